@@ -105,8 +105,7 @@ def accept_report(
             )
             session.add(report)
         bisections = {}
-        for one, found in usable:
-            row, started = start_or_join(session, service.config, one, found)
+        for row, started in start_or_join(session, service.config, usable):
             session.merge(ReportLink(report_id=report.id, bisection_id=row.id))
             bisections[row.id], is_new = row, is_new or started
             announce(service.config, session, row)

@@ -21,6 +21,7 @@ from app.store.builds import forget_failed_builds
 from app.store.database import now
 from app.store.runs import cancel_runs, unfinished_runs
 from app.store.tables import Bisection, Run, RunState, State
+from app.store.tables.bisections import ABANDONED
 from app.views.bisection import find_bisection, find_run
 from app.views.verdict import VerdictView
 
@@ -118,9 +119,7 @@ def _correcting(service: Service, number: int) -> Iterator[tuple[Session, Bisect
 def _resume(session: Session, row: Bisection) -> None:
     """A verdict that is still out stays so, unless the search now comes to another."""
     same_search = Bisection.identity == row.identity, Bisection.range_key == row.range_key, Bisection.id != row.id
-    if other := session.scalar(
-        select(Bisection.id).where(*same_search, Bisection.state.not_in((State.CANCELLED, State.ERROR)))
-    ):
+    if other := session.scalar(select(Bisection.id).where(*same_search, Bisection.state.not_in(ABANDONED))):
         raise ConflictError(f"Bisection {other} has taken over the search of bisection {row.id}. Use that one.")
     if not row.state.is_active:
         row.state = State.RUNNING

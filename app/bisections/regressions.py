@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
@@ -19,11 +20,13 @@ from app.config.schema import Config
 from app.errors import BusyError, InputError
 from app.ledger.places import pairs_by_id
 from app.ledger.sides import newest_before
+from app.ledger.standing import Track
 from app.logs import finding_from_json
 from app.service import Service
+from app.store.bulk import one_of
 from app.store.cases import Case
-from app.store.tables import Bisection, State
-from app.store.tables.bisections import ACTIVE
+from app.store.tables import Bisection
+from app.store.tables.bisections import ABANDONED, ACTIVE
 from app.store.tables.ledger import UPLOADED, Entry, LedgerCase, LedgerPair, Mark
 from app.views.words import count_words
 
@@ -31,21 +34,37 @@ from app.views.words import count_words
 _MOST_AUTOMATIC = 200
 # Fewer failures are no sign of a common cause, however small the upload.
 _FEWEST_RED = 3
-_BATCH = 5000
 _NO_ANCESTOR = "Each pair that passed is ahead of the failing one in some repository. Submit a report with a good pair."
 
 
-def bisect_regressions(service: Service, cases: Sequence[LedgerCase]) -> list[str]:
+class _Red(NamedTuple):
+    """What is needed of a failing case, of which a night can have thousands."""
+
+    id: int
+    device: str | None
+    good_id: int
+    bad_id: int
+    bisection_id: int | None
+    trial_id: int | None
+    owed: bool
+
+
+def bisect_regressions(service: Service, cases: Mapping[Case, Track]) -> list[str]:
     """`cases` are an upload's. Returns what its sender should know."""
+    failing = (track.id for track in cases.values() if track.standing.bad_id)
     with service.database.read() as session:
-        turned = _unanswered(session, [case for case in cases if case.bad_id and case.good_id])
+        rows = select(*(getattr(LedgerCase, name) for name in _Red._fields))
+        rows = rows.where(
+            one_of(session, LedgerCase.id, failing), LedgerCase.bad_id.is_not(None), LedgerCase.good_id.is_not(None)
+        )
+        turned = _unanswered(session, list(map(_Red._make, session.execute(rows.order_by(LedgerCase.id)).all())))
     notes = []
-    by_device: dict[str | None, list[LedgerCase]] = defaultdict(list)
+    green = Counter(case.device for case, track in cases.items() if not track.standing.bad_id)
+    by_device: dict[str | None, list[_Red]] = defaultdict(list)
     for case in turned:
         by_device[case.device].append(case)
     for device, red in by_device.items():
-        green = sum(case.device == device and not case.bad_id for case in cases)
-        trials = _red_night(service, red) if len(red) >= _FEWEST_RED and len(red) > green else {None: red}
+        trials = _red_night(service, red) if len(red) >= _FEWEST_RED and len(red) > green[device] else {None: red}
         for trial_id, waiting in trials.items():
             _owe(service, waiting, trial_id)
             if trial_id:
@@ -57,46 +76,50 @@ def bisect_regressions(service: Service, cases: Sequence[LedgerCase]) -> list[st
     return notes
 
 
-def _unanswered(session: Session, failing: Sequence[LedgerCase]) -> list[LedgerCase]:
+def _unanswered(session: Session, failing: Sequence[_Red]) -> list[_Red]:
     """Still failing joins the bisection that it has, whatever tonight's log says."""
     pairs = pairs_by_id(session, (pair for case in failing for pair in (case.good_id, case.bad_id)))
     linked = Bisection.id.in_({case.bisection_id for case in failing})
-    standing = select(Bisection).where(linked, Bisection.state.not_in((State.CANCELLED, State.ERROR)))
+    standing = select(Bisection).where(linked, Bisection.state.not_in(ABANDONED))
     spans: dict[int | None, Span | None] = {row.id: row.blamed_span or row.span for row in session.scalars(standing)}
     # Once the case that was tried for a red night has recovered, the environment no longer explains the others.
     tried = LedgerCase.bisection_id.in_({case.trial_id for case in failing}), LedgerCase.trial_id.is_(None)
     still_red = set(session.scalars(select(LedgerCase.bisection_id).where(*tried, LedgerCase.bad_id.is_not(None))))
 
-    def is_answered(case: LedgerCase) -> bool:
+    def is_answered(case: _Red) -> bool:
         if case.owed:
             return True
         if case.trial_id and case.trial_id == case.bisection_id:
             return case.trial_id in still_red and overlaps(case)
         return overlaps(case)
 
-    def overlaps(case: LedgerCase) -> bool:
+    def overlaps(case: _Red) -> bool:
+        if case.bisection_id not in spans:
+            return False
         good, bad = pairs[case.good_id].depths, pairs[case.bad_id].depths
         span = {name: [good.get(name, 0), depth] for name, depth in bad.items()}
-        return overlap(span, spans.get(case.bisection_id) or {})
+        return overlap(span, spans[case.bisection_id] or {})
 
     return [case for case in failing if not is_answered(case)]
 
 
-def _red_night(service: Service, red: Sequence[LedgerCase]) -> dict[int | None, list[LedgerCase]]:
+def _red_night(service: Service, red: Sequence[_Red]) -> dict[int | None, list[_Red]]:
     """The other cases, by the bisection that they wait for. A slower machine explains no crash, so each has its own."""
     with service.database.read() as session:
         slow = select(Entry.case_id).where(Entry.pair_id.in_({case.bad_id for case in red}), Entry.mark == Mark.SLOW)
         slowed = set(session.scalars(slow))
-    waiting: dict[int | None, list[LedgerCase]] = defaultdict(list)
+    waiting: dict[int | None, list[_Red]] = defaultdict(list)
     for measures in (False, True):
         alike = [case for case in red if (case.id in slowed) == measures]
-        trial_id, own = _trial(service, alike[0]) if len(alike) >= _FEWEST_RED else (None, False)
+        trial_id, own = _trial(service, alike[0].id) if len(alike) >= _FEWEST_RED else (None, False)
         waiting[trial_id] += alike[own:]
     return waiting
 
 
-def _trial(service: Service, case: LedgerCase) -> tuple[int | None, bool]:
+def _trial(service: Service, case_id: int) -> tuple[int | None, bool]:
     """The night's trial, and whether it is of this case. A night sent in parts has only one."""
+    with service.database.read() as session:
+        case = session.get_one(LedgerCase, case_id)
     [(wanted, found)] = _ranged(service, [case])
     if not (wanted and isinstance(found, Range)):
         return None, False
@@ -105,17 +128,16 @@ def _trial(service: Service, case: LedgerCase) -> tuple[int | None, bool]:
         for earlier in session.scalars(select(Bisection).where(*alike, Bisection.start_first)):
             if speaks_for_its_night(earlier) and earlier.identity != wanted.identity:
                 return earlier.id, False
-        row, _ = start_or_join(session, service.config, replace(wanted, start_first=True), found)
+        [(row, _)] = start_or_join(session, service.config, [(replace(wanted, start_first=True), found)])
         session.get_one(LedgerCase, case.id).link(row.id)
         return row.id, True
     return None, False
 
 
-def _owe(service: Service, cases: Sequence[LedgerCase], trial_id: int | None) -> None:
+def _owe(service: Service, cases: Sequence[_Red], trial_id: int | None) -> None:
     owed = update(LedgerCase).values(owed=True, trial_id=trial_id, bisection_id=None, refusal=None)
-    for start in range(0, len(cases), _BATCH):
-        with service.database.write() as session:
-            session.execute(owed.where(LedgerCase.id.in_([case.id for case in cases[start : start + _BATCH]])))
+    with service.database.write() as session:
+        session.connection().execute(owed.where(one_of(session, LedgerCase.id, (case.id for case in cases))))
 
 
 def start_owed(service: Service) -> bool:
@@ -128,15 +150,20 @@ def start_owed(service: Service) -> bool:
     ranged = _ranged(service, cases)
     with service.database.write() as session:
         room = _room(session, service.config)
+        still_owed = select(LedgerCase).where(LedgerCase.owed, LedgerCase.id.in_([case.id for case in cases]))
+        current = {case.id: case for case in session.scalars(still_owed)}
+        asked = {}
         for seen, (wanted, found) in list(zip(cases, ranged, strict=True))[:room]:
-            case = session.get_one(LedgerCase, seen.id)
-            if not case.owed or (case.good_id, case.bad_id) != (seen.good_id, seen.bad_id):
+            case = current.get(seen.id)
+            if not case or (case.good_id, case.bad_id) != (seen.good_id, seen.bad_id):
                 continue
             if wanted and isinstance(found, Range):
-                case.link(start_or_join(session, service.config, wanted, found)[0].id, case.trial_id)
+                asked[case] = wanted, found
             else:
                 case.link(None)
                 case.refusal = str(found) if found else None
+        for case, (row, _) in zip(asked, start_or_join(session, service.config, list(asked.values())), strict=True):
+            case.link(row.id, case.trial_id)
     service.broker.wake(Task.ADVANCE)
     return room > 0
 
@@ -151,23 +178,29 @@ def _room(session: Session, config: Config) -> int:
 
 def _ranged(service: Service, cases: Sequence[LedgerCase]) -> list[tuple[Wanted | None, Range | InputError | None]]:
     """A case that has recovered meanwhile has neither."""
+    turned = [case for case in cases if case.bad_id and case.good_id]
     with service.database.read() as session:
-        wanted = {case.id: _wanted(session, case) for case in cases if case.bad_id and case.good_id}
+        pairs = pairs_by_id(session, (pair for case in turned for pair in (case.good_id, case.bad_id)))
+        first_bad = select(Entry).join(LedgerCase).where(Entry.pair_id == LedgerCase.bad_id, Entry.source == UPLOADED)
+        theirs = session.scalars(first_bad.where(LedgerCase.id.in_([case.id for case in turned])))
+        entries: dict[tuple[int, int | None], Entry] = {(entry.case_id, entry.pair_id): entry for entry in theirs}
+        wanted = {case.id: _wanted(session, case, pairs, entries.get((case.id, case.bad_id))) for case in turned}
     possible = {number: one for number, one in wanted.items() if one}
     ranges = dict(zip(possible, find_ranges(service, list(possible.values()), None), strict=True))
     ranges |= dict.fromkeys(wanted.keys() - possible, InputError(_NO_ANCESTOR))
     return [(wanted.get(case.id), ranges.get(case.id)) for case in cases]
 
 
-def _wanted(session: Session, case: LedgerCase) -> Wanted | None:
-    bad = session.get_one(LedgerPair, case.bad_id)
-    good = session.get(LedgerPair, case.good_id)
+def _wanted(
+    session: Session, case: LedgerCase, pairs: Mapping[int | None, LedgerPair], entry: Entry | None
+) -> Wanted | None:
+    """`entry` is what was uploaded for its first bad pair."""
+    good, bad = pairs.get(case.good_id), pairs[case.bad_id]
     if good and not good.lies_within(bad.depths):
         good = newest_before(session, case.id, [Mark.GOOD], bad.depths)
     if not good:
         return None
     subject = Case.of(case, case.test)
-    entry = session.get(Entry, (case.id, bad.id, UPLOADED))
     finding = finding_from_json(entry.finding) if entry and entry.finding else None
     if entry and entry.mark is Mark.SLOW and entry.value is not None:
         finding = slowdown(subject, entry.value)

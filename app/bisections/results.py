@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from sqlalchemy import select
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Row, select
 
 from app.bisections.patience import within
 from app.bisections.pending import keep_pending
@@ -16,6 +19,7 @@ from app.history.mirrors import Commits
 from app.ledger.places import Place, find_pair, place_of
 from app.ledger.recording import record
 from app.service import Service
+from app.store.bulk import one_of
 from app.store.cases import Case
 from app.store.tables import Bisection
 from app.store.tables.ledger import LedgerCase, Status
@@ -55,26 +59,26 @@ def locate(service: Service, versions: Commits) -> Located:
 
 
 def enter(service: Service, upload: Upload, place: Place, assumed: list[str], base_url: str = "") -> Receipt:
-    cases = record(service.database, service.config, place, upload.results, upload.source_url)
+    tracks = record(service.database, service.config, place, upload.results, upload.source_url)
     receipt = _receipt(upload, place.commits, assumed)
     if not place.on_branch:
         receipt.notes.append("This pair is off the branch, so its results are kept as history and move nothing.")
         return receipt
-    receipt.notes += bisect_regressions(service, cases)
-    uploaded = {case.id for case in cases}
+    receipt.notes += bisect_regressions(service, dict(zip(upload.results, tracks, strict=True)))
     with service.database.read() as session:
         pair = find_pair(session, place.commits)
-        entered = zip(cases, upload.results.values(), strict=True)
-        here = [(case, said) for case, said in entered if pair and case.newest_id == pair.id]
-        red = select(LedgerCase).where(LedgerCase.bad_id.is_not(None))
-        failing = [case for case in session.scalars(red) if case.id in uploaded]
+        entered = zip((track.standing for track in tracks), upload.results.values(), strict=True)
+        here = [(standing, said) for standing, said in entered if pair and standing.newest_id == pair.id]
+        red = one_of(session, LedgerCase.id, (track.id for track in tracks if track.standing.bad_id))
+        fates = select(LedgerCase.good_id, LedgerCase.bisection_id, LedgerCase.owed, LedgerCase.refusal)
+        failing = session.execute(fates.where(red)).all()
         linked = select(Bisection).where(Bisection.id.in_({case.bisection_id for case in failing}))
         receipt.bisections = [
             Linked(id=row.id, url=url_of(base_url, row.id), title=Case.of(row, row.test).title, state=row.state)
             for row in session.scalars(linked.order_by(Bisection.id))
         ]
-    receipt.recovered = sum(case.status is Status.RECOVERED for case, _ in here)
-    receipt.slowed = sum(said.passed and case.status is Status.FAILING for case, said in here)
+    receipt.recovered = sum(standing.status is Status.RECOVERED for standing, _ in here)
+    receipt.slowed = sum(said.passed and standing.status is Status.FAILING for standing, said in here)
     receipt.notes += _without_bisection(failing)
     return receipt
 
@@ -85,7 +89,7 @@ def _receipt(upload: Upload, commits: Commits, notes: list[str], pending: bool =
     return Receipt(commits=dict(commits), pending=pending, passed=passed, failed=failed, notes=[*notes, *upload.notes])
 
 
-def _without_bisection(failing: list[LedgerCase]) -> list[str]:
+def _without_bisection(failing: Sequence[Row[*tuple[Any, ...]]]) -> list[str]:
     notes = [f"No bisection could start. {why}" for why in sorted({case.refusal for case in failing if case.refusal})]
     if never := sum(not case.good_id for case in failing):
         notes.append(

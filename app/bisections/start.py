@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from collections import defaultdict
+from collections.abc import Sequence
 
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
@@ -13,15 +14,16 @@ from app.config.schema import Config
 from app.errors import BusyError
 from app.logs import finding_as_json
 from app.search.records import Kind
+from app.store.bulk import one_of
 from app.store.database import now
 from app.store.tables import Bisection, ReportLink, State
 from app.store.tables.base import digest
-from app.store.tables.bisections import ACTIVE
+from app.store.tables.bisections import ABANDONED, ACTIVE
 
 
 def new_bisection(wanted: Wanted, found: Range | None, moment: float) -> Bisection:
     row = Bisection(
-        **asdict(wanted.case),
+        **vars(wanted.case),
         state=State.QUEUED,
         identity=wanted.identity,
         goal=wanted.goal,
@@ -47,26 +49,34 @@ def new_bisection(wanted: Wanted, found: Range | None, moment: float) -> Bisecti
     return row
 
 
-def start_or_join(session: Session, config: Config, wanted: Wanted, found: Range | None) -> tuple[Bisection, bool]:
-    """The bisection, and whether it is new."""
-    row = new_bisection(wanted, found, now(session))
-    if twin := _twin_of(session, row, found):
-        _join(twin, row, now(session))
-        return twin, False
+def start_or_join(
+    session: Session, config: Config, asked: Sequence[tuple[Wanted, Range | None]]
+) -> list[tuple[Bisection, bool]]:
+    """For each, the bisection and whether it is new."""
+    rows = [new_bisection(wanted, found, now(session)) for wanted, found in asked]
+    joinable = _joinable(session, rows)
     active = session.scalar(select(func.count()).where(Bisection.state.in_(ACTIVE))) or 0
-    if active >= config.limits.queue:
-        raise BusyError(
-            f"{active:,} bisections are queued or running, which is the limit. "
-            "Try again later, cancel some, or raise limits.queue."
-        )
-    session.add(row)
+    answers = []
+    for row, (_, found) in zip(rows, asked, strict=True):
+        if twin := _twin_among(joinable[row.identity], row, found):
+            _join(twin, row, now(session))
+        elif active >= config.limits.queue:
+            raise BusyError(
+                f"{active:,} bisections are queued or running, which is the limit. "
+                "Try again later, cancel some, or raise limits.queue."
+            )
+        else:
+            session.add(row)
+            joinable[row.identity].insert(0, row)
+            active += 1
+        answers.append((twin or row, not twin))
     session.flush()
-    return row, True
+    return answers
 
 
 def settle_range(session: Session, row: Bisection, found: Range) -> None:
     """Give a range to a bisection that was accepted before the mirrors were there."""
-    twin = _twin_of(session, row, found)
+    twin = _twin_among(_joinable(session, [row])[row.identity], row, found)
     if twin and twin.span:
         _join(twin, row, now(session))
         row.state, row.joined_id, row.due_at, row.waiting = State.CANCELLED, twin.id, None, None
@@ -85,9 +95,17 @@ def _set_range(row: Bisection, found: Range) -> None:
     row.range_key, row.span, row.assumed = found.key, found.span, [*row.assumed, *ends.assumed]
 
 
-def _twin_of(session: Session, row: Bisection, found: Range | None) -> Bisection | None:
-    joinable = Bisection.identity == row.identity, Bisection.state.not_in((State.CANCELLED, State.ERROR))
-    others = session.scalars(select(Bisection).where(*joinable, Bisection.id != row.id).order_by(Bisection.id.desc()))
+def _joinable(session: Session, rows: Sequence[Bisection]) -> dict[str, list[Bisection]]:
+    """The other bisections of the same failures, by identity and newest first."""
+    alike = one_of(session, Bisection.identity, {row.identity for row in rows}), Bisection.state.not_in(ABANDONED)
+    others = defaultdict(list)
+    for other in session.scalars(select(Bisection).where(*alike).order_by(Bisection.id.desc())):
+        if other not in rows:
+            others[other.identity].append(other)
+    return others
+
+
+def _twin_among(others: Sequence[Bisection], row: Bisection, found: Range | None) -> Bisection | None:
     asked_alike = None
     for other in others:
         if found and other.span:

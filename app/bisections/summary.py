@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from app.bisections.situation import Situation
-from app.search.records import Check, Goal, Kind, Outcome
+from app.search.records import STEADY, Check, Goal, Kind, Outcome
 from app.store.cases import Case
 from app.store.tables import Bisection
 from app.views.verdict import CommitView, VerdictView
 from app.views.words import count_words
 
-# Rates nearer than this to never and always are not worth a sentence.
-_STEADY = 0.02
 _REVERT = {
     Check.MENDS: "Reverting it on the bad pair mends the failure.",
     Check.STILL_FAILS: "The bad pair still fails with it reverted, so there is a second cause.",
@@ -45,7 +43,7 @@ def _blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]:
         yield f"The metric went from {verdict.level_before:.4g} to {verdict.level_after:.4g} ({verdict.step:+.1%})."
     elif verdict.rate_before is not None and verdict.rate_after is not None:
         rates = verdict.rate_before, verdict.rate_after
-        if any(_STEADY < rate < 1 - _STEADY for rate in rates):
+        if any(STEADY < rate < 1 - STEADY for rate in rates):
             yield f"The failure is flaky: about {rates[0]:.0%} of runs fail before, and {rates[1]:.0%} after."
     for commit in commits:
         yield from _about(commit, "It" if len(commits) == 1 else commit.name)

@@ -1,26 +1,27 @@
-"""Works standings out afresh, after a change anywhere but at the newest end."""
+"""Works standings out afresh, after a change anywhere but at the newest end. The caller saves them."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
 
-from sqlalchemy import func, select, update
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.ledger.places import pairs_by_id
-from app.ledger.standing import Claim, Standing, step
-from app.store.tables.ledger import UPLOADED, Entry, LedgerCase, LedgerPair, Mark, Status
+from app.ledger.standing import Claim, Standing, Track, step
+from app.store.bulk import one_of, update_rows
+from app.store.tables.ledger import UPLOADED, Entry, LedgerPair, Mark, Status
 
 History = list[tuple[Claim, Mark]]
 
 
-def replay(session: Session, cases: Sequence[LedgerCase]) -> None:
+def replay(session: Session, cases: Sequence[Track]) -> None:
     histories = _histories(session, cases, 0)
     _fold(session, [(case, Standing(), histories[case.id]) for case in cases])
 
 
-def replay_from(session: Session, cases: Sequence[LedgerCase], pair: LedgerPair) -> None:
+def replay_from(session: Session, cases: Sequence[Track], pair: LedgerPair) -> None:
     """The same after a change on `pair`, without reading whole histories: a plain pass leaves nothing to carry over."""
     if not cases:
         return
@@ -42,19 +43,20 @@ def replay_from(session: Session, cases: Sequence[LedgerCase], pair: LedgerPair)
     replay(session, whole)
 
 
-def _is_fresh_start(case: LedgerCase, claim: Claim, mark: Mark) -> bool:
-    tells_level = claim.value is not None or (case.level is None and case.tolerance is None)
+def _is_fresh_start(case: Track, claim: Claim, mark: Mark) -> bool:
+    tells_level = claim.value is not None or (case.standing.level is None and case.tolerance is None)
     return mark is Mark.GOOD and claim.source == UPLOADED and tells_level
 
 
-def _histories(session: Session, cases: Sequence[LedgerCase], floor: int) -> dict[int, History]:
+def _histories(session: Session, cases: Sequence[Track], floor: int) -> dict[int, History]:
     """The entries on the branch from a depth on, oldest first."""
     histories: dict[int, History] = defaultdict(list)
     if not cases:
         return histories
     said = Entry.pair_id, Entry.source, Entry.passed, Entry.failed, Entry.value, Entry.rate
     query = select(Entry.case_id, Entry.mark, *said).join(LedgerPair).where(LedgerPair.on_branch)
-    for row in session.execute(query.where(Entry.case_id.in_([case.id for case in cases]), LedgerPair.depth >= floor)):
+    theirs = one_of(session, Entry.case_id, (case.id for case in cases))
+    for row in session.execute(query.where(theirs, LedgerPair.depth >= floor)):
         histories[row[0]].append((Claim(*row[2:]), row[1]))
     pairs = pairs_by_id(session, (claim.pair_id for history in histories.values() for claim, _ in history))
     order = {number: pair.order for number, pair in pairs.items()}
@@ -64,13 +66,12 @@ def _histories(session: Session, cases: Sequence[LedgerCase], floor: int) -> dic
     return histories
 
 
-def _fold(session: Session, starts: Sequence[tuple[LedgerCase, Standing, History]]) -> None:
+def _fold(session: Session, starts: Sequence[tuple[Track, Standing, History]]) -> None:
     changed = []
     for case, standing, history in starts:
         for claim, before in history:
             standing, mark = step(standing, claim, case)
             if mark is not before:
                 changed.append({"case_id": case.id, "pair_id": claim.pair_id, "source": claim.source, "mark": mark})
-        standing.store_in(case)
-    if changed:
-        session.execute(update(Entry), changed)
+        case.standing = standing
+    update_rows(session, Entry, changed)

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from app.store.tables.ledger import UPLOADED, LedgerCase, Mark, Status
+from app.store.tables.ledger import UPLOADED, Mark, Status
 
 # A flaky case has recovered once its passes in a row would be luck less often than this.
 _LUCK = 0.01
 
 
-@dataclass(frozen=True, slots=True)
-class Claim:
+class Claim(NamedTuple):
     """What an entry says. A verdict's that neither passed nor failed clears a slowdown."""
 
     pair_id: int
@@ -23,8 +23,7 @@ class Claim:
     rate: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Standing:
+class Standing(NamedTuple):
     status: Status | None = None
     # The last known good pair, the first known bad one after it, and the newest heard of.
     good_id: int | None = None
@@ -36,26 +35,25 @@ class Standing:
     rate: float | None = None
     streak: int = 0
 
-    @classmethod
-    def of(cls, case: LedgerCase) -> Standing:
-        return cls(*(getattr(case, name) for name in _FIELDS))
 
-    def store_in(self, case: LedgerCase) -> None:
-        for name in _FIELDS:
-            setattr(case, name, getattr(self, name))
+@dataclass(slots=True)
+class Track:
+    """A case as the fold needs it: how its values compare, and where it stands."""
 
-
-_FIELDS = tuple(field.name for field in fields(Standing))
+    id: int
+    higher_is_better: bool
+    tolerance: float | None
+    standing: Standing
 
 
 def passes_needed(rate: float) -> int:
     return math.ceil(math.log(_LUCK) / math.log(1 - rate))
 
 
-def step(standing: Standing, claim: Claim, case: LedgerCase) -> tuple[Standing, Mark]:
+def step(standing: Standing, claim: Claim, case: Track) -> tuple[Standing, Mark]:
     """The standing after one more entry, and what that entry counts as."""
     if not claim.passed and not claim.failed:
-        return replace(standing, level=None), Mark.NEW_LEVEL
+        return standing._replace(level=None), Mark.NEW_LEVEL
     if not claim.passed:
         return _failed(standing, claim), Mark.FAILED
     if _is_slow(claim.value, standing.level, case):
@@ -63,11 +61,11 @@ def step(standing: Standing, claim: Claim, case: LedgerCase) -> tuple[Standing, 
     if standing.rate and claim.source == UPLOADED:
         streak = 0 if claim.failed or standing.newest_id == claim.pair_id else standing.streak + 1
         if streak < passes_needed(standing.rate):
-            return replace(standing, newest_id=claim.pair_id, streak=streak), Mark.LUCKY
+            return standing._replace(newest_id=claim.pair_id, streak=streak), Mark.LUCKY
     return _passed(standing, claim), Mark.GOOD
 
 
-def _is_slow(value: float | None, level: float | None, case: LedgerCase) -> bool:
+def _is_slow(value: float | None, level: float | None, case: Track) -> bool:
     if value is None or level is None or case.tolerance is None:
         return False
     loss = level - value if case.higher_is_better else value - level
@@ -77,7 +75,7 @@ def _is_slow(value: float | None, level: float | None, case: LedgerCase) -> bool
 
 def _failed(standing: Standing, claim: Claim) -> Standing:
     if standing.good_id == claim.pair_id:
-        return replace(standing, status=Status.FLAKY)
+        return standing._replace(status=Status.FLAKY)
     rate = standing.rate if claim.source == UPLOADED else claim.rate
     status = Status.FLAKY if rate else Status.FAILING
     return Standing(status, standing.good_id, standing.bad_id or claim.pair_id, claim.pair_id, standing.level, rate)

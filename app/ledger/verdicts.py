@@ -10,16 +10,14 @@ from sqlalchemy.orm import Session
 
 from app.history.mirrors import Commits, Mirrors
 from app.ledger.places import Place, find_pair, pair_at, place_of
-from app.ledger.recording import case_rows
 from app.ledger.replay import replay
-from app.search.records import Goal, Kind, Outcome, split_reverts
+from app.ledger.standing import Track
+from app.ledger.tracks import save_tracks, tracks_of, tracks_where
+from app.search.records import STEADY, Goal, Kind, Outcome, split_reverts
 from app.store.cases import Case
 from app.store.tables import Bisection
 from app.store.tables.ledger import Entry, LedgerCase, Mark
 from app.views.verdict import VerdictView
-
-# Rates nearer than this to never and always are the search's own doubt, not flakiness.
-_STEADY = 0.02
 
 
 @dataclass(frozen=True)
@@ -47,20 +45,21 @@ def take_verdict(session: Session, row: Bisection, verdict: VerdictView, depths:
             pair = pair_at(session, Place(side.commits, by_repo, on_branch=True, time=moment))
         if not pair or not pair.on_branch:
             continue
-        [case] = case_rows(session, [Case.of(row, row.test)])
-        entry = Entry(case_id=case.id, pair_id=pair.id, source=row.id, mark=Mark.OFF_BRANCH)
+        [track] = tracks_of(session, [Case.of(row, row.test)])
+        entry = Entry(case_id=track.id, pair_id=pair.id, source=row.id, mark=Mark.OFF_BRANCH)
         entry.passed, entry.failed, entry.rate = side.passed, side.failed, side.rate
         session.add(entry)
-        replay(session, [case])
-        if side.failed and row.goal is Goal.BREAK and (case.bad_id == pair.id or not case.bisection_id):
+        _work_out(session, [track])
+        case = session.get_one(LedgerCase, track.id)
+        if side.failed and row.goal is Goal.BREAK and (track.standing.bad_id == pair.id or not case.bisection_id):
             case.link(row.id)
 
 
 def drop_verdict(session: Session, row: Bisection) -> None:
     spoken_of = select(Entry.case_id).where(Entry.source == row.id)
-    cases = session.scalars(select(LedgerCase).where(LedgerCase.id.in_(spoken_of))).all()
+    tracks = tracks_where(session, LedgerCase.id.in_(spoken_of))
     session.execute(delete(Entry).where(Entry.source == row.id))
-    replay(session, cases)
+    _work_out(session, tracks)
 
 
 def clear_slowdowns(session: Session, row: Bisection, cases: Sequence[LedgerCase]) -> None:
@@ -69,7 +68,12 @@ def clear_slowdowns(session: Session, row: Bisection, cases: Sequence[LedgerCase
     for case in slow:
         said = {"passed": False, "failed": False, "mark": Mark.NEW_LEVEL}
         session.merge(Entry(case_id=case.id, pair_id=case.bad_id, source=row.id, **said))
-    replay(session, slow)
+    _work_out(session, tracks_where(session, LedgerCase.id.in_([case.id for case in slow])))
+
+
+def _work_out(session: Session, tracks: Sequence[Track]) -> None:
+    replay(session, tracks)
+    save_tracks(session, tracks)
 
 
 def _sides(row: Bisection, verdict: VerdictView) -> list[_Side]:
@@ -81,7 +85,7 @@ def _proven(row: Bisection, verdict: VerdictView) -> Iterator[_Side]:
     if verdict.commits:
         sides = [(verdict.before, verdict.rate_before), (verdict.after, verdict.rate_after)]
         (good, good_rate), (bad, bad_rate) = sides if row.goal is Goal.BREAK else reversed(sides)
-        if good and (good_rate or 0) <= _STEADY:
+        if good and (good_rate or 0) <= STEADY:
             yield _Side(good, passed=True)
         if bad:
             yield _Side(bad, failed=True, rate=_flaky(bad_rate))
@@ -94,4 +98,4 @@ def _proven(row: Bisection, verdict: VerdictView) -> Iterator[_Side]:
 
 
 def _flaky(rate: float | None) -> float | None:
-    return max(rate, _STEADY) if rate is not None and rate < 1 - _STEADY else None
+    return max(rate, STEADY) if rate is not None and rate < 1 - STEADY else None

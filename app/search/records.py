@@ -9,6 +9,8 @@ from enum import StrEnum
 # One revision for each repository, in the config's order.
 Pair = tuple[str, ...]
 
+# Failure rates nearer than this to never and always are the search's own doubt, not flakiness.
+STEADY = 0.02
 _WITHOUT = "-"
 
 

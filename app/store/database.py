@@ -53,12 +53,14 @@ class Database:
                 session.flush()
 
 
+def is_sqlite(session: Session) -> bool:
+    return session.get_bind().dialect.name == "sqlite"
+
+
 def now(session: Session) -> float:
     """Seconds since the epoch by the database's clock, so that machines need not agree on the time."""
     if "now" not in session.info:
-        on_server = session.get_bind().dialect.name != "sqlite"
-        clock = session.scalar(text(_CLOCK)) if on_server else time.time()
-        session.info["now"] = float(clock)
+        session.info["now"] = time.time() if is_sqlite(session) else session.scalar(text(_CLOCK))
     return float(session.info["now"])
 
 

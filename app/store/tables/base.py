@@ -11,6 +11,7 @@ from sqlalchemy import JSON, Double, Enum, MetaData, Text
 from sqlalchemy.orm import DeclarativeBase
 
 _JSON = JSON(none_as_null=True)
+_canonical = json.JSONEncoder(sort_keys=True).encode
 
 
 class Table(DeclarativeBase):
@@ -35,4 +36,4 @@ class Table(DeclarativeBase):
 
 def digest(*parts: object) -> str:
     """A key for JSON values, short enough for any index."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+    return hashlib.sha256(_canonical(parts).encode()).hexdigest()[:32]

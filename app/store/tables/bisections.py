@@ -28,6 +28,8 @@ class State(StrEnum):
 
 
 ACTIVE = (State.QUEUED, State.RUNNING)
+# A new report of the same failure starts afresh.
+ABANDONED = (State.CANCELLED, State.ERROR)
 
 
 class Report(Table):
