@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 from app.web.comparison import compared_runs
+from app.web.rendering import compile_templates
 from tests.support.project import Project
 from tests.web.scenes import Scene, stage
 from tests.web.visitor import Visitor
@@ -39,7 +40,8 @@ def timed(visitor: Visitor, address: str) -> tuple[float, float]:
 def measure(folder: Path) -> bool:
     project = Project(folder)
     addresses = addresses_of(stage(project, COMMITS, MODELS, LOG_LINES))
-    # A new service has cached nothing, as after a restart.
+    # As after a restart: a new service has cached nothing, and a server compiles the templates as it starts.
+    compile_templates()
     visitor = Visitor(project.open())
     print(f"{'ms':18}{'median':>8}{'CPU':>6}{'first':>8}{'CPU':>6}")
     slowest = 0.0

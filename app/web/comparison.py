@@ -11,15 +11,17 @@ from typing import Literal
 from app.logs.lines import CLOCK, STAMP
 from app.search.records import Goal, Outcome
 from app.service import Service
-from app.store.tables import Purpose
 from app.views.bisection import BisectionView, RunView, find_run, run_view
 from app.views.logs import run_log
 from app.web.excerpts import Excerpt, excerpt_of
+from app.web.replay import replayed
 
 # Matching takes quadratic time, so only this many lines around the cause are compared.
 _COMPARED_LINES = 600
 _MOST_LINES = 80
 _CONTEXT = 2
+# Of a long stretch that only the passing log has, as after a crash, each end keeps this many lines.
+_STRETCH_END = 4
 # What differs between any two runs.
 _INCIDENTAL = re.compile(rf"{STAMP}|{CLOCK}|0x[0-9a-f]{{6,}}|/tmp/[^\s/]+|\b\d+(?:\.\d+)? ?(?:ms|s|it/s)\b")
 
@@ -40,8 +42,7 @@ class Comparison:
 def compared_runs(view: BisectionView) -> tuple[RunView, RunView] | None:
     """A run from each side of the verdict. Until there is one, the latest are the nearest to it."""
     verdict = view.verdict
-    searched = (run for run in view.steps if run.purpose in (Purpose.REPRODUCE, Purpose.SEARCH))
-    runs = [run for run in searched if not run.retracted]
+    runs = replayed(view.steps)
     good = [run for run in runs if run.outcome is Outcome.PASS and run.value is None]
     bad = [run for run in runs if run.outcome is Outcome.FAIL]
     if verdict and verdict.before and verdict.after:
@@ -86,13 +87,20 @@ def _aligned(old: Excerpt, new: Excerpt, cause: int | None) -> tuple[Excerpt, Ex
     return (old, new) if loses_cause else (trimmed_old, trimmed_new)
 
 
+def _folded(lines: list[ComparedLine]) -> list[ComparedLine]:
+    if len(lines) <= 3 * _STRETCH_END:
+        return lines
+    left_out = ComparedLine("gap", f"{len(lines) - 2 * _STRETCH_END} more lines of the good run")
+    return [*lines[:_STRETCH_END], left_out, *lines[-_STRETCH_END:]]
+
+
 def _differences(old: Excerpt, new: Excerpt, cause: int | None) -> Iterator[ComparedLine]:
     for number, hunk in enumerate(_matcher(old, new).get_grouped_opcodes(_CONTEXT)):
         if number:
             yield ComparedLine("gap")
         for change, old_start, old_end, new_start, new_end in hunk:
             if change != "equal":
-                yield from (ComparedLine("passing", line) for line in old.lines[old_start:old_end])
+                yield from _folded([ComparedLine("passing", line) for line in old.lines[old_start:old_end]])
             for index in range(new_start, new_end):
                 yield ComparedLine(
                     "both" if change == "equal" else "failing", new.lines[index], new.first + index == cause

@@ -18,7 +18,7 @@ from app.views.listing import BisectionFilter, Term
 DAY = 86400
 _MOST_DAYS = 36500
 _MOST_PAGES = 10**6
-_CHOOSABLE = ("device", "suite", "mode", "dtype")
+CHOOSABLE = ("device", "suite", "mode", "dtype")
 
 Days = Annotated[int, Field(ge=0, le=_MOST_DAYS, exclude=True)]
 PageNumber = Annotated[int, Field(ge=1, le=_MOST_PAGES)]
@@ -60,5 +60,5 @@ class LedgerFilters(_FromAForm):
 
 def filter_choices(session: Session, table: type[Bisection | LedgerCase]) -> dict[str, list[str]]:
     """The values that the table holds, by field."""
-    cases = session.execute(select(*(getattr(table, name) for name in _CHOOSABLE)).distinct()).all()
-    return {name: sorted({getattr(case, name) for case in cases} - {None}) for name in _CHOOSABLE}
+    cases = session.execute(select(*(getattr(table, name) for name in CHOOSABLE)).distinct()).all()
+    return {name: sorted({getattr(case, name) for case in cases} - {None}) for name in CHOOSABLE}

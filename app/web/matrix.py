@@ -43,5 +43,7 @@ def matrix_of(session: Session, which: CaseFilter, page: int) -> Matrix:
         rows[view.test_id or view.model or view.test].setdefault(column, []).append(view)
         failures[column] += view.status is Status.FAILING
     counts = session.execute(select(LedgerCase.status, func.count()).where(*conditions).group_by(LedgerCase.status))
-    columns = sorted(failures, key=lambda column: (-failures[column], column))
+    # A device's columns stay together.
+    worst = {column[0]: failures[column] for column in sorted(failures, key=failures.__getitem__)}
+    columns = sorted(failures, key=lambda column: (-worst[column[0]], column[0], -failures[column], column))
     return Matrix(columns, rows, len(names), {row.status: row[1] for row in counts})

@@ -17,6 +17,7 @@ from markupsafe import Markup, escape
 
 from app.views.bisection import Progress
 from app.views.words import chance_words, count_words, duration_words, pair_words, revision_words
+from app.web.pictures.plot import PLOT_HEIGHT
 from app.web.visits import Visit
 
 if TYPE_CHECKING:
@@ -24,7 +25,9 @@ if TYPE_CHECKING:
 
 STATIC = Path(__file__).with_name("static")
 _TEMPLATES = Path(__file__).with_name("templates")
-_MINUTE, _HOUR, _DAY = 60, 3600, 86400
+_MOMENT, _MINUTE, _HOUR, _DAY = 15, 60, 3600, 86400
+# A name of this length no longer fits a phone's line.
+_LONG_WORD = re.compile(r"\S{28,}")
 
 
 def render(visit: Visit, template: str, status: int = 200, **values: object) -> HTMLResponse:
@@ -37,6 +40,13 @@ def render(visit: Visit, template: str, status: int = 200, **values: object) -> 
     return HTMLResponse(_environment().get_template(template).render(values, visit=visit, address=address), status)
 
 
+def compile_templates() -> None:
+    """Or else the first visit to each page does."""
+    environment = _environment()
+    for name in environment.list_templates():
+        environment.get_template(name)
+
+
 def _moment(value: datetime | float) -> datetime:
     return value if isinstance(value, datetime) else datetime.fromtimestamp(value, UTC)
 
@@ -44,7 +54,7 @@ def _moment(value: datetime | float) -> datetime:
 def _age_words(value: datetime | float) -> str:
     seconds = time.time() - _moment(value).timestamp()
     if seconds < _MINUTE:
-        return "just now"
+        return "just now" if seconds < _MOMENT else f"{seconds:.0f} s ago"
     if seconds < _HOUR:
         return f"{seconds // _MINUTE:.0f} min ago"
     return f"{seconds // _HOUR:.0f} h ago" if seconds < 2 * _DAY else f"{seconds // _DAY:.0f} days ago"
@@ -60,6 +70,17 @@ def _prose(text: str) -> Markup:
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
+def _linked(text: str) -> Markup:
+    """Our own words, in which a bisection or a run that is named leads to its page."""
+    named = re.compile(r"\b(bisection|run) (\d+)\b", re.IGNORECASE)
+    return Markup(named.sub(lambda found: f'<a href="/{found[1].lower()}s/{found[2]}">{found[0]}</a>', _prose(text)))
+
+
+def _breakable(text: str) -> Markup:
+    """A long test id wraps between its parts, and not in the middle of one."""
+    return Markup(_LONG_WORD.sub(lambda word: re.sub(r"::|[_/]", r"\g<0><wbr>", word[0]), str(escape(text))))
+
+
 @functools.cache
 def _static_url(name: str) -> str:
     """It changes with the file, so no browser keeps an old one after an upgrade."""
@@ -68,7 +89,7 @@ def _static_url(name: str) -> str:
 
 @functools.cache
 def _environment() -> Environment:
-    # Imported on the first visit, so that a service starts without it.
+    # Imported late, so that a service starts without it, and a command never needs it.
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
     environment = Environment(
@@ -79,14 +100,17 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals["static"] = _static_url
+    environment.globals.update(static=_static_url, plot_height=PLOT_HEIGHT)
     environment.filters.update(
         age=_age_words,
+        breakable=_breakable,
         chance=chance_words,
         counted=count_words,
         duration=duration_words,
+        linked=_linked,
         moment=_moment,
         narrowed=_narrowed,
+        number="{:,}".format,
         pair=pair_words,
         prose=_prose,
         revision=revision_words,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TypeVar
 
@@ -23,7 +23,7 @@ AnyRun = TypeVar("AnyRun", Run, RunView)
 _KEPT_SITUATIONS = 16
 _MOST_LIKELIEST = 3
 # Below this a commit does not stand out from the crowd.
-_NOTABLE_CHANCE = 0.01
+_NOTABLE_CHANCE = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,8 +37,8 @@ class Frame:
     under_way: list[Run]
     outlook: Outlook
     likeliest: list[tuple[CommitView, float]]
-    # The commit that stands out at the last step. The close-up stays on it throughout.
-    focus: str | None
+    # The commits that stand out at the last step, likeliest first. The close-up stays on them throughout.
+    notable: list[str]
 
 
 def replayed(runs: Iterable[AnyRun]) -> list[AnyRun]:
@@ -55,6 +55,7 @@ def frame_at(service: Service, row: Bisection, step: int | None) -> Frame:
     is_last = step is None or step >= len(done)
     runs = done[:step]
     outlook = last if is_last else _outlook(situation, runs)
+    likeliest = _notable(outlook)[:_MOST_LIKELIEST]
     graph = graph_of(territory.space)
     return Frame(
         territory=territory,
@@ -63,8 +64,8 @@ def frame_at(service: Service, row: Bisection, step: int | None) -> Frame:
         runs=runs,
         under_way=[run for run in all_runs if is_last and not run.outcome],
         outlook=outlook,
-        likeliest=[(commit_view(service, territory.changes[sha]), outlook.chances[sha]) for sha in _likeliest(outlook)],
-        focus=next(iter(_likeliest(last)), None),
+        likeliest=[(commit_view(service, territory.changes[sha]), outlook.chances[sha]) for sha in likeliest],
+        notable=_notable(last),
     )
 
 
@@ -72,8 +73,16 @@ def frame_at(service: Service, row: Bisection, step: int | None) -> Frame:
 def _latest(service: Service, number: int, version: int) -> tuple[Situation, Outlook]:
     with service.database.read() as session:
         row = session.get_one(Bisection, number)
-    situation = situation_of(service, row)
+    situation = situation_of(_without_prebuilt(service), row)
     return situation, _outlook(situation, replayed(situation.runs))
+
+
+@lru_cache(1)
+def _without_prebuilt(service: Service) -> Service:
+    """Listing ready builds runs the operator's command, which no page may wait for. The belief does not need them."""
+    if not service.config.prebuilt:
+        return service
+    return replace(service, config=service.config.model_copy(update={"prebuilt": None}))
 
 
 def _outlook(situation: Situation, runs: list[Run]) -> Outlook:
@@ -82,6 +91,6 @@ def _outlook(situation: Situation, runs: list[Run]) -> Outlook:
     return search.outlook(situation.territory.space, evidence, situation.terms)
 
 
-def _likeliest(outlook: Outlook) -> list[str]:
+def _notable(outlook: Outlook) -> list[str]:
     notable = (sha for sha, chance in outlook.chances.items() if chance >= _NOTABLE_CHANCE)
-    return sorted(notable, key=lambda sha: -outlook.chances[sha])[:_MOST_LIKELIEST]
+    return sorted(notable, key=lambda sha: -outlook.chances[sha])

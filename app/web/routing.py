@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Coroutine
 from http import HTTPStatus
 from typing import Any
@@ -9,14 +10,21 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.exception_handlers import http_exception_handler
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
 from fastapi.routing import APIRoute
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+from starlette.exceptions import HTTPException
 
 from app.errors import InputError
 from app.web.rendering import render
 from app.web.visits import SignInNeededError, Visit, visit_of
 
+log = logging.getLogger(__name__)
+
+_DATABASE_AWAY = "The database is away. Reload the page shortly."
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -32,18 +40,27 @@ class _PageRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         answer = super().get_route_handler()
 
-        async def page(request: Request) -> Response:
+        async def answered(request: Request) -> Response:
             visit = request.state.visit = await run_in_threadpool(visit_of, request)
             try:
-                response = await answer(request)
+                return await answer(request)
             except SignInNeededError:
-                response = _to_sign_in(request)
+                return _to_sign_in(request)
             except InputError as error:
-                response = _problem(visit, error.status, str(error))
+                return _problem(visit, error.status, str(error))
             except RequestValidationError as error:
-                problem = error.errors()[0]
-                text = f'The address has a wrong "{problem["loc"][-1]}": {problem["msg"]}.'
-                response = _problem(visit, InputError.status, text)
+                fault = error.errors()[0]
+                return _problem(
+                    visit, InputError.status, f'The address has a wrong "{fault["loc"][-1]}": {fault["msg"]}.'
+                )
+
+        async def page(request: Request) -> Response:
+            try:
+                response = await answered(request)
+            except (OperationalError, PoolTimeoutError) as error:
+                log.warning("A page cannot be served: %s", getattr(error, "orig", error))
+                stranger = Visit(request, request.app.state.dashboard_service, scope=None)
+                response = _problem(stranger, HTTPStatus.SERVICE_UNAVAILABLE, _DATABASE_AWAY)
             response.headers.update(_HEADERS)
             return response
 
@@ -52,6 +69,15 @@ class _PageRoute(APIRoute):
 
 def page_router() -> APIRouter:
     return APIRouter(route_class=_PageRoute, include_in_schema=False)
+
+
+async def no_such_page(request: Request, error: HTTPException) -> Response:
+    """A page for a browser. Programs keep their JSON."""
+    if "text/html" not in request.headers.get("accept", "") or request.url.path.startswith("/api/"):
+        return await http_exception_handler(request, error)
+    response = _problem(await run_in_threadpool(visit_of, request), error.status_code, "No page has this address.")
+    response.headers.update(_HEADERS)
+    return response
 
 
 def go_to(path: str) -> Response:

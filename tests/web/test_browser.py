@@ -36,19 +36,22 @@ def project(plain_project):
 
 @pytest.fixture
 def site(project, page):
-    yield from _signed_in(project, page)
-
-
-@pytest.fixture
-def staged_site(scene, page):
-    yield from _signed_in(scene.project, page)
-
-
-def _signed_in(project, page):
     with serving(project.service, "127.0.0.1", 0) as url:
         page.goto(sign_in_link(project.service, url))
         yield url
         page.close()
+
+
+@pytest.fixture(scope="module")
+def staged_server(scene):
+    with serving(scene.project.service, "127.0.0.1", 0) as url:
+        yield url
+
+
+@pytest.fixture
+def staged_site(scene, staged_server, page):
+    page.goto(sign_in_link(scene.project.service, staged_server))
+    return staged_server
 
 
 def clipboard(page):
@@ -61,7 +64,9 @@ def open_whole(page, address):
 
 
 def serious_findings(page):
-    found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    found = page.evaluate("axe.run({resultTypes: ['violations'], preload: false}).then(all => all.violations)")
     return [
         (page.url, rule["id"], rule["nodes"][0]["html"]) for rule in found if rule["impact"] in ("serious", "critical")
     ]
@@ -80,7 +85,7 @@ def test_a_pasted_log_ends_in_a_copied_verdict_without_a_reload(project, plain_p
     page.keyboard.press("ControlOrMeta+V")
     expect(page.locator("#answer")).to_contain_text(re.compile(r"mixnet_l xpu training\s+About [\d.]+ (h|min)"))
     page.get_by_label("Dtype").fill("bf16")
-    page.get_by_role("button", name="Start").click()
+    page.get_by_role("button", name="Start with these").click()
 
     expect(page.get_by_role("heading", level=1)).to_have_text("mixnet_l xpu training bfloat16")
     expect(page.locator("#standing")).to_be_visible()
@@ -150,7 +155,7 @@ def test_a_dropped_file_is_read_and_started(project, site, page):
     page.dispatch_event("main", "drop", {"dataTransfer": dropped})
     expect(page.locator("#answer")).to_contain_text("mixnet_l xpu training")
     assert not serious_findings(page)
-    page.get_by_role("button", name="Start").click()
+    page.get_by_role("button", name="Start", exact=True).click()
     expect(page).to_have_url(f"{site}/bisections/1")
 
 
@@ -165,16 +170,16 @@ def test_a_verdict_is_withdrawn_only_after_a_question(project, site, page):
     expect(page.locator("#standing")).to_contain_text("Looking for the commit")
 
 
-@pytest.mark.parametrize(("scheme", "screen"), [("light", DESKTOP), ("dark", PHONE)], ids=["light", "dark-phone"])
-def test_no_page_has_a_serious_axe_finding_or_scrolls_sideways(scene, staged_site, page, scheme, screen):
-    page.emulate_media(color_scheme=scheme)
-    page.set_viewport_size(screen)
+def test_no_page_has_a_serious_axe_finding_or_scrolls_sideways(scene, staged_site, page):
     findings = []
     # axe is slow on a long log, and the build's is short.
     for address in (scene.addresses | {"run": f"{scene.addresses['run']}?part=build"}).values():
         open_whole(page, staged_site + address)
-        findings += serious_findings(page)
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), address
+        for scheme, screen in (("light", DESKTOP), ("dark", PHONE)):
+            page.emulate_media(color_scheme=scheme)
+            page.set_viewport_size(screen)
+            findings += [(scheme, *finding) for finding in serious_findings(page)]
+            assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), (address, screen)
     assert not findings
 
 

@@ -6,6 +6,7 @@ import re
 
 import pytest
 from sqlalchemy import update
+from sqlalchemy.exc import OperationalError
 
 from app.ledger.places import place_of
 from app.ledger.recording import Said, record
@@ -52,11 +53,31 @@ def test_a_wrong_address_gets_a_page_that_names_the_fault(scene, address, status
     assert words in text_of(answer)
 
 
+def test_an_unknown_address_gets_a_page_in_a_browser_and_json_elsewhere(scene):
+    http, as_a_browser = Visitor(scene.project.service).http, {"Accept": "text/html"}
+    answer = http.get("/nowhere", headers=as_a_browser)
+    assert (answer.status_code, "No page has this address" in answer.text) == (404, True)
+    assert "content-security-policy" in answer.headers
+    assert http.get("/nowhere").json() == {"detail": "Not Found"}
+    assert scene.project.client().get("/api/v1/nowhere", headers=as_a_browser).json() == {"detail": "Not Found"}
+
+
+def test_a_page_says_when_the_database_is_away(scene, monkeypatch):
+    def away():
+        raise OperationalError("SELECT 1", None, OSError("connection refused"))
+
+    visitor = Visitor(scene.project.service)
+    monkeypatch.setattr(scene.project.service.database, "read", away)
+    answer = visitor.get("/")
+    assert (answer.status_code, "The database is away. Reload" in text_of(answer)) == (503, True)
+
+
 def test_the_overview_groups_by_culprit_and_puts_the_worst_first(scene):
     said = Visitor(scene.project.service).read("/")
     assert said.count(CULPRIT_SUBJECT) == 1
     assert said.index(CULPRIT_SUBJECT) < said.index("Check bounds")
-    assert "and 2 more" in said
+    assert re.search(r"broke 8 cases .* and 2 more accuracy Accuracy failed .* Before: pass in .* After: fail in", said)
+    assert re.search(r"slowed 1 case \(-1\d\.\d%\)", said)
     assert re.search(r"Under way .* llama xpu training \d+ of 50 commits left, about [\d.]+ h to go", said)
     assert "1 notification did not get through" in said
 
@@ -76,7 +97,7 @@ def test_a_culprits_page_has_the_proof_the_revert_and_the_layer(scene):
     visitor = Visitor(scene.project.service)
     said = visitor.read(scene.addresses["culprit"])
     assert re.search(r"Just before it pass in .* With it fail in .* With a revert pass in", said)
-    assert re.search(r"Module blocks.7.conv .* Files that the culprit changes .* src/conv/backward.cpp", said)
+    assert re.search(r"Module blocks.7.conv .* Files that the commit changes .* src/conv/backward.cpp", said)
     assert 'href="https://example.com/core/pull/4182"' in visitor.get(scene.addresses["culprit"]).text
 
 
@@ -169,8 +190,9 @@ def test_the_matrix_puts_failures_first_and_names_the_all_green_pair(project):
     upload(project.history(), project.good, dict.fromkeys(models, True))
     upload(project, project.head, dict.fromkeys(models, True) | {models[-1]: False, "new": False})
     visitor = Visitor(project.service)
+    assert "Failing cases 2" in visitor.read("/")
     said = visitor.read("/last-known-good")
-    assert re.search(r"model_050 failing \d+ days new failing never model_000 passing", said)
+    assert re.search(r"model_050 failing good \d+ days ago new failing never good model_000 passing", said)
     assert f"core: {project.good['core']}" in said
     assert "leaving out 1 that never passed" in said
     assert "model_049" not in said

@@ -13,6 +13,7 @@ from app.web.pictures.layers import layers_plot
 from app.web.pictures.metric import metric_plot
 from app.web.pictures.plot import PLOT_HEIGHT, Axis
 from app.web.replay import frame_at
+from tests.web.visitor import Visitor
 
 
 def frame(scene, number, step=None):
@@ -27,7 +28,7 @@ def test_the_replay_narrows_from_the_whole_range_to_the_culprit(scene):
     assert first.outlook.chances[culprit] < 0.5 < 0.99 < last.outlook.chances[culprit]
     assert [len(panel.cuts) for panel in panels_of(first)] == [0, 0]
     assert panels_of(first)[0].height == panels_of(last)[0].height
-    assert first.focus == culprit
+    assert first.notable == [culprit]
 
 
 def test_in_the_close_up_the_culprit_lies_between_the_last_pass_and_the_first_failure(scene):
@@ -67,6 +68,21 @@ def test_long_logs_differ_only_where_the_runs_did(scene):
         ("failing", "Accuracy failed for key name stem.weight.grad", True),
         ("failing", "fail_accuracy", False),
     ]
+
+
+def test_what_only_the_passing_log_has_is_folded(scene):
+    passing, _ = compared_runs(scene.project.view(scene.culprit))
+    short = scene.project.view(scene.slowdown).steps[0]
+    lines = compare_logs(scene.project.service, passing.id, short.id).lines
+    assert [line.side for line in lines] == [*["passing"] * 4, "gap", *["passing"] * 4, "failing"]
+    assert lines[4].text == "592 more lines of the good run"
+
+
+def test_the_picture_does_not_ask_for_ready_builds(plain_project):
+    number = plain_project.history(size=2).submit()
+    plain_project.configure(more='[prebuilt]\nlist = "echo list >> calls"\nfetch = "true"')
+    assert "Before any run" in Visitor(plain_project.service).read(f"/bisections/{number}/search")
+    assert plain_project.calls("list") == 0
 
 
 def test_a_log_is_shown_as_a_terminal_would():

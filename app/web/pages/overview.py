@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Query, Response
 from sqlalchemy import ColumnElement, Select, and_, case, func, or_, select
 from sqlalchemy.orm import Session
 
+from app.ledger import CaseFilter
 from app.notify import failures
 from app.search.records import Kind
 from app.store.database import now
 from app.store.tables import Bisection, Run, State
 from app.store.tables.bisections import ACTIVE
+from app.store.tables.ledger import LedgerCase, Status
 from app.views.bisection import BisectionSummary, summary_of
 from app.views.listing import list_bisections
-from app.web.filters import DAY, Days, Filters, filter_choices
+from app.web.filters import CHOOSABLE, DAY, Days, Filters, filter_choices
 from app.web.rendering import render
 from app.web.routing import page_router
+from app.web.tallies import tallies_of
 from app.web.visits import Reader
 
 router = page_router()
@@ -40,6 +43,8 @@ class _Group:
 
     first: list[BisectionSummary]
     total: int
+    # What the first one's log said.
+    finding: dict[str, Any] | None
 
 
 @router.get("/")
@@ -62,11 +67,13 @@ def overview(visit: Reader, filters: Annotated[_RecentFilters, Query()]) -> Resp
             filters=filters,
             choices=filter_choices(session, Bisection),
             is_empty=session.scalar(select(Bisection.id).limit(1)) is None,
+            failing=_failing_cases(session, filters),
             undelivered=len(failures(session)),
             stuck=group(_STUCK),
             searching=group(_SEARCHING),
             blameless=group(_BLAMELESS),
             culprits=[group(Bisection.culprit == culprit) for culprit in culprits[:_MOST_CULPRITS]],
+            tallies_of=tallies_of,
             culprit_count=len(culprits),
             seconds=session.scalar(spent.where(Run.created_at >= filters.since)) or 0.0,
         )
@@ -79,9 +86,15 @@ def all_bisections(visit: Reader, filters: Annotated[Filters, Query()]) -> Respo
     return render(visit, "bisections.html", filters=filters, choices=choices, listed=listed, states=State, kinds=Kind)
 
 
+def _failing_cases(session: Session, filters: Filters) -> int:
+    """CI's word, which counts before any bisection has started."""
+    which = CaseFilter(**filters.model_dump(include=set(CHOOSABLE)), search=filters.q, status=Status.FAILING)
+    return session.scalar(select(func.count(LedgerCase.id)).where(*which.conditions(session))) or 0
+
+
 def _group(session: Session, query: Select[Bisection], base_url: str) -> _Group:
     # The oldest leads its range, so it is the one that moves, and the one whose proof the others started from.
     order = (Bisection.state == State.QUEUED, Bisection.priority.desc(), Bisection.id)
-    first = [summary_of(row, base_url) for row in session.scalars(query.order_by(*order).limit(_MOST_ROWS))]
+    first = session.scalars(query.order_by(*order).limit(_MOST_ROWS)).all()
     total = session.scalar(query.with_only_columns(func.count())) if len(first) == _MOST_ROWS else len(first)
-    return _Group(first, total or 0)
+    return _Group([summary_of(row, base_url) for row in first], total or 0, first[0].finding if first else None)

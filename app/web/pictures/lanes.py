@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from app.web.replay import Frame
 from app.web.tallies import Tally, tallies_of
 
-_LANE_HEIGHT, _BAR_HEIGHT, _COMMITS_HEIGHT, _ROW_HEIGHT = 70, 42, 4, 17
+_LANE_HEIGHT, _BAR_HEIGHT, _COMMITS_HEIGHT, _ROW_HEIGHT = 74, 42, 4, 17
 # More pairs than fit in this height move closer together.
 _MOST_ROWS_HEIGHT = 340
 _MOST_BARS = 125
@@ -26,6 +26,7 @@ class Lane:
     commits: int
     baseline: int
     # SVG paths.
+    band: str
     ticks: str
     belief: str
 
@@ -56,6 +57,9 @@ class _Stretch:
     low: int
     high: int
 
+    def holds(self, place: int) -> bool:
+        return self.low <= place <= self.high
+
     def x(self, place: float) -> float:
         return round(100 * (min(max(place, self.low), self.high) - self.low) / (self.high - self.low), 2)
 
@@ -65,10 +69,13 @@ def panels_of(frame: Frame) -> list[Panel]:
     whole = _Stretch(0, len(frame.territory.space.timeline))
     if not whole.high:
         return []
-    if frame.focus is None or whole.high <= _SHORT_RANGE:
+    if not frame.notable or whole.high <= _SHORT_RANGE:
         return [_panel(frame, whole, None)]
     width = 2 * _CLOSE_UP + 1
-    low = min(max(frame.places[frame.focus] - 1 - _CLOSE_UP, 0), whole.high - width)
+    places = [frame.places[sha] for sha in frame.notable]
+    # Commits that cannot be told apart are shown together, if they fit.
+    middle = (min(places) + max(places)) // 2 if max(places) - min(places) < width else places[0]
+    low = min(max(middle - 1 - _CLOSE_UP, 0), whole.high - width)
     near = _Stretch(low, low + width)
     return [_panel(frame, whole, (whole.x(low), whole.x(width))), _panel(frame, near, None)]
 
@@ -81,13 +88,13 @@ def place_of(frame: Frame, pair: dict[str, str]) -> int:
 def _panel(frame: Frame, stretch: _Stretch, window: tuple[float, float] | None) -> Panel:
     line = frame.territory.timeline.line
     # Rows are kept for all runs, so that the picture holds still during a replay.
-    rows = [tally.pair for tally in tallies_of(frame.all_runs)]
+    rows = [tally.pair for tally in tallies_of(frame.all_runs) if stretch.holds(place_of(frame, tally.pair))]
     row_height = min(_ROW_HEIGHT, _MOST_ROWS_HEIGHT / max(len(rows), 1))
     top = _LANE_HEIGHT * len(frame.territory.names) + 1.5 * _ROW_HEIGHT
     cuts = [
         _cut(frame, stretch, tally, round(top + rows.index(tally.pair) * row_height, 1))
         for tally in tallies_of([*frame.runs, *frame.under_way])
-        if stretch.low <= place_of(frame, tally.pair) <= stretch.high
+        if tally.pair in rows
     ]
     first, last = (datetime.fromtimestamp(line[index].time, UTC) for index in (stretch.low, stretch.high - 1))
     return Panel(_lanes(frame, stretch), cuts, round(top + len(rows) * row_height), (first, last), window)
@@ -119,7 +126,8 @@ def _lanes(frame: Frame, stretch: _Stretch) -> list[Lane]:
         baseline, filled = number * _LANE_HEIGHT, dict.fromkeys(commits[name])
         ticks = "".join(bar(index, baseline + _COMMITS_HEIGHT, _COMMITS_HEIGHT - 1) for index in filled)
         belief = "".join(bar(index, baseline, height_of(chances[name, index])) for index in filled)
-        lanes.append(Lane(name, len(commits[name]), baseline, ticks, belief))
+        band = f"M0 {baseline}v-{_BAR_HEIGHT}H100V{baseline}z"
+        lanes.append(Lane(name, len(commits[name]), baseline, band, ticks, belief))
     return lanes
 
 
