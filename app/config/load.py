@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import get_args
@@ -13,11 +14,12 @@ from pydantic_core import ErrorDetails
 
 from app.config.schema import Config
 from app.errors import InputError
-from app.logs import decode
+from app.logs import decode, mask
 
 FILE_NAME = "lastgood.toml"
 # Tables whose keys are the operator's own names, and so keep their case.
 _OWN_KEYS = {"tests", "ignore"}
+_LONGEST_QUOTE = 120
 
 
 def config_path(given: Path | None = None) -> Path:
@@ -36,14 +38,21 @@ def load_config(given: Path | None = None) -> Config:
         config = Config.model_validate(_fold_case(tomllib.loads(text)))
     except tomllib.TOMLDecodeError as error:
         raise InputError(
-            f"{path} is not valid TOML: {error}. Put text in quotes, write decimals with a point, "
-            "and start a comment or title with #."
+            f"{path} is not valid TOML: {error}.{_quote_line(text, error)} "
+            "Put text in quotes, write decimals with a point, and start a comment or title with #."
         ) from None
     except ValidationError as error:
         faults = "\n".join(f"  {_describe(fault)}" for fault in error.errors())
         raise InputError(f"{path} needs mending:\n{faults}") from None
     config._folder = path.parent
     return config
+
+
+def _quote_line(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """With escapes, since what pasting breaks (a no-break space, a curly quote) looks right in an editor."""
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1] if place else ""
+    return f" The line reads {mask(line)[:_LONGEST_QUOTE]!a}." if line else ""
 
 
 def _fold_case(value: object, own_keys: bool = False) -> object:

@@ -32,7 +32,9 @@ def finding_from(episode: Episode, implied: Subject, mentioned: Subject) -> Find
     kind = kind_of(episode, clue)
     subject = filled(episode.subject, implied, Subject(device=device_in(cause)) if cause else NOBODY, mentioned)
     if episode.subject.test_id or (subject.test_id and not episode.subject.model):
-        subject = Subject(test_id=subject.test_id, device=subject.device)
+        # PyTorch's tests call a ROCm device `cuda`.
+        is_rocm = subject.device == "cuda" and implied.device == "rocm"
+        subject = Subject(test_id=subject.test_id, device="rocm" if is_rocm else subject.device)
         kind = kind_of(replace(episode, subject=subject), clue)
     elif kind is FailureKind.BUILD:
         subject = Subject(device=subject.device)

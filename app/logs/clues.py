@@ -62,7 +62,8 @@ KIND_WORDS = {
         r"|memory_allocation_failure|cudaerrormemoryallocation"
     ),
     FailureKind.TIMEOUT: (
-        r"timed[ -]out|timeout(?:error|expired|exception)|(?:operation|watchdog|socket|wait|execution) timeout"
+        r"timed[ -]out|ran time out|timeout(?:error|expired|exception)"
+        r"|(?:operation|watchdog|socket|wait|execution) timeout"
         r"|\btimeout (?:[>(]|after|waiting|of )|deadline_?exceeded|exceeded the maximum execution time|超时"
     ),
     FailureKind.ASSERTION: (
@@ -72,6 +73,8 @@ KIND_WORDS = {
         r"loss\b.{0,30}\b(?:nan|inf|non-?finite|diverged)\b|\b(?:nan|non-?finite)\b.{0,30}\b(?:loss|grad)"
         r"|returned nan values|loss scale already at minimum|loss is exploding"
     ),
+    # All that `setup.py` says of a build that failed.
+    FailureKind.BUILD: r"calledprocesserror: command '\['(?:[^']*/)?(?:cmake'|make'|ninja', 'install')",
 }
 KINDS = {kind: re.compile(words) for kind, words in KIND_WORDS.items()}
 

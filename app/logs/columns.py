@@ -25,6 +25,7 @@ RATIO = re.compile(r"(?<!compression )\bratio\b|old ?/ ?new|new ?/ ?old|vs\.? ba
 NEW_OVER_OLD = re.compile(r"(?:new|target) ?/ ?(?:old|baseline)")
 RELEASE = re.compile(r"(?:(?:py)?torch|pt)? ?v?\d+\.\d")
 DROP = re.compile(r"drop|regression|slowdown")
+CHANGE = re.compile(r"change|delta|diff\b|difference|δ")
 TIME = re.compile(r"latency|time|\bms\b|inductor|eager")
 SPEED = re.compile(r"speed|throughput|/s\b|fps|qps|tflops")
 SETTING = re.compile(r"batch|branch|date|\brun\b")
@@ -41,6 +42,10 @@ class Columns:
         self.messages = self._starting(MESSAGE)
         self.speedup = next(iter(self._starting(SPEEDUP)), None)
         self.drops = self._holding(DROP)
+        # Signed percentages, each with the sign that means slower.
+        self.changes = [(index, sign) for index in self._holding(CHANGE) if (sign := _slower_sign(self.names[index]))]
+        # The older first.
+        self.releases = [index for index in self._starting(RELEASE) if _slower_sign(self.names[index])]
         # Each is the column above the line and the one below it, such that less than 1 is slower. None stands for 1.
         self.ratios = list(self._stated_ratios()) or list(self._ratios_of_pairs())
         self.statuses = self._status_columns()
@@ -48,7 +53,9 @@ class Columns:
         labelled = ((index, subject_in(name)) for index, name in enumerate(self.names) if index not in unlabelled)
         self.by_label = [(index, label) for index, label in labelled if label != NOBODY]
         self.versions = self._version_columns()
-        has_values = self.statuses or self.by_label or self.ratios or self.drops or self.speedup is not None
+        has_values = any(
+            [self.statuses, self.by_label, self.ratios, self.drops, self.changes, self.speedup is not None]
+        )
         self.has_results = (self.model is not None or self.test is not None) and bool(has_values or self.messages)
 
     def _starting(self, pattern: re.Pattern[str]) -> list[int]:
@@ -84,10 +91,9 @@ class Columns:
                 yield (None, index) if NEW_OVER_OLD.search(name) and not SPEED.search(name) else (index, None)
 
     def _ratios_of_pairs(self) -> Iterator[tuple[int, int]]:
-        timed = [index for index in self._starting(RELEASE) if TIME.search(self.names[index])]
-        if len(timed) == 2:
-            # Two versions side by side, the older first.
-            yield timed[0], timed[1]
+        if len(self.releases) == 2:
+            old, new = self.releases
+            yield (new, old) if SPEED.search(self.names[new]) else (old, new)
         olds = {OLD.sub("", self.names[index]).strip(): index for index in self._holding(OLD)}
         for new in self._holding(NEW):
             measure = NEW.sub("", self.names[new]).strip()
@@ -96,3 +102,10 @@ class Columns:
                     yield new, olds[measure]
                 elif TIME.search(measure):
                     yield olds[measure], new
+
+
+def _slower_sign(name: str) -> int:
+    """Which way the column's measure goes when a model slows down, or 0 if it is no measure of speed."""
+    if "compil" in name or "mem" in name:
+        return 0
+    return -1 if SPEED.search(name) else 1 if TIME.search(name) else 0

@@ -16,9 +16,12 @@ CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
 STAMP = rf"\d{{4}}[-/]\d\d[-/]\d\d[T ]{CLOCK}(?:Z|[+-]\d\d:?\d\d)?"
 PLACE = r"[\w./<>-]{1,200}+:\d+"
 LEVEL = r"DEBUG|INFO|WARNING|WARN|ERROR|CRITICAL|FATAL"
+# In turn: Markdown's quote mark, Compose's service, the time, BuildKit's step, the rank, and the logger.
 PREFIX = re.compile(
     rf"""
-    (?:(?:[^\t]{{1,150}}+\t[^\t]{{1,150}}+\t(?=\d{{4}}-))?\[?{STAMP}\]?:?(?:\ |$))?
+    (?:>(?:\ (?!\ {{6}})|$)){{0,3}}
+    (?:[a-z][\w.-]{{0,60}}[-_]\d{{1,3}}\ \ +\|(?:\ |$))?
+    (?:(?:[^\t]{{1,150}}+\t[^\t]{{1,150}}+\t(?=\d{{4}}-))?\[?{STAMP}\]?:?(?:\ \|(?=\ (?!\w+\ *\|)|$))?(?:\ |$))?
     (?:\#\d+\ \d+\.\d+\ )?
     (?P<origin>(?:
         \[(?:rank|default)\ ?\d+\]:\ ?
@@ -27,7 +30,7 @@ PREFIX = re.compile(
       | [a-z][\w.-]{{0,40}}-\d+:\ (?=\[rank|Traceback|\ \ |\w+Error)
     ){{0,3}})
     (?:
-        (?P<glog>[IWEF])\d{{4}}\ {CLOCK}\ +(?:\d+\ )?{PLACE}\]\ ?(?:\[\d+/\d+(?:_\d+)?\]\ )?
+        (?P<glog>[VIWEF])\d{{4}}\ {CLOCK}\ +(?:\d+\ )?{PLACE}\]\ ?(?:\[\d+/\d+(?:_\d+)?\]\ )?
       | \[(?P<c10>[IWEF])\d{{0,4}}\ (?:{CLOCK}\ )?{PLACE}\]\ ?
       | (?P<tensorflow>[IWEF])\ {PLACE}\]\ ?
       | (?P<vllm>{LEVEL})\ \d\d-\d\d\ {CLOCK}\ \[?{PLACE}\]\ ?
@@ -42,6 +45,9 @@ PREFIX = re.compile(
 # Any other logger's word for it, somewhere in its prefix.
 REMARK = re.compile(r"(?<![\w=])(?:DEBUG|INFO|WARN|WARNING)\b|[Ww]arning:|\[(?:W:|warn|info)")
 LONGEST_PREFIX = 160
+CARRYING_ON = ("V", "D", "I", "W")
+# What a log starts with, where a report has its title.
+NO_TITLE = re.compile(r"[\s$+/.{<=`|]|\S*(?:python|pytest|bash)\S* [-\w/]+[-./]|.* --\w|\S*$")
 
 
 @dataclass(slots=True)
@@ -62,7 +68,7 @@ class Line:
 
     @classmethod
     def parse(cls, number: int, raw: str, above: str = "") -> Line:
-        whole = raw.rstrip()
+        whole = raw.removesuffix("^M").rstrip()
         if BARE_COLOUR.search(whole):
             whole = PASTED_COLOUR.sub("", whole).rstrip()
         prefix = PREFIX.match(whole)
@@ -77,7 +83,16 @@ class Line:
     @property
     def is_remark(self) -> bool:
         """Logged at a level that the program carries on from."""
-        return self.level in ("D", "I", "W") or (not self.level and bool(REMARK.search(self.text, 0, LONGEST_PREFIX)))
+        return self.level in CARRYING_ON or (not self.level and bool(REMARK.search(self.text, 0, LONGEST_PREFIX)))
+
+    @property
+    def is_plain(self) -> bool:
+        """No logger has written it, so a person may have."""
+        return self.text == self.whole.lstrip("> ") or self.text == self.whole
+
+    @property
+    def is_title(self) -> bool:
+        return self.number == 1 and self.is_plain and not NO_TITLE.match(self.text)
 
     @property
     def previous(self) -> Line:

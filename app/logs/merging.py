@@ -8,7 +8,7 @@ from dataclasses import replace
 from app.logs.causes import cause_of, kind_of
 from app.logs.clues import Clue, Weight, best_of
 from app.logs.notes import Episode, Notes
-from app.logs.records import FailureKind
+from app.logs.records import FailureKind, Subject
 from app.logs.signatures import TOLD_BY_KIND, gist
 from app.logs.subjects import NOBODY, agree, filled
 from app.logs.unit_tests import function_of, same_test
@@ -25,13 +25,25 @@ def distinct_failures(notes: Notes) -> list[Episode]:
     if failures:
         _lend([clue for clue in loose if clue.weight >= Weight.WRAPPER], failures)
     elif not notes.failures and (proofs := [clue for clue in loose if clue.weight.proves_failure]):
-        return [Episode(subject=NOBODY, line=proofs[0].line, clues=_most_telling(loose, proofs))]
+        clues = _most_telling(loose, proofs)
+        return [Episode(subject=subject, line=proofs[0].line, clues=clues) for subject in _accused(notes)]
     return failures
+
+
+def _accused(notes: Notes) -> list[Subject]:
+    """Whose failure it is, when the log shows one and ties it to no case."""
+    tests = [subject for subject in notes.accused if subject.test_id]
+    if notes.has_passes or notes.hints["model"] or len(tests) == 1:
+        # The log's hints tell.
+        return [NOBODY]
+    return tests or notes.accused or [NOBODY]
 
 
 def _most_telling(clues: list[Clue], proofs: list[Clue]) -> list[Clue]:
     """An error that was merely logged does not outweigh someone's word that it is slow, or that it hangs."""
-    return proofs if any(proof.kind in TOLD_BY_KIND for proof in proofs) else clues
+    if kinds := {proof.kind for proof in proofs} & TOLD_BY_KIND:
+        return [clue for clue in clues if clue.weight.proves_failure or (clue.weight and clue.kind in kinds)]
+    return clues
 
 
 def _is_withdrawn(episode: Episode, withdrawn: dict[str, str]) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from app.logs import statuses
-from app.logs.clues import Clue
+from app.logs.clues import Clue, Weight
 from app.logs.records import FailureKind, Rules, Subject
 from app.logs.subjects import FIELDS, NOBODY, filled
 from app.logs.versions import Version
@@ -25,9 +25,11 @@ LASTING = (FailureKind.DIVERGENCE, FailureKind.ACCURACY)
 class Certainty(IntEnum):
     """How firmly a log says what it is about."""
 
-    MENTIONED = 0
-    IMPLIED = 1
-    STATED = 2
+    # A word in a title or a complaint, or the name of a card.
+    IN_PASSING = 0
+    MENTIONED = 1
+    IMPLIED = 2
+    STATED = 3
 
 
 @dataclass(slots=True, kw_only=True)
@@ -47,14 +49,20 @@ class Notes:
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
         self.passes: list[Episode] = []
+        # Tests pass by the ten thousand, so of each only its id and line are kept.
+        self.passed_tests: dict[str, int] = {}
         self.failures: list[Episode] = []
         self.current: Episode | None = None
         # Clues outside any case: those that a good ending can still excuse, and those that it cannot.
         self.loose: list[Clue] = []
         self.kept: list[Clue] = []
+        # A logged clue that proves a failure if the log ends with it.
+        self.last_words: Clue | None = None
         # What the latest command or heading says about the cases that follow it.
         self.setting = NOBODY
         self.hints: dict[str, dict[str, Certainty]] = defaultdict(dict)
+        # Cases that are named without an outcome. They are those that failed, if no other is said to have.
+        self.accused: list[Subject] = []
         # Tests that the sender has struck out.
         self.withdrawn: set[str] = set()
         self.versions: list[Version] = []
@@ -62,6 +70,8 @@ class Notes:
         self.unproven: str | None = None
         self.ended_well = False
         self.left_out: str | None = None
+        self._first_skipped = ""
+        self._skipped_rows = 0
 
     @property
     def clues(self) -> list[Clue]:
@@ -71,6 +81,15 @@ class Notes:
     @property
     def running(self) -> Subject:
         return self.current.subject if self.current else NOBODY
+
+    @property
+    def has_passes(self) -> bool:
+        return bool(self.passes or self.passed_tests)
+
+    @property
+    def is_full(self) -> bool:
+        """Whether one more error would be dropped as a repeat."""
+        return [clue.weight for clue in self.clues].count(Weight.ERROR) >= MOST_CLUES_OF_A_WEIGHT
 
     def begin(self, subject: Subject, line: int, passed: bool | None = None) -> None:
         """A case starts, and the clues that follow are its own."""
@@ -114,14 +133,35 @@ class Notes:
         self.record(episode)
 
     def record(self, episode: Episode) -> None:
-        # Counted apart, so that a flood of passes cannot hide a failure.
-        episodes = self.passes if episode.passed else self.failures
-        if len(episodes) >= MAX_RESULTS:
-            self.left_out = f"It holds more than {MAX_RESULTS:,} results."
-            return
-        if episode.passed:
+        if episode.passed and episode.subject.test_id:
+            self.record_passed_test(episode.subject.test_id, episode.line)
+        elif episode.passed and self._has_room(len(self.passes) + len(self.passed_tests)):
             episode.clues.clear()
-        episodes.append(episode)
+            self.passes.append(episode)
+        # Counted apart, so that a flood of passes cannot hide a failure.
+        elif not episode.passed and self._has_room(len(self.failures)):
+            self.failures.append(episode)
+
+    def record_passed_test(self, test_id: str, line: int) -> None:
+        if test_id in self.passed_tests or self._has_room(len(self.passes) + len(self.passed_tests)):
+            self.passed_tests[test_id] = line
+
+    def _has_room(self, taken: int) -> bool:
+        if taken >= MAX_RESULTS:
+            self.left_out = f"It holds more than {MAX_RESULTS:,} results."
+        return taken < MAX_RESULTS
+
+    def skip_row(self, line: int, why: str) -> None:
+        self._skipped_rows += 1
+        self._first_skipped = self._first_skipped or f"Line {line} was skipped: {why}."
+        in_all = f" {self._skipped_rows:,} rows were skipped in all." if self._skipped_rows > 1 else ""
+        self.left_out = self._first_skipped + in_all
+
+    def close(self, last_line: int) -> None:
+        """The text has ended, and this is its last line that says anything."""
+        if self.last_words and self.last_words.line == last_line:
+            self.last_words.weight = Weight.WRAPPER
+        self.end()
 
     def forgive(self) -> None:
         """The run ended well."""
@@ -140,6 +180,10 @@ class Notes:
         for name in FIELDS:
             if (value := getattr(subject, name)) and len(values := self.hints[name]) < MOST_FACTS:
                 values[value] = max(certainty, values.get(value, certainty))
+
+    def accuse(self, subject: Subject) -> None:
+        if len(self.accused) < MOST_FACTS and subject not in self.accused:
+            self.accused.append(subject)
 
     def add_versions(self, versions: list[Version]) -> None:
         self.versions += versions[: MOST_KEPT - len(self.versions)]

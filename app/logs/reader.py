@@ -34,6 +34,8 @@ class Reader(ABC):
     turn = Turn.MESSAGES
     # Whether to be shown all lines at the start of the text, whatever they hold.
     reads_prose = False
+    # Whether it has nothing to add while the notes are full of errors, and so need not be shown its cues then.
+    only_adds_errors = False
 
     def __init__(self, notes: Notes) -> None:
         self.notes = notes
@@ -41,6 +43,13 @@ class Reader(ABC):
     @abstractmethod
     def read(self, line: Line) -> bool | None:
         """Return True to be shown the next line too, whatever it holds."""
+
+    def skim(self, raw: str, number: int) -> bool:
+        """A fast way for lines that come in floods. Return True if this one is dealt with, for all readers."""
+        return False
+
+    def finish(self) -> None:  # noqa: B027
+        """The text has ended."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 from itertools import chain
+from operator import itemgetter
 from typing import BinaryIO
 
 from app.logs.causes import finding_from, trouble_in
@@ -14,7 +15,7 @@ from app.logs.merging import distinct_failures
 from app.logs.notes import Certainty, Episode, Notes
 from app.logs.records import Finding, Reading, Result, Rules, Subject
 from app.logs.scanner import Scanner
-from app.logs.subjects import FIELDS, fields_of, filled, sole_device, subject_in
+from app.logs.subjects import FIELDS, device_of_test, fields_of, filled, sole_device, subject_in
 from app.logs.versions import assign_versions
 
 DEFAULT_RULES = Rules()
@@ -31,7 +32,6 @@ def read(source: str | BinaryIO, rules: Rules = DEFAULT_RULES, name: str = "") -
         read_junit(chain(["\n" * head.count("\n", 0, start) + head[start:]], chunks), notes)
     else:
         Scanner(notes).scan(chain([head], chunks))
-    notes.end()
     return _reading(notes, is_empty=not head.strip())
 
 
@@ -43,15 +43,15 @@ def _named_setting(path: str) -> Subject:
 
 
 def _reading(notes: Notes, is_empty: bool) -> Reading:
-    stated, implied, mentioned = (_hinted(notes, least) for least in sorted(Certainty, reverse=True))
+    stated, implied, mentioned, in_passing = (_hinted(notes, least) for least in sorted(Certainty, reverse=True))
     failures = distinct_failures(notes)
     ends, findings = assign_versions(
-        notes.versions, [finding_from(failure, implied, mentioned) for failure in failures]
+        notes.versions, [finding_from(failure, implied, in_passing) for failure in failures]
     )
     troubles = [trouble_in(failure) for failure in failures]
     return Reading(
         findings=tuple(findings),
-        results=_results(notes.passes, list(zip(failures, findings, strict=True)), stated),
+        results=_results(notes, list(zip(failures, findings, strict=True)), stated),
         good=ends.good,
         bad=ends.bad,
         environment=notes.environment,
@@ -80,24 +80,26 @@ def _hinted(notes: Notes, least: Certainty) -> Subject:
     return Subject(**values)
 
 
-def _results(passes: list[Episode], failures: list[tuple[Episode, Finding]], stated: Subject) -> tuple[Result, ...]:
+def _results(notes: Notes, failures: list[tuple[Episode, Finding]], stated: Subject) -> tuple[Result, ...]:
     """Their cases hold only what is stated, so that a night that fails names them as a night that passes does."""
-    outcomes: dict[object, tuple[Episode, Finding | None]] = {
-        (episode.subject, episode.value): (episode, None) for episode in passes
-    }
-    for episode, finding in failures:
-        if episode.passed is not None or episode.subject.model or episode.subject.test_id:
-            outcomes[id(episode)] = episode, finding
     stated = replace(stated, test_id=None)
-    return tuple(
-        Result(
-            **fields_of(episode.subject if episode.subject.test_id else filled(episode.subject, stated)),
-            passed=finding is None,
-            value=episode.value,
-            finding=finding,
-        )
-        for episode, finding in sorted(outcomes.values(), key=lambda outcome: outcome[0].line)
+
+    def result(episode: Episode, finding: Finding | None = None) -> Result:
+        subject = episode.subject if episode.subject.test_id else filled(episode.subject, stated)
+        return Result(**fields_of(subject), passed=finding is None, value=episode.value, finding=finding)
+
+    passes = {(episode.subject, episode.value): episode for episode in notes.passes}
+    results = [(episode.line, result(episode)) for episode in passes.values()]
+    results += (
+        (line, Result(test_id=test_id, device=device_of_test(test_id), passed=True))
+        for test_id, line in notes.passed_tests.items()
     )
+    results += (
+        (episode.line, result(episode, finding))
+        for episode, finding in failures
+        if episode.passed is not None or episode.subject.model or episode.subject.test_id
+    )
+    return tuple(result for _, result in sorted(results, key=itemgetter(0)))
 
 
 def _why(notes: Notes, is_empty: bool) -> str:
@@ -109,6 +111,6 @@ def _why(notes: Notes, is_empty: bool) -> str:
         return "Every test that the report lists is struck out."
     if notes.unproven:
         return f"The run ended in {notes.unproven}, which proves nothing."
-    if notes.passes or notes.ended_well:
+    if notes.has_passes or notes.ended_well:
         return "The log shows a run that passed."
     return "The log shows no failure: no traceback, failed test or status, crash or NaN loss. Send a failing run's log."

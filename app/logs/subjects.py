@@ -59,7 +59,14 @@ DEVICE_WORDS = {
     "hpu": (("habana", "hpu:", "gaudi"), r"habana|\bhpu:\d|\bgaudi"),
     "tpu": ((" tpu",), r"(?<!for )\btpu(?: v\d|device|_\d)"),
 }
-TEST_DEVICE = re.compile(rf"_({'|'.join(DEVICES)})(?=_|\b)")
+# Cards and libraries, which people also name for comparison.
+HARDWARE = {
+    "xpu": ("pvc", "bmg", "lnl", "ptl", "b580", "a770", "xccl", "intel gpu", "intel arc", "gpu max"),
+    "cuda": ("nccl", "nvidia", "geforce", "tesla", "rtx", "gtx", "v100", "a100", "h100", "h200", "b200", "cudaerror"),
+    "rocm": ("radeon", "amd gpu", "mi210", "mi250", "mi300", "mi325", "mi355", "gfx9", "gfx1", "rccl"),
+}
+# `test_cpu_offload` is about the CPU, but need not run on it.
+TEST_DEVICE = re.compile(rf"_(?:(?<!^test_)|(?=[a-z]+$))({'|'.join(DEVICES)})(?=_|\b)")
 CLASS_DEVICE = re.compile(rf"({'|'.join(DEVICES).upper()})(?:::|\.test)")
 
 
@@ -95,9 +102,13 @@ def subject_in(label: str) -> Subject:
 
 
 def subject_of_test(test_id: str) -> Subject:
+    return Subject(test_id=test_id, device=device_of_test(test_id))
+
+
+def device_of_test(test_id: str) -> str | None:
     """PyTorch's generated tests end in their device, as in `test_add_xpu_float16`."""
     devices = TEST_DEVICE.findall(test_id.rpartition("::")[2]) or CLASS_DEVICE.findall(test_id)
-    return Subject(test_id=test_id, device=devices[-1].lower() if devices else None)
+    return devices[-1].lower() if devices else None
 
 
 def device_in(message: str) -> str | None:

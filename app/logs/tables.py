@@ -13,7 +13,7 @@ from app.logs.columns import Columns
 from app.logs.exceptions import EXCEPTION, clue_of_error
 from app.logs.notes import Episode, Notes
 from app.logs.records import FailureKind, Subject
-from app.logs.subjects import MODEL, NOBODY, filled, subject_in, subject_of_test
+from app.logs.subjects import MEANINGS, MODEL, NOBODY, filled, subject_in, subject_of_test
 from app.logs.unit_tests import pytest_id
 from app.logs.version_words import versions_in
 
@@ -36,16 +36,19 @@ class Table:
     def __init__(self, header: list[str], notes: Notes) -> None:
         self.columns = Columns([cell.strip(MARKUP) for cell in header])
         self._notes = notes
+        self._heading = NOBODY
 
     def read_row(self, row: list[str], line: int) -> None:
         # Spreadsheets in East Asia give letters and digits their full-width forms.
         cells = [unicodedata.normalize("NFKC", cell[:LONGEST_CELL]).strip(MARKUP) for cell in row]
         cells += [""] * (len(self.columns.names) - len(cells))
-        if self.columns.test is not None:
+        if (heading := _heading(cells)) != NOBODY:
+            self._heading = heading
+        elif self.columns.test is not None:
             self._read_test(cells, cells[self.columns.test], line)
         elif self.columns.has_results and (model := self._model(cells, line)):
             labels = [cells[index] for index in self.columns.labels] + cells[len(self.columns.names) :]
-            subject = filled(subject_in(" ".join(labels)), self._notes.setting)
+            subject = filled(subject_in(" ".join(labels)), self._heading, self._notes.setting)
             self._read_model(cells, replace(subject, model=model), line)
         self._read_versions(cells, line)
 
@@ -53,8 +56,8 @@ class Table:
         name = cells[self.columns.model or 0]
         if model := MODEL_CELL.match(name):
             return None if TOTAL.match(name) else model[1]
-        if name and (self.columns.speedup is not None or any(self._statuses(cells))):
-            self._notes.left_out = f"Line {line} was skipped: {name[:60]!r} is not a model's name."
+        if any(self._statuses(cells)) or (self.columns.speedup is not None and cells[self.columns.speedup]):
+            self._notes.skip_row(line, f"{name[:60]!r} is not a model's name" if name else "it names no model")
         return None
 
     def _read_model(self, cells: list[str], subject: Subject, line: int) -> None:
@@ -67,9 +70,24 @@ class Table:
             slower = Episode(subject=subject, line=line, passed=False, kind=FailureKind.PERFORMANCE)
             slower.details["ratio"] = ratio
             self._notes.record(slower)
-        elif self.columns.speedup is not None and (speedup := _number(cells[self.columns.speedup])) is not None:
+            self._read_releases(line)
+        elif self.columns.speedup is not None and (not stated or _number(cells[self.columns.speedup]) is not None):
+            self._read_speedup(cells[self.columns.speedup], subject, line)
+
+    def _read_speedup(self, cell: str, subject: Subject, line: int) -> None:
+        if (speedup := _number(cell)) is not None:
             # A run that failed leaves a row of zeros.
             self._notes.record(Episode(subject=subject, line=line, passed=speedup > 0, value=speedup or None))
+        elif (status := _status(cell)) and status != statuses.PASS:
+            self._settle(Episode(subject=subject, line=line), status)
+        else:
+            self._notes.skip_row(line, f"its speed-up {cell[:60]!r} is not a number")
+
+    def _read_releases(self, line: int) -> None:
+        """Of two versions side by side, the one that is slower is bad."""
+        if len(self.columns.releases) == 2 and (repos := self._notes.rules.repos):
+            for end, index in zip(("good", "bad"), self.columns.releases, strict=True):
+                self._notes.add_versions(versions_in(f"{end} {repos[0]} {self.columns.names[index]}", line, repos))
 
     def _statuses(self, cells: list[str]) -> Iterator[tuple[Subject, str]]:
         """One for each column that is named after a dtype, mode or device, or else one for the row."""
@@ -96,6 +114,9 @@ class Table:
         for index in self.columns.drops:
             if cells[index].endswith("%") and (percent := _number(cells[index])):
                 yield round(1 - abs(percent) / 100, 6)
+        for index, sign in self.columns.changes:
+            if "%" in cells[index] and (percent := _number(cells[index])) and percent > -100:
+                yield round((1 + percent / 100) ** -sign, 6)
 
     def _read_test(self, cells: list[str], name: str, line: int) -> None:
         stated = [status for _, status in self._statuses(cells) if status not in statuses.UNPROVEN]
@@ -114,9 +135,16 @@ class Table:
     def _read_versions(self, cells: list[str], line: int) -> None:
         for index in self.columns.versions:
             # A row of versions is about what its first cell names; a row of results, about its case.
-            label = cells[0] if index and not self.columns.has_results else ""
+            beside = [cells[other] for other in ([0] if index else self.columns.statuses)]
+            label = "" if self.columns.has_results else " ".join(beside)
             sentence = f"{self.columns.names[index]} {label}: {cells[index]}"
             self._notes.add_versions(versions_in(sentence, line, self._notes.rules.repos))
+
+
+def _heading(cells: list[str]) -> Subject:
+    """What a row says of those below, if it is a second header, such as `training | training`."""
+    words = {cell.lower() for cell in cells if cell}
+    return subject_in(" ".join(words)) if words <= MEANINGS.keys() else NOBODY
 
 
 def _status(cell: str) -> str | None:

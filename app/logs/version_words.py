@@ -27,7 +27,9 @@ REVISION = re.compile(
 )
 LINK = re.compile(r"\[`?[0-9a-f]{7,40}`?\]\((?=http)")
 GLUED_RELEASE = re.compile(r"\b(pytorch|torch|pt)-?(?=\d\.\d)", re.IGNORECASE)
-CLAUSE_BREAK = re.compile(r"[,;，；。]|\. |\b(?:but|while|whereas|and)\b|(?=\b(?:vs|compared)\b)")
+# As in the name of an environment: `pytorch_2.9_nightly_20250801`.
+NIGHTLY_DAY = re.compile(r"(?:_\d+\.\d+_)?nightly[ _-](20\d\d)([01]\d)([0-3]\d)\b", re.IGNORECASE)
+CLAUSE_BREAK = re.compile(r"[,;，；。]|\. |\b(?:but(?! not)|while|whereas|and)\b|(?=\b(?:vs|compared|but not|than)\b)")
 TURN = re.compile(r"[;；。]|\. |\b(?:but|while|whereas|not)\b")
 RANGE_START = re.compile(r"\b(?:between|from|range)\b[^,;]{0,40}$")
 RANGE_MIDDLE = re.compile(r"\W*(?:and|to)\b[\w ]{0,24}\W*$")
@@ -38,9 +40,10 @@ END_WORDS = re.compile(
     rf"""\b(?:
       (?P<neither>fix(?:ed|es)?|recover\w+|resolved|guilty|culprit|suspect\w*|revert\w*|caused\ by|introduced|bisected
         |now\ {WORKS}|{WORKS}\ (?:again|now|(?:in|with|on)\ (?:the\ )?(?:latest|newer)))
-    | (?P<not_good>(?:not|\w{1, 9}n't|no\ longer|stopped)\ {WORKS})
-    | (?P<good>(?:no|not|\w{1, 9}n't|without)\ (?:\w+\ )?(?:{FAILS}|issues?|problems?|reproduc\w+)
-        |good|lkg|{WORKS}|fine|ok|green|baseline|success\w*|vs|compared\ (?:with|to))
+    | (?P<not_good>(?:not|\w{{1,9}}n['’]t|cannot|no\ longer|stopped)\ (?:{WORKS}|run)|but\ not)
+    | (?P<good>(?:no|not|\w{{1,9}}n['’]t|without)\ (?:\w+\ )?(?:{FAILS}|issues?|problems?|reproduc\w+|happen|occur)
+        |good|lkg|{WORKS}|fine|ok|green|baseline|success\w*|vs|compared\ (?:with|to)|than
+        |can\ (?:only\ )?run)
     | (?P<bad>bad|broken?|breaks|red|{FAILS}|drops?|dropped|slower|hangs?|segfaults?|ooms?)
     )\b|(?P<good_zh>(?<!不)正常)|(?P<bad_zh>报错|失败|不正常)""",
     re.VERBOSE,
@@ -54,8 +57,12 @@ ANNOUNCEMENT = re.compile(
     rf"\b(?:commit|sha|revision|nightly|version|release|good|bad|lkg|baseline|working|broken|between|since"
     rf"|(?:{WORKS}|{FAILS}|fine|broke)(?: \w+)? (?:at|on|with|in)|(?:last|first) \w+)\b"
 )
-FILLER = re.compile(r"(?:\W|\b(?:commit|id|hash|sha|version|release|nightly|wheel|main|master|is|was|at|of|the)\b)*+$")
+COMPARED = re.compile(r"\bslower\b|\bregression\b|\bcompared (?:with|to)\b", re.IGNORECASE)
+FILLER = re.compile(
+    r"(?:\W|\b(?:commit|id|hash|sha|version|release|nightly|wheel|main|master|is|was|at|of|the|installed|upstream|build|stable)\b)*+$"
+)
 PLAIN_NUMBER = re.compile(r"\d+(?:\.\d+)?$")
+UNIT = re.compile(r" ?(?:[mµu]?s|sec\w*|min\w*|hours?|times|x|[kmg]i?b|it|tokens?)\b")
 OTHER_SOFTWARE = (
     r"(?:py)?torch(?:[a-z]+|[ -](?:npu|xla|tensorrt|xpu[ -]ops))?|triton|transformers|timm|vision|audio|driver|python"
     r"|cuda|cudnn|rocm|nccl|oneapi|onednn|mkl|ipex|igc|agama|bundle|llvm|gcc|clang|cmake|ubuntu|kernel|numpy|benchmark"
@@ -75,6 +82,7 @@ def end_in(words: str) -> End | None:
 def versions_in(sentence: str, line: int, repos: tuple[str, ...], heading: End | None = None) -> list[Version]:
     """`heading` is what the lines above say of revisions that have no word of their own."""
     sentence = GLUED_RELEASE.sub(r"\1 ", LINK.sub("(", sentence[:LONGEST_SENTENCE]))
+    sentence = NIGHTLY_DAY.sub(r" nightly \1-\2-\3", sentence)
     matches = [match for match in REVISION.finditer(sentence) if match.lastgroup]
     return list(_versions(sentence, matches, line, repos, heading)) if matches and repos else []
 
@@ -84,7 +92,7 @@ def _versions(
 ) -> Iterator[Version]:
     edges = [0, *(edge for match in matches for edge in match.span()), len(sentence)]
     gaps = [_plain(sentence[start:end]) for start, end in list(pairwise(edges))[::2]]
-    names, owner, end = _names(repos), None, None
+    names, owner, end, series = _names(repos), None, None, ""
     for index, match in enumerate(matches):
         before = gaps[index]
         named = list(names.finditer(before))
@@ -101,10 +109,16 @@ def _versions(
         if owner and owner.lastgroup is None:
             continue
         is_announced = bool(
-            ANNOUNCEMENT.search(before[-60:]) or _range_end(gaps, index) or (own_end and "commit" in gaps[index + 1])
+            ANNOUNCEMENT.search(before[-60:])
+            or _range_end(gaps, index)
+            or (own_end and "commit" in gaps[index + 1])
+            or (own_end and COMPARED.search(sentence))
         ) or (heading is not None and FILLER.match(before) is not None and not gaps[-1].strip(" .`)"))
+        # In "from PyTorch 2.1 to 2.4", the first vouches for the second.
+        is_beside_name |= bool(own_end and series and revision.startswith(series) and not UNIT.match(gaps[index + 1]))
         if not _is_credible(form, revision, end, is_beside_name, is_announced or (owner is not None and bool(own_end))):
             continue
+        series = revision.partition(".")[0] + "." if form is Form.RELEASE else ""
         repo = repos[int(owner.lastgroup[1:])] if owner and owner.lastgroup else repos[0]
         if match["until"]:
             yield Version(end=End.GOOD, repo=repo, revision=revision, form=form, is_labelled=True, line=line)
@@ -155,7 +169,7 @@ def _names(repos: tuple[str, ...]) -> re.Pattern[str]:
             aliases.append("[ .-]?".join(words[1:]))
         if words in (["pytorch"], ["torch"]):
             aliases = [r"(?:(?:py)?torch|pt)(?![ -](?:npu|xla|xpu[ -]ops))"]
-        spellings.append(f"(?P<r{index}>{'|'.join(aliases)})(?!-[a-z])")
+        spellings.append(f"(?P<r{index}>{'|'.join(aliases)})(?!-(?!upstream|nightly)[a-z])")
     return re.compile(rf"(?<![a-z])(?:{'|'.join(spellings)}|{OTHER_SOFTWARE})(?![a-z])")
 
 

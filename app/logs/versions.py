@@ -77,6 +77,9 @@ def _best(versions: Sequence[Version]) -> dict[tuple[End, str], list[Version]]:
     for group in groups.values():
         best = max(map(_rank, group))
         group[:] = [version for version in group if _rank(version) == best]
+        # A title says 2.5 where the text says 2.5.1.
+        series = {version.revision.rpartition(".")[0] for version in group if version.form is Form.RELEASE}
+        group[:] = [version for version in group if version.revision not in series]
     return groups
 
 

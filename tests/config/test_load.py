@@ -57,6 +57,7 @@ def test_config_reads_the_same_however_it_was_saved(tmp_path, text, encoding):
         (CONFIG + "[[repos]]\nname = '../up'\nurl = 'x'", r"repos\[1\]\.name: use up to 64 letters"),
         (CONFIG + "[[repos]]\nname = 'a'\nurl = 'x'\npinned_by = { repo = 'a', file = 'f' }", "pinned by itself"),
         ("My config\n" + CONFIG, r"not valid TOML.*line 1.*title with #"),
+        (CONFIG.replace("url = ", "url =\xa0"), r"line 4.*The line reads 'url =\\xa0"),
         ("", r"repos: is missing\. Add a \[\[repos\]\] table"),
     ],
 )

@@ -160,3 +160,33 @@ def test_flood_of_passes_is_cut_off_and_hides_no_failure(monkeypatch):
 
 def test_full_width_letters_and_digits_in_a_table_read_as_plain_ones():
     assert read(PERFORMANCE.replace("xpu,dla102,8,1.25", "ｘｐｕ,ｄｌａ１０２,8,１.２５")) == read(PERFORMANCE)
+
+
+def test_line_break_in_a_quoted_cell_stays_in_its_row():
+    reading = read('dev,name,note,accuracy\nxpu,a,"seen twice,\n\nsee ""b""",fail_accuracy\nxpu,b,,pass\n')
+    assert [(result.model, result.passed) for result in reading.results] == [("a", False), ("b", True)]
+    assert (reading.findings[0].line, reading.left_out) == (2, None)
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        ("dev,name,speedup\nxpu,a,n/a\nxpu,b,\n", "Line 2 was skipped: its speed-up 'n/a' is not a number. 2 rows"),
+        ("dev,name,accuracy\nxpu,,fail_accuracy\n", "Line 2 was skipped: it names no model"),
+        ("dev,batch_size,accuracy\nxpu,8,pass\n", "no column called name"),
+        ('dev,name,accuracy\nxpu,"a,pass\nxpu,b,pass\n', "a quoted cell does not end"),
+    ],
+)
+def test_what_a_table_loses_is_told(table, words):
+    reading = read(table)
+    assert (reading.results, words in reading.left_out) == ((), True)
+
+
+def test_change_in_percent_is_slower_by_what_its_column_measures():
+    table = "Model | Latency change | Throughput change\n--|--|--\na | +25% | \nb | -25% | +30%\nc | | -20%\n"
+    assert [(finding.model, finding.details["ratio"]) for finding in read(table).findings] == [("a", 0.8), ("c", 0.8)]
+
+
+def test_second_header_row_labels_the_rows_below():
+    (finding,) = read("Model | float16\n--|--\ntraining | training\ndla102 | fail_to_run\n").findings
+    assert (finding.model, finding.dtype, finding.mode) == ("dla102", "float16", "training")

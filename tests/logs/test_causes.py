@@ -113,6 +113,24 @@ FAILURES = {
     "NaN loss": ("{'loss': 1.2, 'epoch': 1}\n{'loss': nan, 'epoch': 2}\n", "divergence", "nan"),
     "MindSpore's loss": ("epoch: 1 step: 2, loss is nan\n", "divergence", "loss is nan"),
     "loss scale": (traceback("Exception: Current loss scale already at minimum"), "divergence", "loss scale"),
+    "only setup.py's word": (
+        traceback(
+            "subprocess.CalledProcessError: Command '['cmake', '--build', '.']' returned non-zero exit status 1."
+        ),
+        "build",
+        "cmake",
+    ),
+    "XCCL's watchdog": (
+        "[E302 10:11:12.1 ProcessGroupXCCL.cpp:9] Work ran time out after 9 ms.",
+        "timeout",
+        "Work ran",
+    ),
+    "logged, under a title that complains": (
+        "OOM in the second epoch\n2025-01-02 03:04:05.6: E xla/a.cc:8] RESOURCE_EXHAUSTED: no 6G block\n",
+        "out_of_memory",
+        "no 6G block",
+    ),
+    "status word alone": ("loading\nOOM\n", "out_of_memory", "OOM"),
     "logged before an exit": (
         "ERROR: no such dataset\n##[error]Process completed with exit code 2.",
         "crash",
@@ -134,12 +152,64 @@ def test_failure_has_one_finding_with_its_kind_and_cause(log, kind, cause):
         ("##[error]Process completed with exit code 1.", "crash"),
         ("Since the update there is a 30% performance drop.", "performance"),
         ("The job hangs after the first epoch.", "timeout"),
+        ("# Segfault in the data loader\nSee the screenshot.", "crash"),
+        ("# Build fails on Windows", "build"),
+        ("Hello.\nOur script runs out of GPU memory. It did not before.", "out_of_memory"),
+        ("Hello.\nAfter an hour the loss suddenly becomes NaN.", "divergence"),
+        ("Hello.\nThe new wheel is slower than 2.4.1.", "performance"),
+        (traceback("").rstrip(), "crash"),
         ("Several models got `fail_accuracy` tonight.", "accuracy"),
     ],
 )
 def test_failure_without_a_message_gets_no_invented_cause(log, kind):
     (finding,) = read(log).findings
     assert (finding.kind, finding.cause) == (kind, None)
+
+
+@pytest.mark.parametrize("prefix", ["> ", "> > ", "2025-01-02 03:04:05.678 | ", "trainer-1  | "])
+def test_quoted_traceback_reads_as_a_plain_one(prefix):
+    log = traceback("StopIteration")
+    assert read("".join(prefix + line for line in log.splitlines(keepends=True))).findings == read(log).findings
+
+
+def test_message_in_json_ends_with_its_first_line():
+    (finding,) = read('{"message": "TypeError: no layout\\n\\nTo run it: python test_a.py T.test_b\\n"}').findings
+    assert (finding.cause, finding.test_id) == ("TypeError: no layout", "test_a.py::T::test_b")
+
+
+def test_failure_belongs_to_each_test_that_the_report_says_to_run():
+    reading = read("pytest t.py::test_a\npytest t.py::test_b\n" + traceback("TypeError: x"))
+    assert [finding.test_id for finding in reading.findings] == ["t.py::test_a", "t.py::test_b"]
+
+
+def test_complaint_is_about_the_benchmark_models_in_and_below_it():
+    reading = read("[BMG] hf_Bart fp16 training got fail_accuracy\nAlso:\n- dla102\n- T5Small\n\nhf_Bert is fine.")
+    assert [finding.model for finding in reading.findings] == ["hf_Bart", "dla102", "T5Small"]
+    assert {(finding.device, finding.dtype, finding.mode) for finding in reading.findings} == {
+        ("xpu", "float16", "training")
+    }
+
+
+@pytest.mark.parametrize(
+    ("report", "device"),
+    [
+        ("DISABLED test_add_cuda (__main__.T)\nPlatforms: rocm", "rocm"),
+        ("FAILED t.py::test_cpu_offload\nRun on the XPU.", "xpu"),
+        ("TypeError: x\nOn an XPU. An A100 is fine.", "xpu"),
+        ("TypeError: x\nOn an A100.", "cuda"),
+    ],
+)
+def test_firmest_word_on_the_device_counts(report, device):
+    assert [finding.device for finding in read(report).findings] == [device]
+
+
+def test_flood_of_tracebacks_hides_no_later_case():
+    flood = traceback("TypeError: again") * 2000
+    reading = read(f"xpu  train a\n{flood}xpu  train b\n{traceback('OSError: late')}")
+    assert [(finding.cause, len(finding.details["frames"])) for finding in reading.findings] == [
+        ("TypeError: again", 1),
+        ("OSError: late", 1),
+    ]
 
 
 def test_interleaved_ranks_keep_their_own_frames():
@@ -180,6 +250,7 @@ def test_error_at_the_end_of_one_huge_line_is_found():
         + traceback("OSError: x"),
         "xpu  eval  dla102\n" + traceback("RuntimeError: No XPU devices are available.") + "eager_fail_to_run",
         "fatal: unable to access 'https://example.test/a.git/': Could not resolve host: example.test",
+        "fetching\nCould not resolve host: example.test\n",
         "a.cpp:9:1: fatal error: error writing to /tmp/cc.s: No space left on device",
     ],
 )

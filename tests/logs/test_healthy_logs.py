@@ -46,6 +46,18 @@ HEALTHY = {
     "speeds within noise": "Model | Inductor ratio\n-- | --\ndla102 | 0.99\nvgg16 | 1.20\n",
     "slower than eager": "dev,name,batch_size,speedup,compression_ratio\nxpu,dla102,8,0.71,0.5\n",
     "workers stopped on purpose": "W0304 10:11:12.131000 77 api.py:9] Sending process 12 closing signal SIGKILL\n",
+    "docstring": 'Generated:\n    Raises:\n        ValueError: if it is empty\n        TypeError: if not\n    """\n',
+    "a linter's remark": "checking cells\n1: E999 SyntaxError: invalid syntax\ndone\n",
+    "advice about speed": "loading\nSaver: one core only. Using `zip` is 10x slower.\n",
+    "a status word of another program": "episode 1\nTimeout\nepisode 2\n",
+    "MindSpore in a notebook": "[ERROR] CORE(7,ff,python):2025-02-03-04:05:06.700.800 [a.cc:253] GetRealPath] "
+    "Get realpath failed, path[/tmp/a.py]\n",
+    "verbose log": "".join(f"V0304 10:11:12.131000 77 torch/a.py:9] [1/0] {x}\n" for x in HANDLED.split("\n")),
+    "a printed stack": 'called from:\n  File "a.py", line 4, in load\n    step()\n',
+    "network back again": "Could not resolve host: mirror.test\nfetched from the second mirror\n",
+    "allocator tries again": "E0304 10:11:12.131000 77 a.cc:9] RESOURCE_EXHAUSTED: 8 bytes\nstep 1\n",
+    "title of a change": "Add a time limit for tests that hang\n",
+    "command": "python run.py --name crash\n",
     "fixed": "Fix the hang: the job hangs after step 3 no more.\nfail_accuracy: 0\n",
 }
 

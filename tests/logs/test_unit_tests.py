@@ -139,3 +139,13 @@ def test_xml_that_breaks_off_keeps_what_came_before_and_says_so():
 def test_xml_entities_are_not_expanded():
     reading = read('<!DOCTYPE x [<!ENTITY e "test_a">]><testsuite><testcase classname="t" name="&e;"/></testsuite>')
     assert reading.results == ()
+
+
+@pytest.mark.parametrize("form", ["{0} PASSED  [ 50%]\n", "{0} \n2026-01-02T03:04:05.6Z [gw1] [ 50%] PASSED {0} \n"])
+def test_flood_of_passes_is_read_whole(form):
+    tests = [f"test/test_ops.py::TestOps::test_loss_nan_{number}_xpu[a-1]" for number in range(1500)]
+    reading = read("".join(map(form.format, tests)) + "FAILED t.py::test_last\n")
+    assert [(result.test_id, result.device) for result in reading.results if result.passed] == [
+        (test, "xpu") for test in tests
+    ]
+    assert [finding.test_id for finding in reading.findings] == ["t.py::test_last"]

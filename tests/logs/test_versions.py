@@ -27,6 +27,16 @@ STATEMENTS = {
         {"pytorch": "2.5.1"},
         {"pytorch": "2.6.0"},
     ),
+    "contraction": ("It doesn't work with torch 2.6.0.", {}, {"pytorch": "2.6.0"}),
+    "short releases": ("We went from PyTorch 2.1 to 2.4.", {"pytorch": "2.1"}, {"pytorch": "2.4"}),
+    "slower": ("torch 2.5 is slower\nRelease 2.5.1 is slower than 2.4.1.", {"pytorch": "2.4.1"}, {"pytorch": "2.5.1"}),
+    "one word for collect_env": ("### Versions\n\n2.9.1", {}, {"pytorch": "2.9.1"}),
+    "table of nightlies": (
+        "Version | Status\n--|--\ntorch_2.9_nightly_20250801 | Passed\ntorch_2.9_nightly_20250805 | Failed",
+        {"pytorch": "2025-08-01"},
+        {"pytorch": "2025-08-05"},
+    ),
+    "times side by side": (f"model | {OLD} (ms) | {NEW} (ms)\n--|--|--\na | 1 | 2", {"pytorch": OLD}, {"pytorch": NEW}),
     "upgrade": ("After upgrading torch from 2.5.1 to 2.6.0 it stops.", {"pytorch": "2.5.1"}, {"pytorch": "2.6.0"}),
     "baseline": (
         f"- Target PyTorch: `torch=={NEW}`\n- Baseline: PyTorch release/2.8 wheel",

@@ -15,6 +15,8 @@ LOGGED = re.compile(
     r"(?:\[\w+\]|\d+)? ?(?:(?P<function>\w{1,80})(?:\]|:\d*) )?(?P<message>.+)"
 )
 CODED = re.compile(r"\bE[A-Z\d]\d{4}:? +(?:\[PID: \d+\] )?\d{4}-[\d:.-]+ +(.+)|\b(E[A-Z\d]9999: Inner Error.*)")
+# Logged for every source file that MindSpore cannot find, as in any notebook.
+HARMLESS = re.compile(r"Get realpath failed")
 KERNEL = re.compile(r"Launch kernel failed.*")
 # MindSpore's own modules also log on other devices; these are CANN's.
 CANN_MODULES = frozenset({"GE", "OP", "FE", "TBE", "TEFUSION", "RUNTIME", "ASCENDCL", "HCCL", "AICPU", "DRV", "TDT"})
@@ -26,7 +28,8 @@ class Ascend(Reader):
     def read(self, line: Line) -> None:
         if line.level in ("E", "C") and (logged := LOGGED.match(line.text)):
             frame = {"file": logged["file"], "function": logged["function"], "line": int(logged["line"])}
-            self.notes.add(Clue(message=logged["message"], line=line.number, frames=[frame]))
+            weight = Weight.LOGGED if HARMLESS.match(logged["message"]) else Weight.ERROR
+            self.notes.add(Clue(message=logged["message"], line=line.number, weight=weight, frames=[frame]))
             if logged["module"] in CANN_MODULES:
                 self.notes.hint(Subject(device="npu"), Certainty.IMPLIED)
         elif line.is_remark:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 
 from app.logs import statuses
+from app.logs.clues import Clue, Weight
 from app.logs.lines import Line
 from app.logs.notes import Certainty, Episode
 from app.logs.reader import Reader, Turn
 from app.logs.records import Subject
-from app.logs.subjects import DEVICES, MODEL, WORDS, filled
+from app.logs.subjects import DEVICES, MODEL, NOBODY, WORDS, filled
 
 PLAIN_WORDS = (*(status for status in statuses.ALL if status not in statuses.TELLING), "fail")
 TELLING = "|".join(statuses.TELLING)
@@ -59,12 +60,20 @@ class BenchmarkLog(Reader):
             self.notes.settle(Episode(subject=subject, line=line.number), row[2].lower())
             line.claimed = True
 
+    def _is_in_benchmark(self) -> bool:
+        return self.notes.current is not None or self.notes.setting != NOBODY
+
     def _conclude(self, status: str, speedup: str | None, line: Line) -> None:
         if status == "fail":
             # Older versions print this word for every failure.
             if self.notes.current:
                 self.notes.current.passed = False
                 self.notes.end()
+        elif status in PLAIN_WORDS and status != statuses.PASS and not self._is_in_benchmark():
+            # Any program may print `Timeout` and go on.
+            kind = statuses.FAILURES[status]
+            self.notes.last_words = Clue(message=line.text, line=line.number, weight=Weight.LOGGED, stated_kind=kind)
+            self.notes.add(self.notes.last_words)
         else:
             self.notes.conclude(status, line.number, float(speedup.replace(",", ".")) if speedup else None)
         line.claimed = True

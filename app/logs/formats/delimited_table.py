@@ -6,7 +6,7 @@ import csv
 import re
 
 from app.logs import statuses
-from app.logs.lines import Line
+from app.logs.lines import LONGEST_LINE, Line
 from app.logs.reader import Reader, Turn
 from app.logs.subjects import DEVICES
 from app.logs.tables import Table
@@ -16,6 +16,9 @@ KEY_COLUMN = re.compile(
     r"(?:^|[|\t;,])[ *`\"]*(?:(?:model|test|case)[ _]?)?(?:name|models?|test|case|benchmark)[ *`\"]*(?:[|\t;,]|$)",
     re.IGNORECASE,
 )
+OPEN_CELL = re.compile(r'(?:^|[\t;,])"(?:[^"]|"")*+$')
+NAMELESS_HEADER = re.compile(r'"?dev"?[\t;,].*\b(?:accuracy|speedup)\b', re.IGNORECASE)
+CSV_HEADER = re.compile(r'"?dev"?[\t;,]', re.IGNORECASE)
 RULE = re.compile(r"[\s|:+=-]*$")
 SEPARATOR_ROW = re.compile(r"[\s|:]*+-[\s:-]*+\|[\s|:-]*$")
 BENCHMARK_HEADER = ["dev", "name", "batch_size", "accuracy"]
@@ -41,9 +44,17 @@ class DelimitedTable(Reader):
     _table: Table | None = None
     _delimiter = ","
     _header = ""
+    # The start of a row whose quoted cell has a line break, and its line.
+    _open_row: tuple[str, int] | None = None
 
     def read(self, line: Line) -> bool:
-        text = line.text.strip(" ")
+        text, number = line.text.strip(" "), line.number
+        if self._open_row:
+            text, number = f"{self._open_row[0]} {text}", self._open_row[1]
+            self._open_row = None
+        if self._breaks_off(text, line):
+            self._open_row, line.claimed = (text, number), True
+            return True
         if self._table and (text == self._header or RULE.match(text)):
             # A blank line ends a Markdown table, but not a CSV.
             if not text and self._delimiter == "|" and not line.whole:
@@ -51,7 +62,7 @@ class DelimitedTable(Reader):
         elif KEY_COLUMN.search(text) and self._open(text):
             line.claimed = True
         elif self._table and self._is_row(self._table, text):
-            self._table.read_row(self._cells(text), line.number)
+            self._table.read_row(self._cells(text), number)
             line.claimed = self._is_understood(self._table)
         elif SEPARATOR_ROW.match(text):
             self._open(line.previous.text.strip())
@@ -60,7 +71,23 @@ class DelimitedTable(Reader):
             line.claimed = True
         else:
             self._table = None
+            if NAMELESS_HEADER.match(text):
+                self.notes.left_out = f"The table at line {number} was skipped: it has no column called name."
         return self._table is not None
+
+    def _breaks_off(self, text: str, line: Line) -> bool:
+        """Whether the text is a header or a row of a CSV that ends inside a quoted cell."""
+        if text.count('"') % 2 == 0 or not OPEN_CELL.search(text):
+            return False
+        if not (self._delimiter != "|" if self._table else CSV_HEADER.match(text)):
+            return False
+        if len(text) > LONGEST_LINE:
+            self.notes.left_out = f"The rows above line {line.number} were skipped: a quoted cell does not end."
+        return len(text) <= LONGEST_LINE
+
+    def finish(self) -> None:
+        if self._open_row:
+            self.notes.left_out = f"From line {self._open_row[1]} on it was skipped: a quoted cell does not end."
 
     def _open(self, header: str) -> bool:
         if not (delimiter := next((delimiter for delimiter in DELIMITERS if delimiter in header), None)):

@@ -13,11 +13,13 @@ class Hangs(MessageReader):
     cues = (
         *("operation timeout", "watchdog got stuck", "+ timeout +", "timeout >", "timeout (", "timed out"),
         *("maximum execution time", "due to time limit", "timeout: sending signal", "timeout in ", "***timeout"),
+        "ran time out",
     )
     messages = tuple(
         Message(re.compile(pattern), weight, FailureKind.TIMEOUT)
         for pattern, weight in (
             (r"Watchdog caught collective operation timeout|ProcessGroup\w+'s watchdog got stuck", Weight.ERROR),
+            (r"Work ran time out after", Weight.ERROR),
             (r"\+{3} (Timeout) \+{3}|Failed: Timeout [>(]|Timeout \(\d+:\d\d:\d\d\)!", Weight.ERROR),
             (
                 r"The (?:job|action|operation)\b.{0,200}has (?:exceeded the maximum execution time|timed out)",

@@ -14,7 +14,7 @@ ERROR = re.compile(
 )
 DEAD_WORKER = re.compile(r"died unexpectedly")
 ENDING = re.compile(r"exit ?code|return code")
-PASSING = re.compile(r"retry|ignor|fall\w* ?back|continuing", re.IGNORECASE)
+PASSING = re.compile(r"retry|ignor|fall\w* ?back|continuing|using|skip", re.IGNORECASE)
 
 
 class LoggedErrors(Reader):
@@ -32,15 +32,20 @@ class LoggedErrors(Reader):
 
     def read(self, line: Line) -> None:
         text = line.text.strip()
-        is_marked = bool(ERROR.match(text))
-        if is_trouble(text):
-            is_fatal = is_marked and not PASSING.search(text)
-            weight = Weight.ERROR if is_fatal else Weight.SURVIVED if line.is_remark else Weight.LOGGED
-        elif line.level == "E" and DEAD_WORKER.search(text):
-            weight = Weight.WRAPPER
-        elif text and (is_marked or line.level == "E") and not ENDING.search(text):
-            weight = Weight.LOGGED
-        else:
-            return
-        if not any(clue.line == line.number and clue.weight is Weight.SURVIVED for clue in self.notes.clues):
-            self.notes.add(Clue(message=text, line=line.number, weight=weight))
+        weight = _weight(text, line)
+        told = [clue.weight for clue in self.notes.clues if clue.line == line.number]
+        if weight is not None and Weight.SURVIVED not in told:
+            clue = Clue(message=text, line=line.number, weight=weight)
+            self.notes.add(clue)
+            if weight is Weight.LOGGED and not (told or line.level or PASSING.search(text)) and is_trouble(text):
+                self.notes.last_words = clue
+
+
+def _weight(text: str, line: Line) -> Weight | None:
+    is_marked = bool(ERROR.match(text))
+    if is_trouble(text):
+        is_fatal = is_marked and not PASSING.search(text)
+        return Weight.ERROR if is_fatal else Weight.SURVIVED if line.is_remark else Weight.LOGGED
+    if line.level == "E" and DEAD_WORKER.search(text):
+        return Weight.WRAPPER
+    return Weight.LOGGED if text and (is_marked or line.level == "E") and not ENDING.search(text) else None

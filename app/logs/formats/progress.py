@@ -19,12 +19,13 @@ PATIENCE = 50
 
 class Progress(Reader):
     turn = Turn.LEFTOVERS
+    only_adds_errors = True
     cues = ("error:", "[error]")
     _patience = 0
 
     def read(self, line: Line) -> bool:
         clues = self.notes.loose
-        if clues and clues[-1].line == line.number:
+        if clues and clues[-1].line == line.number and _may_be_printed(clues[-1]):
             self._patience = PATIENCE
         elif self._patience and STEP.search(line.text):
             for clue in filter(_may_be_printed, clues):

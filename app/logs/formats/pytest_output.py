@@ -19,6 +19,13 @@ OUTCOME_FIRST = re.compile(
     re.IGNORECASE,
 )
 ID_FIRST = re.compile(rf"\s*(?P<id>{NODE_ID})(?: <- \S+)?(?: +(?P<outcome>{OUTCOME})\b| |$)", re.IGNORECASE)
+# The usual lines of a test that passes, and the one in which a worker starts it.
+PLAIN_PASS = re.compile(
+    r"(?:[\d:.T-]{19,30}Z )?(?P<worker>\[gw\d+\] \[ *\d+%\] PASSED )?"
+    r"(?P<id>[\w./-]{1,300}\.py(?:::\w{1,300}+){1,4}(?:\[[^\s\]]{0,400}\])?)"
+    r"(?P<passed> PASSED(?: \[[\d.]+s\])? *\[ *\d+%\])? *",
+    re.ASCII,
+)
 OUTCOME_ALONE = re.compile(rf"({OUTCOME})(?: +[\[(].*)?$")
 FAILURE = re.compile(
     r"_++ (?:ERROR (?:at \w+ of|collecting) (?P<broken>\S{1,400})"
@@ -68,6 +75,20 @@ class PytestOutput(Reader):
             line.claimed = True
         return self._section in HARMLESS_SECTIONS and "```" not in text
 
+    def skim(self, raw: str, number: int) -> bool:
+        if self.notes.current or not (plain := PLAIN_PASS.fullmatch(raw)):
+            return False
+        self._is_parallel |= bool(plain["worker"])
+        if not (plain["worker"] or plain["passed"]):
+            return self._is_parallel
+        self._pass(plain["id"], number)
+        return True
+
+    def _pass(self, test_id: str, number: int) -> None:
+        self.notes.record_passed_test(test_id, number)
+        if self.notes.left_out and len(self.notes.passed_tests) >= MAX_RESULTS:
+            self.cues = RESULT_CUES
+
     def _is_pytests(self, section: str) -> bool:
         return section in HARMLESS_SECTIONS or section.startswith(("failures", "errors", "short test", "test session"))
 
@@ -88,16 +109,15 @@ class PytestOutput(Reader):
         if self._running_test() == test_id:
             clues, self.notes.current = self.notes.clues, None
         self.notes.end()
-        if outcome not in ("PASSED", "FAILED", "ERROR"):
+        if outcome == "PASSED":
+            self._pass(test_id, line.number)
+        if outcome not in ("FAILED", "ERROR"):
             return
         if message:
             # Summaries show the outermost error, cut short.
             clues.append(clue_of_error(message, line.number))
             clues[-1].weight = Weight.WRAPPER
-        passed = outcome == "PASSED"
-        self.notes.record(Episode(subject=subject_of_test(test_id), line=line.number, passed=passed, clues=clues))
-        if len(self.notes.passes) >= MAX_RESULTS and self.notes.left_out:
-            self.cues = RESULT_CUES
+        self.notes.record(Episode(subject=subject_of_test(test_id), line=line.number, passed=False, clues=clues))
 
     def _open_failure(self, heading: re.Match[str], line: Line) -> None:
         line.claimed = True

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from app.logs.clues import Clue, Weight
 from app.logs.exceptions import ERROR_NAME, EXCEPTION, MODULES, clue_of_error
-from app.logs.lines import Line
+from app.logs.lines import CARRYING_ON, Line
 from app.logs.notes import Notes
 from app.logs.reader import Reader
 
@@ -20,6 +20,8 @@ STRAY_LINES = 30
 MESSAGE_LINES = 6
 # How far from a quoted exception a word may stand and still be about it.
 SENTENCE = 200
+# How long one exception's entry in a docstring may be.
+DOCUMENTED_LINES = 3
 
 START = "Traceback (most recent call last)"
 FRAME = re.compile(r'File "([^"]{1,300})", line (\d{1,9})(?:, in (\S{1,100})|$)')
@@ -40,7 +42,7 @@ CARRIED_ON = re.compile(
     re.IGNORECASE,
 )
 RETRY = re.compile(r"retrying|will retry", re.IGNORECASE)
-EXCUSE = re.compile(r"\b(?:skip|xfail|caught|handled|expected|fix|(?:to|not) import)", re.IGNORECASE)
+EXCUSE = re.compile(r"\b(?:skip|xfail|caught|handled|expected|fix|(?:to|not) import|E999 $)", re.IGNORECASE)
 # Lookups fail by design in code that has a fallback, so an error raised while handling one is the real one.
 LOOKUP = re.compile(r"(?:KeyError|AttributeError|StopIteration|IndexError|_?queue\.Empty)\b")
 
@@ -54,9 +56,14 @@ class _Trace:
     stray_lines: int = 0
     # An exception whose message is still to come.
     raised: Clue | None = None
+    # A stack that is merely printed has no heading and is no logged error.
+    is_thrown: bool = False
+    # Stands for the exception until that comes, since people cut their logs short.
+    stand_in: Clue | None = None
 
 
 class PythonTraceback(Reader):
+    only_adds_errors = True
     cues = (
         *("traceback (most recent", '.py", line ', "above exception", "\ne   ", "z e   "),
         *(f".py:{'0' * digits}:{end}" for digits in range(1, 6) for end in (" in ", " \n", "\n")),
@@ -68,6 +75,7 @@ class PythonTraceback(Reader):
         self._traces: dict[str, _Trace] = {}
         self._latest: Clue | None = None
         self._chained_to_survived = False
+        self._documented = -DOCUMENTED_LINES
 
     def read(self, line: Line) -> bool:
         trace, text = self._traces.get(line.origin), line.text.strip().removeprefix("| ").lstrip()
@@ -88,9 +96,13 @@ class PythonTraceback(Reader):
     def _start(self, line: Line) -> _Trace:
         above = line.previous
         excused = CARRIED_ON.search(above.text) or (above.is_remark and above.text.endswith(":"))
-        survived = line.level in ("D", "I", "W") or self._chained_to_survived
+        survived = line.level in CARRYING_ON or self._chained_to_survived
         self._chained_to_survived = False
-        trace = _Trace(survived=survived, excused=bool(excused))
+        is_thrown = line.level == "E" or (START in line.text and "C++" not in line.text)
+        # An exception that the operator calls noise is never seen, and is not cut off.
+        is_thrown &= not self.notes.rules.noise
+        trace = _Trace(survived=survived, excused=bool(excused), is_thrown=is_thrown)
+        self._drop_stand_in(self._traces.get(line.origin))
         if len(self._traces) >= MOST_RANKS:
             del self._traces[next(iter(self._traces))]
         self._traces[line.origin] = trace
@@ -101,8 +113,15 @@ class PythonTraceback(Reader):
         if not trace.frames and frame[3] in ("<module>", "_run_module_as_main") and "-packages" not in frame[1]:
             # It has come all the way up to the program itself.
             trace.excused = False
+        if not trace.frames and trace.is_thrown and not (trace.survived or trace.excused):
+            trace.stand_in = Clue(message=START, line=line.number, weight=Weight.ECHO)
+            self.notes.add(trace.stand_in)
         trace.frames.append({"file": frame[1], "function": frame[3], "line": int(frame[2])})
         trace.stray_lines = 0
+
+    def _drop_stand_in(self, trace: _Trace | None) -> None:
+        if trace and trace.stand_in:
+            self.notes.clues[:] = [clue for clue in self.notes.clues if clue is not trace.stand_in]
 
     def _chain(self, sentence: str) -> None:
         if self._latest:
@@ -112,6 +131,8 @@ class PythonTraceback(Reader):
 
     def _read_exception(self, line: Line, text: str) -> None:
         trace = self._traces.get(line.origin)
+        if not trace and line.text.startswith(" ") and self._is_documented(line):
+            return
         if mark := PYTEST_MARK.match(text):
             text = text[mark.end() :]
             is_exception = text.startswith("assert ") or ANY_EXCEPTION.match(text) or EXCEPTION.match(text)
@@ -124,7 +145,14 @@ class PythonTraceback(Reader):
         elif not SOURCE_CODE.match(line.text) and (quoted := QUOTED_EXCEPTION.search(text)):
             self._quote(text[: quoted.start()], text[quoted.start() :], line)
 
+    def _is_documented(self, line: Line) -> bool:
+        """Whether the line is in a docstring's list of exceptions."""
+        if line.above.strip() == "Raises:" or line.number - self._documented <= DOCUMENTED_LINES:
+            self._documented = line.number
+        return self._documented == line.number
+
     def _raise(self, trace: _Trace, text: str, line: Line) -> None:
+        self._drop_stand_in(trace)
         name = text.removesuffix(":")
         is_bare = " " not in name
         function = trace.frames[-1]["function"] if trace.frames else None
@@ -140,7 +168,13 @@ class PythonTraceback(Reader):
 
     def _quote(self, before: str, exception: str, line: Line) -> None:
         """An exception inside a sentence: a title, or another program's message."""
-        clue = clue_of_error(exception.partition("`")[0] if before.endswith("`") else exception, line.number)
+        self._drop_stand_in(self._traces.get(line.origin))
+        if before.endswith("`"):
+            exception = exception.partition("`")[0]
+        elif before.endswith(("'", '"', "\\n")):
+            # In JSON or a repr, the lines below the message are on this line too.
+            exception = exception.partition("\\n")[0]
+        clue = clue_of_error(exception, line.number)
         before = before[-SENTENCE:]
         near = before + clue.message
         survived = line.is_remark or CARRIED_ON.search(near) or EXCUSE.search(before) or RETRY.search(near)
@@ -164,4 +198,4 @@ class PythonTraceback(Reader):
         for origin, trace in list(self._traces.items()):
             trace.stray_lines += not trace.raised
             if trace.stray_lines > STRAY_LINES * len(self._traces):
-                del self._traces[origin]
+                self._drop_stand_in(self._traces.pop(origin))

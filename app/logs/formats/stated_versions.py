@@ -17,6 +17,7 @@ HEADING_WORD = re.compile(
     r"good|bad|baseline|reference|working|broken|version|commit|last|first|latest|current", re.IGNORECASE
 )
 OTHER_VERSION = re.compile(r"\W*+[\w -]{1,30}\W{1,3}(?:v?\d+\.\d\S*|[0-9a-f]{7,40}|https\S+)\W*$")
+ONE_WORD = re.compile(r"`?v?(?:\d+\.\d\S*|[0-9a-f]{7,40})`?$")
 NEW_SECTION = re.compile(r"#|\W*(?:versions?|environment|collecting environment.*)\W*$", re.IGNORECASE)
 PROGRAM_OUTPUT = re.compile(
     r'\s*(?:File "|Traceback|\[conda\]|Requirement already|Collecting \S+[=<>]'
@@ -33,6 +34,7 @@ class StatedVersions(Reader):
     )
     _heading: End | None = None
     _patience = 0
+    _is_below_versions = False
 
     def read(self, line: Line) -> bool:
         if line.level or len(line.text) > LONGEST_SENTENCE or PROGRAM_OUTPUT.match(line.text):
@@ -43,7 +45,12 @@ class StatedVersions(Reader):
 
     def _read_prose(self, line: Line) -> None:
         text = line.text.strip()
+        if self._is_below_versions and text.strip("`"):
+            self._is_below_versions = False
+            # The template asks for `collect_env`, and people answer with one word.
+            text = f"{self.notes.rules.repos[0]} {text}" if ONE_WORD.match(text) and self.notes.rules.repos else text
         if NEW_SECTION.match(text):
+            self._is_below_versions = text.lstrip("# ") == "Versions"
             self._heading, self._patience = None, BLOCK_LINES
         if versions := versions_in(text, line.number, self.notes.rules.repos, self._heading) or self._recalled(line):
             self.notes.add_versions(versions)

@@ -9,7 +9,7 @@ from app.logs.lines import Line
 from app.logs.notes import Certainty, Notes
 from app.logs.reader import PROSE_CHARACTERS, Reader, Turn
 from app.logs.records import Subject
-from app.logs.subjects import DEVICE_WORDS, DEVICES, DTYPES, MODEL, subject_in
+from app.logs.subjects import DEVICE_WORDS, DEVICES, DTYPES, HARDWARE, MODEL, subject_in
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ DEVICE, DTYPE = "|".join(DEVICES), "|".join(DTYPES)
 TRAINING, INFERENCE = Subject(mode="training"), Subject(mode="inference")
 SIGNS = (
     Sign(("detected platform",), rf"detected platform ({DEVICE})\b", Certainty.STATED),
+    Sign(("platforms: ",), rf"^platforms: ({DEVICE})$", Certainty.STATED),
     Sign(tuple(f"[{device}]" for device in DEVICES), rf"(?<!\w)\[({DEVICE})\]", Certainty.IMPLIED),
     Sign(("device",), rf"(?:^\W*|--|using )device[ :=*`]+({DEVICE})\b", Certainty.IMPLIED),
     Sign(("dtype", "precision"), rf"^[\s*-]*(?:dtype|precision)\**: *\W*({DTYPE})\W*$", Certainty.IMPLIED),
@@ -56,6 +57,15 @@ SIGNS = (
         Sign(cues, pattern, Certainty.MENTIONED, Subject(device=device))
         for device, (cues, pattern) in DEVICE_WORDS.items()
     ),
+    *(
+        Sign(
+            tuple(cue for name in names for cue in ([name] if len(name) > 3 else [f" {name}", f"[{name}"])),
+            rf"(?<![a-z/.-])(?:{'|'.join(names)})|processgroup(?:{'|'.join(names)})",
+            Certainty.IN_PASSING,
+            Subject(device=device),
+        )
+        for device, names in HARDWARE.items()
+    ),
 )
 LONGEST_READ = 500
 NAMED_MODEL = re.compile(rf"[\s*-]*model(?: name)?\**: *[`*]*(?=\D)({MODEL})[`*]*$", re.IGNORECASE)
@@ -83,6 +93,8 @@ class SubjectWords(Reader):
         text = line.text[:LONGEST_READ].lower()
         if ABSENT.search(text):
             return
+        if line.is_title:
+            self.notes.hint(subject_in(text), Certainty.IN_PASSING)
         if model := NAMED_MODEL.match(line.text):
             self.notes.hint(Subject(model=model[1]), Certainty.MENTIONED)
         for sign, pattern in self._signs:

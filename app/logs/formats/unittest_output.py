@@ -22,7 +22,7 @@ VERDICT = re.compile(r"(OK|FAILED)(?: \([a-z =\d,]+\))?$", re.IGNORECASE)
 COMMAND = re.compile(
     rf"(?:python[\d.]*|pytest) (?:-\S+ ){{0,6}}(?:pytest (?:-\S+ ){{0,6}})?"
     rf"(?:(?P<id>{NODE_ID})|(?P<file>{FILE}) (?:-\w+ ){{0,3}}"
-    r"[\"']?(?P<name>(?:\w{1,200}\.)?test_\w{1,300})[\"'`]*(?:$| -))"
+    r"[\"']?(?P<name>(?:\w{1,200}\.)?test_\w{1,300})[\"'`]*(?:$| -|\\n))"
 )
 
 
@@ -86,6 +86,7 @@ class UnittestOutput(Reader):
         known = self.notes.hints["test_id"]
         if not any(function_of(test_id) == function_of(other) for other in known):
             self.notes.hint(subject_of_test(test_id), Certainty.IMPLIED)
+            self.notes.accuse(subject_of_test(test_id))
 
 
 def _test_id(match: re.Match[str]) -> str:

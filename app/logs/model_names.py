@@ -1,0 +1,32 @@
+"""The names of the models in PyTorch's benchmarks, for where no format says that a word is one."""
+
+from __future__ import annotations
+
+import re
+
+# Families, so that a new size or variant is known too.
+PREFIXES = (
+    "hf_ timm_(?!models) detectron2_ basic_gnn_ pyhpc_ functorch_ phlippe_ doctr_ pytorch_(?:unet|stargan|struct|Cycle)"
+    r" resnet\d resnext\d resnest\d res2ne densenet\d vgg\d mobilenet(?:_v|v\d_) mobilevit_ shufflenet_v squeezenet1_"
+    r" mnasnet\w inception_v adv_inception gluon_ beit_ botnet\d cait_ coat_ convit_ convmixer_ convnext(?:v2)?_"
+    r" crossvit_ cspdarknet\d deit_ dla\d dm_nfnet_ dpn\d eca_ ese_vovnet fbnet\w gernet_ ghostnet_ gmixer_ gmlp_"
+    r" hrnet_ jx_nest_ lcnet_ levit_ mixer_b mixnet_ nfnet_ pit_b pnasnet\d poolformer_ regnety_ repvgg_ resmlp_ rexnet_"
+    r" sebotnet\d selecsls\d spnasnet_ swin_ swsl_ tf_efficientnet tf_mixnet tinynet_ tnt_s twins_ visformer_ vit_base_"
+    r" volo_ xcit_ maml_omniglot stable_diffusion_(?:unet|text) llama_v2_ (?:google|meta-llama|openai|Qwen|mistralai)/"
+)
+NAMES = (
+    r"[A-Z]\w*For(?:CausalLM|MaskedLM|QuestionAnswering|ConditionalGeneration|SequenceClassification) XLNetLMHeadModel"
+    " AllenaiLongformerBase CamemBert DistillGPT2 GoogleFnet T5Small YituTechConvBert BERT_pytorch Background_Matting"
+    " LearningToPaint Super_SloMo alexnet dcgan demucs dlrm drq fastNLP_Bert lennard_jones moco nanogpt opacus_cifar10"
+    " nvidia_deeprecommender sam_fast soft_actor_critic speech_transformer torch_multimodal_clip torchrec_dlrm"
+    " tts_angular vision_maskrcnn yolov3"
+)
+MODEL_NAME = re.compile(
+    rf"(?<![\w.-])(?<!\.com/)(?<!\.co/)"
+    rf"(?:(?:{'|'.join(PREFIXES.split())})(?:[\w-]|\.(?=\w))*+|(?:{'|'.join(NAMES.split())})\b)"
+)
+LONGEST_TEXT = 2000
+
+
+def models_in(words: str) -> list[str]:
+    return [name for name in MODEL_NAME.findall(words[:LONGEST_TEXT]) if not name.endswith((".py", ".log", ".csv"))]
