@@ -53,7 +53,6 @@ def reproduce(config: Config, situation: Situation) -> Attempt | Settled | None:
             )
         return None if done else Attempt({})
 
-    # A slowdown cannot be told from one run, so the first values serve.
     options: list[dict[str, str]] = [
         dict(zip(open_fields, values, strict=True)) for values in product(*open_fields.values())
     ]
@@ -63,6 +62,7 @@ def reproduce(config: Config, situation: Situation) -> Attempt | Settled | None:
         )
     tried = [run.trying for run in done if run.purpose is Purpose.REPRODUCE]
     untried = [option for option in options if option not in tried]
+    # A slowdown cannot be told from one run, so the first values serve.
     if untried and not row.measures and all(run.outcome is not Outcome.UNBUILDABLE for run in done):
         return Attempt(untried[0])
     return Settled(

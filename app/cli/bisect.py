@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
@@ -101,6 +102,8 @@ def plan(
     as_json: options.Json = False,
 ) -> None:
     """Show the candidates, top suspects, first pairs and expected hours, without building anything."""
+    # Most of a plan's time goes to imports, and it ends before its garbage could matter.
+    gc.disable()
     from app.bisections.plan import plan_report
     from app.service import open_service
     from app.views.words import count_words, duration_words, pair_words

@@ -60,3 +60,6 @@ def main() -> None:
     except (UnreachableError, OSError) as error:
         tell(str(error))
         sys.exit(Exit.FAILED)
+    finally:
+        # Or Python would look them over once more as it exits.
+        gc.freeze()

@@ -102,7 +102,10 @@ def find_ends(mirrors: Mirrors, config: Config, good: Commits, bad: Commits, goa
                 f"The {first} {name} {start[name][:10]} is newer than the {last} one, {end[name][:10]}, "
                 f"so good and bad look swapped. Swap them, or {advice}."
             )
-        base = _on_the_line(mirror, start[name], end[name])
+        if not (base := mirror.line_leaves_at(start[name], end[name])):
+            raise InputError(
+                f"{start[name][:10]} and {end[name][:10]} of {name} share no history. Give commits of one branch."
+            )
         if base != start[name]:
             assumed.append(
                 f"The {first} {name} {start[name][:10]} is off the branch, "
@@ -118,16 +121,6 @@ def find_ends(mirrors: Mirrors, config: Config, good: Commits, bad: Commits, goa
             f"Give a newer {first} pair, or raise limits.range."
         )
     return Ends(start, end, not older, tuple(assumed))
-
-
-def _on_the_line(mirror: Mirror, start: str, end: str) -> str:
-    """The newest commit on the first-parent line of `end` that `start` holds."""
-    line = mirror.git("rev-list", "--first-parent", "--parents", end, f"^{start}").splitlines()
-    if not line:
-        return end
-    if parents := line[-1].split()[1:]:
-        return parents[0]
-    raise InputError(f"{start[:10]} and {end[:10]} of {mirror.name} share no history. Give commits of one branch.")
 
 
 def _far_back(mirrors: Mirrors, end: Commits, limit: int) -> dict[str, str]:

@@ -12,9 +12,11 @@ from pathlib import Path
 
 from filelock import FileLock
 from git import Git, GitCommandError
+from pydantic import TypeAdapter
 
 from app.config.schema import Repo
 from app.errors import InputError
+from app.history.remembered import remembered
 from app.logs import mask
 
 _REFS = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
@@ -27,6 +29,7 @@ _GIT_ENVIRONMENT = {
 }
 _SHA = re.compile(r"\b[0-9a-f]{7,64}\b")
 _REMEMBERED = 65_536
+_NUMBER = TypeAdapter(int)
 
 
 class RemoteError(InputError):
@@ -146,9 +149,14 @@ class Mirror:
     def is_ancestor(self, older: str, newer: str) -> bool:
         return older == newer or self.merge_base(older, newer) == older
 
+    def line_leaves_at(self, sha: str, end: str) -> str | None:
+        """The newest commit on the first-parent line of `end` that `sha` holds. None if they share none."""
+        newer = self.git("rev-list", "--first-parent", "--parents", end, f"^{sha}")
+        return next(iter(newer.rpartition("\n")[2].split()[1:]), None) if newer else end
+
     def _depth(self, sha: str) -> int:
         """How many commits it holds: always more than any of its ancestors."""
-        return int(self.git("rev-list", "--count", sha))
+        return remembered(self.path, ("depth", sha), _NUMBER, lambda: int(self.git("rev-list", "--count", sha)))
 
     def _time(self, sha: str) -> int:
         return int(self.git("log", "-1", "--format=%ct", sha))

@@ -77,9 +77,9 @@ def _pinned(mirrors: Mirrors, mirror: Mirror, holder: Change, end: str) -> str |
     base = pinned and mirror.merge_base(pinned, end)
     if not base:
         return None
-    # A commit of a merged branch is held from its merge on.
-    later = mirror.git("rev-list", "--first-parent", "--parents", end, f"^{base}").splitlines()
-    if not later or later[-1].split()[1:2] == [base]:
+    if mirror.line_leaves_at(base, end) == base:
         return base
+    # A commit of a merged branch is held from its merge on.
     holding = set(mirror.git("rev-list", "--ancestry-path", end, f"^{base}").split())
-    return next(sha for sha in (line.split()[0] for line in reversed(later)) if sha in holding)
+    line = mirror.git("rev-list", "--first-parent", "--reverse", end, f"^{base}").split()
+    return next(sha for sha in line if sha in holding)

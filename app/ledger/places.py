@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.history.mirror import Mirror
 from app.history.mirrors import Commits, Mirrors
 from app.store.tables.base import digest
 from app.store.tables.ledger import LedgerPair
@@ -27,18 +26,12 @@ def place_of(mirrors: Mirrors, commits: Commits) -> Place:
     depths, on_branch = {}, True
     for mirror in mirrors:
         sha = commits[mirror.name]
-        if not _is_on_branch(mirror, sha):
+        # Only first parents count: there depth and ancestry are one, and a later merge changes nothing.
+        if mirror.line_leaves_at(sha, mirror.head()) != sha:
             base = mirrors.pinned(mirror, commits) == sha and mirror.merge_base(sha, mirror.head())
             sha, on_branch = base or sha, on_branch and bool(base)
         depths[mirror.name] = mirror.depth(sha)
     return Place(commits, depths, on_branch, max(mirrors[name].time(sha) for name, sha in commits.items()))
-
-
-def _is_on_branch(mirror: Mirror, sha: str) -> bool:
-    """Only first parents count: there depth and ancestry are one, and a later merge changes nothing."""
-    head = mirror.head()
-    newer = mirror.git("rev-list", "--first-parent", "--parents", head, f"^{sha}")
-    return sha == head or newer.rpartition("\n")[2].split()[1:2] == [sha]
 
 
 def find_pair(session: Session, commits: Commits) -> LedgerPair | None:
