@@ -40,7 +40,7 @@ def demo(
     from app.cli.processes import log_to_terminal, stop_on_sigterm, wait_until_stopped
     from app.cli.watch import look_in, show, watch
     from app.config.settings import Settings
-    from app.demo import create
+    from app.demo import create, run_ci
     from app.roles import Roles, SlotRole, working
     from app.service import open_service
     from app.web import sign_in_link
@@ -51,8 +51,7 @@ def demo(
         folder = (
             folder or Path(running.enter_context(tempfile.TemporaryDirectory(prefix="lastgood-demo-")))
         ).absolute()
-        tell("Writing two repositories, and training at their heads to get a failure's log.")
-        world = create(folder, seed, full)
+        world = create(folder, seed)
         # Not from the environment: the demo must never touch a real service's data.
         home = folder / "home"
         settings = Settings(home=home, database_url=f"sqlite:///{home / 'lastgood.db'}", token=secrets.token_hex())
@@ -61,26 +60,28 @@ def demo(
         url = running.enter_context(serving(service, "127.0.0.1", port))
         (tell if as_json else say)(f"Dashboard: {sign_in_link(service, url)}")
 
+        tell("Two repositories are written. Training at their heads, to get a failure's log.")
+        news = run_ci(world, full)
         client = Client.local(service)
         numbers = []
-        for report in world.reports:
+        for report in news.reports:
             tell(f"\nCI reports that {report.title}:")
             tell("\n".join(f"  | {line[:150]}" for line in report.log.splitlines()[-_SHOWN_LINES:]))
             numbers.append(client.call("POST", "/reports", json={"log": report.log})["bisections"][0]["id"])
-        for night in world.nights:
+        for night in news.nights:
             client.call("POST", "/results", json=night)
         tell("")
         views = watch(look_in(service, url), numbers, _LOOK_SECONDS)
-        right = all(map(_is_right, world.reports, views))
+        right = all(map(_is_right, news.reports, views))
         if as_json:
-            planted = [report.planted and report.planted[1] for report in world.reports]
+            planted = [report.planted and report.planted[1] for report in news.reports]
             say_json(
                 {"bisections": [view.model_dump(mode="json") for view in views], "planted": planted, "right": right}
             )
         else:
             show(views, as_json=False)
             # The planted commit is named last.
-            for line in dict.fromkeys(map(_checked, world.reports[::-1], views[::-1])):
+            for line in dict.fromkeys(map(_checked, news.reports[::-1], views[::-1])):
                 say(line)
         if sys.stdin.isatty() and sys.stdout.isatty() and not as_json:
             tell(f"\nThe dashboard stays up at {url}. Ctrl-C ends it.")

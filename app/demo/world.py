@@ -12,7 +12,7 @@ from typing import Any
 
 from app.demo.changes import FRAMEWORK, OPS
 from app.demo.nightly import Build, Training, built
-from app.demo.repositories import SOURCES, write_repositories
+from app.demo.repositories import SOURCES, History, write_repositories
 from app.errors import InputError
 from app.search.records import Kind
 
@@ -41,23 +41,36 @@ class DemoReport:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Demo:
+class World:
     config: Path
+    history: History
+
+
+@dataclass(frozen=True, kw_only=True)
+class News:
+    """What the world's CI has to tell."""
+
     reports: list[DemoReport]
     # Bodies for POST /api/v1/results, oldest first.
     nights: list[dict[str, Any]]
 
 
-def create(folder: Path, seed: int, full: bool = False) -> Demo:
-    """Write the demo into `folder`. With `full`, add more kinds of failure and some nights of results."""
+def create(folder: Path, seed: int) -> World:
+    """Write the repositories and the config into `folder`."""
     if importlib.util.find_spec("torch") is None:
-        raise InputError("The demo trains real models, and torch is not installed. Run: pip install 'lastgood[demo]'")
+        raise InputError("The demo trains real models, and torch is not installed. Run: pip install torch")
     folder = folder.resolve()
     config, data = folder / "lastgood.toml", folder / DATA_FILE
     for taken in filter(Path.exists, (config, folder / "repos", data.parent)):
         raise InputError(f"{taken} exists already. Give the demo an empty folder.")
     history = write_repositories(folder / "repos", seed)
     shutil.copyfile(SOURCES / config.name, config)
+    return World(config=config, history=history)
+
+
+def run_ci(world: World, full: bool) -> News:
+    """Train at the heads. With `full`, add more kinds of failure and some nights of results."""
+    config, history, data = world.config, world.history, world.config.parent / DATA_FILE
     good, middle, head = history.pairs[0], history.pairs[len(history.pairs) // 2], history.pairs[-1]
 
     nights = []
@@ -88,7 +101,7 @@ def create(folder: Path, seed: int, full: bool = False) -> Demo:
             planted_layer=history.spoiled_layer,
         )
 
-    return Demo(config=config, reports=[report(failure) for failure in failures], nights=nights)
+    return News(reports=[report(failure) for failure in failures], nights=nights)
 
 
 def _until_it_fails(build: Build, model: str) -> Training:

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from app.demo import create
+from app.demo import create, run_ci
 from app.demo.nightly import Build, Training, built
 from app.demo.repositories import SOURCES, git, write_repositories
 from app.demo.world import FLAKY_MODEL
@@ -78,7 +78,8 @@ def test_planted_commit_spoils_the_gradient_of_the_planted_layer(tmp_path, monke
 
 @pytest.mark.usefixtures("warm_torch")
 def test_full_demo_has_real_failures_of_each_kind_after_a_green_night(tmp_path):
-    demo = create(tmp_path, seed=3, full=True)
+    world = create(tmp_path, seed=3)
+    demo = run_ci(world, full=True)
     readings = [read(report.log, Rules(repos=REPOS)) for report in demo.reports]
     assert [
         (report.expected, reading.findings[0].kind) for report, reading in zip(demo.reports, readings, strict=True)
@@ -90,7 +91,7 @@ def test_full_demo_has_real_failures_of_each_kind_after_a_green_night(tmp_path):
     statuses = [{result["status"] for result in night["results"]} for night in demo.nights]
     assert (statuses[0], statuses[-1]) == ({"pass"}, {"fail"})
     assert all(demo.nights[0]["commits"][repo].startswith(readings[0].good[repo]) for repo in REPOS)
-    assert demo.reports[0].planted[1][:7] not in demo.config.read_text() + demo.reports[0].log
+    assert demo.reports[0].planted[1][:7] not in world.config.read_text() + demo.reports[0].log
 
 
 def test_demo_overwrites_nothing(tmp_path):
