@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from app.bisections.situation import Situation
-from app.search.records import STEADY, Check, Goal, Kind, Outcome
+from app.search.records import STEADY_RATE, Check, Goal, Kind, Outcome
 from app.store.cases import Case
 from app.store.tables import Bisection
 from app.views.verdict import CommitView, VerdictView
@@ -28,8 +28,7 @@ def _named(commit: CommitView) -> str:
 
 
 def _blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]:
-    did = "mended" if row.goal is Goal.FIX else "slowed" if row.measures else "broke"
-    commits = verdict.commits
+    commits, did = verdict.commits, row.deed
     if verdict.kind is Kind.RANGE:
         yield (
             f"One of {len(commits)} commits, from {commits[0].name} to {commits[-1].name}, {did} {title}. "
@@ -43,7 +42,7 @@ def _blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]:
         yield f"The metric went from {verdict.level_before:.4g} to {verdict.level_after:.4g} ({verdict.step:+.1%})."
     elif verdict.rate_before is not None and verdict.rate_after is not None:
         rates = verdict.rate_before, verdict.rate_after
-        if any(STEADY < rate < 1 - STEADY for rate in rates):
+        if any(STEADY_RATE < rate < 1 - STEADY_RATE for rate in rates):
             yield f"The failure is flaky: about {rates[0]:.0%} of runs fail before, and {rates[1]:.0%} after."
     for commit in commits:
         yield from _about(commit, "It" if len(commits) == 1 else commit.name)

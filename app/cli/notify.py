@@ -20,12 +20,12 @@ def test(config: options.ConfigPath = None, as_json: options.Json = False) -> No
     loaded = load_config(config)
     if not (loaded.notify or loaded.github):
         raise InputError('The config has no notifier. Add a [[notify]] table, such as one with kind = "console".')
-    trials = send_tests(loaded)
-    told = {f"{trial.notifier}: {trial.error}" for trial in trials}
+    tested = send_tests(loaded)
+    told = {f"{one.notifier}: {one.error}" for one in tested}
     faults = [fault for fault in check_notifiers(loaded) if fault not in told]
     if as_json:
-        say_json({"items": [trial.model_dump() for trial in trials], "faults": faults})
+        say_json({"items": [one.model_dump() for one in tested], "faults": faults})
     else:
-        say("\n".join([*(f"{trial.notifier}: {trial.error or 'ok'}" for trial in trials), *faults]))
-    if faults or any(trial.error for trial in trials):
+        say("\n".join([*(f"{one.notifier}: {one.error or 'ok'}" for one in tested), *faults]))
+    if faults or any(one.error for one in tested):
         raise typer.Exit(Exit.FAILED)

@@ -13,7 +13,7 @@ from app.ledger.places import Place, find_pair, pair_at, place_of
 from app.ledger.replay import replay
 from app.ledger.standing import Track
 from app.ledger.tracks import save_tracks, tracks_of, tracks_where
-from app.search.records import STEADY, Goal, Kind, Outcome, split_reverts
+from app.search.records import STEADY_RATE, Goal, Kind, Outcome, split_reverts
 from app.store.cases import Case
 from app.store.tables import Bisection
 from app.store.tables.ledger import Entry, LedgerCase, Mark
@@ -85,7 +85,7 @@ def _proven(row: Bisection, verdict: VerdictView) -> Iterator[_Side]:
     if verdict.commits:
         sides = [(verdict.before, verdict.rate_before), (verdict.after, verdict.rate_after)]
         (good, good_rate), (bad, bad_rate) = sides if row.goal is Goal.BREAK else reversed(sides)
-        if good and (good_rate or 0) <= STEADY:
+        if good and (good_rate or 0) <= STEADY_RATE:
             yield _Side(good, passed=True)
         if bad:
             yield _Side(bad, failed=True, rate=_flaky(bad_rate))
@@ -98,4 +98,4 @@ def _proven(row: Bisection, verdict: VerdictView) -> Iterator[_Side]:
 
 
 def _flaky(rate: float | None) -> float | None:
-    return max(rate, STEADY) if rate is not None and rate < 1 - STEADY else None
+    return max(rate, STEADY_RATE) if rate is not None and rate < 1 - STEADY_RATE else None

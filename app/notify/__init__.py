@@ -1,6 +1,6 @@
 """Tells people and programs of bisections, through an outbox that is written in each change's own transaction."""
 
-from app.notify.checks import Trial, check_notifiers, send_tests
+from app.notify.checks import Tested, check_notifiers, send_tests
 from app.notify.comments import answer_issue
 from app.notify.delivery import deliver_next, drain
 from app.notify.github_api import Issue, is_maintainer
@@ -12,7 +12,7 @@ __all__ = [
     "DeliveryError",
     "FailureView",
     "Issue",
-    "Trial",
+    "Tested",
     "announce",
     "answer_issue",
     "check_notifiers",

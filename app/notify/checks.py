@@ -13,7 +13,7 @@ from app.notify.outbox import new_stamp
 from app.notify.sending import DeliveryError, Parcel, secret
 
 
-class Trial(BaseModel):
+class Tested(BaseModel):
     notifier: str
     error: str | None
 
@@ -32,13 +32,13 @@ def check_notifiers(config: Config) -> list[str]:
     return list(dict.fromkeys(faults))
 
 
-def send_tests(config: Config) -> list[Trial]:
+def send_tests(config: Config) -> list[Tested]:
     """Try each notifier once, past its routes and the outbox."""
     receivers = {notifier.name: notifier for notifier in configured(config)}
     return [_send_test(config, notifier) for notifier in receivers.values()]
 
 
-def _send_test(config: Config, notifier: Notifier) -> Trial:
+def _send_test(config: Config, notifier: Notifier) -> Tested:
     body = kind_of(notifier).sample(config)
     result = attempt(Parcel(config=config, notifier=notifier, body=body, stamp=new_stamp()))
-    return Trial(notifier=notifier.name, error=str(result) if isinstance(result, DeliveryError) else None)
+    return Tested(notifier=notifier.name, error=str(result) if isinstance(result, DeliveryError) else None)

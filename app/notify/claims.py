@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from app.logs import mask
 from app.notify.text import Line, Span, Text, one_line, span
-from app.search.records import Goal, Kind
+from app.search.records import Kind
 from app.store.cases import Case
 from app.store.tables import Bisection
 from app.views.verdict import CommitView, VerdictView
@@ -73,10 +73,9 @@ def claim_of(row: Bisection, url: str | None) -> Claim:
 def _heading(verdict: VerdictView, row: Bisection) -> str:
     if not verdict.commits:
         return f"{_NO_BLAME[verdict.kind]}:"
-    did = "mended" if row.goal is Goal.FIX else "slowed" if row.measures else "broke"
     if verdict.kind is Kind.RANGE:
-        return f"One of {len(verdict.commits)} commits {did}"
-    return f"{' with '.join(commit.name for commit in verdict.commits)} {did}"
+        return f"One of {len(verdict.commits)} commits {row.deed}"
+    return f"{' with '.join(commit.name for commit in verdict.commits)} {row.deed}"
 
 
 def _commit_line(commit: CommitView) -> Line:

@@ -10,7 +10,7 @@ from enum import StrEnum
 Pair = tuple[str, ...]
 
 # Failure rates nearer than this to never and always are the search's own doubt, not flakiness.
-STEADY = 0.02
+STEADY_RATE = 0.02
 _WITHOUT = "-"
 
 
