@@ -20,7 +20,7 @@ from app.ledger.places import Place, find_pair, place_of
 from app.ledger.recording import record
 from app.service import Service
 from app.store.bulk import one_of
-from app.store.cases import Case
+from app.store.cases import title_of
 from app.store.tables import Bisection
 from app.store.tables.ledger import LedgerCase, Status
 from app.views.bisection import url_of
@@ -74,7 +74,7 @@ def enter(service: Service, upload: Upload, place: Place, assumed: list[str], ba
         failing = session.execute(fates.where(red)).all()
         linked = select(Bisection).where(Bisection.id.in_({case.bisection_id for case in failing}))
         receipt.bisections = [
-            Linked(id=row.id, url=url_of(base_url, row.id), title=Case.of(row, row.test).title, state=row.state)
+            Linked(id=row.id, url=url_of(base_url, row.id), title=title_of(row), state=row.state)
             for row in session.scalars(linked.order_by(Bisection.id))
         ]
     receipt.recovered = sum(standing.status is Status.RECOVERED for standing, _ in here)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from app.bisections.situation import Situation
 from app.search.records import STEADY_RATE, Check, Goal, Kind, Outcome
-from app.store.cases import Case
+from app.store.cases import title_of
 from app.store.tables import Bisection
 from app.views.verdict import CommitView, VerdictView
 from app.views.words import count_words
@@ -19,7 +19,7 @@ _REVERT = {
 
 
 def summarize(verdict: VerdictView, row: Bisection) -> str:
-    title = Case.of(row, row.test).title
+    title = title_of(row)
     return " ".join(_blame(verdict, row, title) if verdict.commits else _no_blame(verdict, row, title))
 
 
@@ -92,7 +92,7 @@ def _no_blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]
 
 def inconclusive_summary(verdict: VerdictView, situation: Situation, left: int) -> str:
     row, terms = situation.row, situation.terms
-    title = Case.of(row, row.test).title
+    title = title_of(row)
     if row.open_ended and any(run.pair == situation.territory.space.start for run in situation.evidence):
         end = "good" if row.goal is Goal.BREAK else "bad"
         return f"{title} is no different as far back as the search steps. Give a {end} pair, or raise search.step_back."

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from app.logs import mask
 from app.notify.text import Line, Span, Text, one_line, span
 from app.search.records import Kind
-from app.store.cases import Case
+from app.store.cases import title_of
 from app.store.tables import Bisection
 from app.views.verdict import CommitView, VerdictView
 from app.views.words import chance_words, count_words, revision_words
@@ -44,13 +44,13 @@ class Claim(BaseModel):
         return span(self.title, self.url)
 
 
-def title_of(row: Bisection) -> str:
-    return one_line(Case.of(row, row.test).title, _LONGEST_TITLE)
+def short_title(row: Bisection) -> str:
+    return one_line(title_of(row), _LONGEST_TITLE)
 
 
 def claim_of(row: Bisection, url: str | None) -> Claim:
     """Of a bisection with a verdict or an error."""
-    known: dict[str, Any] = {"number": row.id, "title": title_of(row), "url": url, "range_key": row.range_key}
+    known: dict[str, Any] = {"number": row.id, "title": short_title(row), "url": url, "range_key": row.range_key}
     if not row.verdict:
         # What follows the first line is a command's output.
         summary = mask(row.error or "").partition("\n")[0]

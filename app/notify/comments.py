@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from app.config.schema import Config
 from app.logs import mask
-from app.notify.claims import title_of
+from app.notify.claims import short_title
 from app.notify.github_api import Issue, github_of
 from app.notify.notifiers import GITHUB
 from app.notify.outbox import Outbox
@@ -96,7 +96,7 @@ def _section(outbox: Outbox, message: Message, row: Bisection, in_full: bool) ->
     if in_full and len(full := as_markdown(view_of(outbox.session, row, ""))) <= _LONGEST_IN_FULL:
         section = f"{full}\n{name}"
     else:
-        section = f"{name}, {escape(title_of(row))}: {_brief(row.verdict['summary'] if row.verdict else row.state)}"
+        section = f"{name}, {escape(short_title(row))}: {_brief(row.verdict['summary'] if row.verdict else row.state)}"
     link = outbox.session.get_one(MessageLink, (message.id, row.id))
     if link.withdrawn and link.claim:
         section += f"\n\n**Correction:** an earlier verdict is withdrawn: ~~{_brief(link.claim['summary'])}~~"

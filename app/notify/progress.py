@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import func, select
 
-from app.notify.claims import title_of
+from app.notify.claims import short_title
 from app.notify.outbox import Outbox
 from app.notify.text import Line, Text, span
 from app.store.tables import Bisection, State
@@ -48,7 +48,7 @@ def _words(outbox: Outbox, message: Message) -> dict[str, Any]:
     total = outbox.session.scalar(select(func.count()).select_from(linked.subquery())) or 0
     liveliest = (Bisection.state == State.RUNNING).desc(), Bisection.state.in_(ACTIVE).desc(), Bisection.id
     rows = outbox.session.scalars(linked.order_by(*liveliest).limit(_MOST_LINES)).all()
-    what = title_of(rows[0]) if total == 1 else count_words(total, "failure")
+    what = short_title(rows[0]) if total == 1 else count_words(total, "failure")
     return Text.body(
         [span(f"{'Bisecting' if rows[0].state.is_active else 'Bisected'} {what}", bold=True)],
         [span(f"Up to {pair_words(rows[0].end or {})}")],
@@ -58,7 +58,7 @@ def _words(outbox: Outbox, message: Message) -> dict[str, Any]:
 
 
 def _line(outbox: Outbox, row: Bisection) -> Line:
-    return [span(f"Bisection {row.id}, "), span(title_of(row), outbox.url(row.id)), span(f": {_standing(row)}")]
+    return [span(f"Bisection {row.id}, "), span(short_title(row), outbox.url(row.id)), span(f": {_standing(row)}")]
 
 
 def _standing(row: Bisection) -> str:

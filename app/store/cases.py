@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 from app.logs.records import Subject
 from app.store.tables.base import digest
 
 SUBJECT_FIELDS = tuple(field.name for field in fields(Subject))
+
+
+def title_of(case: Any) -> str:
+    """Of anything with a case's attributes, such as a bisection or a row."""
+    return " ".join(filter(None, (case.test_id or case.model or case.test, case.device, case.mode, case.dtype)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,8 +32,7 @@ class Case(Subject):
 
     @property
     def title(self) -> str:
-        words = (self.test_id or self.model or self.test, self.device, self.mode, self.dtype)
-        return " ".join(word for word in words if word)
+        return title_of(self)
 
     @property
     def variables(self) -> dict[str, str]:
