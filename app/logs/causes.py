@@ -28,6 +28,8 @@ def cause_of(episode: Episode) -> Clue | None:
 def finding_from(episode: Episode, implied: Subject, mentioned: Subject) -> Finding:
     """`implied` and `mentioned` are what the whole log says, firmly and in passing."""
     clue = cause_of(episode)
+    if kind_of(episode, clue) is not FailureKind.BUILD:
+        episode = replace(episode, subject=filled(episode.subject, episode.accused))
     cause = clue.message if clue and clue.weight is not Weight.ECHO else None
     kind = kind_of(episode, clue)
     subject = filled(episode.subject, implied, Subject(device=device_in(cause)) if cause else NOBODY, mentioned)

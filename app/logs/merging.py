@@ -25,25 +25,28 @@ def distinct_failures(notes: Notes) -> list[Episode]:
     if failures:
         _lend([clue for clue in loose if clue.weight >= Weight.WRAPPER], failures)
     elif not notes.failures and (proofs := [clue for clue in loose if clue.weight.proves_failure]):
-        clues = _most_telling(loose, proofs)
-        return [Episode(subject=subject, line=proofs[0].line, clues=clues) for subject in _accused(notes)]
+        failures = [Episode(subject=NOBODY, line=proofs[0].line, clues=_most_telling(loose, proofs))]
+    if len(failures) == 1 and not (failures[0].subject.model or failures[0].subject.test_id):
+        return [replace(failures[0], accused=subject) for subject in _accused(notes)] or failures
     return failures
 
 
 def _accused(notes: Notes) -> list[Subject]:
-    """Whose failure it is, when the log shows one and ties it to no case."""
-    tests = [subject for subject in notes.accused if subject.test_id]
-    if notes.has_passes or notes.hints["model"] or len(tests) == 1:
-        # The log's hints tell.
-        return [NOBODY]
-    return tests or notes.accused or [NOBODY]
+    # A log in which some pass has named its cases itself.
+    named = [] if notes.has_passes else list(notes.accused.values())
+    return [subject for subject in named if subject.test_id] or named
 
 
 def _most_telling(clues: list[Clue], proofs: list[Clue]) -> list[Clue]:
-    """An error that was merely logged does not outweigh someone's word that it is slow, or that it hangs."""
-    if kinds := {proof.kind for proof in proofs} & TOLD_BY_KIND:
-        return [clue for clue in clues if clue.weight.proves_failure or (clue.weight and clue.kind in kinds)]
+    """Someone's word that it is slow, or hangs, outweighs an error that was merely logged and a bare "it fails"."""
+    if kinds := {proof.kind for proof in proofs} & {*TOLD_BY_KIND, FailureKind.BUILD}:
+        return [clue for clue in clues if clue.weight >= Weight.WRAPPER or (clue.weight and _fits(clue, kinds))]
     return clues
+
+
+def _fits(clue: Clue, kinds: set[FailureKind]) -> bool:
+    # A build's tools log their errors in any words.
+    return clue.kind in kinds or (FailureKind.BUILD in kinds and clue.weight is Weight.LOGGED)
 
 
 def _is_withdrawn(episode: Episode, withdrawn: dict[str, str]) -> bool:

@@ -6,13 +6,15 @@ import re
 
 # Families, so that a new size or variant is known too.
 PREFIXES = (
-    "hf_ timm_(?!models) detectron2_ basic_gnn_ pyhpc_ functorch_ phlippe_ doctr_ pytorch_(?:unet|stargan|struct|Cycle)"
+    "hf_(?:[A-Z]|distil|clip) timm_(?!models) detectron2_ basic_gnn_ pyhpc_ functorch_ phlippe_ doctr_"
+    " pytorch_(?:unet|stargan|struct|Cycle)"
     r" resnet\d resnext\d resnest\d res2ne densenet\d vgg\d mobilenet(?:_v|v\d_) mobilevit_ shufflenet_v squeezenet1_"
     r" mnasnet\w inception_v adv_inception gluon_ beit_ botnet\d cait_ coat_ convit_ convmixer_ convnext(?:v2)?_"
     r" crossvit_ cspdarknet\d deit_ dla\d dm_nfnet_ dpn\d eca_ ese_vovnet fbnet\w gernet_ ghostnet_ gmixer_ gmlp_"
-    r" hrnet_ jx_nest_ lcnet_ levit_ mixer_b mixnet_ nfnet_ pit_b pnasnet\d poolformer_ regnety_ repvgg_ resmlp_ rexnet_"
-    r" sebotnet\d selecsls\d spnasnet_ swin_ swsl_ tf_efficientnet tf_mixnet tinynet_ tnt_s twins_ visformer_ vit_base_"
-    r" volo_ xcit_ maml_omniglot stable_diffusion_(?:unet|text) llama_v2_ (?:google|meta-llama|openai|Qwen|mistralai)/"
+    r" hrnet_ jx_nest_ lcnet_ levit_ mixer_b mixnet_ nfnet_ pit_b pnasnet\d poolformer_ regnety_ repvgg_ resmlp_"
+    r" rexnet_ sebotnet\d selecsls\d spnasnet_ swin_ swsl_ tf_efficientnet tf_mixnet tinynet_ tnt_s twins_ visformer_"
+    r" vit_base_ volo_ xcit_ maml_omniglot stable_diffusion_(?:unet|text) llama_v2_"
+    r" (?:google|meta-llama|openai|Qwen|mistralai)/"
 )
 NAMES = (
     r"[A-Z]\w*For(?:CausalLM|MaskedLM|QuestionAnswering|ConditionalGeneration|SequenceClassification) XLNetLMHeadModel"

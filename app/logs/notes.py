@@ -10,6 +10,7 @@ from app.logs import statuses
 from app.logs.clues import Clue, Weight
 from app.logs.records import FailureKind, Rules, Subject
 from app.logs.subjects import FIELDS, NOBODY, filled
+from app.logs.unit_tests import function_of
 from app.logs.versions import Version
 
 MAX_RESULTS = 100_000
@@ -42,6 +43,8 @@ class Episode:
     # The kind that its status word or table implies.
     kind: FailureKind | None = None
     value: float | None = None
+    # Whom the report blames for a failure that the log ties to no case. That makes a finding, but no result.
+    accused: Subject = NOBODY
     details: dict[str, object] = field(default_factory=dict)
 
 
@@ -62,7 +65,7 @@ class Notes:
         self.setting = NOBODY
         self.hints: dict[str, dict[str, Certainty]] = defaultdict(dict)
         # Cases that are named without an outcome. They are those that failed, if no other is said to have.
-        self.accused: list[Subject] = []
+        self.accused: dict[str, Subject] = {}
         # Tests that the sender has struck out.
         self.withdrawn: set[str] = set()
         self.versions: list[Version] = []
@@ -182,8 +185,10 @@ class Notes:
                 values[value] = max(certainty, values.get(value, certainty))
 
     def accuse(self, subject: Subject) -> None:
-        if len(self.accused) < MOST_FACTS and subject not in self.accused:
-            self.accused.append(subject)
+        if len(self.accused) < MOST_FACTS:
+            # Of a test's spellings, the longest tells most.
+            name = function_of(subject.test_id) if subject.test_id else subject.model or ""
+            self.accused[name] = max(self.accused.get(name, subject), subject, key=lambda own: len(own.test_id or ""))
 
     def add_versions(self, versions: list[Version]) -> None:
         self.versions += versions[: MOST_KEPT - len(self.versions)]

@@ -15,7 +15,7 @@ from app.logs.merging import distinct_failures
 from app.logs.notes import Certainty, Episode, Notes
 from app.logs.records import Finding, Reading, Result, Rules, Subject
 from app.logs.scanner import Scanner
-from app.logs.subjects import FIELDS, device_of_test, fields_of, filled, sole_device, subject_in
+from app.logs.subjects import FIELDS, NOBODY, device_of_test, fields_of, filled, sole_device, subject_in
 from app.logs.versions import assign_versions
 
 DEFAULT_RULES = Rules()
@@ -96,7 +96,8 @@ def _results(notes: Notes, failures: list[tuple[Episode, Finding]], stated: Subj
     )
     results += (
         (episode.line, result(episode, finding))
-        for episode, finding in failures
+        # A failure with several accused is one result.
+        for episode, finding in (failures[:1] if failures and failures[0][0].accused != NOBODY else failures)
         if episode.passed is not None or episode.subject.model or episode.subject.test_id
     )
     return tuple(result for _, result in sorted(results, key=itemgetter(0)))

@@ -39,6 +39,7 @@ WORKS, FAILS = r"(?:pass(?:e[sd]|ing)?|work(?:s|ed|ing)?)", r"(?:fail(?:s|ed|ing
 END_WORDS = re.compile(
     rf"""\b(?:
       (?P<neither>fix(?:ed|es)?|recover\w+|resolved|guilty|culprit|suspect\w*|revert\w*|caused\ by|introduced|bisected
+        |(?:regressed|offending|breaking)\ (?:in\ this\ )?commit
         |now\ {WORKS}|{WORKS}\ (?:again|now|(?:in|with|on)\ (?:the\ )?(?:latest|newer)))
     | (?P<not_good>(?:not|\w{{1,9}}n['’]t|cannot|no\ longer|stopped)\ (?:{WORKS}|run)|but\ not)
     | (?P<good>(?:no|not|\w{{1,9}}n['’]t|without)\ (?:\w+\ )?(?:{FAILS}|issues?|problems?|reproduc\w+|happen|occur)

@@ -131,6 +131,8 @@ FAILURES = {
         "no 6G block",
     ),
     "status word alone": ("loading\nOOM\n", "out_of_memory", "OOM"),
+    "Bazel": ("ERROR: /a/BUILD:7:1: Compiling a/b.cc failed: (Exit 4): gcc failed", "build", "Compiling a/b.cc"),
+    "NaN logged as zero": ("{'loss': 0.0, 'grad_norm': nan, 'epoch': 0.1}", "divergence", "nan"),
     "logged before an exit": (
         "ERROR: no such dataset\n##[error]Process completed with exit code 2.",
         "crash",
@@ -158,6 +160,8 @@ def test_failure_has_one_finding_with_its_kind_and_cause(log, kind, cause):
         ("Hello.\nAfter an hour the loss suddenly becomes NaN.", "divergence"),
         ("Hello.\nThe new wheel is slower than 2.4.1.", "performance"),
         (traceback("").rstrip(), "crash"),
+        ("Export doesn't work in the new wheel", "crash"),
+        ("Nightly failure\nThe throughput has decreased.", "performance"),
         ("Several models got `fail_accuracy` tonight.", "accuracy"),
     ],
 )
@@ -180,6 +184,19 @@ def test_message_in_json_ends_with_its_first_line():
 def test_failure_belongs_to_each_test_that_the_report_says_to_run():
     reading = read("pytest t.py::test_a\npytest t.py::test_b\n" + traceback("TypeError: x"))
     assert [finding.test_id for finding in reading.findings] == ["t.py::test_a", "t.py::test_b"]
+
+
+@pytest.mark.parametrize(
+    ("report", "case"),
+    [
+        ("New in TestOps.test_add\nTypeError: x", "TestOps::test_add"),
+        ("See:\n```\nt.py::test_a[1]\n```\n=== FAILURES ===\nTypeError: x", "t.py::test_a[1]"),
+        ("Tonight\n- [ ] `dla102`\n- hf_Bert is fine\nfail_accuracy", "dla102"),
+        ("Running TorchBenchModelConfig(name='mine', test='eval', device='xpu')\nTypeError: x", "mine"),
+    ],
+)
+def test_failure_of_no_case_belongs_to_the_one_that_the_report_names(report, case):
+    assert [finding.model or finding.test_id for finding in read(report).findings] == [case]
 
 
 def test_complaint_is_about_the_benchmark_models_in_and_below_it():

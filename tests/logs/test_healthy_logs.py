@@ -58,6 +58,7 @@ HEALTHY = {
     "allocator tries again": "E0304 10:11:12.131000 77 a.cc:9] RESOURCE_EXHAUSTED: 8 bytes\nstep 1\n",
     "title of a change": "Add a time limit for tests that hang\n",
     "command": "python run.py --name crash\n",
+    "NaN denied": "I could not see the loss NaN here.\n",
     "fixed": "Fix the hang: the job hangs after step 3 no more.\nfail_accuracy: 0\n",
 }
 

@@ -73,6 +73,7 @@ STATEMENTS = {
     "collect_env of the good build": (f"good commit: {A}\n\nPyTorch version: 2.9.0a0+git{A}", {"pytorch": A}, {}),
     "another project's": (f"Triton passes at {A}, fails at {B}.\nbad: {URL.format('a/vision', C)}", {}, {}),
     "a fix": (f"Passed in the latest weekly run:\nPytorch: {A}", {}, {}),
+    "a culprit": (f"Regressed commit: {A}\nFailing commit: {B}", {}, {"pytorch": B}),
     "a suspect": (f"Suspected guilty commit: {URL.format('pytorch/pytorch', A)}", {}, {}),
     "a log's own numbers": (f"request {A} failed\n3 passed in 1.52 seconds\ngood: 0.93\nfailed at 12345678", {}, {}),
     "prose above the versions": (f"It works on the CPU.\npytorch: {B}", {}, {"pytorch": B}),

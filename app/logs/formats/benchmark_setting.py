@@ -55,6 +55,7 @@ class BenchmarkSetting(Reader):
         if only := ONLY.search(command):
             self.notes.begin(Subject(model=only[1]), line)
             self.notes.hint(Subject(model=only[1]), Certainty.STATED)
+            self.notes.accuse(Subject(model=only[1]))
 
     def _set(self, setting: Subject) -> None:
         self.notes.setting = setting

@@ -23,6 +23,7 @@ class Compilers(MessageReader):
         *("\nld: ", "lld: ", "gold: ", "\nfailed: ", "z failed: "),
         *("internal compiler error", "nvcc fatal", "ptxas ", "ninja: ", "]: *** ", "make: *** "),
         *("failed building wheel", "failed to build", "build did not complete", "configuring incomplete"),
+        *(" of rule '", "0: compiling ", "0: linking "),
     )
     messages = tuple(
         Message(re.compile(pattern), weight, FailureKind.BUILD)
@@ -32,6 +33,10 @@ class Compilers(MessageReader):
             (r"ninja: error: |\*\*\* No rule to make target", Weight.ERROR),
             (
                 r"(?:^|[\s/])((?:[gc]\+\+|g?cc|cc1\w*|clang\S{0,6}|icp?x|collect2): (?:fatal )?error: .*)",
+                Weight.WRAPPER,
+            ),
+            (
+                r"(?:C\+\+ compilation of rule|Linking of rule|(?<=\d: )(?:Compiling|Linking)) \S+ failed",
                 Weight.WRAPPER,
             ),
             (r"Failed building wheel for |ERROR: Failed to build ", Weight.WRAPPER),

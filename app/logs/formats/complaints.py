@@ -7,10 +7,9 @@ import re
 from app.logs import statuses
 from app.logs.clues import Clue, Weight
 from app.logs.lines import Line
-from app.logs.model_names import models_in
 from app.logs.notes import Certainty
 from app.logs.reader import Reader, Turn
-from app.logs.records import FailureKind, Subject
+from app.logs.records import FailureKind
 from app.logs.subjects import subject_in
 
 # The subject of a sentence, which tells a complaint from a log that happens to hold the verb.
@@ -35,9 +34,11 @@ COMPLAINTS = {
         r"|(?:got|became|is|are|runs?) (?:now |about |~)?[\d.]+(?:x| times) slower"
         r"|\bslower than (?:before|(?:(?:in|with|on) )?(?:[a-z]+ ?)?v?\d+\.\d)"
         r"|\b(?:perf\w*|throughput|speed|latency) (?:has )?(?:dropped|regressed|degraded)\b"
+        r"|\b(?:performance|throughput|speed) (?:(?:has )?(?:decreased|declined)|is (?:\w+ )?(?:low|slow|worse))"
+        r"|\b(?:got|became|is|are|runs?) (?:now )?(?:much|way|\w+ly) slower (?:after|since|with|in|on)\b"
         r"|\bperformance (?:regression|drop|degradation)s?\W* (?:in|on|of|with|after|since|from|compared|vs)\b",
         r"\bslower\b|\bslow ?down"
-        r"|\b(?:perf\w*|speed|throughput|latency) (?:\w+ )?(?:regress|drop|degrad)|性能下降|变慢",
+        r"|\b(?:perf\w*|speed|throughput|latency) (?:\w+ )?(?:regress|drop|degrad|decreas)|性能下降|变慢",
     ),
     FailureKind.TIMEOUT: (
         r"\b(?:hangs|hung|(?:gets?|got|is) stuck) (?:forever|indefinitely|at|after|during|in|on|when)\b"
@@ -50,7 +51,8 @@ COMPLAINTS = {
     ),
     FailureKind.CRASH: (
         rf"{RUN}(?:crashes|segfaults)\b",
-        r"\b(?:crash(?:es|ed|ing)?|segfaults?|segmentation fault|core dump(?:ed)?)\b",
+        r"\b(?:crash(?:es|ed|ing)?|segfaults?|segmentation fault|core dump(?:ed)?)\b"
+        r"|\b(?:is broken|fails|failing|failures?)\b",
     ),
 }
 IN_SENTENCE = {kind: re.compile(sentence) for kind, (sentence, _) in COMPLAINTS.items()}
@@ -64,11 +66,9 @@ NO_COMPLAINT = re.compile(
     r"|expect|add|enable\w*|disable\w*|detect\w*|than (?:eager|the)|(?<![\d.])0(?!\.))\b"
     r"|warn|n't|\?|^using \S+ (?:is|are) "
 )
+NOT_WORKING = re.compile(r"(?:does not|doesn't|no longer|(?:is )?not|stopped) work(?:s|ing)?\b")
 SENTENCE_END = re.compile(r"(?<=[.!?。]) |, (?:but|even though|although) ")
 LONGEST_SENTENCE = 600
-LISTED = re.compile(r"\s*(?:[-*|]|\d+[.)]) |.* \| |\S+$")
-# Lines below a complaint in which the models that it is about may be listed.
-PATIENCE = 12
 
 
 class Complaints(Reader):
@@ -77,36 +77,22 @@ class Complaints(Reader):
         *("slower", "slowdown", "regress", " drop ", " drops ", " drop\n", "dropped", "degrad", "is failing"),
         *("hangs", " hung ", " stuck ", "freezes", "deadlocks", "times out", "crashes", "segfaults", "n fails"),
         *("d fails", "s out of ", "n out of ", "t oom", "s nan", "e nan", "to nan", *statuses.TELLING),
+        *("decreased", "declined", "mance is ", "put is ", "speed is "),
     )
-    _patience = 0
 
-    def read(self, line: Line) -> bool:
+    def read(self, line: Line) -> None:
         if not line.is_plain or line.is_remark or any(clue.line == line.number for clue in self.notes.clues):
-            return False
-        if self._patience and LISTED.match(line.text) and self._accuse(line.text):
-            self._patience = PATIENCE
+            return
         for sentence in SENTENCE_END.split(line.text):
             if kind := _kind(sentence[:LONGEST_SENTENCE].lower(), line.is_title):
                 self.notes.add(Clue(message=sentence.strip(), line=line.number, weight=Weight.ECHO, stated_kind=kind))
                 self.notes.end_run()
                 self.notes.hint(subject_in(sentence), Certainty.IN_PASSING)
-                self._accuse(sentence)
-                self._patience = PATIENCE
-                break
-        self._patience = 0 if "```" in line.text else max(0, self._patience - 1)
-        return self._patience > 0
-
-    def _accuse(self, words: str) -> bool:
-        models = models_in(words)
-        for model in models:
-            self.notes.accuse(Subject(model=model))
-        if models:
-            self.notes.hint(subject_in(words), Certainty.IN_PASSING)
-        return bool(models)
+                return
 
 
 def _kind(sentence: str, is_title: bool) -> FailureKind | None:
-    if NO_COMPLAINT.search(sentence):
+    if NO_COMPLAINT.search(sentence := NOT_WORKING.sub("is broken", sentence)):
         return None
     if status := STATUS.search(sentence):
         return statuses.FAILURES.get(status[1])

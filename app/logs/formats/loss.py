@@ -17,8 +17,12 @@ LOSS = re.compile(
 )
 # A best value starts at infinity, and the scale is no loss.
 NO_LOSS = re.compile(r"best|min|lowest|scale|^test_\w+_", re.IGNORECASE)
-BEST = re.compile(r"(?:best|min|lowest|if|when|whether|no)\W+(?:\w+\W+)?$", re.IGNORECASE)
-ANNOUNCED = re.compile(r"(?:NaN|Inf) loss during training|Invalid loss, terminating|Model diverged with loss")
+BEST = re.compile(r"(?:best|min|lowest|if|when|whether|no)\W+(?:\w+\W+)?$|(?:not|n't) (?:\w+ ){0,3}$", re.IGNORECASE)
+ANNOUNCED = re.compile(
+    r"(?:NaN|Inf) loss during training|Invalid loss, terminating|Model diverged with loss"
+    # Hugging Face's trainer logs a NaN loss as zero.
+    r"|'loss': '?0\.0'?, 'grad_norm': '?nan"
+)
 # Mixed precision can lose a step or two and recover.
 MOST_LOST_STEPS = 2
 RECOVERY_LINES = 50
@@ -63,7 +67,7 @@ class Loss(Reader):
 
 
 def _is_loss(loss: re.Match[str]) -> bool:
-    return not NO_LOSS.search(loss["name"]) and not BEST.search(loss.string[max(0, loss.start() - 20) : loss.start()])
+    return not NO_LOSS.search(loss["name"]) and not BEST.search(loss.string[max(0, loss.start() - 30) : loss.start()])
 
 
 def _clue(message: str, line: Line) -> Clue:

@@ -97,6 +97,7 @@ class SubjectWords(Reader):
             self.notes.hint(subject_in(text), Certainty.IN_PASSING)
         if model := NAMED_MODEL.match(line.text):
             self.notes.hint(Subject(model=model[1]), Certainty.MENTIONED)
+            self.notes.accuse(Subject(model=model[1]))
         for sign, pattern in self._signs:
             if match := pattern.search(text):
                 self.notes.hint(sign.subject or subject_in(match[1]), sign.certainty)
