@@ -3,6 +3,7 @@
 Run: python -m benchmarks.pages [FOLDER]. With a folder, the project stays there to be looked at.
 """
 
+import os
 import statistics
 import sys
 import tempfile
@@ -51,7 +52,7 @@ def measure(folder: Path) -> bool:
         print(f"{name:18}{wall:8.0f}{cpu:6.0f}{first[0]:8.0f}{first[1]:6.0f}", flush=True)
         slowest = max(slowest, wall)
     project.close()
-    print(f"The slowest median is {slowest:.0f} ms; the limit is {LIMIT_MS} ms.")
+    print(f"The slowest median is {slowest:.0f} ms; the limit is {LIMIT_MS} ms. Load: {os.getloadavg()[0]:.1f}.")
     return slowest <= LIMIT_MS
 
 

@@ -10,7 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.errors import NotFoundError
-from app.search.records import Goal, Outcome, Source
+from app.search.records import Goal, Kind, Outcome, Source
 from app.store.cases import Case
 from app.store.tables import Bisection, Purpose, Run, RunState, State
 from app.store.tables.base import digest
@@ -93,6 +93,14 @@ class BisectionSummary(BaseModel):
     source_url: str | None
     created_at: datetime
     finished_at: datetime | None
+
+    @property
+    def standing(self) -> str:
+        """The kind of its verdict, or else its state."""
+        if not self.verdict:
+            return self.state
+        is_fix = self.goal is Goal.FIX and self.verdict.kind is Kind.CULPRIT
+        return "fix" if is_fix else self.verdict.kind.replace("_", " ")
 
 
 class BisectionView(BisectionSummary):

@@ -25,7 +25,7 @@ def fenced(text: str, language: str = "") -> str:
 
 
 def as_markdown(view: BisectionView) -> str:
-    blocks = [f"### {escape(view.title)}: {view.verdict.kind.replace('_', ' ') if view.verdict else view.state}"]
+    blocks = [f"### {escape(view.title)}: {view.standing}"]
     if view.verdict:
         blocks += _verdict(view.verdict)
     elif view.error:

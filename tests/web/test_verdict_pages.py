@@ -26,6 +26,7 @@ def test_a_fix_fails_before_and_passes_after(plain_project):
     said = visitor.read(view.url)
     assert re.search(r'fix [\d.]+% confidence core \w+ "Change 1 \(#101\)" mended resnet', said)
     assert re.search("Just before it fail in .* With it pass in .* First passing log against last failing", said)
+    assert "### resnet xpu training: fix" in said
     assert re.search("fix mended 1 case .* Before: fail in .* After: pass in", visitor.read("/"))
 
 
