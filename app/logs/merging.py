@@ -33,18 +33,21 @@ def distinct_failures(notes: Notes) -> list[Episode]:
 
 def _accused(notes: Notes) -> list[Subject]:
     # A log in which some pass has named its cases itself.
-    named = [] if notes.has_passes else list(notes.accused.values())
+    named = list(notes.accused.values()) if notes.is_report and not notes.has_passes else []
     return [subject for subject in named if subject.test_id] or named
 
 
 def _most_telling(clues: list[Clue], proofs: list[Clue]) -> list[Clue]:
     """Someone's word that it is slow, or hangs, outweighs an error that was merely logged and a bare "it fails"."""
     if kinds := {proof.kind for proof in proofs} & {*TOLD_BY_KIND, FailureKind.BUILD}:
-        return [clue for clue in clues if clue.weight >= Weight.WRAPPER or (clue.weight and _fits(clue, kinds))]
+        return [clue for clue in clues if clue.weight and _fits(clue, kinds)]
     return clues
 
 
 def _fits(clue: Clue, kinds: set[FailureKind]) -> bool:
+    if clue.weight >= Weight.WRAPPER:
+        # That is how a person ends a hang.
+        return not (FailureKind.TIMEOUT in kinds and clue.message.startswith("KeyboardInterrupt"))
     # A build's tools log their errors in any words.
     return clue.kind in kinds or (FailureKind.BUILD in kinds and clue.weight is Weight.LOGGED)
 

@@ -64,6 +64,9 @@ class Notes:
         # What the latest command or heading says about the cases that follow it.
         self.setting = NOBODY
         self.hints: dict[str, dict[str, Certainty]] = defaultdict(dict)
+        # Whether a person wrote it. A program may well start with "Running the failing model".
+        self.is_report = False
+        self.title: Clue | None = None
         # Cases that are named without an outcome. They are those that failed, if no other is said to have.
         self.accused: dict[str, Subject] = {}
         # Tests that the sender has struck out.
@@ -164,6 +167,8 @@ class Notes:
         """The text has ended, and this is its last line that says anything."""
         if self.last_words and self.last_words.line == last_line:
             self.last_words.weight = Weight.WRAPPER
+        if self.title and (self.is_report or last_line == 1):
+            self.kept.insert(0, self.title)
         self.end()
 
     def forgive(self) -> None:

@@ -38,8 +38,8 @@ ARROW = re.compile(r"[\s`]*(?:\.{2,3}|-+>|→)[\s`]*$")
 WORKS, FAILS = r"(?:pass(?:e[sd]|ing)?|work(?:s|ed|ing)?)", r"(?:fail(?:s|ed|ing|ures?)?|regress\w*|crash\w*|errors?)"
 END_WORDS = re.compile(
     rf"""\b(?:
-      (?P<neither>fix(?:ed|es)?|recover\w+|resolved|guilty|culprit|suspect\w*|revert\w*|caused\ by|introduced|bisected
-        |(?:regressed|offending|breaking)\ (?:in\ this\ )?commit
+      (?P<neither>fix(?:ed|es)?|recover\w+|resolved|guilty|culprit|suspect\w*|revert\w*+(?!\ back)
+        |caused\ by|introduced|bisected|(?:regressed|offending|breaking)\ (?:in\ this\ )?commit
         |now\ {WORKS}|{WORKS}\ (?:again|now|(?:in|with|on)\ (?:the\ )?(?:latest|newer)))
     | (?P<not_good>(?:not|\w{{1,9}}n['’]t|cannot|no\ longer|stopped)\ (?:{WORKS}|run)|but\ not)
     | (?P<good>(?:no|not|\w{{1,9}}n['’]t|without)\ (?:\w+\ )?(?:{FAILS}|issues?|problems?|reproduc\w+|happen|occur)
@@ -51,7 +51,7 @@ END_WORDS = re.compile(
 )
 ENDS = {"neither": End.NEITHER, "good": End.GOOD, "good_zh": End.GOOD}
 # These count only where nothing plainer is said: "latest good" is good.
-EARLIER = re.compile(r"\b(?:old|previous\w*|ref|refer|reference|before|base|downgrad\w+)\b")
+EARLIER = re.compile(r"\b(?:old|previous\w*|ref|refer|reference|before|base|downgrad\w+|back to)\b")
 LATER = re.compile(r"\b(?:current|target|new|after|upgrad\w+)\b")
 # What must stand next to a revision of no named repository. Logs are full of other hashes and numbers.
 ANNOUNCEMENT = re.compile(

@@ -190,3 +190,8 @@ def test_change_in_percent_is_slower_by_what_its_column_measures():
 def test_second_header_row_labels_the_rows_below():
     (finding,) = read("Model | float16\n--|--\ntraining | training\ndla102 | fail_to_run\n").findings
     assert (finding.model, finding.dtype, finding.mode) == ("dla102", "float16", "training")
+
+
+def test_dashboard_table_is_read_by_its_current_status():
+    table = "| name | prev_status | cur_status |\n+--+--+--+\n| a | pass | fail_accuracy |\n| b | oom | pass |\n"
+    assert [(result.model, result.passed) for result in read(table).results] == [("a", False), ("b", True)]

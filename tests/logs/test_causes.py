@@ -126,7 +126,7 @@ FAILURES = {
         "Work ran",
     ),
     "logged, under a title that complains": (
-        "OOM in the second epoch\n2025-01-02 03:04:05.6: E xla/a.cc:8] RESOURCE_EXHAUSTED: no 6G block\n",
+        "# OOM in the second epoch\n2025-01-02 03:04:05.6: E xla/a.cc:8] RESOURCE_EXHAUSTED: no 6G block\n",
         "out_of_memory",
         "no 6G block",
     ),
@@ -161,7 +161,12 @@ def test_failure_has_one_finding_with_its_kind_and_cause(log, kind, cause):
         ("Hello.\nThe new wheel is slower than 2.4.1.", "performance"),
         (traceback("").rstrip(), "crash"),
         ("Export doesn't work in the new wheel", "crash"),
-        ("Nightly failure\nThe throughput has decreased.", "performance"),
+        ("# Nightly failure\nThe throughput has decreased.", "performance"),
+        ("Nightly builds broken since Monday", "build"),
+        ("The accuracy check is failing for two models", "accuracy"),
+        ("Hello.\nTraining hangs without any message.", "timeout"),
+        ("# The loader hangs\n" + traceback("KeyboardInterrupt"), "timeout"),
+        ("FAILED: [code=1] lib/torch-stamp", "build"),
         ("Several models got `fail_accuracy` tonight.", "accuracy"),
     ],
 )
@@ -182,16 +187,16 @@ def test_message_in_json_ends_with_its_first_line():
 
 
 def test_failure_belongs_to_each_test_that_the_report_says_to_run():
-    reading = read("pytest t.py::test_a\npytest t.py::test_b\n" + traceback("TypeError: x"))
+    reading = read("```\npytest t.py::test_a\npytest t.py::test_b\n" + traceback("TypeError: x"))
     assert [finding.test_id for finding in reading.findings] == ["t.py::test_a", "t.py::test_b"]
 
 
 @pytest.mark.parametrize(
     ("report", "case"),
     [
-        ("New in TestOps.test_add\nTypeError: x", "TestOps::test_add"),
+        ("# New in TestOps.test_add\nTypeError: x", "TestOps::test_add"),
         ("See:\n```\nt.py::test_a[1]\n```\n=== FAILURES ===\nTypeError: x", "t.py::test_a[1]"),
-        ("Tonight\n- [ ] `dla102`\n- hf_Bert is fine\nfail_accuracy", "dla102"),
+        ("# Tonight\n- [ ] `dla102`\n- hf_Bert is fine\nfail_accuracy", "dla102"),
         ("Running TorchBenchModelConfig(name='mine', test='eval', device='xpu')\nTypeError: x", "mine"),
     ],
 )
@@ -199,8 +204,12 @@ def test_failure_of_no_case_belongs_to_the_one_that_the_report_names(report, cas
     assert [finding.model or finding.test_id for finding in read(report).findings] == [case]
 
 
+def test_model_that_a_program_mentions_is_not_blamed():
+    assert read("Backbones:\n- resnet50\n" + traceback("TypeError: x")).findings[0].model is None
+
+
 def test_complaint_is_about_the_benchmark_models_in_and_below_it():
-    reading = read("[BMG] hf_Bart fp16 training got fail_accuracy\nAlso:\n- dla102\n- T5Small\n\nhf_Bert is fine.")
+    reading = read("# [BMG] hf_Bart fp16 training got fail_accuracy\nAlso:\n- dla102\n- T5Small\n\nhf_Bert is fine.")
     assert [finding.model for finding in reading.findings] == ["hf_Bart", "dla102", "T5Small"]
     assert {(finding.device, finding.dtype, finding.mode) for finding in reading.findings} == {
         ("xpu", "float16", "training")

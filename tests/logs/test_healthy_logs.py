@@ -59,6 +59,9 @@ HEALTHY = {
     "title of a change": "Add a time limit for tests that hang\n",
     "command": "python run.py --name crash\n",
     "NaN denied": "I could not see the loss NaN here.\n",
+    "a model's name": "Training a logistic regression model\n",
+    "an optional part": "Failed to load the fast kernels\nstep 1\n",
+    "a script's first words": "Reproducing the crash of the failing model\nstep 1\n",
     "fixed": "Fix the hang: the job hangs after step 3 no more.\nfail_accuracy: 0\n",
 }
 

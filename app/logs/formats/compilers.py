@@ -23,7 +23,7 @@ class Compilers(MessageReader):
         *("\nld: ", "lld: ", "gold: ", "\nfailed: ", "z failed: "),
         *("internal compiler error", "nvcc fatal", "ptxas ", "ninja: ", "]: *** ", "make: *** "),
         *("failed building wheel", "failed to build", "build did not complete", "configuring incomplete"),
-        *(" of rule '", "0: compiling ", "0: linking "),
+        *(" of rule '", "0: compiling ", "0: linking ", "failed: [code"),
     )
     messages = tuple(
         Message(re.compile(pattern), weight, FailureKind.BUILD)
@@ -41,7 +41,8 @@ class Compilers(MessageReader):
             ),
             (r"Failed building wheel for |ERROR: Failed to build ", Weight.WRAPPER),
             (r"ninja: build stopped|make(?:\[\d+\])?: \*\*\* .{0,300}Error \d+$", Weight.ECHO),
-            (r"^FAILED: \S+\.(?:o|obj|so|a|dll|lib)\b|Build did NOT complete|Configuring incomplete", Weight.ECHO),
+            (r"^ *FAILED: (?:\[code=\d+\] |\S+\.(?:o|obj|so|a|dll|lib)\b)", Weight.ECHO),
+            (r"Build did NOT complete|Configuring incomplete", Weight.ECHO),
         )
     )
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from app.logs.lines import Line
 from app.logs.model_names import models_in
@@ -33,7 +34,7 @@ class NamedCases(Reader):
         text = line.text[:LONGEST_READ]
         self._in_block ^= text.count("```") == 1
         if config := TORCHBENCH.search(text):
-            self._accuse([Subject(model=config[1])], f"torchbench {config[2]}")
+            self.notes.hint(replace(subject_in(f"torchbench {config[2]}"), model=config[1]), Certainty.IMPLIED)
         elif line.is_plain and not line.is_remark and not EXCUSED.search(text):
             is_prose = not self._in_block and (line.is_title or LISTED.match(text) or TROUBLE.search(text))
             if is_prose or TEST.fullmatch(text):

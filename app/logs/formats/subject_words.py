@@ -30,6 +30,8 @@ SIGNS = (
     Sign(tuple(f"[{device}]" for device in DEVICES), rf"(?<!\w)\[({DEVICE})\]", Certainty.IMPLIED),
     Sign(("device",), rf"(?:^\W*|--|using )device[ :=*`]+({DEVICE})\b", Certainty.IMPLIED),
     Sign(("dtype", "precision"), rf"^[\s*-]*(?:dtype|precision)\**: *\W*({DTYPE})\W*$", Certainty.IMPLIED),
+    Sign(("--dtype",), rf"--dtype[ =]+({DTYPE})\b", Certainty.IN_PASSING),
+    Sign(("suite: ",), r"\bsuite: (\w+)", Certainty.IN_PASSING),
     Sign(("mode",), r"^[\s*-]*mode\**: *\W*(training|inference)\W*$", Certainty.IMPLIED),
     Sign(("suite",), r"^[\s*-]*suite\**: *\W*(\w+)\W*$", Certainty.IMPLIED),
     Sign(("training", "inference"), rf"\b((?:{DTYPE})\W{{1,3}}(?:training|inference))\b", Certainty.MENTIONED),
