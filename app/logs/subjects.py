@@ -61,9 +61,9 @@ DEVICE_WORDS = {
 }
 # Cards and libraries, which people also name for comparison.
 HARDWARE = {
-    "xpu": ("pvc", "bmg", "lnl", "ptl", "b580", "a770", "xccl", "intel gpu", "intel arc", "gpu max"),
-    "cuda": ("nccl", "nvidia", "geforce", "tesla", "rtx", "gtx", "v100", "a100", "h100", "h200", "b200", "cudaerror"),
-    "rocm": ("radeon", "amd gpu", "mi210", "mi250", "mi300", "mi325", "mi355", "gfx9", "gfx1", "rccl"),
+    "xpu": ("pvc", "bmg", "lnl", "ptl", "b580", "a770", "xccl", "intel gpu", "arc", "gpu max"),
+    "cuda": ("nccl", "nvidia", "geforce", "tesla", "rtx", "gtx", "v100", "a100", "h100", "h200", "b200"),
+    "rocm": ("radeon", "amd gpu", "mi210", "mi250", "mi300", "mi325", "mi355", "gfx9", "gfx1", "hsa", "rccl"),
 }
 # `test_cpu_offload` is about the CPU, but need not run on it.
 TEST_DEVICE = re.compile(rf"_(?:(?<!^test_)|(?=[a-z]+$))({'|'.join(DEVICES)})(?=_|\b)")

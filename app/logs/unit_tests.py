@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 FILE = r"[\w./\\:+-]{1,300}?\.py"
-NODE_ID = rf"{FILE}(?:::\w{{1,300}}+){{1,4}}(?:\[(?:(?! - ).){{0,400}}?\](?=[\s'`]|$))?"
+NODE_ID = rf"{FILE}(?:::\w[\w=]{{0,299}}+){{1,4}}(?:\[(?:(?! - ).){{0,400}}?\](?=[\s'`]|$))?"
 SEPARATOR = re.compile(r"::|[./\\]")
 
 

@@ -60,7 +60,8 @@ ANNOUNCEMENT = re.compile(
 )
 COMPARED = re.compile(r"\bslower\b|\bregression\b|\bcompared (?:with|to)\b", re.IGNORECASE)
 FILLER = re.compile(
-    r"(?:\W|\b(?:commit|id|hash|sha|version|release|nightly|wheel|main|master|is|was|at|of|the|installed|upstream|build|stable)\b)*+$"
+    r"(?:\W|\b(?:commit|id|hash|sha|version|release|nightly|wheel|main|master|is|was|at|of|the|installed|upstream"
+    r"|build|stable|pin|pinned|git|checkout)\b)*+$"
 )
 PLAIN_NUMBER = re.compile(r"\d+(?:\.\d+)?$")
 UNIT = re.compile(r" ?(?:[mµu]?s|sec\w*|min\w*|hours?|times|x|[kmg]i?b|it|tokens?)\b")
@@ -99,7 +100,8 @@ def _versions(
         named = list(names.finditer(before))
         owner = named[-1] if named else owner
         is_continued = index > 0 and end is not None and not TURN.search(before)
-        own_end = _range_end(gaps, index) or _said_end(before, gaps[index + 1]) or (end if is_continued else None)
+        range_end = _range_end(gaps, matches, index)
+        own_end = range_end or _said_end(before, gaps[index + 1]) or (end if is_continued else None)
         end = own_end or heading
         form, revision = _revision(match)
         is_beside_name = bool(named and FILLER.match(before, named[-1].end()))
@@ -111,7 +113,7 @@ def _versions(
             continue
         is_announced = bool(
             ANNOUNCEMENT.search(before[-60:])
-            or _range_end(gaps, index)
+            or range_end
             or (own_end and "commit" in gaps[index + 1])
             or (own_end and COMPARED.search(sentence))
         ) or (heading is not None and FILLER.match(before) is not None and not gaps[-1].strip(" .`)"))
@@ -148,15 +150,24 @@ def _said_end(before: str, after: str) -> End | None:
     )
 
 
-def _range_end(gaps: list[str], index: int) -> End | None:
+def _range_end(gaps: list[str], matches: list[re.Match[str]], index: int) -> End | None:
     """For "between A and B", "from A to B" and "A..B"."""
     for first, end in ((index, End.GOOD), (index - 1, End.BAD)):
         if 0 <= first < len(gaps) - 2:
             middle = gaps[first + 1]
             if ARROW.match(middle) or (RANGE_START.search(gaps[first]) and RANGE_MIDDLE.match(middle)):
                 is_backwards = "downgrad" in gaps[first] or "rolling back" in gaps[first]
+                is_backwards |= _is_newer(matches[first], matches[first + 1])
                 return {End.GOOD: End.BAD, End.BAD: End.GOOD}[end] if is_backwards else end
     return None
+
+
+def _is_newer(one: re.Match[str], other: re.Match[str]) -> bool:
+    """Only releases, nightlies and dates show their order."""
+    if one.lastgroup != other.lastgroup or one.lastgroup not in ("release", "build", "date"):
+        return False
+    mine, theirs = ([int(part) for part in re.findall(r"\d+", match[0].partition("+")[0])] for match in (one, other))
+    return mine[: len(theirs)] > theirs[: len(mine)]
 
 
 @lru_cache(maxsize=16)

@@ -133,6 +133,9 @@ FAILURES = {
     "status word alone": ("loading\nOOM\n", "out_of_memory", "OOM"),
     "Bazel": ("ERROR: /a/BUILD:7:1: Compiling a/b.cc failed: (Exit 4): gcc failed", "build", "Compiling a/b.cc"),
     "NaN logged as zero": ("{'loss': 0.0, 'grad_norm': nan, 'epoch': 0.1}", "divergence", "nan"),
+    "setuptools": ("error: command '/usr/bin/gcc' failed with exit code 1", "build", "gcc"),
+    "HSA": ("Memory critical error by agent node-1 on address 0x7f00.", "crash", "Memory critical"),
+    "pytest's last lines": ("E       AssertionError: sums differ", "assertion", "sums differ"),
     "logged before an exit": (
         "ERROR: no such dataset\n##[error]Process completed with exit code 2.",
         "crash",
@@ -197,6 +200,10 @@ def test_failure_belongs_to_each_test_that_the_report_says_to_run():
         ("# New in TestOps.test_add\nTypeError: x", "TestOps::test_add"),
         ("See:\n```\nt.py::test_a[1]\n```\n=== FAILURES ===\nTypeError: x", "t.py::test_a[1]"),
         ("# Tonight\n- [ ] `dla102`\n- hf_Bert is fine\nfail_accuracy", "dla102"),
+        ("# Two got fail_accuracy\nMode | Model\n--|--\ntraining | mine", "mine"),
+        ("# One got fail_accuracy\n```\nbash inductor_test.sh timm_models dla102", "dla102"),
+        ("pytest t.py::TestOps -k test_add\nTypeError: x", "t.py::TestOps::test_add"),
+        ("FAILED t.py::T::testScan_jit=False - TypeError: x", "t.py::T::testScan_jit=False"),
         ("Running TorchBenchModelConfig(name='mine', test='eval', device='xpu')\nTypeError: x", "mine"),
     ],
 )

@@ -23,7 +23,7 @@ class Compilers(MessageReader):
         *("\nld: ", "lld: ", "gold: ", "\nfailed: ", "z failed: "),
         *("internal compiler error", "nvcc fatal", "ptxas ", "ninja: ", "]: *** ", "make: *** "),
         *("failed building wheel", "failed to build", "build did not complete", "configuring incomplete"),
-        *(" of rule '", "0: compiling ", "0: linking ", "failed: [code"),
+        *(" of rule '", "0: compiling ", "0: linking ", "failed: [code", "error: command '"),
     )
     messages = tuple(
         Message(re.compile(pattern), weight, FailureKind.BUILD)
@@ -39,6 +39,7 @@ class Compilers(MessageReader):
                 r"(?:C\+\+ compilation of rule|Linking of rule|(?<=\d: )(?:Compiling|Linking)) \S+ failed",
                 Weight.WRAPPER,
             ),
+            (r"error: command '\S*(?:nvcc|[gc]\+\+|gcc|cc|clang\S*|cl|ninja|cmake)(?:\.exe)?' failed", Weight.WRAPPER),
             (r"Failed building wheel for |ERROR: Failed to build ", Weight.WRAPPER),
             (r"ninja: build stopped|make(?:\[\d+\])?: \*\*\* .{0,300}Error \d+$", Weight.ECHO),
             (r"^ *FAILED: (?:\[code=\d+\] |\S+\.(?:o|obj|so|a|dll|lib)\b)", Weight.ECHO),

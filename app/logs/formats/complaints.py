@@ -27,7 +27,7 @@ COMPLAINTS = {
     FailureKind.ACCURACY: r"\baccuracy (?:has )?(?:dropped|regressed|degraded)\b",
     FailureKind.PERFORMANCE: (
         r"\d ?% (?:perf\w* |throughput )?(?:slower|slowdown|regress)|\d ?% (?:perf\w*|throughput) drop"
-        r"|(?:got|became|is|are|runs?) (?:now |about |~)?[\d.]+(?:x| times) slower"
+        r"|(?:got|became|is|are|runs?) (?:[a-z]+ ){0,3}~?[\d.]+(?:x| times) slower"
         r"|(?:got|became|is|are|runs?) (?:now )?(?:much|way|\w+ly) slower (?:after|since|with|in|on)\b"
         r"|\bslower than (?:before|(?:(?:in|with|on) )?(?:[a-z]+ ?)?v?\d+\.\d)"
         r"|\b(?:perf\w*|throughput|speed|latency) (?:has )?(?:dropped|regressed|degraded)\b"
@@ -43,7 +43,8 @@ COMPLAINTS = {
 }
 # A title needs no sentence. It names a symptom, or a topic beside any word for trouble.
 TROUBLE = (
-    r"\b(?:fail(?:s|ing|ures?)|broken?|degrad\w+|(?<!linear )(?<!logistic )regress\w*)\b(?! (?:model|head|task|loss))"
+    r"\b(?:fail(?:s|ing|ures?)|broken?|worse|degrad\w+|(?<!linear )(?<!logistic )regress\w*)\b"
+    r"(?! (?:model|head|task|loss))"
     r"|\b(?:build|tests?|cases?|models?|accuracy|check) failed\b"
 )
 SYMPTOMS = {

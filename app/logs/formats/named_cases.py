@@ -20,6 +20,8 @@ TEST = re.compile(
 LISTED = re.compile(r"\s*(?:[-*|]|\d+[.)]) |.* \| |\S+$")
 TROUBLE = re.compile(r"fail|regress|slower|drop|crash|hang|error|\boom\b|out of memory", re.IGNORECASE)
 EXCUSED = re.compile(r"\b(?:pass(?:e[sd])?|fine|works?|ok|except|unaffected|not|no)\b", re.IGNORECASE)
+SCRIPT = re.compile(r"\W*(?:ba)?sh \S*inductor\S*\.sh ")
+MODELS = re.compile(r"models?(?: name)?", re.IGNORECASE)
 TORCHBENCH = re.compile(rf"TorchBenchModelConfig\(name='({MODEL})', (test='\w+', device='\w+')")
 LONGEST_READ = 500
 
@@ -29,6 +31,7 @@ class NamedCases(Reader):
     reads_prose = True
     cues = ("torchbenchmodelconfig(",)
     _in_block = False
+    _column: int | None = None
 
     def read(self, line: Line) -> None:
         text = line.text[:LONGEST_READ]
@@ -37,9 +40,22 @@ class NamedCases(Reader):
             self.notes.hint(replace(subject_in(f"torchbench {config[2]}"), model=config[1]), Certainty.IMPLIED)
         elif line.is_plain and not line.is_remark and not EXCUSED.search(text):
             is_prose = not self._in_block and (line.is_title or LISTED.match(text) or TROUBLE.search(text))
-            if is_prose or TEST.fullmatch(text):
+            if model := self._listed_model(text):
+                self._accuse([Subject(model=model)], text)
+            elif is_prose or TEST.fullmatch(text) or SCRIPT.match(text):
                 tests = [subject_of_test(test_id.replace(".test_", "::test_")) for test_id in TEST.findall(text)]
                 self._accuse(tests or [Subject(model=model) for model in models_in(text)], text)
+
+    def _listed_model(self, text: str) -> str | None:
+        """From a table that has a column of models, and none of outcomes."""
+        cells = [cell.strip(" `*") for cell in text.strip().removeprefix("|").split("|")]
+        if len(cells) == 1:
+            self._column = None
+        elif self._column is None:
+            self._column = next((index for index, cell in enumerate(cells) if MODELS.fullmatch(cell)), None)
+        elif self._column < len(cells) and re.fullmatch(MODEL, cells[self._column]):
+            return cells[self._column]
+        return None
 
     def _accuse(self, subjects: list[Subject], words: str) -> None:
         for subject in subjects:

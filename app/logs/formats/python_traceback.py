@@ -11,6 +11,7 @@ from app.logs.exceptions import ERROR_NAME, EXCEPTION, MODULES, clue_of_error
 from app.logs.lines import CARRYING_ON, Line
 from app.logs.notes import Notes
 from app.logs.reader import Reader
+from app.logs.records import FailureKind
 
 MOST_FRAMES = 30
 MOST_RANKS = 64
@@ -27,6 +28,7 @@ START = "Traceback (most recent call last)"
 FRAME = re.compile(r'File "([^"]{1,300})", line (\d{1,9})(?:, in (\S{1,100})|$)')
 PYTEST_FRAME = re.compile(r"([\w./\\<>+-]{1,300}\.py):(\d{1,9}):(?: in (\S{1,100})| \w+)?$")
 PYTEST_MARK = re.compile(r"E {2,}(?=\S)")
+PYTEST_ASSERT = re.compile(r"E {2,}(?:AssertionError|assert )")
 CHAIN = re.compile(r"The above exception was the direct cause|During handling of the above exception")
 # Right below frames, any class's name is an exception's.
 ANY_EXCEPTION = re.compile(
@@ -158,6 +160,9 @@ class PythonTraceback(Reader):
         function = trace.frames[-1]["function"] if trace.frames else None
         self._latest = clue = clue_of_error(f"{name} in {function}" if is_bare and function else text, line.number)
         clue.frames = list(trace.frames)
+        is_caseless = not trace.frames and not self.notes.current
+        if is_caseless and clue.kind is FailureKind.CRASH and PYTEST_ASSERT.match(line.text):
+            clue.stated_kind = FailureKind.ASSERTION
         if trace.survived or trace.excused:
             clue.weight = Weight.SURVIVED
         self.notes.add(clue)

@@ -62,7 +62,7 @@ SIGNS = (
     *(
         Sign(
             tuple(cue for name in names for cue in ([name] if len(name) > 3 else [f" {name}", f"[{name}"])),
-            rf"(?<![a-z/.-])(?:{'|'.join(names)})|processgroup(?:{'|'.join(names)})",
+            rf"(?<![a-z/.-])(?:{'|'.join(names)})s?(?![a-z])|processgroup(?:{'|'.join(names)})",
             Certainty.IN_PASSING,
             Subject(device=device),
         )

@@ -21,7 +21,7 @@ TOTAL = re.compile(r"Ran \d+ tests? in ", re.IGNORECASE)
 VERDICT = re.compile(r"(OK|FAILED)(?: \([a-z =\d,]+\))?$", re.IGNORECASE)
 COMMAND = re.compile(
     rf"(?:python[\d.]*|pytest) (?:-\S+ ){{0,6}}(?:pytest (?:-\S+ ){{0,6}})?"
-    rf"(?:(?P<id>{NODE_ID})|(?P<file>{FILE}) (?:-\w+ ){{0,3}}"
+    rf"(?:(?P<id>{NODE_ID})(?: -k [\"']?(?P<chosen>test_\w{{1,300}})[\"'`]*$)?|(?P<file>{FILE}) (?:-\w+ ){{0,3}}"
     r"[\"']?(?P<name>(?:\w{1,200}\.)?test_\w{1,300})[\"'`]*(?:$| -|\\n))"
 )
 
@@ -83,6 +83,8 @@ class UnittestOutput(Reader):
 
     def _read_command(self, command: re.Match[str]) -> None:
         test_id = command["id"] or f"{command['file']}::{command['name'].replace('.', '::')}"
+        if command["chosen"] and not function_of(test_id).startswith("test"):
+            test_id += f"::{command['chosen']}"
         known = self.notes.hints["test_id"]
         if not any(function_of(test_id) == function_of(other) for other in known):
             self.notes.hint(subject_of_test(test_id), Certainty.IMPLIED)
