@@ -3,6 +3,7 @@
 Run: python -m benchmarks.pages [FOLDER]. With a folder, the project stays there to be looked at.
 """
 
+import gc
 import os
 import statistics
 import sys
@@ -19,6 +20,8 @@ from tests.web.visitor import Visitor
 MODELS, COMMITS, LOG_LINES = 500, 5000, 20_000
 LIMIT_MS = 300
 REPEATS = 9
+# The collector's threshold in every `lastgood` process.
+YOUNG_OBJECTS = 50_000
 
 
 def addresses_of(scene: Scene) -> dict[str, str]:
@@ -39,6 +42,7 @@ def timed(visitor: Visitor, address: str) -> tuple[float, float]:
 
 
 def measure(folder: Path) -> bool:
+    gc.set_threshold(YOUNG_OBJECTS)
     project = Project(folder)
     addresses = addresses_of(stage(project, COMMITS, MODELS, LOG_LINES))
     # As after a restart: a new service has cached nothing, and a server compiles the templates as it starts.

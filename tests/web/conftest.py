@@ -1,5 +1,4 @@
 import shutil
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -12,12 +11,10 @@ CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Or else each process of a parallel run would stage the scene."""
-    for item in items:
-        if "scene" in item.fixturenames and item.path.parent == Path(__file__).parent:
-            item.add_marker(pytest.mark.xdist_group("scene"))
+def pytest_itemcollected(item):
+    # Or else each process of a parallel run would stage the scene.
+    if "scene" in item.fixturenames:
+        item.add_marker(pytest.mark.xdist_group("scene"))
 
 
 @pytest.fixture(scope="session")
