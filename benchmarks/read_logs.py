@@ -62,8 +62,12 @@ def tracebacks(dice: random.Random) -> str:
     return f"Traceback (most recent call last):\n{''.join(frames)}RuntimeError: bad size {dice.randrange(999)}\n"
 
 
+def warned(dice: random.Random) -> str:
+    return "".join(f"W0304 10:11:12.131000 77 torch/a.py:9] {line}\n" for line in tracebacks(dice).splitlines())
+
+
 SHAPES: dict[str, Callable[[random.Random], str]] = {
-    shape.__name__: shape for shape in (training, build, pytest, one_line, one_word, tracebacks)
+    shape.__name__: shape for shape in (training, build, pytest, one_line, one_word, tracebacks, warned)
 }
 
 

@@ -16,6 +16,7 @@ from app.logs.records import FailureKind, Subject
 from app.logs.subjects import MEANINGS, MODEL, NOBODY, filled, subject_in, subject_of_test
 from app.logs.unit_tests import pytest_id
 from app.logs.version_words import versions_in
+from app.logs.versions import End
 
 # Old time over new time. Between this and 1, a difference is within the noise of one measurement.
 SLOWER_RATIO = 0.95
@@ -33,10 +34,12 @@ NUMBER = re.compile(
 
 
 class Table:
-    def __init__(self, header: list[str], notes: Notes) -> None:
+    def __init__(self, header: list[str], notes: Notes, is_reference: bool = False) -> None:
+        """`is_reference` says that its caption calls it so, which makes its versions good."""
         self.columns = Columns([cell.strip(MARKUP) for cell in header])
         self._notes = notes
         self._heading = NOBODY
+        self._end = End.GOOD if is_reference else None
 
     def read_row(self, row: list[str], line: int) -> None:
         # Spreadsheets in East Asia give letters and digits their full-width forms.
@@ -138,7 +141,7 @@ class Table:
             beside = [cells[other] for other in ([0] if index else self.columns.statuses)]
             label = "" if self.columns.has_results else " ".join(beside)
             sentence = f"{self.columns.names[index]} {label}: {cells[index]}"
-            self._notes.add_versions(versions_in(sentence, line, self._notes.rules.repos))
+            self._notes.add_versions(versions_in(sentence, line, self._notes.rules.repos, self._end))
 
 
 def _heading(cells: list[str]) -> Subject:

@@ -170,6 +170,9 @@ def test_failure_has_one_finding_with_its_kind_and_cause(log, kind, cause):
         ("Hello.\nTraining hangs without any message.", "timeout"),
         ("# The loader hangs\n" + traceback("KeyboardInterrupt"), "timeout"),
         ("FAILED: [code=1] lib/torch-stamp", "build"),
+        ("# Two cases failed on the runner\nSee the link.", "crash"),
+        ("# Inductor performance drops by 15%\nSee the link.", "performance"),
+        ("ValueError      Traceback (most recent call last)\n----> 1 f()\n", "crash"),
         ("Several models got `fail_accuracy` tonight.", "accuracy"),
     ],
 )
@@ -204,6 +207,7 @@ def test_failure_belongs_to_each_test_that_the_report_says_to_run():
         ("# A model got fail_accuracy\n```\nbash inductor_test.sh timm_models dla102", "dla102"),
         ("pytest t.py::TestOps -k test_add\nTypeError: x", "t.py::TestOps::test_add"),
         ("FAILED t.py::T::testScan_jit=False - TypeError: x", "t.py::T::testScan_jit=False"),
+        ("# Stuck\n`[pytest-xdist running] t.py::test_a`", "t.py::test_a"),
         ("Running TorchBenchModelConfig(name='mine', test='eval', device='xpu')\nTypeError: x", "mine"),
     ],
 )

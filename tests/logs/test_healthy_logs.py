@@ -62,6 +62,7 @@ HEALTHY = {
     "a model's name": "Training a logistic regression model\n",
     "an optional part": "Failed to load the fast kernels\nstep 1\n",
     "a script's first words": "Reproducing the crash of the failing model\nstep 1\n",
+    "an error that its sender calls harmless": "# Error at the start\nIt does not affect the results.\n",
     "fixed": "Fix the hang: the job hangs after step 3 no more.\nfail_accuracy: 0\n",
 }
 

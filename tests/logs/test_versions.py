@@ -77,6 +77,11 @@ STATEMENTS = {
     "going back": ("After switching back to torch 2.4.1, all is well.", {"pytorch": "2.4.1"}, {}),
     "range, the newer first": (f"Slower from torch=={NEW} to torch=={OLD}", {"pytorch": OLD}, {"pytorch": NEW}),
     "checkout": (f"pytorch: git checkout {A}\n{OPS} | Commit (pin): {B}", {}, {"pytorch": A, OPS: B}),
+    "captioned table": (
+        f"<p>Reference</p><table><tr><th>item<th>commit<tr><td>torch<td>{A}</table>",
+        {"pytorch": A},
+        {},
+    ),
     "a suspect": (f"Suspected guilty commit: {URL.format('pytorch/pytorch', A)}", {}, {}),
     "a log's own numbers": (f"request {A} failed\n3 passed in 1.52 seconds\ngood: 0.93\nfailed at 12345678", {}, {}),
     "prose above the versions": (f"It works on the CPU.\npytorch: {B}", {}, {"pytorch": B}),

@@ -43,9 +43,8 @@ COMPLAINTS = {
 }
 # A title needs no sentence. It names a symptom, or a topic beside any word for trouble.
 TROUBLE = (
-    r"\b(?:fail(?:s|ing|ures?)|broken?|worse|degrad\w+|(?<!linear )(?<!logistic )regress\w*)\b"
-    r"(?! (?:model|head|task|loss))"
-    r"|\b(?:build|tests?|cases?|models?|accuracy|check) failed\b"
+    r"(?<![\w.])(?:fail\w*+(?! to load)|errors?(?! messages?|:| rate)|exception|abort\w*|bro?ken?|breaks|worse|drops?|dropped"
+    r"|degrad\w+|(?<!linear )(?<!logistic )regress\w*+(?! (?:model|head|task|loss)))\b|报错|出错|失败"
 )
 SYMPTOMS = {
     FailureKind.OUT_OF_MEMORY: r"out.of.(?:\w+ )?memory|\booms?\b|[显内]存(?:不足|溢出)",
@@ -60,7 +59,7 @@ SYMPTOMS = {
 }
 TOPICS = {
     FailureKind.ACCURACY: r"\b(?:accuracy|numerical|precision)\b",
-    FailureKind.PERFORMANCE: r"\b(?:perf|performance|speed|throughput|latency)\b(?!.* (?:fail|broken))",
+    FailureKind.PERFORMANCE: r"\b(?:perf|performance|speed|throughput|latency)\b(?!.* (?:fail|broken|error))",
     FailureKind.BUILD: r"\b(?:builds?|building|compilation)\b",
     FailureKind.CRASH: r"",
 }
@@ -75,12 +74,19 @@ STATUS = re.compile(
 # Warnings, questions and fixes speak of the same things.
 NO_COMPLAINT = re.compile(
     r"\b(?:may|might|can|could|will|would|if|fix\w*|avoid\w*|prevent\w*|mitigat\w*|expect|than (?:eager|the))\b"
-    r"|^\W*(?:\[.*\] ?)?(?:add|check|enable|disable|detect|handle|skip)|regression (?:check|test)"
+    r"|^\W*(?:\[.*\] ?)?(?:add|check|enable|disable|detect|handle|skip|change|remove|rename|replace|improve) "
+    r"|regression (?:check|test)"
     r"|(?<![\w.])0(?![\w.])|warn|\?|^using \S+ (?:is|are) |no more|: (?:no|none|false)\b"
 )
 # Only before the complaint: "hangs without an error" is one.
 DENIAL = re.compile(r"\b(?:no|not|none|never|without)\b|n't")
 NOT_WORKING = re.compile(r"(?:does not|doesn't|no longer|(?:is )?not|stopped) work(?:s|ing)?\b")
+# Takes back a title that tells of an error.
+HARMLESS = re.compile(
+    r"harmless|(?:does not|doesn't) (?:seem to )?(?:affect|crash)|still (?:works|completes|runs)|(?:works|runs) anyway"
+    r"|不影响",
+    re.IGNORECASE,
+)
 SENTENCE_END = re.compile(r"(?<=[.!?。]) |, (?:but|even though|although) ")
 LONGEST_SENTENCE = 600
 
@@ -92,11 +98,14 @@ class Complaints(Reader):
         *("hangs", " hung ", " stuck ", "freezes", "deadlocks", "times out", "crashes", "segfaults", "n fails"),
         *("d fails", "s out of ", "n out of ", "t oom", "s nan", "e nan", "to nan", *statuses.TELLING),
         *("decreased", "declined", "mance is ", "put is ", "speed is ", "are failing", " broken"),
+        *("harmless", " affect", "t crash", "still ", "s anyway", "不影响"),
     )
 
     def read(self, line: Line) -> None:
         if not line.is_plain or line.is_remark or any(clue.line == line.number for clue in self.notes.clues):
             return
+        if self.notes.title and self.notes.title.kind is FailureKind.CRASH and HARMLESS.search(line.text):
+            self.notes.title = None
         for sentence in SENTENCE_END.split(line.text):
             if clue := _complaint(sentence, line, IN_SENTENCE):
                 self.notes.add(clue)

@@ -20,6 +20,7 @@ TEST = re.compile(
 LISTED = re.compile(r"\s*(?:[-*|]|\d+[.)]) |.* \| |\S+$")
 TROUBLE = re.compile(r"fail|regress|slower|drop|crash|hang|error|\boom\b|out of memory", re.IGNORECASE)
 EXCUSED = re.compile(r"\b(?:pass(?:e[sd])?|fine|works?|ok|except|unaffected|not|no)\b", re.IGNORECASE)
+ENDS_IN_TEST = re.compile(rf"(?:^|\] ){TEST.pattern}`?$")
 SCRIPT = re.compile(r"\W*(?:ba)?sh \S*inductor\S*\.sh ")
 MODELS = re.compile(r"models?(?: name)?", re.IGNORECASE)
 TORCHBENCH = re.compile(rf"TorchBenchModelConfig\(name='({MODEL})', (test='\w+', device='\w+')")
@@ -42,7 +43,7 @@ class NamedCases(Reader):
             is_prose = not self._in_block and (line.is_title or LISTED.match(text) or TROUBLE.search(text))
             if model := self._listed_model(text):
                 self._accuse([Subject(model=model)], text)
-            elif is_prose or TEST.fullmatch(text) or SCRIPT.match(text):
+            elif is_prose or ENDS_IN_TEST.search(text) or SCRIPT.match(text):
                 tests = [subject_of_test(test_id.replace(".test_", "::test_")) for test_id in TEST.findall(text)]
                 self._accuse(tests or [Subject(model=model) for model in models_in(text)], text)
 

@@ -25,6 +25,7 @@ SENTENCE = 200
 DOCUMENTED_LINES = 3
 
 START = "Traceback (most recent call last)"
+NOTEBOOK_START = re.compile(r"`*\w+Error +Traceback")
 FRAME = re.compile(r'File "([^"]{1,300})", line (\d{1,9})(?:, in (\S{1,100})|$)')
 PYTEST_FRAME = re.compile(r"([\w./\\<>+-]{1,300}\.py):(\d{1,9}):(?: in (\S{1,100})| \w+)?$")
 PYTEST_MARK = re.compile(r"E {2,}(?=\S)")
@@ -86,7 +87,10 @@ class PythonTraceback(Reader):
         if frame := FRAME.search(text) or PYTEST_FRAME.match(text):
             self._add_frame(frame, line)
         elif START in text:
-            self._start(line)
+            trace = self._start(line)
+            if NOTEBOOK_START.match(text):
+                # Its frames have another form.
+                self._stand_in(trace, line)
         elif CHAIN.match(text):
             self._chain(text)
         if not frame or frame.end() < len(text):
@@ -115,11 +119,14 @@ class PythonTraceback(Reader):
         if not trace.frames and frame[3] in ("<module>", "_run_module_as_main") and "-packages" not in frame[1]:
             # It has come all the way up to the program itself.
             trace.excused = False
-        if not trace.frames and trace.is_thrown and not (trace.survived or trace.excused):
-            trace.stand_in = Clue(message=START, line=line.number, weight=Weight.ECHO)
-            self.notes.add(trace.stand_in)
+        self._stand_in(trace, line)
         trace.frames.append({"file": frame[1], "function": frame[3], "line": int(frame[2])})
         trace.stray_lines = 0
+
+    def _stand_in(self, trace: _Trace, line: Line) -> None:
+        if trace.is_thrown and not (trace.stand_in or trace.survived or trace.excused):
+            trace.stand_in = Clue(message=START, line=line.number, weight=Weight.ECHO)
+            self.notes.add(trace.stand_in)
 
     def _drop_stand_in(self, trace: _Trace | None) -> None:
         if trace and trace.stand_in:
