@@ -74,7 +74,7 @@ KIND_WORDS = {
         r"|returned nan values|loss scale already at minimum|loss is exploding"
     ),
     # All that `setup.py` says of a build that failed.
-    FailureKind.BUILD: r"calledprocesserror: command '\['(?:[^']*/)?(?:cmake'|make'|ninja', 'install')",
+    FailureKind.BUILD: r"calledprocesserror: command '\['(?:[^']*/)?(?:cmake'|make'|bazel|ninja', 'install')",
 }
 KINDS = {kind: re.compile(words) for kind, words in KIND_WORDS.items()}
 

@@ -173,6 +173,7 @@ def test_failure_has_one_finding_with_its_kind_and_cause(log, kind, cause):
         ("# Two cases failed on the runner\nSee the link.", "crash"),
         ("# Inductor performance drops by 15%\nSee the link.", "performance"),
         ("ValueError      Traceback (most recent call last)\n----> 1 f()\n", "crash"),
+        ('# Matmul fails with "could not create an engine"', "crash"),
         ("Several models got `fail_accuracy` tonight.", "accuracy"),
     ],
 )

@@ -63,6 +63,7 @@ HEALTHY = {
     "an optional part": "Failed to load the fast kernels\nstep 1\n",
     "a script's first words": "Reproducing the crash of the failing model\nstep 1\n",
     "an error that its sender calls harmless": "# Error at the start\nIt does not affect the results.\n",
+    "a wish": "# CI: make sure that the script exits on error\n",
     "fixed": "Fix the hang: the job hangs after step 3 no more.\nfail_accuracy: 0\n",
 }
 

@@ -39,12 +39,13 @@ COMPLAINTS = {
         rf"|{RUN}(?:hangs|freezes|deadlocks|times out)\b"
     ),
     FailureKind.BUILD: r"\b(?:my|our|the|nightly) (?:builds?|compilation) (?:(?:is|are) (?:failing|broken)|fails)\b",
-    FailureKind.CRASH: rf"{RUN}(?:crashes|segfaults)\b",
+    FailureKind.CRASH: rf"{RUN}(?:crashes|segfaults)\b|\b(?:models|tests|cases) (?:which |that )?crashed\b",
 }
 # A title needs no sentence. It names a symptom, or a topic beside any word for trouble.
 TROUBLE = (
-    r"(?<![\w.])(?:fail\w*+(?! to load)|errors?(?! messages?|:| rate)|exception|abort\w*|bro?ken?|breaks|worse|drops?|dropped"
-    r"|degrad\w+|(?<!linear )(?<!logistic )regress\w*+(?! (?:model|head|task|loss)))\b|报错|出错|失败"
+    r"(?<![\w.])(?:fail\w*+(?! to load)|errors?(?! messages?|:| rate)|exception|abort\w*|broken?|breaks|worse"
+    r"|drops?|dropped|degrad\w+|(?<!linear )(?<!logistic )regress\w*+(?! (?:model|head|task|loss)))\b"
+    r"|报错|出错|失败"
 )
 SYMPTOMS = {
     FailureKind.OUT_OF_MEMORY: r"out.of.(?:\w+ )?memory|\booms?\b|[显内]存(?:不足|溢出)",
@@ -59,7 +60,7 @@ SYMPTOMS = {
 }
 TOPICS = {
     FailureKind.ACCURACY: r"\b(?:accuracy|numerical|precision)\b",
-    FailureKind.PERFORMANCE: r"\b(?:perf|performance|speed|throughput|latency)\b(?!.* (?:fail|broken|error))",
+    FailureKind.PERFORMANCE: r"\b(?:perf|performance|speed|throughput|latency)\b(?!.*(?:fail|broken|error))",
     FailureKind.BUILD: r"\b(?:builds?|building|compilation)\b",
     FailureKind.CRASH: r"",
 }
@@ -74,12 +75,14 @@ STATUS = re.compile(
 # Warnings, questions and fixes speak of the same things.
 NO_COMPLAINT = re.compile(
     r"\b(?:may|might|can|could|will|would|if|fix\w*|avoid\w*|prevent\w*|mitigat\w*|expect|than (?:eager|the))\b"
+    r"|make sure|ensure"
     r"|^\W*(?:\[.*\] ?)?(?:add|check|enable|disable|detect|handle|skip|change|remove|rename|replace|improve) "
     r"|regression (?:check|test)"
     r"|(?<![\w.])0(?![\w.])|warn|\?|^using \S+ (?:is|are) |no more|: (?:no|none|false)\b"
 )
 # Only before the complaint: "hangs without an error" is one.
 DENIAL = re.compile(r"\b(?:no|not|none|never|without)\b|n't")
+QUOTED = re.compile(r'"[^"]*"')
 NOT_WORKING = re.compile(r"(?:does not|doesn't|no longer|(?:is )?not|stopped) work(?:s|ing)?\b")
 # Takes back a title that tells of an error.
 HARMLESS = re.compile(
@@ -95,7 +98,18 @@ class Complaints(Reader):
     turn = Turn.LEFTOVERS
     cues = (
         *("slower", "slowdown", "regress", " drop ", " drops ", " drop\n", "dropped", "degrad", "is failing"),
-        *("hangs", " hung ", " stuck ", "freezes", "deadlocks", "times out", "crashes", "segfaults", "n fails"),
+        *(
+            "hangs",
+            " hung ",
+            " stuck ",
+            "freezes",
+            "deadlocks",
+            "times out",
+            "crashes",
+            "crashed",
+            "segfaults",
+            "n fails",
+        ),
         *("d fails", "s out of ", "n out of ", "t oom", "s nan", "e nan", "to nan", *statuses.TELLING),
         *("decreased", "declined", "mance is ", "put is ", "speed is ", "are failing", " broken"),
         *("harmless", " affect", "t crash", "still ", "s anyway", "不影响"),
@@ -122,7 +136,7 @@ def _complaint(sentence: str, line: Line, complaints: list[tuple[FailureKind, re
 
 
 def _kind(sentence: str, complaints: list[tuple[FailureKind, re.Pattern[str]]]) -> FailureKind | None:
-    if NO_COMPLAINT.search(sentence):
+    if NO_COMPLAINT.search(QUOTED.sub("", sentence)):
         return None
     if status := STATUS.search(sentence):
         return None if DENIAL.search(sentence) else statuses.FAILURES.get(status[1])

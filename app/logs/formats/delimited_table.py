@@ -6,7 +6,7 @@ import csv
 import re
 
 from app.logs import statuses
-from app.logs.lines import LONGEST_LINE, Line
+from app.logs.lines import Line
 from app.logs.reader import Reader, Turn
 from app.logs.subjects import DEVICES
 from app.logs.tables import Table
@@ -19,6 +19,7 @@ KEY_COLUMN = re.compile(
 OPEN_CELL = re.compile(r'(?:^|[\t;,])"(?:[^"]|"")*+$')
 NAMELESS_HEADER = re.compile(r'"?dev"?[\t;,].*\b(?:accuracy|speedup)\b', re.IGNORECASE)
 CSV_HEADER = re.compile(r'"?dev"?[\t;,]', re.IGNORECASE)
+MOST_ROW_LINES = 100
 RULE = re.compile(r"[\s|:+=-]*$")
 SEPARATOR_ROW = re.compile(r"[\s|:]*+-[\s:-]*+\|[\s|:-]*$")
 BENCHMARK_HEADER = ["dev", "name", "batch_size", "accuracy"]
@@ -52,7 +53,7 @@ class DelimitedTable(Reader):
         if self._open_row:
             text, number = f"{self._open_row[0]} {text}", self._open_row[1]
             self._open_row = None
-        if self._breaks_off(text, line):
+        if self._breaks_off(text, number, line.number):
             self._open_row, line.claimed = (text, number), True
             return True
         if self._table and (text == self._header or RULE.match(text)):
@@ -75,15 +76,15 @@ class DelimitedTable(Reader):
                 self.notes.left_out = f"The table at line {number} was skipped: it has no column called name."
         return self._table is not None
 
-    def _breaks_off(self, text: str, line: Line) -> bool:
+    def _breaks_off(self, text: str, first: int, last: int) -> bool:
         """Whether the text is a header or a row of a CSV that ends inside a quoted cell."""
         if text.count('"') % 2 == 0 or not OPEN_CELL.search(text):
             return False
         if not (self._delimiter != "|" if self._table else CSV_HEADER.match(text)):
             return False
-        if len(text) > LONGEST_LINE:
-            self.notes.left_out = f"The rows above line {line.number} were skipped: a quoted cell does not end."
-        return len(text) <= LONGEST_LINE
+        if last - first >= MOST_ROW_LINES:
+            self.notes.left_out = f"Lines {first} to {last} were skipped: a quoted cell does not end."
+        return last - first < MOST_ROW_LINES
 
     def finish(self) -> None:
         if self._open_row:
