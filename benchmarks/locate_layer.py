@@ -1,6 +1,6 @@
 """Does the layer report name the right module? Plants one small fault at a time in a real timm model.
 
-    python benchmarks/locate_layer.py [--model efficientnet_b0] [--dtype bfloat16] [--size 0.03] [--seed 0]
+    python benchmarks/locate_layer.py [--model efficientnet_b0] [--device cpu] [--dtype bfloat16] [--size 0.03]
 
 Needs timm. Exits with 1 if any answer is wrong.
 """
@@ -37,7 +37,7 @@ def noisy(tensor: Tensor, size: float) -> Tensor:
     """As a kernel that has lost some bits. Like a fault in a half-precision path, it leaves float64 alone."""
     if tensor.dtype == torch.float64:
         return tensor
-    noise = torch.randn(tensor.shape, generator=torch.Generator().manual_seed(0))
+    noise = torch.randn(tensor.shape, generator=torch.Generator().manual_seed(0)).to(tensor.device)
     return (tensor * (1 + size * noise)).to(tensor.dtype)
 
 
@@ -52,10 +52,6 @@ def plant(module: nn.Module, phase: str, size: float) -> None:
         return output
 
     module.__class__ = type(type(module).__name__, (type(module),), {"forward": forward})
-
-
-def record(trainee: train_check.Trainee) -> bytes:
-    return json.dumps({"layers": train_check.measure_layers(trainee, backend=None)}).encode()
 
 
 def places(model: nn.Module, dice: Random) -> list[str]:
@@ -73,13 +69,27 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="efficientnet_b0")
     parser.add_argument("--timm-arguments", default="{}")
+    parser.add_argument("--device", default="cpu")
     parser.add_argument("--dtype", default="bfloat16")
+    parser.add_argument("--compile", nargs="?", const="inductor", metavar="BACKEND")
     parser.add_argument("--size", type=float, default=0.03, help="of the fault, relative to the tensor")
     parser.add_argument("--seed", type=int, default=0, help="chooses the layers")
     options = parser.parse_args()
     let_torchvision_import()
-    case = [options.model, "--dtype", options.dtype, "--timm-arguments", options.timm_arguments]
+    case = [
+        options.model,
+        "--device",
+        options.device,
+        "--dtype",
+        options.dtype,
+        "--timm-arguments",
+        options.timm_arguments,
+    ]
     sound = train_check.prepare(train_check.parse_options([*case, "--input-shape", *IMAGE]))
+
+    def record(trainee: train_check.Trainee) -> bytes:
+        return json.dumps({"layers": train_check.measure_layers(trainee, options.compile)}).encode()
+
     before = record(sound)
 
     answers = []
@@ -90,8 +100,8 @@ def main() -> int:
         answers.append(grade(f"{name} ({type(module).__name__}), {phase}", (name, phase), before, record(faulty)))
     answers.append(grade("no fault", None, before, record(sound)))
     # A real change that is harmless: other kernels, which add up in another order.
-    with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
-        answers.append(grade("no fault, oneDNN off", None, before, record(sound)))
+    with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None), torch.backends.cudnn.flags(allow_tf32=False):
+        answers.append(grade("no fault, oneDNN and cuDNN off", None, before, record(sound)))
     print(f"{sum(answers)} of {len(answers)} right")
     return 0 if all(answers) else 1
 

@@ -79,8 +79,9 @@ def find_device(name: str) -> torch.device:
     if kind == "npu":
         with contextlib.suppress(ImportError):
             importlib.import_module("torch_npu")
-    is_available = getattr(getattr(torch, kind, None), "is_available", None)
-    if is_available is None or not is_available():
+    backend: Any = getattr(torch, kind, None)
+    is_available = hasattr(backend, "is_available") and backend.is_available()
+    if not is_available or (index.isdigit() and int(index) >= backend.device_count()):
         raise NoEvidenceError(f"this build of torch finds no {name} device on this machine")
     return torch.device(kind + colon + index)
 
@@ -181,7 +182,8 @@ class Trainee:
 
     def step(self) -> dict[str, Tensor]:
         """One pass forward and, in training, backward. Gives the outputs, the loss and the gradients by name."""
-        call = self.compiled or self.model
+        # In some releases a compiled module has no truth value.
+        call = self.model if self.compiled is None else self.compiled
         inputs = tree_map(lambda value: value.clone() if isinstance(value, Tensor) else value, self.inputs)
         precision = torch.autocast(self.device.type, self.autocast) if self.autocast else contextlib.nullcontext()
         self.model.zero_grad(set_to_none=True)

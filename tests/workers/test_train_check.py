@@ -2,6 +2,7 @@ import ast
 import json
 import re
 import sys
+from collections import OrderedDict
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -117,6 +118,23 @@ def test_compiled_run_is_held_against_eager(check, layers):
     assert check(convnet, "--compile=eager")[0] == 0
     assert check(convnet, "--compile=spoils_linear")[1].endswith("fail_accuracy\n")
     assert compare(layers(convnet, "--compile=eager"), layers(convnet, "--compile=spoils_linear")).first.module == "4"
+
+
+def test_compiled_module_needs_no_truth_value(check, monkeypatch):
+    class AsInTorch211(nn.Sequential):
+        def __len__(self):
+            raise TypeError("ResNet does not support len()")
+
+    monkeypatch.setattr(torch, "compile", lambda model, backend: AsInTorch211(OrderedDict(model=model)))
+    status, log = check(convnet, "--compile=inductor")
+    assert status == 0, log
+
+
+def test_device_number_that_the_machine_lacks_is_no_evidence(check, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    status, log = check(convnet, "--device=cuda:1")
+    assert (status, "finds no cuda:1 device" in log) == (125, True), log
 
 
 @pytest.mark.parametrize(
