@@ -40,7 +40,7 @@ def build(bench: Bench) -> None:
     output = made.output
     findings: list[Finding] = []
     if not output.succeeded:
-        reading = read(output.text, config.log_rules)
+        reading = read(output.text, config.output_rules)
         if reading.machine_trouble and source is Source.BUILT:
             lease.retry(reading.machine_trouble)
             return
@@ -157,7 +157,7 @@ def _build(bench: Bench, base: Base | None) -> _Made:
     if first.succeeded or first.ending.status == SKIP_STATUS or not rule.clean:
         return _Made(first)
     # Cleaning would cure no network, and the next build would start from nothing.
-    if read(first.text, bench.service.config.log_rules).machine_trouble:
+    if read(first.text, bench.service.config.output_rules).machine_trouble:
         return _Made(first)
     # What an incremental build leaves behind can fail a pair that is sound.
     cleaned = bench.run(rule.clean, rule.timeout)

@@ -40,7 +40,9 @@ def judge_test(
     status = output.ending.status
     if status == SKIP_STATUS:
         return Judgement(Outcome.SKIP, last_line(output))
-    reading = read(output.text, rules)
+    # A sentence counts only where the report, too, had nothing better.
+    prose = reported is not None and reported.cause is None and "status" not in reported.details
+    reading = read(output.text, replace(rules, prose=prose))
     findings = list(reading.findings)
     if output.ending.timed_out:
         findings.append(finding_of(FailureKind.TIMEOUT, None, case))

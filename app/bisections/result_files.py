@@ -33,7 +33,7 @@ def upload_of_files(config: Config, fields: ResultFileFields, body: BinaryIO) ->
     try:
         for name, file in _files(body, fields.name or ""):
             with masked_copy(file) as (copy, _):
-                reading = read(copy, config.log_rules, name)
+                reading = read(copy, config.output_rules, name)
                 # A reader stops at the limit, and says that it has left some out.
                 check_size(len(reading.results) + bool(reading.left_out))
                 _add(config, upload, fields, reading, copy)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -160,6 +161,11 @@ class Config(Table):
     def log_rules(self) -> Rules:
         failures = tuple((failure.pattern, failure.kind) for failure in self.logs.failures)
         return Rules(repos=self.repo_names, noise=tuple(self.logs.noise), failures=failures)
+
+    @property
+    def output_rules(self) -> Rules:
+        """For text that only programs have written."""
+        return replace(self.log_rules, prose=False)
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:

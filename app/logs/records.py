@@ -79,10 +79,12 @@ class Reading:
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
-    """What an operator adds to the reading."""
+    """What the config and the caller add to the reading."""
 
     # Versions given for no named repository belong to the first.
     repos: tuple[str, ...] = ("pytorch", "torch-xpu-ops")
     # Regular expressions, each held against one line.
     noise: tuple[str, ...] = ()
     failures: tuple[tuple[str, FailureKind], ...] = ()
+    # Whether a sentence such as "the job hangs" tells of a failure. A program may print one and pass.
+    prose: bool = True

@@ -35,6 +35,12 @@ def statuses(nights):
     return {(case["model"] or case["test_id"][-8:], case["test"]): case["status"] for case in nights.get()["items"]}
 
 
+def test_a_sentence_in_a_log_fails_no_case(plain_nights):
+    plain_nights.project.history()
+    answer = send(plain_nights, "Checking that case: the job hangs after the first step\n", model="resnet")
+    assert (answer.status_code, "No result was found" in answer.text, statuses(plain_nights)) == (422, True, {})
+
+
 def test_a_folder_of_every_kind_is_one_upload(plain_nights):
     plain_nights.project.configure(more=SPEED_TEST).history()
     files = {f"night/{ACCURACY}": STATUSES, PERFORMANCE: SPEEDUPS, "ut/ops.xml": JUNIT, "a.py": "xpu  train a\npass\n"}

@@ -13,6 +13,7 @@ FULL_DISK = (
     'Traceback (most recent call last):\n  File "/a/b.py", line 3, in f\nOSError: [Errno 28] No space left on device\n'
 )
 HANG = "RuntimeError: Process 1 terminated or timed out after 300.04 seconds\n"
+SENTENCE = "Checking that case: the job hangs after the first step\n"
 
 
 def judge(reported, text, status=0, timed_out=False, **rule):
@@ -38,6 +39,10 @@ def judge(reported, text, status=0, timed_out=False, **rule):
         (failure_log(), "", 0, Outcome.PASS),
         (CRASH.format("add"), CRASH.format("add"), 1, Outcome.FAIL),
         (CRASH.format("add"), CRASH.format("mul"), 1, Outcome.OTHER),
+        (failure_log(), SENTENCE, 0, Outcome.PASS),
+        (HANG, SENTENCE, 0, Outcome.PASS),
+        (None, SENTENCE, 0, Outcome.PASS),
+        (SENTENCE, SENTENCE, 1, Outcome.FAIL),
         (None, CRASH.format("mul"), 1, Outcome.FAIL),
         (None, "sh: 1: pyhton: not found", 127, Outcome.OTHER),
     ],

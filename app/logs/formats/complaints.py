@@ -116,7 +116,9 @@ class Complaints(Reader):
     )
 
     def read(self, line: Line) -> None:
-        if not line.is_plain or line.is_remark or any(clue.line == line.number for clue in self.notes.clues):
+        if not self.notes.rules.prose or not line.is_plain or line.is_remark:
+            return
+        if any(clue.line == line.number for clue in self.notes.clues):
             return
         if self.notes.title and self.notes.title.kind is FailureKind.CRASH and HARMLESS.search(line.text):
             self.notes.title = None
