@@ -23,6 +23,7 @@ from typing import Any
 import psycopg
 from sqlalchemy import make_url, text
 
+from app.cli.main import collect_seldom
 from app.ledger.places import pair_at, place_of
 from app.store.tables import Bisection
 from tests.support.project import BUG, Project, failure_log
@@ -132,7 +133,7 @@ def read(project: Any, path: str) -> None:
 def measure(project: Any) -> None:
     project.history(core={NIGHTS + 4: BUG}, size=NIGHTS + 4)
     bisection = project.bisect(good=pair(project, NIGHTS + 2)).id
-    print(f"| {CASES:,} results | seconds | CPU seconds | bisections |\n| --- | --- | --- | --- |")
+    print(f"| {CASES:,} results, on PostgreSQL | seconds | CPU seconds | bisections |\n| --- | --- | --- | --- |")
     upload(project, "the first night", 0, 0)
     fill(project, bisection, range(1, NIGHTS - 1))
     upload(project, "a green night", NIGHTS, 0)
@@ -148,9 +149,24 @@ def measure(project: Any) -> None:
     upload(project, "all turn red", NIGHTS + 2, 1)
 
 
+def measure_sqlite(project: Any) -> None:
+    project.history(size=4)
+    print(f"| {CASES:,} results, on SQLite | seconds | CPU seconds | bisections |\n| --- | --- | --- | --- |")
+    upload(project, "the first night", 0, 0)
+    upload(project, "a green night", 2, 0)
+    upload(project, "1% turn red", 3, FAILING)
+    upload(project, "a night that comes late", 1, 0)
+    upload(project, "all turn red", 4, 1)
+    print()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--server", default="postgresql://postgres@127.0.0.1:5432/postgres")
+    # As in every `lastgood` process.
+    collect_seldom()
+    with tempfile.TemporaryDirectory() as folder, closing(Project(Path(folder))) as project:
+        measure_sqlite(project)
     with (
         scratch_database(parser.parse_args().server) as url,
         tempfile.TemporaryDirectory() as folder,

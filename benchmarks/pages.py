@@ -3,7 +3,6 @@
 Run: python -m benchmarks.pages [FOLDER]. With a folder, the project stays there to be looked at.
 """
 
-import gc
 import os
 import statistics
 import sys
@@ -11,6 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from app.cli.main import collect_seldom
 from app.web.comparison import compared_runs
 from app.web.rendering import compile_templates
 from tests.support.project import Project
@@ -20,8 +20,6 @@ from tests.web.visitor import Visitor
 MODELS, COMMITS, LOG_LINES = 500, 5000, 20_000
 LIMIT_MS = 300
 REPEATS = 9
-# The collector's threshold in every `lastgood` process.
-YOUNG_OBJECTS = 50_000
 
 
 def addresses_of(scene: Scene) -> dict[str, str]:
@@ -42,7 +40,8 @@ def timed(visitor: Visitor, address: str) -> tuple[float, float]:
 
 
 def measure(folder: Path) -> bool:
-    gc.set_threshold(YOUNG_OBJECTS)
+    # As in every `lastgood` process.
+    collect_seldom()
     project = Project(folder)
     addresses = addresses_of(stage(project, COMMITS, MODELS, LOG_LINES))
     # As after a restart: a new service has cached nothing, and a server compiles the templates as it starts.

@@ -58,7 +58,8 @@ class Situation:
         return Probe(self.territory.pair(run.pair), run.source)
 
 
-def situation_of(service: Service, row: Bisection) -> Situation:
+def situation_of(service: Service, row: Bisection, with_ready: bool = True) -> Situation:
+    """Listing ready builds runs the operator's command. The belief does not need them; only the next step does."""
     config = service.config
     territory = territory_of(service, row)
     with service.database.read() as session:
@@ -89,7 +90,8 @@ def situation_of(service: Service, row: Bisection) -> Situation:
         if run.outcome and not run.retracted and run.purpose is not Purpose.LAYERS and _is_of_case(run, row)
     ]
     spent = sum(_minutes(run, costs) for run in runs if run.id > corrections.budget_from)
-    cached, ready = probes(BuildState.READY, BuildState.MAKING), ready_pairs(service, territory.space.end)
+    cached = probes(BuildState.READY, BuildState.MAKING)
+    ready = ready_pairs(service, territory.space.end) if with_ready else frozenset()
     known_pairs = {*ready, *(probe.pair for probe in cached), *(run.pair for run in evidence)}
     terms = Terms(
         costs=costs,

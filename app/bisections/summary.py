@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from app.bisections.situation import Situation
+from app.search import outlook
 from app.search.records import STEADY_RATE, Check, Goal, Kind, Outcome
 from app.store.cases import title_of
 from app.store.tables import Bisection
 from app.views.verdict import CommitView, VerdictView
 from app.views.words import count_words
 
+# A commit is named as the likeliest when it is this many times as likely as any other.
+_STANDS_OUT = 2
 _REVERT = {
     Check.MENDS: "Reverting it on the bad pair mends the failure.",
     Check.STILL_FAILS: "The bad pair still fails with it reverted, so there is a second cause.",
@@ -104,7 +107,14 @@ def inconclusive_summary(verdict: VerdictView, situation: Situation, left: int) 
         why, advice = "no single step is clearly over the tolerance", "Lower the tolerance, and reopen it."
     else:
         why, advice = "the pairs that would prove it cannot be built or tested", "See its runs for why."
-    suspects = (
-        f" Still under suspicion: {count_words(left, 'commit')}, above all {_named(verdict.left[0])}." if left else ""
-    )
-    return f"The search for {title} ended without a proof: {why}.{suspects} {advice}"
+    return f"The search for {title} ended without a proof: {why}.{_suspicion(verdict, situation, left)} {advice}"
+
+
+def _suspicion(verdict: VerdictView, situation: Situation, left: int) -> str:
+    """To name one of many equals would point at a commit for no reason."""
+    if not left:
+        return ""
+    chances = outlook(situation.territory.space, situation.evidence, situation.terms).chances
+    first, *others = (chances.get(commit.sha, 0) for commit in verdict.left)
+    leader = f", above all {_named(verdict.left[0])}" if first > _STANDS_OUT * max(others, default=0) else ""
+    return f" Still under suspicion: {count_words(left, 'commit')}{leader}."

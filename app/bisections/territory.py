@@ -137,6 +137,7 @@ def _touching_only(timeline: Timeline, globs: Mapping[str, list[str]]) -> set[st
     }
 
 
+@lru_cache(_KEPT)
 def _reverts_and_relands(timeline: Timeline) -> tuple[dict[str, str], dict[str, str]]:
     reverts: dict[str, str] = {}
     relands: dict[str, str] = {}

@@ -49,9 +49,13 @@ def lastgood(
     """Find the commit that broke a machine-learning framework, and prove it."""
 
 
-def main() -> None:
-    # Importing makes many lasting objects, and the collector would look them over again and again.
+def collect_seldom() -> None:
+    """Importing makes many lasting objects, and the collector would look them over again and again."""
     gc.set_threshold(_YOUNG_OBJECTS)
+
+
+def main() -> None:
+    collect_seldom()
     try:
         app(prog_name="lastgood")
     except InputError as error:
@@ -61,5 +65,5 @@ def main() -> None:
         tell(str(error))
         sys.exit(Exit.FAILED)
     finally:
-        # Or Python would look them over once more as it exits.
+        # Or the collector would go through everything once more as Python exits.
         gc.freeze()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeVar
 
@@ -73,16 +73,8 @@ def frame_at(service: Service, row: Bisection, step: int | None) -> Frame:
 def _latest(service: Service, number: int, version: int) -> tuple[Situation, Outlook]:
     with service.database.read() as session:
         row = session.get_one(Bisection, number)
-    situation = situation_of(_without_prebuilt(service), row)
+    situation = situation_of(service, row, with_ready=False)
     return situation, _outlook(situation, replayed(situation.runs))
-
-
-@lru_cache(1)
-def _without_prebuilt(service: Service) -> Service:
-    """Listing ready builds runs the operator's command, which no page may wait for. The belief does not need them."""
-    if not service.config.prebuilt:
-        return service
-    return replace(service, config=service.config.model_copy(update={"prebuilt": None}))
 
 
 def _outlook(situation: Situation, runs: list[Run]) -> Outlook:

@@ -50,7 +50,7 @@ def test_an_inconclusive_search_blames_nothing_and_offers_to_go_on(plain_project
     view, visitor = project.bisect(), Visitor(project.service)
     said = visitor.read(view.url).partition("The search Replay")[0]
     assert re.search("Reopen inconclusive .* its budget ran out. .* none of them proven .*Change 2", said)
-    assert not re.search("confidence|This is wrong", said)
+    assert not re.search("confidence|This is wrong|above all", said)
     assert "Need a hand inconclusive resnet" in visitor.read("/")
 
 
