@@ -16,12 +16,12 @@ from filelock import FileLock
 from sqlalchemy.exc import DBAPIError
 
 from app.bisections.advance import advance_next
-from app.bisections.backlog import catch_up
 from app.bisections.expiry import expire
 from app.broker import Task
 from app.notify import deliver_next
 from app.roles import Roles
 from app.service import Service
+from app.uploads.backlog import catch_up
 from workers.heartbeat import BEAT_SECONDS, beat
 from workers.loop import Loop
 from workers.slot import Slot, free_dead_slots

@@ -11,15 +11,15 @@ from pydantic import BaseModel, Field
 from app.api.needs import READ, SUBMIT, BaseUrl, Patience, TheService
 from app.api.problems import responses
 from app.api.reports import FILE_BODY, spooled_body
-from app.bisections.pending import PendingView, list_pending
-from app.bisections.receipt import Receipt
 from app.bisections.requests import CaseFields
-from app.bisections.result_files import upload_of_files
-from app.bisections.results import PATIENCE_SECONDS, accept_results
-from app.bisections.uploads import ResultFileFields, ResultsRequest, Upload, upload_of
 from app.ledger import AllGreen, CaseFilter, CaseHistory, CasePage, all_green, case_history, list_cases
 from app.ledger.listing import PAGE
 from app.service import Service
+from app.uploads.accept import PATIENCE_SECONDS, accept_results
+from app.uploads.files import upload_of_files
+from app.uploads.pending import PendingView, list_pending
+from app.uploads.receipt import Receipt
+from app.uploads.requests import ResultFileFields, ResultsRequest, Upload, upload_of
 from app.views.bisection import LARGEST_ID
 
 router = APIRouter(tags=["ledger"])

@@ -44,16 +44,8 @@ def bisect(
     from app.roles import Roles, SlotRole, working
     from app.service import open_service
 
-    case = {
-        "model": model,
-        "device": device,
-        "dtype": dtype,
-        "mode": mode,
-        "suite": suite,
-        "test": test,
-        "test_id": test_id,
-    }
-    fields = options.file_fields(good=good, bad=bad, goal=goal, rate=rate, **case).report_fields()
+    case = {"model": model, "device": device, "dtype": dtype, "mode": mode, "suite": suite, "test": test}
+    fields = options.file_fields(good=good, bad=bad, goal=goal, rate=rate, test_id=test_id, **case).report_fields()
     service = open_service(config)
     log_to_terminal()
     stop_on_sigterm()
@@ -108,16 +100,8 @@ def plan(
     from app.service import open_service
     from app.views.words import count_words, duration_words, pair_words
 
-    case = {
-        "model": model,
-        "device": device,
-        "dtype": dtype,
-        "mode": mode,
-        "suite": suite,
-        "test": test,
-        "test_id": test_id,
-    }
-    fields = options.file_fields(good=good, bad=bad, goal=goal, rate=rate, **case).report_fields()
+    case = {"model": model, "device": device, "dtype": dtype, "mode": mode, "suite": suite, "test": test}
+    fields = options.file_fields(good=good, bad=bad, goal=goal, rate=rate, test_id=test_id, **case).report_fields()
     with options.open_log(log) if log else nullcontext() as file:
         planned = plan_report(open_service(config), fields, file, str(log or ""))
     if as_json:

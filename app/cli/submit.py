@@ -14,15 +14,15 @@ from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 from typer import Argument, Option
 from typer import Exit as Stop
 
-from app.bisections.result_names import KNOWN_ENDINGS, may_hold_results
 from app.cli import options
 from app.cli.terminal import say, say_json, say_table
 from app.errors import InputError
+from app.uploads.file_names import KNOWN_ENDINGS, may_hold_results
 
 if TYPE_CHECKING:
-    from app.bisections.receipt import Linked
     from app.cli.client import Client
     from app.service import Service
+    from app.uploads.receipt import Linked
 
 _LOOK_SECONDS = 1.0
 # A benchmark's file is named by its suite's folder, its dtype's folder and itself.
@@ -69,9 +69,9 @@ def submit(
 
     It tries again for two minutes when the service is away; a repeat does no harm.
     """
-    from app.bisections.receipt import summary_markdown
     from app.cli.client import Client, connect
     from app.service import open_service
+    from app.uploads.receipt import summary_markdown
 
     if commit and (good or bad or rate or priority or goal.lower() != "break"):
         raise InputError(
@@ -140,7 +140,7 @@ def _archive_of(files: Sequence[Path]) -> Iterator[BinaryIO]:
 
 
 def _upload(client: Client, files: Sequence[Path], query: dict[str, Any]) -> _Sent:
-    from app.bisections.receipt import Receipt
+    from app.uploads.receipt import Receipt
 
     with _archive_of(files) as body:
         answer = client.call("POST", "/results/file", params=query, file=body, retry=True)
@@ -149,7 +149,7 @@ def _upload(client: Client, files: Sequence[Path], query: dict[str, Any]) -> _Se
 
 
 def _report(client: Client, files: Sequence[Path], query: dict[str, Any]) -> _Sent:
-    from app.bisections.receipt import Linked
+    from app.uploads.receipt import Linked
 
     reports, sentences, refusals = [], [], []
     for path in files:

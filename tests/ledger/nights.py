@@ -4,7 +4,7 @@ import httpx
 
 from app.api.application import create_api
 from app.api.local import LocalTransport
-from app.bisections.backlog import catch_up
+from app.uploads.backlog import catch_up
 
 METRIC = "metric = { pattern = '^([0-9.]+)x$', better = 'higher', tolerance = 0.05 }"
 

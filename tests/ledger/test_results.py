@@ -1,8 +1,9 @@
 import shutil
 import threading
 
-from app.bisections import correct, results
+from app.bisections import correct
 from app.logs import MAX_RESULTS
+from app.uploads import accept
 from tests.ledger.nights import METRIC, result
 from tests.support.project import BUG, blamed, failure_log
 
@@ -126,7 +127,7 @@ def test_an_upload_before_the_first_clone_is_kept(nights, monkeypatch):
     monkeypatch.setattr("app.api.ledger.PATIENCE_SECONDS", 0)
     nights.patience = 1
     cloned = threading.Event()
-    monkeypatch.setattr(results, "locate", lambda *_: cloned.wait())
+    monkeypatch.setattr(accept, "locate", lambda *_: cloned.wait())
     answers = [
         nights.post(night, [result("resnet", said)]) for night, said in ((3, FAILURE), (3, FAILURE), (1, "pass"))
     ]

@@ -8,10 +8,6 @@ from typing import Any
 from sqlalchemy import Row, select
 
 from app.bisections.patience import within
-from app.bisections.pending import keep_pending
-from app.bisections.receipt import Linked, Receipt
-from app.bisections.regressions import bisect_regressions
-from app.bisections.uploads import Upload
 from app.errors import InputError
 from app.history.ends import complete
 from app.history.mirror import RemoteError
@@ -23,6 +19,10 @@ from app.store.bulk import one_of
 from app.store.cases import title_of
 from app.store.tables import Bisection
 from app.store.tables.ledger import LedgerCase, Status
+from app.uploads.pending import keep_pending
+from app.uploads.receipt import Linked, Receipt
+from app.uploads.regressions import bisect_regressions
+from app.uploads.requests import Upload
 from app.views.bisection import url_of
 from app.views.words import count_words
 

@@ -13,8 +13,6 @@ from typing import Any, BinaryIO, cast
 
 from app.bisections.accept import masked_copy, tail_of
 from app.bisections.requests import versions_of
-from app.bisections.result_names import KNOWN_ENDINGS, may_hold_results
-from app.bisections.uploads import ResultFileFields, Upload, check_size
 from app.bisections.wanted import choose_test
 from app.config.metric import last_value
 from app.config.schema import Config, MetricRule
@@ -22,6 +20,8 @@ from app.errors import InputError, TooLargeError
 from app.logs import FailureKind, Reading, Result, Subject, read
 from app.logs.subjects import fields_of
 from app.store.cases import SUBJECT_FIELDS
+from app.uploads.file_names import KNOWN_ENDINGS, may_hold_results
+from app.uploads.requests import ResultFileFields, Upload, check_size
 
 # About as much as can be read before a sender gives up.
 _MAX_ARCHIVE_BYTES = 2 * 2**30

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from app.bisections.pending import claim_pending, load_pending, settle_pending
-from app.bisections.red_nights import settle_red_night
-from app.bisections.regressions import start_owed
-from app.bisections.results import enter, locate
 from app.errors import InputError
 from app.service import Service
+from app.uploads.accept import enter, locate
+from app.uploads.pending import claim_pending, load_pending, settle_pending
+from app.uploads.red_nights import settle_red_night
+from app.uploads.regressions import start_owed
 
 
 def catch_up(service: Service) -> bool:

@@ -8,13 +8,13 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from app.bisections.uploads import Upload
 from app.ledger.recording import Said
 from app.service import Service
 from app.store.cases import Case
 from app.store.database import now
 from app.store.tables.base import digest
 from app.store.tables.ledger import PendingUpload
+from app.uploads.requests import Upload
 
 _RESULTS = TypeAdapter(list[tuple[Case, Said]])
 _RETRY_SECONDS = 60.0
