@@ -146,11 +146,11 @@ def _reverts_and_relands(timeline: Timeline) -> tuple[dict[str, str], dict[str, 
     reverted: set[str] = set()
     for change in timeline.line:
         title = change.title
-        named = (
-            by_prefix.get(change.reverts[:7])
-            if change.reverts
-            else by_title.get((change.repo, title.removeprefix("revert ")))
-        )
+        named = None
+        if change.reverts:
+            named = by_prefix.get(change.reverts[:7])
+        elif title.startswith("revert "):
+            named = by_title.get((change.repo, title.removeprefix("revert ")))
         if named and change.undoes(named):
             reverts[change.sha] = named.sha
             reverted.add(named.sha)

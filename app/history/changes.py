@@ -11,6 +11,7 @@ from app.history.mirror import Mirror
 _FORMAT = "--format=%x00%H%x00%P%x00%ct%x00%an%x00%s%x00%b"
 _COMMIT = re.compile(r"\0([0-9a-f]{40,64})\0([0-9a-f ]*)\0(-?\d*)\0([^\0]*)\0([^\0]*)\0([^\0]*)\0\n?((?:[^\0]+\0)*)")
 _REVERTS = re.compile(r"This reverts commit ([0-9a-f]{7,64})")
+_NO_PART_OF_TITLE = re.compile(r"\(#\d+\)|\[?\bre-?(?:land|apply)\b\]?:?|[\"']")
 _PULL_REQUEST = re.compile(r"\(#(\d+)\)$|^Merge pull request #(\d+)")
 
 
@@ -35,8 +36,7 @@ class Change:
     @property
     def title(self) -> str:
         """The subject without pull request numbers or words about relanding, by which a reland is known."""
-        bare = re.sub(r"\(#\d+\)|\[?\bre-?(?:land|apply)\b\]?:?|[\"']", " ", self.subject, flags=re.IGNORECASE)
-        return " ".join(bare.lower().split())
+        return " ".join(_NO_PART_OF_TITLE.sub(" ", self.subject.lower()).split())
 
     def undoes(self, other: Change) -> bool:
         if self.reverts:

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from app.logs.lines import Line
-from app.logs.notes import Certainty, Notes
+from app.logs.notes import Certainty
 from app.logs.reader import PROSE_CHARACTERS, Reader, Turn
 from app.logs.records import Subject
 from app.logs.subjects import DEVICE_WORDS, DEVICES, DTYPES, HARDWARE, MODEL, subject_in
@@ -69,6 +69,7 @@ SIGNS = (
         for device, names in HARDWARE.items()
     ),
 )
+COMPILED_SIGNS = [(sign, re.compile(sign.pattern)) for sign in SIGNS]
 LONGEST_READ = 500
 NAMED_MODEL = re.compile(rf"[\s*-]*model(?: name)?\**: *[`*]*(?=\D)({MODEL})[`*]*$", re.IGNORECASE)
 # Every environment report names the devices that are absent too.
@@ -79,12 +80,8 @@ ABSENT = re.compile(
 
 class SubjectWords(Reader):
     turn = Turn.LEFTOVERS
-
-    def __init__(self, notes: Notes) -> None:
-        super().__init__(notes)
-        self._signs = [(sign, re.compile(sign.pattern)) for sign in SIGNS]
-        self._characters = 0
-        self.cues = ("model:", "model*", "model name", *(cue for sign in SIGNS for cue in sign.cues))
+    cues: tuple[str, ...] = ("model:", "model*", "model name", *(cue for sign in SIGNS for cue in sign.cues))
+    _characters = 0
 
     def read(self, line: Line) -> None:
         self._characters += len(line.text)
@@ -100,6 +97,6 @@ class SubjectWords(Reader):
         if model := NAMED_MODEL.match(line.text):
             self.notes.hint(Subject(model=model[1]), Certainty.MENTIONED)
             self.notes.accuse(Subject(model=model[1]))
-        for sign, pattern in self._signs:
+        for sign, pattern in COMPILED_SIGNS:
             if match := pattern.search(text):
                 self.notes.hint(sign.subject or subject_in(match[1]), sign.certainty)
