@@ -39,6 +39,9 @@ class Columns:
         self.test = None if self._starting(MODEL) else next(iter(self._starting(TEST)), None)
         self.test_class = next(iter(self._starting(TEST_CLASS)), None)
         self.labels = self._starting(LABEL) + self._holding(FILE_NAME)
+        if self.test is None:
+            # Beside a model, a "test case" is its suite, mode and dtype.
+            self.labels += self._starting(TEST)
         self.messages = self._starting(MESSAGE)
         self.speedup = next(iter(self._starting(SPEEDUP)), None)
         self.drops = self._holding(DROP)

@@ -66,6 +66,8 @@ class Notes:
         self.hints: dict[str, dict[str, Certainty]] = defaultdict(dict)
         # Whether a person wrote it. A program may well start with "Running the failing model".
         self.is_report = False
+        self.has_title = False
+        # The failure that the title tells of in a person's words.
         self.title: Clue | None = None
         # Cases that are named without an outcome. They are those that failed, if no other is said to have.
         self.accused: dict[str, Subject] = {}
@@ -170,6 +172,16 @@ class Notes:
         if self.title and (self.is_report or last_line == 1):
             self.kept.insert(0, self.title)
         self.end()
+        if self.has_title and self.is_report:
+            self._prefer_body()
+
+    def _prefer_body(self) -> None:
+        """A title quotes its error cut short or in other words, so one as good from the body takes its place."""
+        clues = [*self.kept, *self.loose]
+        heaviest = max((clue.weight for clue in clues if clue.line > 1), default=Weight.SURVIVED)
+        for clue in clues:
+            if clue.line == 1 and Weight.WRAPPER <= clue.weight <= heaviest:
+                clue.weight = Weight.LOGGED
 
     def forgive(self) -> None:
         """The run ended well."""

@@ -38,7 +38,9 @@ WORDS = {
     },
 }
 MEANINGS = {word: (field, meaning) for field, words in WORDS.items() for word, meaning in words.items()}
-WORD = re.compile(rf"(?<![a-z0-9])(?:{'|'.join(MEANINGS)})(?![a-z0-9])")
+# `timm_regnet` is a model of torchbench, and says nothing of the suite.
+TIMM_MODEL = rf"timm_(?!models|amp|acc|perf|{'|'.join(MEANINGS)})[a-z]"
+WORD = re.compile(rf"(?<![a-z0-9])(?!{TIMM_MODEL})(?:{'|'.join(MEANINGS)})(?![a-z0-9])")
 # For each device: cues, and the words in lower case that only its stack uses.
 DEVICE_WORDS = {
     "xpu": (

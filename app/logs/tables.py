@@ -23,6 +23,7 @@ SLOWER_RATIO = 0.95
 LONGEST_CELL = 1000
 MARKUP = ' \t`*"'
 MODEL_CELL = re.compile(rf"\[?({MODEL})(?:$|[`*]* ?[(\]])")
+REFERENCE = re.compile(r"reference|baseline", re.IGNORECASE)
 TOTAL = re.compile(r"(?:total|geomean|average|mean|overall)$", re.IGNORECASE)
 TELLING_STATUS = re.compile("|".join(sorted(statuses.TELLING, key=len, reverse=True)))
 FAILED = re.compile(r"\W*(?:(?:new_)?fail(?:ed|ure)?|error|crash(?:ed)?)\W*$|[❌✗x]$")
@@ -34,12 +35,11 @@ NUMBER = re.compile(
 
 
 class Table:
-    def __init__(self, header: list[str], notes: Notes, is_reference: bool = False) -> None:
-        """`is_reference` says that its caption calls it so, which makes its versions good."""
+    def __init__(self, header: list[str], notes: Notes, caption: str = "") -> None:
         self.columns = Columns([cell.strip(MARKUP) for cell in header])
         self._notes = notes
-        self._heading = NOBODY
-        self._end = End.GOOD if is_reference else None
+        self._heading = subject_in(caption)
+        self._end = End.GOOD if REFERENCE.match(caption) else None
 
     def read_row(self, row: list[str], line: int) -> None:
         # Spreadsheets in East Asia give letters and digits their full-width forms.

@@ -29,6 +29,8 @@ LINK = re.compile(r"\[`?[0-9a-f]{7,40}`?\]\((?=http)")
 GLUED_RELEASE = re.compile(r"\b(pytorch|torch|pt)-?(?=\d\.\d)", re.IGNORECASE)
 # As in the name of an environment: `pytorch_2.9_nightly_20250801`.
 NIGHTLY_DAY = re.compile(r"(?:_\d+\.\d+_)?nightly[ _-](20\d\d)([01]\d)([0-3]\d)\b", re.IGNORECASE)
+# The subject of a nightly's commit, which names the commit that it was made from.
+NIGHTLY_SUBJECT = re.compile(rf"20\d\d-\d\d-\d\d nightly release \(({SHA})\)")
 CLAUSE_BREAK = re.compile(r"[,;，；。]|\. |\b(?:but(?! not)|while|whereas|and)\b|(?=\b(?:vs|compared|but not|than)\b)")
 TURN = re.compile(r"[;；。]|\. |\b(?:but|while|whereas|not)\b")
 RANGE_START = re.compile(r"\b(?:between|from|range)\b[^,;]{0,40}$")
@@ -84,7 +86,7 @@ def end_in(words: str) -> End | None:
 def versions_in(sentence: str, line: int, repos: tuple[str, ...], heading: End | None = None) -> list[Version]:
     """`heading` is what the lines above say of revisions that have no word of their own."""
     sentence = GLUED_RELEASE.sub(r"\1 ", LINK.sub("(", sentence[:LONGEST_SENTENCE]))
-    sentence = NIGHTLY_DAY.sub(r" nightly \1-\2-\3", sentence)
+    sentence = NIGHTLY_DAY.sub(r" nightly \1-\2-\3", NIGHTLY_SUBJECT.sub(r"commit \1", sentence))
     matches = [match for match in REVISION.finditer(sentence) if match.lastgroup]
     return list(_versions(sentence, matches, line, repos, heading)) if matches and repos else []
 

@@ -195,3 +195,17 @@ def test_second_header_row_labels_the_rows_below():
 def test_dashboard_table_is_read_by_its_current_status():
     table = "| name | prev_status | cur_status |\n+--+--+--+\n| a | pass | fail_accuracy |\n| b | oom | pass |\n"
     assert [(result.model, result.passed) for result in read(table).results] == [("a", False), ("b", True)]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Test case | Model | Status\n-- | -- | --\ntorchbench_fp32 | timm_nfnet | fail_accuracy\n",
+        "<p>torchbench in fp32</p><table><tr><th>name</th><th>accuracy</th></tr>\n"
+        "<tr><td>timm_nfnet</td><td>fail_accuracy</td></tr></table>\n",
+        "torchbench_accuracy_fp32 timm_nfnet\nxpu  train timm_nfnet\nfail_accuracy\n",
+    ],
+)
+def test_suite_and_dtype_come_from_a_label_a_caption_or_a_heading(table):
+    (finding,) = read(table).findings
+    assert (finding.model, finding.suite, finding.dtype) == ("timm_nfnet", "torchbench", "float32")

@@ -310,3 +310,13 @@ def test_operators_pattern_is_a_failure_anywhere_in_a_long_log():
     rules = Rules(failures=(("^checksum off", FailureKind.ACCURACY),))
     (finding,) = read("fine\n" * 20_000 + "2026-01-02T03:04:05.6Z checksum off by 3\n", rules).findings
     assert (finding.kind, finding.cause) == ("accuracy", "checksum off by 3")
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [(traceback("TypeError: gelu() takes one tensor, not two"), "TypeError: gelu() takes one tensor, not two"),
+     ("no log was kept", "TypeError: gelu() takes...")],
+)  # fmt: skip
+def test_error_in_a_title_counts_only_when_the_body_has_none(body, cause):
+    (finding,) = read(f"TypeError: gelu() takes...\n\n### What happened\n```\n{body}\n```\n").findings
+    assert finding.cause == cause

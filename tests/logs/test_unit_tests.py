@@ -149,3 +149,16 @@ def test_flood_of_passes_is_read_whole(form):
         (test, "xpu") for test in tests
     ]
     assert [finding.test_id for finding in reading.findings] == ["t.py::test_last"]
+
+
+@pytest.mark.parametrize(
+    ("error", "below", "cause"),
+    [
+        ("AssertionError:", "Arrays are not equal", "AssertionError: Arrays are not equal"),
+        ("torch._dynamo.exc.BackendCompilerFailed: backend='x' raised:", "KeyError: 'buf3'", "KeyError: 'buf3'"),
+        ("AssertionError:", "=== 1 failed in 2.0s ===", "AssertionError:"),
+    ],
+)
+def test_summary_whose_message_goes_on_below(error, below, cause):
+    (finding,) = read(f"FAILED test_ops.py::test_add - {error}\n{below}\n").findings
+    assert finding.cause == cause

@@ -17,6 +17,7 @@ STATEMENTS = {
         {"pytorch": C, OPS: D},
     ),
     "word after": (f"Commit {A} is good and commit {B} is bad.", {"pytorch": A}, {"pytorch": B}),
+    "subject of a nightly": (f"pytorch: 2025-03-04 nightly release ({B})", {}, {"pytorch": B}),
     "between": (f"It broke between {A} and {B}.", {"pytorch": A}, {"pytorch": B}),
     "dots": (f"{OPS}: {A}..{B}", {OPS: A}, {OPS: B}),
     "link": (f"Last passed: [{A}]({URL.format('intel/torch-xpu-ops', A)})", {OPS: A}, {}),

@@ -13,7 +13,7 @@ from app.logs.reader import Reader, Turn
 from app.logs.tables import LONGEST_CELL, Table
 
 TAG = re.compile(r"<(/?[a-z][a-z\d]*+)[^<>]*+>", re.IGNORECASE)
-REFERENCE = re.compile(r"<p>(?:reference|baseline)[^<]{0,60}</p>\s*<table", re.IGNORECASE)
+CAPTION = re.compile(r"<p>([^<]{1,200})</p>\s*<table", re.IGNORECASE)
 # Lines without a tag, after which a table counts as cut off.
 PATIENCE = 20
 
@@ -28,12 +28,13 @@ class HtmlTable(Reader):
         self._row: list[str] = []
         self._in_cell = False
         self._patience = 0
-        self._is_reference = False
+        self._caption = ""
 
     def read(self, line: Line) -> bool:
         text, *rest = TAG.split(line.text)
         if "<table" in line.text.lower():
-            self._is_reference = bool(REFERENCE.search(line.above[-LONGEST_CELL:] + line.text))
+            caption = CAPTION.search(line.above[-LONGEST_CELL:] + line.text)
+            self._caption = caption[1] if caption else ""
         line.claimed = self._in_cell
         self._add_text(text)
         for tag, text in zip(rest[::2], rest[1::2], strict=True):
@@ -68,4 +69,4 @@ class HtmlTable(Reader):
             self._table.read_row(cells, line)
         # A row of one cell is a title.
         elif len(cells) > 1:
-            self._table = Table(cells, self.notes, self._is_reference)
+            self._table = Table(cells, self.notes, self._caption)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from app.logs.clues import Clue, Weight
-from app.logs.exceptions import clue_of_error
+from app.logs.exceptions import EXCEPTION, clue_of_error
 from app.logs.lines import Line
 from app.logs.notes import MAX_RESULTS, Episode
 from app.logs.reader import Reader, Turn
@@ -52,9 +52,12 @@ class PytestOutput(Reader):
     cues: tuple[str, ...] = (*PROGRESS_CUES, *RESULT_CUES)
     _section = ""
     _is_parallel = False
+    # A summary's error whose message is on the next line.
+    _open: Clue | None = None
 
     def read(self, line: Line) -> bool:
         text = line.text
+        unfinished, self._open = self._open, None
         if match := OUTCOME_FIRST.match(text):
             self._is_parallel |= bool(match["worker"])
             self._report(match["id"], match["outcome"].upper(), line, match["message"])
@@ -73,7 +76,10 @@ class PytestOutput(Reader):
             self._section = match[1].lower()
         elif self._section in HARMLESS_SECTIONS:
             line.claimed = True
-        return self._section in HARMLESS_SECTIONS and "```" not in text
+        elif unfinished and text.strip(" `"):
+            whole = text if EXCEPTION.match(text) else f"{unfinished.message} {text.strip()}"
+            unfinished.message, line.claimed = clue_of_error(whole, line.number).message, True
+        return bool(self._open) or (self._section in HARMLESS_SECTIONS and "```" not in text)
 
     def skim(self, raw: str, number: int) -> bool:
         if self.notes.current or not (plain := PLAIN_PASS.fullmatch(raw)):
@@ -117,6 +123,7 @@ class PytestOutput(Reader):
             # Summaries show the outermost error, cut short.
             clues.append(clue_of_error(message, line.number))
             clues[-1].weight = Weight.WRAPPER
+            self._open = clues[-1] if message.endswith(":") else None
         self.notes.record(Episode(subject=subject_of_test(test_id), line=line.number, passed=False, clues=clues))
 
     def _open_failure(self, heading: re.Match[str], line: Line) -> None:

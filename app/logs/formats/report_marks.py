@@ -18,5 +18,6 @@ class ReportMarks(Reader):
     reads_prose = True
 
     def read(self, line: Line) -> None:
+        self.notes.has_title |= line.is_title
         if self.notes.rules.prose and not self.notes.is_report and line.is_plain:
             self.notes.is_report = bool(MARK.match(line.text)) or (line.is_title and line.text.startswith("# "))
