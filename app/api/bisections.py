@@ -22,6 +22,7 @@ _MISSING, _CORRECTION = responses(404), responses(400, 404, 409)
 
 class Reopening(BaseModel):
     wrong: bool = Field(False, description="The verdict is wrong: the runs so far cannot prove it again.")
+    afresh: bool = Field(False, description="Retract all its runs, as after the test has been mended.")
 
 
 class Suspects(BaseModel):
@@ -74,7 +75,8 @@ def cancel(number: int, service: TheService, base_url: BaseUrl) -> BisectionView
 @router.post("/bisections/{number}/reopen", dependencies=ADMIN, responses=_CORRECTION)
 def reopen(number: int, service: TheService, base_url: BaseUrl, how: Reopening | None = None) -> BisectionView:
     """Go on from its runs, with a new budget."""
-    correct.reopen(service, number, bool(how and how.wrong))
+    how = how or Reopening()
+    correct.reopen(service, number, how.wrong, how.afresh)
     return bisection(number, service, base_url)
 
 

@@ -24,6 +24,9 @@ MAX_BODY_BYTES = MAX_LOG_BYTES + 2**16
 _TOO_LARGE = (
     f"The body is over the limit of {MAX_LOG_BYTES >> 20} MiB, counted unpacked. Send the part that holds the failure."
 )
+_TOKEN_ADVICE = (
+    "Send `Authorization: Bearer TOKEN`, or for a command set LASTGOOD_TOKEN. `lastgood token create NAME` makes one."
+)
 _GUARDED = ("/api/", "/metrics")
 _GZIP = 16 + zlib.MAX_WBITS
 _MINUTE = 60.0
@@ -78,8 +81,7 @@ class Gate:
             return unavailable(error)
         if caller is None:
             cause = "The token is unknown or revoked" if secret else "A token is needed"
-            advice = "Send `Authorization: Bearer TOKEN`; `lastgood token create` makes one."
-            return problem(401, f"{cause}. {advice}", {"WWW-Authenticate": "Bearer"})
+            return problem(401, f"{cause}. {_TOKEN_ADVICE}", {"WWW-Authenticate": "Bearer"})
         limit = self._service.config.limits.requests_per_minute
         if not self._trusted and (
             wait := self._allowances.setdefault(caller.name, _Allowance(limit)).seconds_to_wait()

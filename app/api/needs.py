@@ -45,7 +45,8 @@ def _needing(needed: Scope) -> list[Any]:
         if not caller.scope.allows(needed):
             status = 401 if caller is ANONYMOUS else 403
             raise HTTPException(
-                status, f"This needs a token with the {needed} scope. `lastgood token create` makes one."
+                status,
+                f"This needs a token with the {needed} scope. `lastgood token create NAME --scope {needed}` makes one.",
             )
 
     return [Depends(check)]

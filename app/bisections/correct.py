@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from app.bisections.endings import finish, withdraw
@@ -23,7 +23,6 @@ from app.store.runs import cancel_runs, unfinished_runs
 from app.store.tables import Bisection, Run, RunState, State
 from app.store.tables.bisections import ABANDONED
 from app.views.bisection import find_bisection, find_run
-from app.views.verdict import VerdictView
 
 _SHORTEST_SHA = 4
 
@@ -44,20 +43,23 @@ def set_priority(service: Service, number: int, priority: int) -> None:
         row.touch(now(session))
 
 
-def reopen(service: Service, number: int, wrong: bool = False) -> None:
-    """Go on with a new budget. If the verdict is `wrong`, the runs so far cannot prove it again."""
+def reopen(service: Service, number: int, wrong: bool = False, afresh: bool = False) -> None:
+    """Go on with a new budget. A `wrong` verdict needs new runs to be proven again; `afresh`, no run so far counts."""
     with _correcting(service, number) as (session, row, corrections):
-        if row.state.is_active and not row.verdict:
+        if row.state.is_active and not (row.verdict or afresh):
             raise ConflictError(f"Bisection {row.id} is still searching, so there is nothing to reopen.")
         corrections.budget_from = session.scalar(select(func.max(Run.id))) or 0
-        if wrong and row.verdict:
-            verdict = VerdictView.model_validate(row.verdict)
-            corrections.doubted |= {commit.sha: corrections.budget_from for commit in verdict.commits}
-            # With no commit to doubt, it is the runs that are said to be wrong.
-            for proof in verdict.proof if not verdict.commits and verdict.kind is not Kind.INCONCLUSIVE else ():
-                session.get_one(Run, proof.run).retracted = True
+        wrong = wrong and bool(row.verdict)
+        if wrong:
+            corrections.doubted |= dict.fromkeys((row.culprit or "").split(), corrections.budget_from)
+        # With no commit to doubt, it is the runs that are said to be wrong.
+        if afresh or (wrong and not row.culprit and row.verdict_kind is not Kind.INCONCLUSIVE):
+            cancel_runs(session, unfinished_runs(session, row))
+            done = update(Run).where(Run.bisection_id == row.id, Run.state == RunState.DONE)
+            session.execute(done.values(retracted=True))
+        if wrong or afresh:
             forget_failed_builds(session, Run.bisection_id == row.id)
-        if row.verdict and (wrong or row.verdict_kind is Kind.INCONCLUSIVE):
+        if row.verdict and (wrong or afresh or row.verdict_kind is Kind.INCONCLUSIVE):
             withdraw(service, session, row)
         _resume(session, row)
 

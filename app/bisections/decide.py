@@ -82,5 +82,5 @@ def _cannot_work(service: Service, run: Run) -> str:
     what = "the test shows neither a pass nor the reported failure" if run.test_log else "the build fails"
     return (
         f"At both ends of the range {what}, so the command is at fault and not a commit. "
-        f"Mend it, and submit the report again. Run {run.id}, on {pair_words(run.pair)}, printed:\n{output}"
+        f"Mend it, and bisect the same log again. Run {run.id}, on {pair_words(run.pair)}, printed:\n{output}"
     )

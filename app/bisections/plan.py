@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 from pydantic import BaseModel, Field
@@ -12,12 +13,13 @@ from app.bisections.accept import masked_copy, read_report
 from app.bisections.commits import suspect_views
 from app.bisections.ranges import find_range
 from app.bisections.requests import ReportFields
-from app.bisections.situation import situation_of
+from app.bisections.situation import GUESSED, situation_of
 from app.bisections.start import new_bisection
 from app.bisections.wanted import Wanted
+from app.config.schema import Config
 from app.errors import InputError
 from app.logs import as_json
-from app.search.records import Probes, Source
+from app.search.records import Costs, Probes, Source
 from app.service import Service
 from app.views.bisection import SuspectView
 
@@ -68,6 +70,15 @@ def plan_report(service: Service, fields: ReportFields, log: str | BinaryIO | No
     return Plans(parsed=as_json(reading), plans=plans, notes=notes)
 
 
+def _guesses(config: Config, test: str, costs: Costs) -> Iterator[str]:
+    stated = [("test", config.tests[test].minutes, costs.test, GUESSED.test)]
+    if config.build:
+        stated.append(("build", config.build.minutes, costs.build, GUESSED.build))
+    for what, minutes, cost, guess in stated:
+        if minutes is None and cost == guess:
+            yield f"No {what} has been timed yet, so one is taken to last {guess:g} minutes."
+
+
 def _plan(service: Service, wanted: Wanted, since: float) -> Plan:
     row = new_bisection(wanted, find_range(service, wanted.good, wanted.bad, wanted.goal, since), time.time())
     situation = situation_of(service, row)
@@ -79,7 +90,7 @@ def _plan(service: Service, wanted: Wanted, since: float) -> Plan:
         test=row.test,
         good=row.good or {},
         bad=row.bad or {},
-        assumed=row.assumed,
+        assumed=[*row.assumed, *_guesses(service.config, row.test, situation.terms.costs)],
         commits={name: sum(change.repo == name for change in territory.timeline.line) for name in territory.names},
         candidates=territory.candidates,
         suspects=suspect_views(service, territory),

@@ -89,7 +89,9 @@ def versions_of(written: Sequence[str]) -> dict[str, str]:
     for item in written:
         repo, _, version = (part.strip() for part in item.partition("="))
         if not (repo and version):
-            raise InputError(f"{item[:100]!r} must be REPO=REV, such as pytorch=3515090.")
+            raise InputError(
+                f"{item[:100]!r} must be REPO=REV, with a name from the config's [[repos]], such as pytorch=3515090."
+            )
         if versions.setdefault(repo, version) != version:
             raise InputError(f"{repo} is given two versions for one end of the range. Keep one.")
     return versions

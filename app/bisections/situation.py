@@ -23,7 +23,7 @@ from app.store.tables.work import UNFINISHED
 from app.views.bisection import runs_of
 
 # Until something is measured: a framework's build, a model's test, a wheel's download.
-_GUESSED = Costs(build=45.0, test=5.0, fetch=2.0)
+GUESSED = Costs(build=45.0, test=5.0, fetch=2.0)
 # A step is never free, however quick its command.
 _LEAST_MINUTES = 0.001
 _RECENT_BUILDS = 2000
@@ -161,10 +161,10 @@ def _costs(session: Session, config: Config, row: Bisection, builds: list[Build]
         )
 
     return Costs(
-        build=cost(config.build.minutes, made(Source.BUILT), _GUESSED.build) if config.build else 0.0,
-        test=cost(rule_of(config, row.test).minutes, tested(), _GUESSED.test),
-        fetch=cost(config.prebuilt.minutes if config.prebuilt else None, made(Source.FETCHED), _GUESSED.fetch),
-        overlay=cost(None, made(Source.BUILT, overlaid=True), _GUESSED.overlay),
+        build=cost(config.build.minutes, made(Source.BUILT), GUESSED.build) if config.build else 0.0,
+        test=cost(rule_of(config, row.test).minutes, tested(), GUESSED.test),
+        fetch=cost(config.prebuilt.minutes if config.prebuilt else None, made(Source.FETCHED), GUESSED.fetch),
+        overlay=cost(None, made(Source.BUILT, overlaid=True), GUESSED.overlay),
     )
 
 

@@ -13,7 +13,7 @@ from app.bisections.wanted import Wanted
 from app.config.schema import Config
 from app.errors import BusyError
 from app.logs import finding_as_json
-from app.search.records import Kind
+from app.search.records import Goal, Kind
 from app.store.bulk import one_of
 from app.store.database import now
 from app.store.tables import Bisection, ReportLink, State
@@ -110,11 +110,22 @@ def _twin_among(others: Sequence[Bisection], row: Bisection, found: Range | None
     for other in others:
         if found and other.span:
             # A culprit outside the new range cannot be the answer to it.
-            if other.range_key == found.key or overlap(found.span, other.blamed_span or other.span):
+            overlaps = overlap(found.span, other.blamed_span or other.span)
+            if other.range_key == found.key or (overlaps and not _corrects(row, found, other)):
                 return other
         elif (other.asked_good, other.asked_bad) == (row.asked_good, row.asked_bad):
             asked_alike = asked_alike or other
     return asked_alike
+
+
+def _corrects(row: Bisection, found: Range, other: Bisection) -> bool:
+    """Whether a person has given another pair for the one end that the other's "no commit is at fault" rests on."""
+    if row.automatic:
+        return False
+    good, bad = (found.ends.start, found.ends.end)[:: 1 if row.goal is Goal.BREAK else -1]
+    if other.verdict_kind in (Kind.ENVIRONMENT, Kind.FLAKY):
+        return bool(row.asked_good) and good != other.good
+    return other.verdict_kind is Kind.NOT_REPRODUCED and bool(row.asked_bad) and bad != other.bad
 
 
 def _join(twin: Bisection, row: Bisection, moment: float) -> None:

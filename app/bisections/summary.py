@@ -75,12 +75,13 @@ def _no_blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]
             return
         does = "is as slow" if row.measures else "fails"
         yield f"No commit is at fault: {title} now {does} on the last known good pair too."
-        changed = verdict.environment_changes
-        yield (
-            f"Changed on the machine: {'; '.join(changed[:4])}."
-            if changed
-            else "Look at the driver, packages and data."
-        )
+        if changed := verdict.environment_changes:
+            yield f"Changed on the machine: {'; '.join(changed[:4])}."
+        elif row.automatic:
+            yield "Look at the driver, packages and data."
+        else:
+            yield "If that pair was a guess, give an older one."
+            yield "Otherwise check that the test runs the pair's own code, and look at the driver, packages and data."
     elif verdict.kind is Kind.FLAKY:
         failed = sum(run.outcome is Outcome.FAIL for run in verdict.proof)
         yield f"No commit is at fault: {title} fails at random at both ends, in {failed} of {len(verdict.proof)} runs."

@@ -63,7 +63,8 @@ def bisect(
     for row in accepted.bisections:
         if not row.state.is_active:
             tell(
-                f"Bisection {row.id} has answered this already. `lastgood reopen {row.id} --wrong` has it search again."
+                f"Bisection {row.id} has answered this already. "
+                f"If you have changed the test since, run `lastgood reopen {row.id} --afresh`, and then this again."
             )
     slots = [SlotRole.everything()] * service.config.search.parallel
     try:
@@ -112,9 +113,9 @@ def plan(
         say(f"{one.title} (tests.{one.test})\n  good: {pair_words(one.good)}\n  bad:  {pair_words(one.bad)}")
         for line in one.assumed:
             say(f"  {line}")
-        say(f"  {count_words(one.candidates, 'candidate')}, of these commits: {sizes}")
+        say(f"  commits: {sizes}; {count_words(one.candidates, 'candidate')} after `ignore`")
         for first in one.first_pairs:
-            say(f"  first: {pair_words(first.pair)} ({first.source})")
+            say(f"  first: {pair_words(first.pair)}{' (a ready build)' if first.source == 'fetched' else ''}")
         say(f"  expected: {duration_words(one.hours * 3600)} of machine time\n")
         if one.suspects:
             rows = ((it.commit.name, f"{it.weight:.0f}x", it.commit.subject[:60], it.reason) for it in one.suspects)

@@ -61,11 +61,21 @@ class Client:
             time.sleep(wait)
 
 
+def own_service(config: Path | None) -> Service:
+    """For a command that was given no URL."""
+    from app.config.load import config_path
+    from app.service import open_service
+
+    if not (path := config_path(config)).exists():
+        raise InputError(
+            f"There is no config at {path}. Set LASTGOOD_URL to call a service, or LASTGOOD_CONFIG to use its data."
+        )
+    return open_service(config)
+
+
 def connect(url: str | None, config: Path | None) -> Client:
     if not url:
-        from app.service import open_service
-
-        return Client.local(open_service(config))
+        return Client.local(own_service(config))
     token = os.environ.get("LASTGOOD_TOKEN", "").strip()
     if not (token.isascii() and token.isprintable()):
         raise InputError("LASTGOOD_TOKEN holds characters that no token has. Copy it again.")

@@ -84,7 +84,7 @@ def demo(
             for line in dict.fromkeys(map(_checked, news.reports[::-1], views[::-1])):
                 say(line)
         if sys.stdin.isatty() and sys.stdout.isatty() and not as_json:
-            tell(f"\nThe dashboard stays up at {url}. Ctrl-C ends it.")
+            tell(f"\nThe dashboard stays up until Ctrl-C: {sign_in_link(service, url)}")
             wait_until_stopped()
     raise Exiting(Exit.OK if right else Exit.FAILED)
 

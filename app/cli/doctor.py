@@ -52,7 +52,7 @@ def doctor(
     if as_json:
         say_json({"ok": sound, "checks": [asdict(check) for check in checks]})
     elif sound and not rehearse:
-        tell("All is well. `lastgood doctor --try` also makes one real build and test.")
+        tell("No build or test was run. `lastgood doctor --try --good REPO=REV` makes one of each, on a sound pair.")
     raise typer.Exit(Exit.OK if sound else Exit.FAILED)
 
 

@@ -103,4 +103,5 @@ def _about(green: AllGreen) -> str:
     named = ", ".join(case.title for case in green.held_back_by[:_MOST_NAMED])
     more = f" and {green.held_back_total - _MOST_NAMED:,} more" if green.held_back_total > _MOST_NAMED else ""
     never = not green.commits and any(not case.commits for case in green.held_back_by)
-    return f"{found} Held back by {named}{more}.{' Try --ignore-never-passed.' if never else ''}"
+    advice = " --ignore-never-passed leaves out those that never passed." if never else ""
+    return f"{found} {'A newer pair is held' if green.commits else 'Held'} back by {named}{more}.{advice}"

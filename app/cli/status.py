@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from app.cli import options
-from app.cli.terminal import say, say_json, say_table
+from app.cli.terminal import say, say_json, say_table, shortened, tell
+
+if TYPE_CHECKING:
+    from app.cli.client import Client
 
 
-def _call(url: str | None, config: Path | None, method: str, path: str, **request: Any) -> Any:
+def _connect(url: str | None, config: Path | None) -> Client:
     from app.cli.client import connect
 
-    return connect(url, config).call(method, path, **request)
+    return connect(url, config)
 
 
 def status(
@@ -31,7 +34,8 @@ def status(
     from app.views.words import pair_words
 
     listing = number is None
-    answer = _call(url, config, "GET", f"/bisections?limit={limit}" if listing else f"/bisections/{number}")
+    client = _connect(url, config)
+    answer = client.call("GET", f"/bisections?limit={limit}" if listing else f"/bisections/{number}")
     if as_json:
         say_json(answer)
     elif not listing:
@@ -43,7 +47,7 @@ def status(
                 pair_words(run.pair),
                 "retracted" if run.retracted else run.outcome or run.state,
                 run.value,
-                (run.cause or "")[:80],
+                shortened(run.cause or ""),
             )
             for run in view.steps
         )
@@ -54,27 +58,43 @@ def status(
             verdict = item.verdict and " ".join(
                 [item.verdict.kind, *(commit.name for commit in item.verdict.commits[:2])]
             )
-            left = item.progress and item.state.is_active and f"{item.progress.commits_left:,} commits left"
+            left = item.progress and item.state.is_active and item.progress.words
             rows.append(
                 (item.id, item.state, item.title, verdict or (item.error or "")[:100] or item.waiting or left or "")
             )
         say_table(("id", "state", "case", "verdict"), rows)
+        if any(item.state.is_active for item in items):
+            _tell_if_idle(client)
     else:
         say("There are no bisections yet. Start one with `lastgood submit LOG` or `lastgood bisect LOG`.")
 
 
-def _corrected(answer: dict[str, Any], as_json: bool) -> None:
+def _correct(client: Client, number: int, action: str, as_json: bool, **body: object) -> None:
+    answer = client.call("POST", f"/bisections/{number}/{action}", json=body or None)
     if as_json:
         say_json(answer)
     else:
-        say(f"Bisection {answer['id']} is {answer['state']}.")
+        _say_state(client, answer)
+
+
+def _say_state(client: Client, bisection: dict[str, Any]) -> None:
+    is_active = bisection["state"] in ("queued", "running")
+    verdict = "" if not is_active else ", and its verdict stands" if bisection["verdict"] else ", and has no verdict"
+    say(f"Bisection {bisection['id']} is {bisection['state']}{verdict}.")
+    if is_active:
+        _tell_if_idle(client)
+
+
+def _tell_if_idle(client: Client) -> None:
+    if client.is_local and not any(worker["alive"] for worker in client.call("GET", "/workers")["workers"]):
+        tell("No worker is alive. Searches go on in `lastgood serve`, or in the next `lastgood bisect` of their log.")
 
 
 def cancel(
     number: options.Number, url: options.Url = None, config: options.ConfigPath = None, as_json: options.Json = False
 ) -> None:
     """Stop a bisection and its commands. Its runs are kept."""
-    _corrected(_call(url, config, "POST", f"/bisections/{number}/cancel"), as_json)
+    _correct(_connect(url, config), number, "cancel", as_json)
 
 
 def reopen(
@@ -82,12 +102,15 @@ def reopen(
     wrong: Annotated[
         bool, Option("--wrong", help="The verdict is wrong: the runs so far cannot prove it again.")
     ] = False,
+    afresh: Annotated[
+        bool, Option("--afresh", help="Retract all its runs, as after you have mended the test.")
+    ] = False,
     url: options.Url = None,
     config: options.ConfigPath = None,
     as_json: options.Json = False,
 ) -> None:
     """Have a bisection go on from its runs, with a new budget."""
-    _corrected(_call(url, config, "POST", f"/bisections/{number}/reopen", json={"wrong": wrong}), as_json)
+    _correct(_connect(url, config), number, "reopen", as_json, wrong=wrong, afresh=afresh)
 
 
 def suspect(
@@ -98,7 +121,7 @@ def suspect(
     as_json: options.Json = False,
 ) -> None:
     """Have a bisection try these commits first."""
-    _corrected(_call(url, config, "POST", f"/bisections/{number}/suspects", json={"commits": commits}), as_json)
+    _correct(_connect(url, config), number, "suspects", as_json, commits=commits)
 
 
 def skip(
@@ -110,7 +133,7 @@ def skip(
     as_json: options.Json = False,
 ) -> None:
     """Have a bisection try no pair at these commits."""
-    _corrected(_call(url, config, "POST", f"/bisections/{number}/skip", json={"first": first, "last": last}), as_json)
+    _correct(_connect(url, config), number, "skip", as_json, first=first, last=last)
 
 
 def retract(
@@ -120,8 +143,10 @@ def retract(
     as_json: options.Json = False,
 ) -> None:
     """Strike a run from the evidence."""
-    answer = _call(url, config, "POST", f"/runs/{run}/retract")
+    client = _connect(url, config)
+    answer = client.call("POST", f"/runs/{run}/retract")
     if as_json:
         say_json(answer)
     else:
-        say(f"Run {run} is retracted. Bisection {answer['bisection']} goes on from its other runs.")
+        say(f"Run {run} is retracted.")
+        _say_state(client, client.call("GET", f"/bisections/{answer['bisection']}"))

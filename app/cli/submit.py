@@ -69,8 +69,7 @@ def submit(
 
     It tries again for two minutes when the service is away; a repeat does no harm.
     """
-    from app.cli.client import Client, connect
-    from app.service import open_service
+    from app.cli.client import Client, connect, own_service
     from app.uploads.receipt import summary_markdown
 
     if commit and (good or bad or rate or priority or goal.lower() != "break"):
@@ -86,7 +85,7 @@ def submit(
     fields = options.file_fields(good=good, bad=bad, goal=goal, rate=rate, priority=priority, **about)
     query = fields.model_dump(mode="json", exclude_defaults=True)
     files = _files_in(paths)
-    service = None if url else open_service(config)
+    service = None if url else own_service(config)
     client = Client.local(service) if service else connect(url, config)
     sent = _upload(client, files, query | {"commit": commit}) if commit else _report(client, files, query)
     if summary:
@@ -94,7 +93,10 @@ def submit(
     if not as_json:
         say("\n".join(sent.sentences))
         if sent.bisections:
-            say_table(("id", "state", "case", "url"), ((it.id, it.state, it.title, it.url) for it in sent.bisections))
+            # Without project.url, nothing here knows where the dashboard is.
+            shown = 3 if service and not service.config.project.url else 4
+            rows = ((it.id, it.state, it.title, it.url)[:shown] for it in sent.bisections)
+            say_table(("id", "state", "case", "url")[:shown], rows)
     if wait:
         raise Stop(_wait(client, service, sent, summary, as_json))
     if as_json:

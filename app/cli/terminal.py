@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 
+_KEPT_END = 50
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -28,6 +29,11 @@ class UnreachableError(Exception):
 def plain(text: str) -> str:
     """Logs and commit subjects must not steer the terminal."""
     return _CONTROL.sub("", text).encode(errors="replace").decode()
+
+
+def shortened(cause: str) -> str:
+    """The middle goes, since a message often starts with a long path and ends with the point."""
+    return cause if len(cause) <= 2 * _KEPT_END else f"{cause[:_KEPT_END]}…{cause[-_KEPT_END:]}"
 
 
 def say(text: str = "") -> None:

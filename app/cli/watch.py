@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from rich.console import Console
 
-from app.cli.terminal import Exit, plain, say, say_json, tell
+from app.cli.terminal import Exit, plain, say, say_json, shortened, tell
 from app.search.records import Kind
 from app.service import Service
 from app.store.tables import Purpose, RunState, State
@@ -63,7 +63,7 @@ def _news(view: BisectionView) -> list[tuple[object, str]]:
 def _result(run: RunView) -> str:
     result = f"{run.value:g}" if run.value is not None else str(run.outcome)
     purpose = "" if run.purpose is Purpose.SEARCH else f" [{run.purpose.replace('_', '-')}]"
-    cause = f", {run.cause[:80]}" if run.cause and run.outcome not in ("pass", "fail") else ""
+    cause = f", {shortened(run.cause)}" if run.cause and run.outcome not in ("pass", "fail") else ""
     return f"{result}{cause}{purpose}"
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import secrets
 import shutil
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ from pathlib import Path
 from git import GitCommandError
 
 from app.bisections.ready import list_ready
-from app.commands.shell import CommandError
+from app.commands.shell import CommandError, Shell
 from app.config.schema import Config
 from app.errors import InputError
 from app.history.mirror import Mirror, complaint_of, run_git
@@ -55,6 +56,27 @@ def check_service(service: Service) -> Iterator[Check]:
         yield remotes[-1]
     if service.config.prebuilt and all(remote.ok for remote in remotes):
         yield _ready_list(service)
+    yield from _pins(service)
+    # With a broker, the builders are other machines.
+    if service.settings.embedded and service.config.build and service.config.build.fingerprint:
+        yield _toolchain(service.config, service.config.build.fingerprint)
+
+
+def _pins(service: Service) -> Iterator[Check]:
+    """Only where the holder is mirrored already, since a clone can take an hour."""
+    for repo in service.config.repos:
+        if (pin := repo.pinned_by) and (holder := service.mirrors[pin.repo]).path.exists():
+            head = holder.commit(f"refs/heads/{holder.repo.branch}")
+            if head and not holder.pin(head, pin.file):
+                yield Check(f"pin {repo.name}", False, f"{pin.repo} has no {pin.file}. Mend pinned_by, or remove it.")
+
+
+def _toolchain(config: Config, fingerprint: str) -> Check:
+    try:
+        Shell(config, {"LASTGOOD_PYTHON": sys.executable}).ask("build.fingerprint", fingerprint)
+    except CommandError as error:
+        return Check("toolchain", False, str(error))
+    return Check("toolchain", True, "build.fingerprint runs.")
 
 
 def _database(service: Service) -> Check:

@@ -115,7 +115,8 @@ def _test_check(stage: Service, run: Run, case: Case) -> Check:
 def _advice(run: Run, key: str, log: Path | None) -> str:
     where = f" Its log is {log}." if log else ""
     cause = (run.cause or "").rstrip(".")
-    return f"On {pair_words(run.pair)}: {cause}.{where} Mend {key}, or name a sound pair with --good."
+    advice = f"Mend {key}, unless this pair is broken: then name a sound one with --good."
+    return f"On {pair_words(run.pair)}: {cause}.{where} {advice}"
 
 
 def _saved(stage: Service, key: str | None, part: str) -> Path | None:

@@ -35,7 +35,8 @@ Located = tuple[Place, list[str]]
 def accept_results(service: Service, upload: Upload, base_url: str, patience: float | None) -> Receipt:
     """Enter the results and bisect what has turned red, or keep them until git can say where their pair lies."""
     if not upload.commits:
-        raise InputError(f"Say which commits were tested, such as those of {', '.join(service.config.repo_names)}.")
+        repo = service.config.repo_names[0]
+        raise InputError(f"Say which commits were tested: in `commits`, or for a file as ?commit={repo}=REV.")
     upload.commits = {service.mirrors[name].name: version for name, version in upload.commits.items()}
     try:
         place, assumed = within(patience, lambda: locate(service, upload.commits))

@@ -37,6 +37,10 @@ def upload_of_files(config: Config, fields: ResultFileFields, body: BinaryIO) ->
                 # A reader stops at the limit, and says that it has left some out.
                 check_size(len(reading.results) + bool(reading.left_out))
                 _add(config, upload, fields, reading, copy)
+            if not (name or fields.mode) and any(result.model and not result.mode for result in reading.results):
+                upload.remarks.append(
+                    "These cases have no mode, dtype or suite. A benchmark's file name tells them: add `name`."
+                )
             if reading.left_out:
                 upload.remarks.append(f"{name or 'The file'} was not read whole. {reading.left_out}")
             if reading.unproven and not reading.results:
@@ -45,7 +49,10 @@ def upload_of_files(config: Config, fields: ResultFileFields, body: BinaryIO) ->
     except (tarfile.TarError, EOFError, BadGzipFile, zlib.error, lzma.LZMAError) as error:
         raise InputError(f"The archive is damaged ({error}). Pack it again.") from None
     if not (upload.results or upload.left_out):
-        advice = f"Send a benchmark's CSV or log, JUnit XML, or a folder of {', '.join(KNOWN_ENDINGS)} files."
+        advice = (
+            "Send a CSV with a name column and an accuracy, status or speedup column, a benchmark's or test run's log, "
+            f"JUnit XML, or a folder of {', '.join(KNOWN_ENDINGS)} files."
+        )
         raise InputError(" ".join(["No result was found.", *upload.notes, advice]))
     return upload
 

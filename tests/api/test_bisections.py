@@ -56,6 +56,30 @@ def test_cancelled_bisection_is_not_joined_and_can_be_reopened(project):
     assert project.client().post(f"/api/v1/bisections/{number}/cancel").status_code == 409
 
 
+@pytest.mark.parametrize(("end", "guess", "kind"), [("good", 3, Kind.ENVIRONMENT), ("bad", 1, Kind.NOT_REPRODUCED)])
+def test_corrected_end_starts_a_new_search(plain_project, end, guess, kind):
+    project = plain_project.history(core={2: BUG}, size=4)
+    right = {"good": project.good, "bad": project.head}
+    guessed = right | {end: right[end] | {"core": project.core.line[guess]}}
+    first = project.bisect(**guessed)
+    assert (first.verdict.kind, project.submit(**guessed)) == (kind, first.id)
+    assert blamed(project.bisect(**right)) == (Kind.CULPRIT, [project.core.line[2]])
+
+
+@pytest.mark.parametrize("how", ["wrong", "afresh"])
+def test_runs_of_a_test_that_was_mended_do_not_count(plain_project, how):
+    project = plain_project.history(core={3: BUG}, size=4)
+    project.before("test.sh", '[ -e mistaken ] && touch "$LASTGOOD_BUILD/bug"')
+    (project.folder / "mistaken").touch()
+    before = project.bisect()
+    (project.folder / "mistaken").unlink()
+    answer = post(project, before.id, "reopen", **{how: True})
+    assert (answer["verdict"], {run["retracted"] for run in answer["steps"]}) == (None, {True})
+    project.drive()
+    view = project.view(before.id)
+    assert (blamed(view), view.verdict.rate_before) == ((Kind.CULPRIT, [project.core.line[3]]), 0)
+
+
 @pytest.fixture
 def misled(project):
     """A bisection that blames commit 3, because the machine failed commits 3 to 6 for a while."""

@@ -27,6 +27,8 @@ def test_bisect_resumes_after_ctrl_c_and_ends_with_a_verdict_to_paste(plain_proj
     assert "Run the same command" in running.log.read_text()
     assert "commits left, about" in running.log.read_text()
 
+    assert "No worker is alive" in cli.run("status").stderr
+
     done = cli.run("bisect", "failure.log", *good(project))
     assert (done.returncode, project.core.line[11] in done.stdout, "| pair | runs |" in done.stdout) == (0, True, True)
     view = json.loads(cli.run("status", 1, "--json").stdout)
@@ -49,6 +51,7 @@ def test_bisect_leaves_other_bisections_alone_and_tells_its_verdict_by_exit_code
         (["bisect", "build.sh", "--rate", "7"], 2, "--rate: Input should be less than or equal to 1"),
         (["parse", "absent.log"], 2, "Cannot read absent.log"),
         (["plan", "--config", "test.sh"], 2, "not valid TOML"),
+        (["submit", "failure.log", "--config", "absent.toml"], 2, "Set LASTGOOD_URL"),
         (["init"], 2, "exists already"),
         (["status", "--url", f"http://127.0.0.1:{free_port()}"], 1, "Cannot reach 127.0.0.1"),
     ],

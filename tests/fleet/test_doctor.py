@@ -79,6 +79,14 @@ def test_ready_list_is_run(plain_project, doctor):
     assert (doctor(), doctor.details["ready list"]) == ({}, "1 ready build")
 
 
+def test_missing_pin_and_toolchain_are_faults(plain_project, doctor):
+    plain_project.history(core={2: {"ops.txt": None}}, size=2).configure(build='fingerprint = "no-such-icpx --version"')
+    plain_project.service.mirrors.refresh_for()
+    faults = doctor()
+    assert faults.keys() == {"pin ops", "toolchain"}
+    assert ("has no ops.txt" in faults["pin ops"], "no-such-icpx" in faults["toolchain"]) == (True, True)
+
+
 def test_try_builds_and_tests_once_and_leaves_no_bisection(plain_project, doctor):
     plain_project.history(size=2)
     assert doctor("--try", "--model", "bert") == {}

@@ -40,7 +40,7 @@ def test_a_night_goes_in_and_the_pair_to_pin_comes_out(plain_nights, lastgood):
     assert (code, "1 passed, 1 failed" in out) == (0, True)
     assert "| resnet xpu training amp_bf16 | queued |" in (project.folder / "job.md").read_text()
 
-    assert "Held back by resnet xpu training amp_bf16." in lastgood("lkg")[1]
+    assert "A newer pair is held back by resnet xpu training amp_bf16." in lastgood("lkg")[1]
     assert json.loads(lastgood("lkg", "--model=dla102", "--json")[1])["all_green"]["commits"] == plain_nights.pair(2)
     script = f'{lastgood("lkg", "--device=xpu", "--format=env")[1]}echo "$LASTGOOD_COMMIT_CORE $LASTGOOD_COMMIT_OPS"'
     assert subprocess.check_output(["sh", "-c", script], text=True).split() == list(plain_nights.pair(1).values())
