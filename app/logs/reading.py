@@ -67,12 +67,13 @@ def _hinted(notes: Notes, least: Certainty) -> Subject:
     """For each field, the firmest hint, unless others as firm contradict it."""
     values: dict[str, str | None] = {}
     for name in FIELDS:
-        hints = notes.hints[name]
+        if not (hints := notes.hints[name]):
+            continue
         firmest = max([least, *hints.values()])
         rivals = [value for value, certainty in hints.items() if certainty == firmest]
         values[name] = sole_device(rivals) if name == "device" else rivals[0] if len(rivals) == 1 else None
     if (
-        values["device"] == "cuda"
+        values.get("device") == "cuda"
         and "rocm" in notes.hints["device"]
         and notes.hints["device"]["cuda"] < Certainty.STATED
     ):

@@ -39,13 +39,23 @@ def _needle(cue: str) -> bytes:
     return cue.encode().translate(FOLD)
 
 
+@lru_cache(maxsize=32)
+def _by_first_gram(cues: tuple[str, ...]) -> dict[bytes, list[str]]:
+    grouped: dict[bytes, list[str]] = {}
+    for cue in cues:
+        grouped.setdefault(_needle(cue)[:GRAM], []).append(cue)
+    return grouped
+
+
 def _by_search(folded: bytes, cues: Mapping[str, int]) -> dict[int, int]:
     lines: dict[int, int] = {}
-    for cue, flags in cues.items():
+    grouped = _by_first_gram(tuple(cues))
+    present = {folded[start : start + GRAM] for start in range(len(folded))} & grouped.keys()
+    for cue in (cue for gram in present for cue in grouped[gram]):
         needle, start, index = _needle(cue), 0, -1
         while (found := folded.find(needle, start)) >= 0:
             index += folded.count(b"\n", start, found + 1)
-            lines[index] = lines.get(index, 0) | flags
+            lines[index] = lines.get(index, 0) | cues[cue]
             start = found + 1
     return dict(sorted(lines.items()))
 

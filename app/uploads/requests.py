@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -16,8 +16,7 @@ from app.bisections.wanted import choose_test, slowdown
 from app.config.schema import Config
 from app.errors import InputError, TooLargeError
 from app.ledger.recording import Said
-from app.logs import MAX_RESULTS, FailureKind, Finding, Result, finding_as_json, finding_of, read, statuses
-from app.logs.subjects import fields_of
+from app.logs import MAX_RESULTS, FailureKind, Finding, Result, Subject, finding_as_json, finding_of, read, statuses
 from app.store.cases import SUBJECT_FIELDS, Case
 from app.views.words import count_words
 
@@ -83,10 +82,11 @@ class Upload:
             self.left_out[str(refusal)] += 1
             return
         metric = config.tests[case.test].metric
-        finding = result.finding and replace(result.finding, model=case.model, test_id=case.test_id)
+        finding = result.finding
         if metric and not (result.passed or finding) and result.value is not None:
             finding = slowdown(case, result.value)
-        said = Said(result.passed, not result.passed, result.value, finding_as_json(finding) if finding else None)
+        stored = finding_as_json(finding) | {"model": case.model, "test_id": case.test_id} if finding else None
+        said = Said(result.passed, not result.passed, result.value, stored)
         if earlier := self.results.get(case):
             # A night that has a case both ways has not passed it.
             said = replace(earlier.merged(said, metric), passed=earlier.passed and said.passed)
@@ -122,19 +122,20 @@ def upload_of(config: Config, request: ResultsRequest) -> Upload:
             upload.leave_out_unproven(given.status)
             continue
         subject = {name: getattr(given, name) for name in SUBJECT_FIELDS}
-        result = Result(**subject, passed=given.status in _PASSES, value=given.value)
-        if not result.passed:
-            findings = read_log(given.log).findings if given.log else ()
-            result = replace(result, finding=_finding(result, given.status, findings))
-        upload.add(config, result, given.test)
+        passed, finding = given.status in _PASSES, None
+        if not passed:
+            finding = _finding(subject, given.status, read_log(given.log).findings if given.log else ())
+        upload.add(config, Result(**subject, passed=passed, value=given.value, finding=finding), given.test)
     return upload
 
 
-def _finding(result: Result, status: str, findings: Sequence[Finding]) -> Finding | None:
+def _finding(subject: Mapping[str, str | None], status: str, findings: Sequence[Finding]) -> Finding | None:
     """One about another model would have the search look for the wrong failure."""
-    named = {name: value for name, value in fields_of(result).items() if value}
-    about_it = [finding for finding in findings if len(findings) == 1 or finding.model in (None, result.model)]
-    if about_it:
+    about_it = [finding for finding in findings if len(findings) == 1 or finding.model in (None, subject["model"])]
+    if len(about_it) > 1:
+        named = {name: value for name, value in subject.items() if value}
         return max(about_it, key=lambda finding: sum(getattr(finding, name) == named[name] for name in named))
+    if about_it:
+        return about_it[0]
     kind = statuses.FAILURES.get(status)
-    return finding_of(kind, None, result, {"status": status}) if kind else None
+    return finding_of(kind, None, Subject(**subject), {"status": status}) if kind else None
