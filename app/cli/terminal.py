@@ -38,7 +38,9 @@ def shortened(cause: str) -> str:
 
 def say(text: str = "") -> None:
     """A result, on standard output."""
-    print(plain(text), flush=True)
+    # Standard error does this by itself, where the locale lacks a character.
+    encoding = sys.stdout.encoding or "utf-8"
+    print(plain(text).encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 def tell(text: str) -> None:
