@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from app.errors import NotFoundError
 from app.search.records import Goal, Kind, Outcome, Source
-from app.store.cases import Case
+from app.store.cases import title_of
 from app.store.tables import Bisection, Purpose, Run, RunState, State
 from app.store.tables.base import digest
 from app.store.tables.work import BUILD_QUEUE
@@ -152,7 +152,7 @@ def view_of(session: Session, row: Bisection, base_url: str) -> BisectionView:
 
 def _fields(view: type[BaseModel], row: Bisection, base_url: str) -> dict[str, Any]:
     stored = {name: getattr(row, name) for name in view.model_fields if hasattr(row, name)}
-    return stored | {"url": url_of(base_url, row.id), "title": Case.of(row, row.test).title}
+    return stored | {"url": url_of(base_url, row.id), "title": title_of(row)}
 
 
 def run_view(run: Run) -> RunView:

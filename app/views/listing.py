@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, func, or_, select
 from sqlalchemy.orm import Session
 
 from app.search.records import Kind
-from app.store.cases import SUBJECT_FIELDS, Case
+from app.store.cases import SUBJECT_FIELDS, title_of
 from app.store.tables import Bisection, State
 from app.views.bisection import LARGEST_ID, BisectionSummary, summary_of, url_of
 from app.views.verdict import CommitView
@@ -94,6 +94,6 @@ def list_culprits(session: Session, wanted: BisectionFilter, base_url: str) -> C
     for row in session.execute(
         members.where(*wanted.conditions(), Bisection.culprit.in_(groups)).order_by(Bisection.id.desc())
     ):
-        blamed = Blamed(id=row.id, url=url_of(base_url, row.id), title=Case.of(row, row.test).title)
+        blamed = Blamed(id=row.id, url=url_of(base_url, row.id), title=title_of(row))
         groups[row.culprit].bisections.append(blamed)
     return CulpritPage(items=list(groups.values()), next=page[-1] if len(found) > wanted.limit else None)
