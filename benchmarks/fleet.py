@@ -23,7 +23,7 @@ from typing import Any
 
 from sqlalchemy import func, select
 
-from app.store.tables import Bisection, Report, ReportLink, Run
+from lastgood.store.tables import Bisection, Report, ReportLink, Run
 from tests.fleet.servers import Postgres, Redis
 from tests.support.processes import Processes, wait_for
 from tests.support.project import Project, failure_log

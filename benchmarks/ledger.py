@@ -23,9 +23,9 @@ from typing import Any
 import psycopg
 from sqlalchemy import make_url, text
 
-from app.cli.main import collect_seldom
-from app.ledger.places import pair_at, place_of
-from app.store.tables import Bisection
+from lastgood.cli.main import collect_seldom
+from lastgood.ledger.places import pair_at, place_of
+from lastgood.store.tables import Bisection
 from tests.support.project import BUG, Project, failure_log
 
 CASES = 5000

@@ -18,8 +18,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from app.layers import compare
-from workers import train_check
+from lastgood.layers import compare
+from lastgood_workers import train_check
 
 FAULTS = 10
 IMAGE = ("3", "64", "64")

@@ -10,9 +10,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from app.cli.main import collect_seldom
-from app.web.comparison import compared_runs
-from app.web.rendering import compile_templates
+from lastgood.cli.main import collect_seldom
+from lastgood.web.comparison import compared_runs
+from lastgood.web.rendering import compile_templates
 from tests.support.project import Project
 from tests.web.scenes import Scene, stage
 from tests.web.visitor import Visitor

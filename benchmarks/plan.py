@@ -59,7 +59,7 @@ def write_history(repo: Path) -> list[str]:
 
 def time_plan(folder: Path) -> tuple[float, float]:
     """Wall and CPU seconds of the whole command, its start included."""
-    command = [sys.executable, "-m", "app", "plan", "failure.log", "--good", f"framework=main~{RANGE}"]
+    command = [sys.executable, "-m", "lastgood", "plan", "failure.log", "--good", f"framework=main~{RANGE}"]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("LASTGOOD_")}
     began, used = time.monotonic(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     output = subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True, text=True).stdout

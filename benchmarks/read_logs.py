@@ -17,7 +17,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from app import logs
+from lastgood import logs
 
 MEGABYTE = 10**6
 FAILURE = "\nxpu  train dla102\nAccuracy failed for key name stem.weight.grad\nfail_accuracy\n"

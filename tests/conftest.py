@@ -11,8 +11,8 @@ import redis
 from hypothesis import settings
 from sqlalchemy import make_url
 
-from app.store.database import Database
-from app.store.schema import migrate
+from lastgood.store.database import Database
+from lastgood.store.schema import migrate
 from tests.support.processes import Processes
 from tests.support.project import Project
 

@@ -14,9 +14,9 @@ PROGRAM = """
 import importlib, json, pkgutil, sys
 sys.modules.update(dict.fromkeys(json.loads(sys.argv[1])))
 import alembic.command, jinja2, kombu.transport.redis, prometheus_client, psycopg, slack_sdk
-import app, workers.process
-for module in pkgutil.walk_packages(app.__path__, "app."):
-    if module.name != "app.__main__":
+import lastgood, lastgood_workers.process
+for module in pkgutil.walk_packages(lastgood.__path__, "lastgood."):
+    if module.name != "lastgood.__main__":
         importlib.import_module(module.name)
 """
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from app.errors import InputError
-from app.layers import compare
+from lastgood.errors import InputError
+from lastgood.layers import compare
 
 
 def recording(**errors):

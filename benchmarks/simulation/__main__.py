@@ -11,10 +11,10 @@ from dataclasses import replace
 from random import Random
 from statistics import fmean
 
-from app.search import Kind, Stuck, Verdict, next_step, outlook, timeline_pairs
 from benchmarks.simulation.kinds import KINDS, Puzzle, half_python, steady
 from benchmarks.simulation.machine import Machine
 from benchmarks.simulation.world import USUAL, Fault, World, history
+from lastgood.search import Kind, Stuck, Verdict, next_step, outlook, timeline_pairs
 
 
 def puzzles(kind: Callable[[Random], Puzzle], seeds: range) -> Iterator[tuple[Puzzle, int]]:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
-from app.search import Commit, Costs, Goal, Kind, Metric, Space, Stuck, Verdict, timeline_pairs
 from benchmarks.simulation.world import USUAL, Fault, World, history
+from lastgood.search import Commit, Costs, Goal, Kind, Metric, Space, Stuck, Verdict, timeline_pairs
 
 COMMITS = 300
 

@@ -6,7 +6,8 @@ import random
 from collections.abc import Callable
 from dataclasses import replace
 
-from app.search import (
+from benchmarks.simulation.world import World
+from lastgood.search import (
     Outcome,
     Probe,
     Probes,
@@ -19,7 +20,6 @@ from app.search import (
     next_step,
     split_reverts,
 )
-from benchmarks.simulation.world import World
 
 
 class Machine:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from app.search import Commit, Costs, Outcome, Pair, Space, Terms, split_reverts
+from lastgood.search import Commit, Costs, Outcome, Pair, Space, Terms, split_reverts
 
 USUAL = Terms(costs=Costs(build=45, test=5, fetch=2))
 

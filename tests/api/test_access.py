@@ -2,8 +2,8 @@ import re
 
 from sqlalchemy import select
 
-from app.store.tables import Token
-from app.store.tokens import Scope, create_token, revoke_token
+from lastgood.store.tables import Token
+from lastgood.store.tokens import Scope, create_token, revoke_token
 
 
 def statuses(api):

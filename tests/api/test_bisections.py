@@ -1,7 +1,7 @@
 import pytest
 
-from app.search.records import Kind, Outcome
-from app.store.tables import State
+from lastgood.search.records import Kind, Outcome
+from lastgood.store.tables import State
 from tests.support.project import BUG, blamed
 
 

@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from filelock import FileLock
 
-from app.api import gate
-from app.bisections.accept import accept_report
-from app.bisections.requests import ReportFields
-from app.search.records import Kind
-from app.store.tables import State
+from lastgood.api import gate
+from lastgood.bisections.accept import accept_report
+from lastgood.bisections.requests import ReportFields
+from lastgood.search.records import Kind
+from lastgood.store.tables import State
 from tests.support.project import BUG, blamed, failure_log
 
 REPORTS = "/api/v1/reports"

@@ -1,8 +1,8 @@
 import pytest
 
-from app.search.records import Check, Kind, Outcome
-from app.store.tables import Purpose, State
-from app.views.markdown import as_markdown
+from lastgood.search.records import Check, Kind, Outcome
+from lastgood.store.tables import Purpose, State
+from lastgood.views.markdown import as_markdown
 from tests.support.project import BROKEN, BUG, MASKED, blamed
 
 

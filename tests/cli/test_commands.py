@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from app.config.load import load_config
+from lastgood.config.load import load_config
 from tests.support.processes import free_port, wait_for
 from tests.support.project import BUG, failure_log
 

@@ -1,7 +1,7 @@
 import io
 import sys
 
-from app.cli.terminal import say, shortened
+from lastgood.cli.terminal import say, shortened
 
 
 def test_character_that_the_locale_lacks_is_spelled_out(monkeypatch):

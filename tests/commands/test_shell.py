@@ -1,7 +1,7 @@
 import pytest
 
-from app.commands.shell import CommandError, Shell
-from app.config.load import load_config
+from lastgood.commands.shell import CommandError, Shell
+from lastgood.config.load import load_config
 
 NOTIFIERS = """
 [[notify]]

@@ -1,7 +1,7 @@
 import pytest
 
-from app.config.load import load_config
-from app.errors import InputError
+from lastgood.config.load import load_config
+from lastgood.errors import InputError
 
 CONFIG = """
 [[repos]]

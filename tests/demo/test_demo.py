@@ -4,14 +4,14 @@ import sys
 
 import pytest
 
-from app.demo import create, run_ci
-from app.demo.nightly import Build, Training, built
-from app.demo.repositories import SOURCES, git, write_repositories
-from app.demo.world import FLAKY_MODEL
-from app.errors import InputError
-from app.layers import compare
-from app.logs import Rules, read
-from workers import train_check
+from lastgood.demo import create, run_ci
+from lastgood.demo.nightly import Build, Training, built
+from lastgood.demo.repositories import SOURCES, git, write_repositories
+from lastgood.demo.world import FLAKY_MODEL
+from lastgood.errors import InputError
+from lastgood.layers import compare
+from lastgood.logs import Rules, read
+from lastgood_workers import train_check
 
 REPOS = ("ember", "ember-ops")
 

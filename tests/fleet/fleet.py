@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 from sqlalchemy import delete
 
-from app.store.tables import Build
+from lastgood.store.tables import Build
 from tests.fleet.servers import Postgres, Redis
 from tests.support.processes import Processes, is_running, wait_for
 from tests.support.project import Project

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 import pytest
 from typer.testing import CliRunner
 
-from app.cli.main import app
-from app.roles import SlotRole
+from lastgood.cli.main import app
+from lastgood.roles import SlotRole
 from tests.support.processes import free_port
 from tests.support.project import BROKEN, BUG
 from tests.support.slots import slot_of
@@ -18,7 +18,7 @@ def doctor(plain_project, monkeypatch):
     """Returns the details of the faults by check, and keeps all checks' in `doctor.details`."""
     # These would take over the logging and the signals of pytest's own process.
     for name in ("log_to_terminal", "stop_on_sigterm"):
-        monkeypatch.setattr(f"app.cli.processes.{name}", lambda: None)
+        monkeypatch.setattr(f"lastgood.cli.processes.{name}", lambda: None)
     unset = dict.fromkeys(("LASTGOOD_DATABASE_URL", "LASTGOOD_BROKER_URL"))
 
     def examine(*arguments, **variables):

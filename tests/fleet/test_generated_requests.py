@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from app.api.server import serving
+from lastgood.api.server import serving
 from tests.support.project import BUG, TOKEN, Project
 
 EXAMPLES = os.environ.get("TEST_API_EXAMPLES", "3")

@@ -1,7 +1,7 @@
 import json
 import logging
 
-from app.cli.processes import log_as_a_service
+from lastgood.cli.processes import log_as_a_service
 
 
 def test_service_logs_json_lines_with_their_fields_and_without_secrets(capsys, monkeypatch):

@@ -1,8 +1,8 @@
 import queue
 import threading
 
-from app.broker import Task
-from app.roles import Roles, working
+from lastgood.broker import Task
+from lastgood.roles import Roles, working
 from tests.support.processes import PATIENCE_SECONDS, free_port, wait_for
 
 
@@ -12,8 +12,8 @@ def consumers():
 
 def test_message_wakes_a_worker_that_would_not_sweep(plain_project, monkeypatch):
     steps = queue.SimpleQueue()
-    monkeypatch.setattr("workers.process._SWEEP_SECONDS", 10 * PATIENCE_SECONDS)
-    monkeypatch.setattr("workers.process.advance_next", lambda *_: steps.put("step"))
+    monkeypatch.setattr("lastgood_workers.process._SWEEP_SECONDS", 10 * PATIENCE_SECONDS)
+    monkeypatch.setattr("lastgood_workers.process.advance_next", lambda *_: steps.put("step"))
     before = consumers()
     # Twice, because a consumer that outlived its block would take the messages of the next.
     for _ in range(2):

@@ -3,9 +3,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from app.errors import InputError, TooLargeError
-from app.history.ends import find_ends
-from app.search.records import Goal
+from lastgood.errors import InputError, TooLargeError
+from lastgood.history.ends import find_ends
+from lastgood.search.records import Goal
 from tests.support.repos import EPOCH, HOUR
 
 

@@ -4,11 +4,11 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.config.load import load_config
-from app.history.changes import read_changes
-from app.history.diffs import read_diffs
-from app.history.mirrors import Mirrors
-from app.history.timeline import read_timeline
+from lastgood.config.load import load_config
+from lastgood.history.changes import read_changes
+from lastgood.history.diffs import read_diffs
+from lastgood.history.mirrors import Mirrors
+from lastgood.history.timeline import read_timeline
 from tests.support.project import Project
 
 

@@ -2,9 +2,9 @@
 
 import httpx
 
-from app.api.application import create_api
-from app.api.local import LocalTransport
-from app.uploads.backlog import catch_up
+from lastgood.api.application import create_api
+from lastgood.api.local import LocalTransport
+from lastgood.uploads.backlog import catch_up
 
 METRIC = "metric = { pattern = '^([0-9.]+)x$', better = 'higher', tolerance = 0.05 }"
 

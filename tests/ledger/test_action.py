@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from app.api.server import serving
+from lastgood.api.server import serving
 from tests.ledger.test_files import ACCURACY, STATUSES
 from tests.support.project import TOKEN
 

@@ -3,10 +3,10 @@ from itertools import count
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from app.ledger import CaseFilter, all_green, case_history, list_cases
-from app.ledger.places import Place
-from app.ledger.recording import Said, record
-from app.store.cases import Case
+from lastgood.ledger import CaseFilter, all_green, case_history, list_cases
+from lastgood.ledger.places import Place
+from lastgood.ledger.recording import Said, record
+from lastgood.store.cases import Case
 from tests.ledger.nights import METRIC
 
 # Pairs of two repositories: some equal, some in line, some that cannot be compared, and some off the branch.

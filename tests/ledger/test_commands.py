@@ -5,8 +5,8 @@ import subprocess
 import httpx
 import pytest
 
-from app.api.local import LocalTransport
-from app.cli.main import main
+from lastgood.api.local import LocalTransport
+from lastgood.cli.main import main
 from tests.ledger.test_files import ACCURACY, STATUSES
 from tests.support.project import BUG, failure_log
 
@@ -15,8 +15,8 @@ from tests.support.project import BUG, failure_log
 def lastgood(plain_project, plain_nights, monkeypatch, capsys):
     """Runs the command in this process. Returns its exit code, output and remarks."""
     monkeypatch.chdir(plain_project.folder)
-    monkeypatch.setattr("app.service.open_service", lambda _: plain_project.service)
-    monkeypatch.setattr("app.api.application.create_api", lambda *_, **__: plain_nights.api)
+    monkeypatch.setattr("lastgood.service.open_service", lambda _: plain_project.service)
+    monkeypatch.setattr("lastgood.api.application.create_api", lambda *_, **__: plain_nights.api)
     for variable in ("LASTGOOD_URL", "GITHUB_STEP_SUMMARY"):
         monkeypatch.delenv(variable, raising=False)
 
@@ -57,7 +57,7 @@ def test_submit_sends_the_whole_of_standard_input_again_when_the_service_was_awa
         return answer
 
     monkeypatch.setattr("httpx.HTTPTransport.handle_request", handle)
-    monkeypatch.setattr("app.cli.client._RETRY_WAITS", (0, 0))
+    monkeypatch.setattr("lastgood.cli.client._RETRY_WAITS", (0, 0))
     arguments = "submit", "-", f"--good=core={project.core.line[0]}", "--url=http://127.0.0.1", "--json"
     code, out, remarks = lastgood(*arguments, stdin=failure_log())
     assert (code, remarks.count("Trying again")) == (0, 2)

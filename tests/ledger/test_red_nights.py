@@ -1,7 +1,7 @@
 from sqlalchemy import select, update
 
-from app.bisections import correct
-from app.store.tables import Bisection, Run
+from lastgood.bisections import correct
+from lastgood.store.tables import Bisection, Run
 from tests.ledger.nights import METRIC
 from tests.support.project import BUG, blamed
 

@@ -1,9 +1,9 @@
 import shutil
 import threading
 
-from app.bisections import correct
-from app.logs import MAX_RESULTS
-from app.uploads import accept
+from lastgood.bisections import correct
+from lastgood.logs import MAX_RESULTS
+from lastgood.uploads import accept
 from tests.ledger.nights import METRIC, result
 from tests.support.project import BUG, blamed, failure_log
 
@@ -124,7 +124,7 @@ def test_a_cancelled_bisection_is_not_joined(plain_nights):
 
 def test_an_upload_before_the_first_clone_is_kept(nights, monkeypatch):
     nights.project.history()
-    monkeypatch.setattr("app.api.ledger.PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("lastgood.api.ledger.PATIENCE_SECONDS", 0)
     nights.patience = 1
     cloned = threading.Event()
     monkeypatch.setattr(accept, "locate", lambda *_: cloned.wait())

@@ -1,9 +1,9 @@
 import pytest
 
-from app.bisections import correct
-from app.ledger import take_verdict, verdict_depths
-from app.store.tables import Bisection
-from app.views.verdict import CommitView, VerdictView
+from lastgood.bisections import correct
+from lastgood.ledger import take_verdict, verdict_depths
+from lastgood.store.tables import Bisection
+from lastgood.views.verdict import CommitView, VerdictView
 from tests.ledger.nights import METRIC
 from tests.support.project import BUG
 

@@ -1,6 +1,6 @@
 import pytest
 
-from app.logs import Subject, notes, read
+from lastgood.logs import Subject, notes, read
 
 MISMATCH = """xpu  train dla102
 (I): Detected 512 spills, recompiling the kernel using large GRF mode

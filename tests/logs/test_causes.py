@@ -1,6 +1,6 @@
 import pytest
 
-from app.logs import FailureKind, Rules, read
+from lastgood.logs import FailureKind, Rules, read
 
 
 def traceback(error, file="/src/torch/nn/functional.py", function="gelu"):

@@ -3,8 +3,8 @@ import io
 
 import pytest
 
-from app.errors import InputError, TooLargeError
-from app.logs import clean_text, decode, decoding, read
+from lastgood.errors import InputError, TooLargeError
+from lastgood.logs import clean_text, decode, decoding, read
 
 LOG = "xpu  train dla102\nRuntimeError: 训练 größer\nfail_to_run\n"
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"]

@@ -1,6 +1,6 @@
 import pytest
 
-from app.logs import read
+from lastgood.logs import read
 
 HANDLED = """Traceback (most recent call last):
   File "/env/site-packages/kernels/__init__.py", line 4, in load

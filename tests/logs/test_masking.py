@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from app.logs import as_json, clean_text, mask, read
-from app.logs.decoding import CHUNK_SIZE
+from lastgood.logs import as_json, clean_text, mask, read
+from lastgood.logs.decoding import CHUNK_SIZE
 
 SECRET = "Zq9" * 12
 PLACES = [

@@ -5,10 +5,10 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.logs import Rules, as_json, clean_text, read, same_failure
-from app.logs.formats import reader_types
-from app.logs.notes import Notes
-from app.logs.sieve import SHORT_TEXT, cued_lines
+from lastgood.logs import Rules, as_json, clean_text, read, same_failure
+from lastgood.logs.formats import reader_types
+from lastgood.logs.notes import Notes
+from lastgood.logs.sieve import SHORT_TEXT, cued_lines
 
 SAMPLES = [path.read_text() for path in sorted(Path(__file__).with_name("samples").glob("*.txt"))]
 CUES = sorted({cue for reader_type in reader_types() for cue in reader_type(Notes(Rules())).cues})

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from app.logs import FailureKind, Subject, finding_as_json, finding_from_json, finding_of, read, same_failure
+from lastgood.logs import FailureKind, Subject, finding_as_json, finding_from_json, finding_of, read, same_failure
 
 CASE = "xpu  train dla102\n"
 MISMATCH = CASE + "Accuracy failed for key name {}\nfail_accuracy"

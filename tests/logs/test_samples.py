@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from app.logs import read
+from lastgood.logs import read
 
 SAMPLES = Path(__file__).with_name("samples")
 PAIRS = json.loads((SAMPLES / "pairs.json").read_text())

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from app.logs import read
+from lastgood.logs import read
 
 SUITE = """
 import pytest, unittest

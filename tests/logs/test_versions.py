@@ -1,6 +1,6 @@
 import pytest
 
-from app.logs import Rules, read
+from lastgood.logs import Rules, read
 
 A, B, C, D = "1a2b3c4", "5d6e7f8", "9a8b7c6", "0f1e2d3"
 OLD, NEW = "2.9.0.dev20250801+xpu", "2.9.0.dev20250805+xpu"

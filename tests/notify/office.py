@@ -7,12 +7,12 @@ import threading
 
 from sqlalchemy import select, update
 
-from app.notify import announce, deliver_next, failures
-from app.search.records import Goal, Kind
-from app.store.database import now
-from app.store.tables import Bisection, State
-from app.store.tables.outbox import Lane, Message
-from app.views.verdict import CommitView, VerdictView
+from lastgood.notify import announce, deliver_next, failures
+from lastgood.search.records import Goal, Kind
+from lastgood.store.database import now
+from lastgood.store.tables import Bisection, State
+from lastgood.store.tables.outbox import Lane, Message
+from lastgood.views.verdict import CommitView, VerdictView
 from tests.notify.stand_ins import REPO, SIGNING_SECRET
 
 CULPRIT, PARTNER, OTHER = "c" * 40, "d" * 40, "e" * 40

@@ -1,7 +1,7 @@
 import pytest
 
-from app.search.records import Kind
-from app.store.tables import State
+from lastgood.search.records import Kind
+from lastgood.store.tables import State
 from tests.notify.office import CULPRIT, DAY, HOUR, MINUTE, OTHER, PARTNER
 
 

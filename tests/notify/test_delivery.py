@@ -8,10 +8,10 @@ from functools import partial
 
 import pytest
 
-from app.notify import announce, deliver_next, drain, http
-from app.notify.delivery import LEASE_SECONDS
-from app.notify.notifiers import slack_webhook
-from app.store.tables import Bisection, State
+from lastgood.notify import announce, deliver_next, drain, http
+from lastgood.notify.delivery import LEASE_SECONDS
+from lastgood.notify.notifiers import slack_webhook
+from lastgood.store.tables import Bisection, State
 from tests.notify.office import CULPRIT, DAY, HOUR, OTHER
 from tests.notify.stand_ins import HOOK_PATH, Fault, shown
 from tests.support.processes import wait_for

@@ -3,7 +3,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from app.store.tables import Bisection, State
+from lastgood.store.tables import Bisection, State
 from tests.notify.office import CULPRIT, HOUR, OTHER, labelling, post_signed
 from tests.notify.stand_ins import REPO, Fault
 from tests.support.project import BUG, failure_log

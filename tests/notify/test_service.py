@@ -1,7 +1,7 @@
 """Real searches, from the report to the receivers."""
 
-from app.bisections import correct
-from app.notify.delivery import LEASE_SECONDS
+from lastgood.bisections import correct
+from lastgood.notify.delivery import LEASE_SECONDS
 from tests.notify.office import HOUR
 from tests.notify.stand_ins import Fault, shown
 from tests.support.processes import wait_for

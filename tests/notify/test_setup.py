@@ -5,11 +5,11 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
-from app.cli.notify import app
-from app.config.load import load_config
-from app.config.notifiers import GitHub
-from app.errors import InputError
-from app.notify import check_notifiers
+from lastgood.cli.notify import app
+from lastgood.config.load import load_config
+from lastgood.config.notifiers import GitHub
+from lastgood.errors import InputError
+from lastgood.notify import check_notifiers
 
 
 def config_with(project, tables):
@@ -87,5 +87,5 @@ def test_notify_test_without_notifiers_says_what_to_add(plain_project):
 
 
 def test_importing_the_notifiers_loads_no_http_client():
-    code = "import sys, app.notify.notifiers.slack; sys.exit('httpx' in sys.modules or 'slack_sdk' in sys.modules)"
+    code = "import sys, lastgood.notify.notifiers.slack; sys.exit('httpx' in sys.modules or 'slack_sdk' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,4 +1,4 @@
-from app.store.tables import State
+from lastgood.store.tables import State
 from tests.notify.office import CULPRIT, HOUR, OTHER
 from tests.notify.stand_ins import Fault, shown
 

@@ -3,8 +3,8 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from app.notify.text import Text, span
-from app.search.records import Kind
+from lastgood.notify.text import Text, span
+from lastgood.search.records import Kind
 from tests.notify.office import CULPRIT
 from tests.notify.stand_ins import elements_of, shown
 

@@ -1,8 +1,8 @@
 import pytest
 from pathspec import GitIgnoreSpec
 
-from app.errors import InputError
-from app.profiles import write_profile
+from lastgood.errors import InputError
+from lastgood.profiles import write_profile
 from tests.profiles.upstream import Machine, Repository
 
 

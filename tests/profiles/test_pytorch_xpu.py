@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from app.logs import read
+from lastgood.logs import read
 
 NO_EVIDENCE = 125
 

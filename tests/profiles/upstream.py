@@ -10,8 +10,8 @@ from itertools import count
 from pathlib import Path
 from tempfile import mkdtemp
 
-from app.config.load import load_config
-from app.profiles import write_profile
+from lastgood.config.load import load_config
+from lastgood.profiles import write_profile
 from tests.profiles.stand_ins.wheels import write_wheel
 
 STAND_INS = {path.stem: path.read_text() for path in Path(__file__).with_name("stand_ins").glob("*.py")}

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from app.search import Outcome, Run
 from benchmarks.simulation.machine import Machine
 from benchmarks.simulation.world import USUAL, Fault, World, history
+from lastgood.search import Outcome, Run
 
 LINE = history([0] * 60)
 # a1 a2 a3 b1 a4 a5 a6 b2 … a45 b15

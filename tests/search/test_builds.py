@@ -1,8 +1,8 @@
 from dataclasses import replace
 
-from app.search import Outcome, Probe, Probes, Source, next_step, timeline_pairs
 from benchmarks.simulation.machine import Machine
 from benchmarks.simulation.world import Fault
+from lastgood.search import Outcome, Probe, Probes, Source, next_step, timeline_pairs
 from tests.search.scenes import LINE, TWO_REPOS, bisect, blamed, broken_by, edited, runs, terms
 
 

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from app.search import Costs, Goal, Kind, Outcome, Probes, next_step, timeline_pairs
 from benchmarks.simulation.world import Fault, World, history
+from lastgood.search import Costs, Goal, Kind, Outcome, Probes, next_step, timeline_pairs
 from tests.search.scenes import LINE, TWO_REPOS, bisect, blamed, broken_by, edited, runs, terms, tried
 
 

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from app.search import Check, Kind, Metric, follow_up, next_step
 from benchmarks.simulation.world import Fault, World, history
+from lastgood.search import Check, Kind, Metric, follow_up, next_step
 from tests.search.scenes import LINE, TWO_REPOS, bisect, blamed, broken_by, edited, terms
 
 

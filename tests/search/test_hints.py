@@ -1,7 +1,7 @@
 from statistics import fmean
 
-from app.search import Probe, Probes, next_step
 from benchmarks.simulation.machine import Machine
+from lastgood.search import Probe, Probes, next_step
 from tests.search.scenes import LINE, bisect, blamed, broken_by, edited, runs, terms
 
 

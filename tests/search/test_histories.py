@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from app.search import Commit, Kind, Outcome
 from benchmarks.simulation.machine import Machine
 from benchmarks.simulation.world import Fault, World
+from lastgood.search import Commit, Kind, Outcome
 from tests.search.scenes import LINE, bisect, blamed, broken_by, edited, runs, tried
 
 # a30 merges s1 … s3, forked at a20. s3 itself merges n1 and n2, forked before the start.

@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from app.search import Goal, Kind, Metric, Stuck, next_step
 from benchmarks.simulation.machine import Machine
 from benchmarks.simulation.world import Fault, World
+from lastgood.search import Goal, Kind, Metric, Stuck, next_step
 from tests.search.scenes import LINE, bisect, blamed, broken_by, runs, terms
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from app.search import Goal, Kind, Outcome, Probe, next_step
 from benchmarks.simulation.world import Fault, World, history
+from lastgood.search import Goal, Kind, Outcome, Probe, next_step
 from tests.search.scenes import LINE, bisect, terms
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from app.search import Kind, Probes, next_step
 from benchmarks.simulation.world import Fault, history
+from lastgood.search import Kind, Probes, next_step
 from tests.search.scenes import LINE, TWO_REPOS, bisect, blamed, broken_by, runs, terms, tried
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from app.search import outlook
 from benchmarks.simulation.world import World
+from lastgood.search import outlook
 from tests.search.scenes import LINE, bisect, broken_by, edited, terms
 
 

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.search import Kind, Outcome, Probes, Run, Verdict, next_step, outlook, timeline_pairs
 from benchmarks.simulation.__main__ import puzzles, solve
 from benchmarks.simulation.kinds import KINDS
 from benchmarks.simulation.world import Fault, history
+from lastgood.search import Kind, Outcome, Probes, Run, Verdict, next_step, outlook, timeline_pairs
 from tests.search.scenes import bisect, blamed, broken_by, terms
 
 quick = settings(max_examples=25, derandomize=True, deadline=None)

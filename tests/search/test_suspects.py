@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.search.suspects import Clues, Touch, weigh
+from lastgood.search.suspects import Clues, Touch, weigh
 
 USUAL = {str(n): Touch(f"Change {n}", [f"lib/part{n}.py"], diff={f"lib/part{n}.py": "+x = 1"}) for n in range(40)}
 

@@ -1,8 +1,8 @@
 from sqlalchemy import select
 
-from app.ledger.places import Place, pair_at
-from app.store.bulk import insert_rows, one_of, update_rows
-from app.store.tables.ledger import Entry, LedgerCase, Mark, Status
+from lastgood.ledger.places import Place, pair_at
+from lastgood.store.bulk import insert_rows, one_of, update_rows
+from lastgood.store.tables.ledger import Entry, LedgerCase, Mark, Status
 
 AWKWARD = ['a "quoted", {braced} name', "back\\slash", "NULL", "模型 😀", "%(key)s :name ?", ""]
 

@@ -2,9 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from app.errors import InputError
-from app.store.database import Database
-from app.store.tables import Token
+from lastgood.errors import InputError
+from lastgood.store.database import Database
+from lastgood.store.tables import Token
 
 
 def test_writers_of_separate_processes_never_overlap(project):

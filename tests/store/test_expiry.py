@@ -1,10 +1,10 @@
 import pytest
 from sqlalchemy import update
 
-from app.bisections.expiry import expire
-from app.errors import NotFoundError
-from app.store.tables import Bisection, Report
-from app.views.logs import run_log
+from lastgood.bisections.expiry import expire
+from lastgood.errors import NotFoundError
+from lastgood.store.tables import Bisection, Report
+from lastgood.views.logs import run_log
 from tests.support.project import BUG
 from tests.workers.runs import builds, do_run, stored
 

@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from app.errors import InputError
-from app.store.files import FileStore
+from lastgood.errors import InputError
+from lastgood.store.files import FileStore
 
 
 @pytest.fixture(params=["a folder [1]", "memory://"])

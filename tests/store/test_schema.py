@@ -7,16 +7,16 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import inspect, text
 
-from app.errors import InputError
-from app.store.database import Database
-from app.store.schema import known_revisions, migrate
-from app.store.tables import Table
+from lastgood.errors import InputError
+from lastgood.store.database import Database
+from lastgood.store.schema import known_revisions, migrate
+from lastgood.store.tables import Table
 
 # It imports everything first, and then waits, so that the processes really meet.
 MIGRATE = """
-import sys, alembic.command, app.store.tables
-from app.store.database import Database
-from app.store.schema import migrate
+import sys, alembic.command, lastgood.store.tables
+from lastgood.store.database import Database
+from lastgood.store.schema import migrate
 database = Database(sys.argv[1])
 print(flush=True)
 sys.stdin.read()

@@ -1,8 +1,8 @@
 import pytest
 from sqlalchemy import text
 
-from app.errors import ConflictError, InputError, NotFoundError
-from app.store.tokens import Scope, create_token, find_token, revoke_token
+from lastgood.errors import ConflictError, InputError, NotFoundError
+from lastgood.store.tokens import Scope, create_token, find_token, revoke_token
 
 
 def test_token_is_kept_only_as_a_hash_until_it_is_revoked(project):

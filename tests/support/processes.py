@@ -11,7 +11,7 @@ import httpx
 
 from tests.support.project import TOKEN
 
-LASTGOOD = [sys.executable, "-m", "app"]
+LASTGOOD = [sys.executable, "-m", "lastgood"]
 PATIENCE_SECONDS = 120
 
 

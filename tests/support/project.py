@@ -9,14 +9,14 @@ from dataclasses import replace
 
 import httpx
 
-from app.api.application import create_api
-from app.api.local import LocalTransport
-from app.bisections.accept import accept_report
-from app.bisections.advance import advance_next
-from app.bisections.requests import ReportFields
-from app.config.settings import Settings
-from app.service import open_service
-from app.views.bisection import find_bisection, view_of
+from lastgood.api.application import create_api
+from lastgood.api.local import LocalTransport
+from lastgood.bisections.accept import accept_report
+from lastgood.bisections.advance import advance_next
+from lastgood.bisections.requests import ReportFields
+from lastgood.config.settings import Settings
+from lastgood.service import open_service
+from lastgood.views.bisection import find_bisection, view_of
 from tests.support.repos import HOUR, Repo
 from tests.support.slots import slot_of
 

@@ -3,9 +3,9 @@
 import threading
 from contextlib import contextmanager
 
-from app.roles import Roles, SlotRole
-from workers.heartbeat import beat
-from workers.slot import Slot
+from lastgood.roles import Roles, SlotRole
+from lastgood_workers.heartbeat import beat
+from lastgood_workers.slot import Slot
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from app.views.markdown import escape, fenced
+from lastgood.views.markdown import escape, fenced
 
 MARKDOWN = MarkdownIt("commonmark").enable("strikethrough")
 markup = st.text(st.sampled_from("`*_[]()<>|~&@#!\\ \nab1:/;"))

@@ -5,13 +5,13 @@ import time
 from dataclasses import dataclass
 from itertools import cycle, product
 
-from app.bisections.accept import accept_report
-from app.bisections.requests import ReportFields
-from app.ledger.places import place_of
-from app.ledger.recording import Said, record
-from app.store.cases import Case
-from app.store.tables import Bisection, Worker
-from app.store.tables.outbox import Message
+from lastgood.bisections.accept import accept_report
+from lastgood.bisections.requests import ReportFields
+from lastgood.ledger.places import place_of
+from lastgood.ledger.recording import Said, record
+from lastgood.store.cases import Case
+from lastgood.store.tables import Bisection, Worker
+from lastgood.store.tables.outbox import Message
 from tests.support.project import Project
 from tests.support.repos import EPOCH
 

@@ -5,10 +5,10 @@ import re
 import pytest
 from sqlalchemy import select, update
 
-from app.store.tables import State
-from app.store.tables.web import SignIn
-from app.store.tokens import Scope, create_token, revoke_token
-from app.web import sign_in_link
+from lastgood.store.tables import State
+from lastgood.store.tables.web import SignIn
+from lastgood.store.tokens import Scope, create_token, revoke_token
+from lastgood.web import sign_in_link
 from tests.support.project import TOKEN
 from tests.web.visitor import Visitor, text_of
 

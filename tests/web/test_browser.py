@@ -7,13 +7,13 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from app.api.server import serving
-from app.web import sign_in_link
+from lastgood.api.server import serving
+from lastgood.web import sign_in_link
+from lastgood_workers.heartbeat import beat
 from tests.support.processes import wait_for
 from tests.support.project import BUG, TOKEN
 from tests.support.slots import slot_of
 from tests.web.scenes import CULPRIT_SUBJECT, MARKUP
-from workers.heartbeat import beat
 
 ISSUE = """\
 xpu  train mixnet_l

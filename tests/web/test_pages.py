@@ -8,11 +8,11 @@ import pytest
 from sqlalchemy import update
 from sqlalchemy.exc import OperationalError
 
-from app.ledger.places import place_of
-from app.ledger.recording import Said, record
-from app.store.cases import Case
-from app.store.tables import Bisection, State
-from app.web.matrix import ROWS_PER_PAGE
+from lastgood.ledger.places import place_of
+from lastgood.ledger.recording import Said, record
+from lastgood.store.cases import Case
+from lastgood.store.tables import Bisection, State
+from lastgood.web.matrix import ROWS_PER_PAGE
 from tests.support.project import BROKEN, BUG, failure_log
 from tests.web.scenes import CULPRIT_SUBJECT
 from tests.web.visitor import Visitor, text_of

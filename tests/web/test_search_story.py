@@ -4,15 +4,15 @@ import subprocess
 
 import pytest
 
-from app.views.bisection import find_bisection
-from app.web.commands import reproducing_commands
-from app.web.comparison import compare_logs, compared_runs
-from app.web.excerpts import excerpt_of
-from app.web.pictures.lanes import panels_of
-from app.web.pictures.layers import layers_plot
-from app.web.pictures.metric import metric_plot
-from app.web.pictures.plot import PLOT_HEIGHT, Axis
-from app.web.replay import frame_at
+from lastgood.views.bisection import find_bisection
+from lastgood.web.commands import reproducing_commands
+from lastgood.web.comparison import compare_logs, compared_runs
+from lastgood.web.excerpts import excerpt_of
+from lastgood.web.pictures.lanes import panels_of
+from lastgood.web.pictures.layers import layers_plot
+from lastgood.web.pictures.metric import metric_plot
+from lastgood.web.pictures.plot import PLOT_HEIGHT, Axis
+from lastgood.web.replay import frame_at
 from tests.web.visitor import Visitor
 
 

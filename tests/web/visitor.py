@@ -6,8 +6,8 @@ import re
 
 import httpx
 
-from app.api.application import create_api
-from app.api.local import LocalTransport
+from lastgood.api.application import create_api
+from lastgood.api.local import LocalTransport
 from tests.support.project import TOKEN
 
 # Making one takes longer than most of these tests.

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 from sqlalchemy import select, update
 
-from app.roles import Device, SlotRole
-from app.search.records import Source
-from app.store.tables import Build, Purpose, Run, RunState
-from app.store.tables.work import BUILD_QUEUE
+from lastgood.roles import Device, SlotRole
+from lastgood.search.records import Source
+from lastgood.store.tables import Build, Purpose, Run, RunState
+from lastgood.store.tables.work import BUILD_QUEUE
 from tests.support.processes import PATIENCE_SECONDS, is_running, wait_for
 from tests.support.slots import slot_of
 

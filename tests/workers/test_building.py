@@ -4,9 +4,9 @@ import secrets
 import fsspec
 import pytest
 
-from app.roles import SlotRole
-from app.search.records import Kind, Outcome, Source
-from app.store.tables import RunState
+from lastgood.roles import SlotRole
+from lastgood.search.records import Kind, Outcome, Source
+from lastgood.store.tables import RunState
 from tests.support.project import BROKEN, BUG, blamed
 from tests.workers.runs import builds, do_run, queue_run, stored, work
 

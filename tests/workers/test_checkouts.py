@@ -6,10 +6,10 @@ import threading
 
 import pytest
 
-from app.config.load import load_config
-from app.history.mirrors import Mirrors
+from lastgood.config.load import load_config
+from lastgood.history.mirrors import Mirrors
+from lastgood_workers.checkouts import CheckoutError, Checkouts, RevertConflictError
 from tests.support.repos import Repo
-from workers.checkouts import CheckoutError, Checkouts, RevertConflictError
 
 
 @pytest.fixture
@@ -88,7 +88,7 @@ def test_revert_is_applied_and_a_conflict_is_named(core, put_at):
 
 
 def test_python_never_runs_the_bytecode_of_the_commit_before(core, put_at, monkeypatch):
-    monkeypatch.setattr("workers.checkouts._BYTECODE_BLIND_SECONDS", 3600)
+    monkeypatch.setattr("lastgood_workers.checkouts._BYTECODE_BLIND_SECONDS", 3600)
 
     def printed(revision):
         tree = put_at(revision)

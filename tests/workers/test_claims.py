@@ -1,10 +1,10 @@
-from app.roles import Device, SlotRole
-from app.search.records import Outcome
-from app.store.tables import Bisection, RunState, Worker
+from lastgood.roles import Device, SlotRole
+from lastgood.search.records import Outcome
+from lastgood.store.tables import Bisection, RunState, Worker
+from lastgood_workers.claims import claim
+from lastgood_workers.leases import TROUBLE_WAITS
 from tests.support.slots import slot_of
 from tests.workers.runs import METRIC, XPU, pass_time, queue_run, stored, work
-from workers.claims import claim
-from workers.leases import TROUBLE_WAITS
 
 EVERYTHING = SlotRole.everything()
 
@@ -58,7 +58,7 @@ def test_leases_that_ran_out_while_the_database_was_away_are_left_to_their_holde
     run = queue_run(plain_project, plain_project.history(size=2).submit())
     claimed(plain_project, machine="holder")
     clock = [0.0]
-    monkeypatch.setattr("workers.slot.monotonic", lambda: clock[0])
+    monkeypatch.setattr("lastgood_workers.slot.monotonic", lambda: clock[0])
     with slot_of(plain_project.service) as slot:
         pass_time(plain_project)
         clock[0] += 3600

@@ -1,12 +1,12 @@
 import pytest
 
-from app.commands.shell import Ending
-from app.config import schema
-from app.logs import Rules, Subject, read
-from app.search.records import Outcome
+from lastgood.commands.shell import Ending
+from lastgood.config import schema
+from lastgood.logs import Rules, Subject, read
+from lastgood.search.records import Outcome
+from lastgood_workers.bench import Output
+from lastgood_workers.judge import Trouble, judge_test
 from tests.support.project import failure_log
-from workers.bench import Output
-from workers.judge import Trouble, judge_test
 
 CRASH = 'Traceback (most recent call last):\n  File "/a/b.py", line 3, in f\nRuntimeError: no kernel for aten::{}\n'
 FULL_DISK = (

@@ -2,18 +2,18 @@ import logging
 
 import pytest
 
-from app.bisections.correct import cancel
-from app.errors import InputError
-from app.search.records import Outcome
-from app.store.tables import BuildState, RunState, Worker
-from app.views.logs import run_log
+from lastgood.bisections.correct import cancel
+from lastgood.errors import InputError
+from lastgood.search.records import Outcome
+from lastgood.store.tables import BuildState, RunState, Worker
+from lastgood.views.logs import run_log
+from lastgood_workers.claims import claim
+from lastgood_workers.heartbeat import beat
+from lastgood_workers.slot import free_dead_slots
 from tests.support.processes import wait_for
 from tests.support.project import BUG
 from tests.support.slots import slot_of
 from tests.workers.runs import XPU, Hold, builds, do_run, pass_time, queue_run, stored, work
-from workers.claims import claim
-from workers.heartbeat import beat
-from workers.slot import free_dead_slots
 
 
 def test_late_outcome_is_refused(project):
@@ -111,9 +111,9 @@ def test_run_that_waits_for_a_cancelled_build_makes_it_itself(plain_project):
 
 
 def test_each_event_is_logged_with_its_bisection_run_and_worker(plain_project, caplog):
-    caplog.set_level(logging.INFO, "workers")
+    caplog.set_level(logging.INFO, "lastgood_workers")
     run = do_run(plain_project, plain_project.history(core={1: BUG}, size=2).submit())
-    events = [record for record in caplog.records if record.name.startswith("workers")]
+    events = [record for record in caplog.records if record.name.startswith("lastgood_workers")]
     assert [record.event for record in events] == ["claimed", "built", "claimed", "judged"]
     assert {(it.bisection, it.run, it.worker) for it in events} == {(run.bisection_id, run.id, run.worker)}
     assert events[-1].outcome == "fail"

@@ -1,7 +1,7 @@
-from app.bisections.accept import accept_report
-from app.bisections.requests import ReportFields
-from app.search.records import Outcome
-from app.views.logs import run_log
+from lastgood.bisections.accept import accept_report
+from lastgood.bisections.requests import ReportFields
+from lastgood.search.records import Outcome
+from lastgood.views.logs import run_log
 from tests.support.project import failure_log
 from tests.workers.runs import do_run
 

@@ -10,9 +10,9 @@ import pytest
 import torch
 from torch import nn
 
-from app.layers import compare
-from app.logs import read
-from workers import train_check
+from lastgood.layers import compare
+from lastgood.logs import read
+from lastgood_workers import train_check
 
 
 class Block(nn.Module):

@@ -3,14 +3,14 @@
 import errno
 from types import SimpleNamespace
 
-from app.search.records import Outcome
-from app.store.files import FileStore
-from app.store.tables import RunState
+from lastgood.search.records import Outcome
+from lastgood.store.files import FileStore
+from lastgood.store.tables import RunState
+from lastgood_workers.heartbeat import beat
+from lastgood_workers.leases import TROUBLE_WAITS
 from tests.support.project import BUG
 from tests.support.slots import slot_of
 from tests.workers.runs import XPU, builds, do_run, pass_time, queue_run, stored, work
-from workers.heartbeat import beat
-from workers.leases import TROUBLE_WAITS
 
 HEALTH = """
 [environment]
@@ -19,7 +19,7 @@ health = 'if [ -e sick ]; then echo "card $ZE_AFFINITY_MASK is gone"; exit 1; fi
 
 
 def test_worker_with_a_sick_device_steps_aside_and_comes_back(project, monkeypatch):
-    monkeypatch.setattr("workers.slot._ASIDE_SECONDS", 0)
+    monkeypatch.setattr("lastgood_workers.slot._ASIDE_SECONDS", 0)
     bisection = project.history(size=2).configure(more=HEALTH).submit()
     run = queue_run(project, bisection, queue="test:xpu")
     (project.folder / "sick").touch()
@@ -86,5 +86,5 @@ def test_finished_build_waits_for_a_store_that_fails(plain_project, monkeypatch)
         return writing(store, key)
 
     monkeypatch.setattr(FileStore, "writing", failing_at_first)
-    monkeypatch.setattr("workers.bench._STORE_WAITS", (0, 0, 0))
+    monkeypatch.setattr("lastgood_workers.bench._STORE_WAITS", (0, 0, 0))
     assert (do_run(plain_project, bisection).outcome, plain_project.calls("build"), failures) == (Outcome.PASS, 1, [])

@@ -1,5 +1,0 @@
-"""`python -m app` is `lastgood`."""
-
-from app.cli.main import main
-
-main()

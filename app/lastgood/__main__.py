@@ -1,0 +1,5 @@
+"""`python -m lastgood` is `lastgood`."""
+
+from lastgood.cli.main import main
+
+main()

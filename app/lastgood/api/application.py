@@ -1,0 +1,54 @@
+"""Puts the routes and the pages together."""
+
+from __future__ import annotations
+
+from importlib.metadata import version
+
+from fastapi import APIRouter, FastAPI
+from fastapi_offline import FastAPIOffline
+from pydantic import BaseModel
+from sqlalchemy import select
+
+from lastgood import web
+from lastgood.access import OPERATOR
+from lastgood.api import bisections, github, ledger, metrics, reports, runs
+from lastgood.api.gate import Gate
+from lastgood.api.needs import TheService
+from lastgood.api.problems import responses, word_errors
+from lastgood.bisections.accept import PATIENCE_SECONDS
+from lastgood.service import Service
+
+_health = APIRouter(tags=["operations"])
+
+
+class Health(BaseModel):
+    ok: bool
+
+
+@_health.get("/healthz", responses=responses(503))
+def healthz(service: TheService) -> Health:
+    """200 when the database answers. Needs no token."""
+    with service.database.read() as session:
+        session.execute(select(1))
+    return Health(ok=True)
+
+
+def create_api(service: Service, local: bool = False) -> FastAPI:
+    """A `local` one is called only from its own process: it needs no token, and waits for git to the end."""
+    api: FastAPI = FastAPIOffline(
+        title="lastgood",
+        summary="Finds the commit that broke a test, and proves it.",
+        version=version("lastgood"),
+        redoc_url=None,
+        static_url="/docs/static",
+    )
+    api.state.service, api.state.patience = service, None if local else PATIENCE_SECONDS
+    api.add_middleware(Gate, service=service, trusted=OPERATOR if local else None)
+    word_errors(api)
+    api.include_router(_health)
+    for module in (reports, bisections, runs, ledger):
+        api.include_router(module.router, prefix="/api/v1", responses=responses(401, 403, 422, 429, 503))
+    api.include_router(metrics.router)
+    api.include_router(github.router)
+    web.mount(api, service)
+    return api

@@ -1,0 +1,111 @@
+"""Routes that take in results, and show the last known good."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, BinaryIO
+
+from fastapi import APIRouter, Depends, Header, Query, Response
+from fastapi.responses import JSONResponse, PlainTextResponse
+from pydantic import BaseModel, Field
+
+from lastgood.api.needs import READ, SUBMIT, BaseUrl, Patience, TheService
+from lastgood.api.problems import responses
+from lastgood.api.reports import FILE_BODY, spooled_body
+from lastgood.bisections.requests import CaseFields
+from lastgood.ledger import AllGreen, CaseFilter, CaseHistory, CasePage, all_green, case_history, list_cases
+from lastgood.ledger.listing import PAGE
+from lastgood.service import Service
+from lastgood.uploads.accept import PATIENCE_SECONDS, accept_results
+from lastgood.uploads.files import upload_of_files
+from lastgood.uploads.pending import PendingView, list_pending
+from lastgood.uploads.receipt import Receipt
+from lastgood.uploads.requests import ResultFileFields, ResultsRequest, Upload, upload_of
+from lastgood.views.bisection import LARGEST_ID
+
+router = APIRouter(tags=["ledger"])
+
+_MOST_PER_PAGE = 10_000
+_MARKDOWN = "text/markdown"
+_TAKEN: dict[int | str, dict[str, Any]] = responses(400, 413) | {
+    200: {"content": {_MARKDOWN: {}}},
+    202: {"model": Receipt, "content": {_MARKDOWN: {}}, "description": "Kept until the commits are fetched"},
+}
+Accept = Annotated[str, Header(description=f"{_MARKDOWN} asks for a job summary.")]
+
+
+class Paging(BaseModel):
+    limit: int = Field(PAGE, ge=1, le=_MOST_PER_PAGE)
+    offset: int = Field(0, ge=0, le=LARGEST_ID)
+
+
+class _Filter(CaseFields, CaseFilter):
+    """Spelled as uploads are. A misspelt name is refused, since it would fit every case."""
+
+
+class CaseQuery(_Filter, Paging):
+    pass
+
+
+class GreenQuery(_Filter):
+    ignore_never_passed: bool = Field(False, description="Leave out the cases that have no known good pair.")
+
+
+class PendingPage(BaseModel):
+    items: list[PendingView]
+
+
+def _accept(service: Service, upload: Upload, base_url: str, patience: float | None, accept: str) -> Response:
+    receipt = accept_results(service, upload, base_url, patience and PATIENCE_SECONDS)
+    status = 202 if receipt.pending else 200
+    if _MARKDOWN in accept:
+        return PlainTextResponse(receipt.as_markdown(), status, media_type=_MARKDOWN)
+    return JSONResponse(receipt.model_dump(mode="json"), status)
+
+
+@router.post("/results", dependencies=SUBMIT, response_model=Receipt, responses=_TAKEN)
+def submit_results(
+    results: ResultsRequest, service: TheService, base_url: BaseUrl, patience: Patience, accept: Accept = ""
+) -> Response:
+    """Enter the results of one pair. Pass to fail starts a bisection, and a repeat does no harm."""
+    return _accept(service, upload_of(service.config, results), base_url, patience, accept)
+
+
+@router.post("/results/file", dependencies=SUBMIT, response_model=Receipt, responses=_TAKEN, openapi_extra=FILE_BODY)
+def submit_result_files(
+    fields: Annotated[ResultFileFields, Query()],
+    body: Annotated[BinaryIO, Depends(spooled_body)],
+    service: TheService,
+    base_url: BaseUrl,
+    patience: Patience,
+    accept: Accept = "",
+) -> Response:
+    """The same from a log, a benchmark's CSV, JUnit XML or a tar archive of them, gzipped or not."""
+    return _accept(service, upload_of_files(service.config, fields, body), base_url, patience, accept)
+
+
+@router.get("/results/pending", dependencies=READ)
+def pending_results(service: TheService) -> PendingPage:
+    """The uploads that wait for their commits to be fetched."""
+    with service.database.read() as session:
+        return PendingPage(items=list_pending(session))
+
+
+@router.get("/last-known-good", dependencies=READ)
+def last_known_good(query: Annotated[CaseQuery, Query()], service: TheService) -> CasePage:
+    """Each case's last known good pair, first known bad pair and status."""
+    with service.database.read() as session:
+        return list_cases(session, query, query.limit, query.offset)
+
+
+@router.get("/last-known-good/all-green", dependencies=READ)
+def newest_all_green(query: Annotated[GreenQuery, Query()], service: TheService) -> AllGreen:
+    """The newest pair on which every case that fits passed, and the cases that hold back a newer one."""
+    with service.database.read() as session:
+        return all_green(session, query, query.ignore_never_passed)
+
+
+@router.get("/last-known-good/{case}/history", dependencies=READ, responses=responses(404))
+def history(case: int, paging: Annotated[Paging, Query()], service: TheService) -> CaseHistory:
+    """All that is known of one case, the newest pair first."""
+    with service.database.read() as session:
+        return case_history(session, case, paging.limit, paging.offset)

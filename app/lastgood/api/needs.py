@@ -1,0 +1,56 @@
+"""What routes ask for: the service, the address that links start with, and a scope."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.security import HTTPBearer
+
+from lastgood.access import ANONYMOUS
+from lastgood.service import Service
+from lastgood.store.tokens import Scope
+
+# The gate has checked the token. This only tells the OpenAPI page of it.
+_BEARER = HTTPBearer(auto_error=False)
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+TheService = Annotated[Service, Depends(_service)]
+
+
+async def _base_url(request: Request, service: TheService) -> str:
+    return service.config.project.url or str(request.base_url)
+
+
+BaseUrl = Annotated[str, Depends(_base_url)]
+
+
+async def _patience(request: Request) -> float | None:
+    patience: float | None = request.app.state.patience
+    return patience
+
+
+# How long to wait for git before answering; None is as long as it takes.
+Patience = Annotated[float | None, Depends(_patience)]
+
+
+def _needing(needed: Scope) -> list[Any]:
+    async def check(request: Request, _: Annotated[object, Depends(_BEARER)]) -> None:
+        caller = request.state.caller
+        if not caller.scope.allows(needed):
+            status = 401 if caller is ANONYMOUS else 403
+            raise HTTPException(
+                status,
+                f"This needs a token with the {needed} scope. `lastgood token create NAME --scope {needed}` makes one.",
+            )
+
+    return [Depends(check)]
+
+
+# For a route's `dependencies`.
+READ, SUBMIT, ADMIN = (_needing(scope) for scope in Scope)

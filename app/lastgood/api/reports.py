@@ -1,0 +1,97 @@
+"""Routes that take in failures."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import AsyncIterator
+from typing import Annotated, Any, BinaryIO
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import PlainTextResponse
+from pydantic import BaseModel, Field
+
+from lastgood.api.needs import READ, SUBMIT, BaseUrl, Patience, TheService
+from lastgood.api.problems import responses
+from lastgood.bisections.accept import Accepted, accept_report
+from lastgood.bisections.plan import Plans, plan_report
+from lastgood.bisections.requests import FileFields, ReportRequest
+from lastgood.errors import NotFoundError
+from lastgood.store.tables import Report, State
+from lastgood.views.bisection import LARGEST_ID, url_of
+from lastgood.views.logs import stored_file
+
+router = APIRouter(tags=["reports"])
+
+
+class Started(BaseModel):
+    id: int
+    url: str
+    state: State
+    assumed: list[str] = Field(description="How half-given input was completed.")
+
+
+class ReportAnswer(BaseModel):
+    id: int
+    parsed: dict[str, Any] = Field(description="What `lastgood parse --json` prints for the log.")
+    bisections: list[Started]
+    notes: list[str] = Field(description="Why the report, or one of its findings, started no bisection.")
+
+
+_TAKEN = responses(400, 413) | {200: {"model": ReportAnswer, "description": "A repeat"}}
+FILE_BODY = {
+    "requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
+}
+
+
+def _answer(accepted: Accepted, base_url: str, response: Response) -> ReportAnswer:
+    response.status_code = 201 if accepted.is_new else 200
+    started = [
+        Started(id=row.id, url=url_of(base_url, row.id), state=row.state, assumed=row.assumed)
+        for row in accepted.bisections
+    ]
+    return ReportAnswer(id=accepted.report, parsed=accepted.parsed, bisections=started, notes=accepted.notes)
+
+
+@router.post("/reports", status_code=201, dependencies=SUBMIT, responses=_TAKEN)
+def submit_report(
+    report: ReportRequest, service: TheService, base_url: BaseUrl, patience: Patience, response: Response
+) -> ReportAnswer:
+    """Read a log, and start or join a bisection for each failure in it."""
+    return _answer(accept_report(service, report, report.log, patience=patience), base_url, response)
+
+
+async def spooled_body(request: Request) -> AsyncIterator[BinaryIO]:
+    with tempfile.TemporaryFile() as file:
+        async for chunk in request.stream():
+            file.write(chunk)
+        file.seek(0)
+        yield file
+
+
+@router.post("/reports/file", status_code=201, dependencies=SUBMIT, responses=_TAKEN, openapi_extra=FILE_BODY)
+def submit_file(
+    fields: Annotated[FileFields, Query()],
+    log: Annotated[BinaryIO, Depends(spooled_body)],
+    service: TheService,
+    base_url: BaseUrl,
+    patience: Patience,
+    response: Response,
+) -> ReportAnswer:
+    """The same, with the log as the body: in any encoding, gzipped or not."""
+    return _answer(accept_report(service, fields.report_fields(), log, fields.name, patience), base_url, response)
+
+
+@router.post("/plans", dependencies=SUBMIT, responses=responses(400, 413))
+def plan(report: ReportRequest, service: TheService) -> Plans:
+    """What a report would start. Nothing is stored or built."""
+    return plan_report(service, report, report.log or None)
+
+
+@router.get("/reports/{number}/log", dependencies=READ, response_class=PlainTextResponse, responses=responses(404))
+def report_log(number: int, service: TheService) -> PlainTextResponse:
+    """The log as it is kept, with secrets masked."""
+    with service.database.read() as session:
+        report = session.get(Report, number) if 0 < number <= LARGEST_ID else None
+    if not report:
+        raise NotFoundError(f"There is no report {number}. Use the id that its submission answered with.")
+    return PlainTextResponse(stored_file(service, report.log), headers={"X-Content-Type-Options": "nosniff"})

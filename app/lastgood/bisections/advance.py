@@ -1,0 +1,222 @@
+"""Moves bisections on by a step. Safe to call twice, and from several processes."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from git import GitCommandError
+from sqlalchemy import select
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.orm import Session
+
+from lastgood import search
+from lastgood.bisections.commits import suspect_views
+from lastgood.bisections.decide import STORED_VERDICT, Conclude, Queue, decide
+from lastgood.bisections.endings import finish, publish, withdraw
+from lastgood.bisections.ranges import Span, find_range, span_of
+from lastgood.bisections.rationing import held_back
+from lastgood.bisections.reproduce import Settled
+from lastgood.bisections.situation import Situation, situation_of
+from lastgood.bisections.start import settle_range
+from lastgood.bisections.turns import call_next, leader_before, missing_worker
+from lastgood.bisections.upstream import with_latest_fate
+from lastgood.broker import Task
+from lastgood.errors import InputError
+from lastgood.history.mirror import complaint_of
+from lastgood.ledger import take_verdict, verdict_depths
+from lastgood.notify import announce
+from lastgood.search.records import Probe, Verdict
+from lastgood.service import Service
+from lastgood.store.builds import build_key, known_recipe
+from lastgood.store.database import now
+from lastgood.store.runs import cancel_runs, device_queue, unfinished_runs
+from lastgood.store.tables import Bisection, Build, BuildState, Purpose, Run, RunState, State
+from lastgood.store.tables.bisections import among
+from lastgood.store.tables.work import BUILD_QUEUE
+from lastgood.views.bisection import Progress
+
+log = logging.getLogger(__name__)
+
+# Events make a bisection due at once. These only notice what sends no event, such as a worker that has gone.
+_LOOK_AGAIN_SECONDS = 20.0
+_IN_LINE_SECONDS = 300.0
+
+
+class _OvertakenError(Exception):
+    """The bisection changed while its step was worked out. It is due again, so the step is dropped."""
+
+
+def advance_next(service: Service, only: frozenset[int] | None = None) -> bool:
+    """Advance the most urgent bisection that is due. False when none is."""
+    with service.database.read() as session:
+        due = select(Bisection).where(Bisection.due_at <= now(session), among(only))
+        # Those under way go first: a worker is idle until they have moved.
+        urgency = (Bisection.state == State.RUNNING).desc(), Bisection.priority.desc(), Bisection.due_at
+        row = session.scalar(due.order_by(*urgency).limit(1))
+    if row is None:
+        return False
+    with suppress(_OvertakenError):
+        try:
+            _advance(service, row, only)
+        except InputError as error:
+            _fail(service, row, str(error))
+        except (GitCommandError, OSError) as error:
+            cause = complaint_of(error) if isinstance(error, GitCommandError) else error
+            _wait(service, row, f"Trouble on the service's machine, to be tried again: {cause}")
+        except (DBAPIError, _OvertakenError):
+            raise
+        except Exception as error:
+            log.exception("Bisection %s cannot advance", row.id)
+            _fail(service, row, f"lastgood itself failed ({error!r}). Its log has the details; the runs are kept.")
+    service.broker.wake(Task.WORK, Task.NOTIFY)
+    return True
+
+
+def _advance(service: Service, row: Bisection, only: frozenset[int] | None) -> None:
+    if not row.state.is_active:
+        _look_upstream(service, row)
+    elif row.span is None:
+        found = find_range(service, row.asked_good, row.asked_bad, row.goal)
+        with _changing(service, row) as (session, current):
+            settle_range(session, current, found)
+            announce(service.config, session, current)
+    elif not _must_wait(service, row, only):
+        situation = situation_of(service, row)
+        match decide(service, situation):
+            case Queue() as queue:
+                _queue(service, situation, queue)
+            case Conclude() as conclusion:
+                _conclude(service, situation, conclusion)
+            case Settled() as settled:
+                with _changing(service, row) as (session, current):
+                    settled.apply(current)
+                    current.touch(now(session))
+
+
+@contextmanager
+def _changing(service: Service, seen: Bisection) -> Iterator[tuple[Session, Bisection]]:
+    with service.database.write() as session:
+        current = session.get_one(Bisection, seen.id)
+        if current.version != seen.version:
+            raise _OvertakenError
+        current.version += 1
+        yield session, current
+
+
+def _must_wait(service: Service, row: Bisection, only: frozenset[int] | None) -> bool:
+    with service.database.read() as session:
+        rationed, in_line = held_back(service.config, session, row), leader_before(session, row, only)
+    if rationed:
+        _wait(service, row, rationed)
+    if rationed or not in_line:
+        return bool(rationed)
+    # Asked again as the writer, or the leader could finish and call us before we are in line.
+    with _changing(service, row) as (session, current):
+        leader = leader_before(session, current, only)
+        current.waiting = (
+            f"Waiting to share the builds of bisection {leader.id}, over the same range." if leader else None
+        )
+        current.stalled, current.due_at = False, now(session) + (_IN_LINE_SECONDS if leader else 0)
+    return True
+
+
+def _wait(service: Service, row: Bisection, reason: str) -> None:
+    with _changing(service, row) as (session, current):
+        _set_waiting(session, current, reason if current.state.is_active else None)
+
+
+def _set_waiting(session: Session, row: Bisection, reason: str | None) -> None:
+    row.waiting, row.stalled, row.due_at = reason, bool(reason), now(session) + _LOOK_AGAIN_SECONDS
+    if reason:
+        call_next(session, row)
+
+
+def _fail(service: Service, row: Bisection, error: str) -> None:
+    with _changing(service, row) as (session, current):
+        if current.state.is_active:
+            # A verdict that is out stands, even if its follow-ups cannot be made.
+            finish(service, session, current, State.DONE if current.found else State.ERROR, error)
+        current.due_at = None
+
+
+def _queue(service: Service, situation: Situation, queue: Queue) -> None:
+    progress = _progress(situation) if queue.purpose in (Purpose.REPRODUCE, Purpose.SEARCH) else None
+    with _changing(service, situation.row) as (session, row):
+        if row.verdict and not row.found:
+            withdraw(service, session, row)
+        cancel_runs(session, [run for run in unfinished_runs(session, row) if situation.probe_of(run) in queue.cancel])
+        for probe in queue.probes:
+            session.add(_new_run(service, session, situation, queue, probe))
+        if row.state is State.QUEUED or not row.suspects:
+            row.suspects = [view.model_dump(mode="json") for view in suspect_views(service, situation.territory)]
+        row.state, row.progress = State.RUNNING, progress.model_dump() if progress else row.progress
+        if queue.probes:
+            row.updated_at = now(session)
+        _set_waiting(session, row, missing_worker(session, row))
+        if queue.cancel:
+            # The slots that this frees are filled by the next step.
+            row.due_at = now(session)
+        announce(service.config, session, row)
+
+
+def _progress(situation: Situation) -> Progress:
+    outlook = search.outlook(situation.territory.space, situation.evidence, situation.terms)
+    return Progress(
+        candidates=situation.territory.candidates,
+        commits_left=outlook.commits_left,
+        minutes_left=outlook.minutes_left,
+        no_culprit=outlook.no_culprit,
+    )
+
+
+def _new_run(service: Service, session: Session, situation: Situation, queue: Queue, probe: Probe) -> Run:
+    """A run whose build is at hand goes straight to its device, and never waits behind a build."""
+    row, pair = situation.row, situation.territory.commits(probe.pair)
+    run = Run(bisection_id=row.id, purpose=queue.purpose, pair=pair, source=probe.source, trying=queue.trying)
+    run.state, run.queue, run.created_at = RunState.QUEUED, BUILD_QUEUE, now(session)
+    recipe = known_recipe(service.config, probe.source, row.recipe)
+    build = session.get(Build, build_key(pair, probe.source, recipe)) if recipe else None
+    if recipe == "":
+        run.queue = device_queue(row, run)
+    elif build and build.state is BuildState.READY and not row.fails_to_build:
+        run.queue, run.build, run.recipe, run.build_log = device_queue(row, run), build.key, build.recipe, build.log
+        build.used_at = now(session)
+    return run
+
+
+def _conclude(service: Service, situation: Situation, conclusion: Conclude) -> None:
+    span = _blamed_span(service, situation, conclusion.found)
+    depths = verdict_depths(service.mirrors, situation.row, conclusion.view)
+    with _changing(service, situation.row) as (session, row):
+        row.found = row.found or STORED_VERDICT.dump_python(conclusion.found, mode="json")
+        row.progress = row.progress and row.progress | {"commits_left": len(conclusion.view.commits), "minutes_left": 0}
+        row.blamed_span = span
+        take_verdict(session, row, conclusion.view, depths)
+        publish(service, session, row, conclusion.view)
+        if conclusion.final:
+            finish(service, session, row, State.DONE)
+        else:
+            cancel_runs(session, unfinished_runs(session, row))
+            row.state, row.waiting, row.stalled = State.RUNNING, None, False
+            row.touch(now(session))
+
+
+def _blamed_span(service: Service, situation: Situation, verdict: Verdict) -> Span | None:
+    territory = situation.territory
+    start: dict[str, str] = {}
+    end: dict[str, str] = {}
+    for commit in verdict.commits:
+        landed = territory.timeline.landed_by(territory.changes[commit.sha])
+        start.setdefault(landed.repo, landed.parents[0])
+        end[landed.repo] = landed.sha
+    return span_of(service, start, end) or None
+
+
+def _look_upstream(service: Service, row: Bisection) -> None:
+    verdict = with_latest_fate(service, row)
+    with _changing(service, row) as (session, current):
+        if verdict:
+            publish(service, session, current, verdict)
+        current.due_at = None

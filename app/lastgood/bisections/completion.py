@@ -1,0 +1,85 @@
+"""Fills in from the ledger what a report leaves open."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from sqlalchemy import or_, select
+
+from lastgood.errors import InputError
+from lastgood.history.ends import complete
+from lastgood.history.mirrors import Commits
+from lastgood.ledger.places import place_of
+from lastgood.ledger.sides import newest_before
+from lastgood.search.records import Goal
+from lastgood.service import Service
+from lastgood.store.cases import SUBJECT_FIELDS, Case
+from lastgood.store.tables.ledger import LedgerCase, Mark
+from lastgood.views.words import pair_words
+
+if TYPE_CHECKING:
+    from lastgood.bisections.wanted import Wanted
+
+# With more cases than this, a report is too vague for the ledger to say anything about it.
+_MOST_FITTING = 100
+
+
+def complete_from_ledger(service: Service, wanted: Wanted) -> Wanted:
+    fitting = _fitting(service, wanted.case)
+    failing = [case for case in fitting if case.bad_id]
+    if not 0 < len(fitting) <= _MOST_FITTING:
+        return wanted
+    if len(failing) == 1:
+        wanted, fitting = _filled(wanted, failing[0]), failing
+    given = wanted.good if wanted.goal is Goal.BREAK else wanted.bad
+    return wanted if given else _with_start(service, wanted, fitting)
+
+
+def _fitting(service: Service, case: Case) -> Sequence[LedgerCase]:
+    conditions = [LedgerCase.test == case.test, LedgerCase.model == case.model, LedgerCase.test_id == case.test_id]
+    for name in set(SUBJECT_FIELDS) - {"model", "test_id"}:
+        if value := getattr(case, name):
+            conditions.append(or_(getattr(LedgerCase, name) == value, getattr(LedgerCase, name).is_(None)))
+    with service.database.read() as session:
+        fitting = select(LedgerCase).where(*conditions, LedgerCase.status.is_not(None)).limit(_MOST_FITTING + 1)
+        rows = session.scalars(fitting).all()
+    exact = [row for row in rows if row.key == case.key and row.uploaded_at]
+    return exact or [row for row in rows if row.uploaded_at] or rows
+
+
+def _filled(wanted: Wanted, failing: LedgerCase) -> Wanted:
+    values = {name: value for name in SUBJECT_FIELDS if (value := getattr(failing, name))}
+    values = {name: value for name, value in values.items() if not getattr(wanted.case, name)}
+    if not values:
+        return wanted
+    words = ", ".join(f"{name} {value}" for name, value in values.items())
+    note = f"Taken from the one failing case of the ledger that fits: {words}."
+    return replace(wanted, case=wanted.case.filled(values), assumed=(*wanted.assumed, note))
+
+
+def _with_start(service: Service, wanted: Wanted, cases: Sequence[LedgerCase]) -> Wanted:
+    """Where several cases fit, the oldest of their pairs: the wider range cannot lose the culprit."""
+    breaks = wanted.goal is Goal.BREAK
+    end = _depths(service, wanted.bad if breaks else wanted.good)
+    marks = [Mark.GOOD] if breaks else [Mark.FAILED, Mark.SLOW]
+    with service.database.read() as session:
+        pairs = [pair for case in cases if (pair := newest_before(session, case.id, marks, end))]
+    if not pairs:
+        return wanted
+    start = min(pairs, key=lambda pair: pair.order).commits
+    start = {name: sha for name, sha in start.items() if name in service.config.repo_names}
+    note = f"The {'good' if breaks else 'bad'} pair is the ledger's: {pair_words(start)}."
+    wanted = replace(wanted, assumed=(*wanted.assumed, note))
+    return replace(wanted, good=start) if breaks else replace(wanted, bad=start)
+
+
+def _depths(service: Service, versions: Commits) -> Mapping[str, int] | None:
+    """Never waits for a fetch: what the mirrors lack is newer than anything in the ledger."""
+    if not versions or not all(mirror.path.exists() for mirror in service.mirrors):
+        return None
+    try:
+        return place_of(service.mirrors, complete(service.mirrors, versions, "reported")[0]).depths
+    except InputError:
+        return None

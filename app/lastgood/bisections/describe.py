@@ -1,0 +1,75 @@
+"""Turns the search's verdict into the one that people read."""
+
+from __future__ import annotations
+
+from sqlalchemy import select
+
+from lastgood.bisections.commits import blamed_view, commit_view
+from lastgood.bisections.situation import Situation
+from lastgood.bisections.summary import inconclusive_summary, summarize
+from lastgood.layers import LayerReport
+from lastgood.search.records import Kind, Outcome, Verdict
+from lastgood.service import Service
+from lastgood.store.tables import Bisection, Run
+from lastgood.views.verdict import ProofRun, VerdictView
+
+_MOST_LEFT = 10
+_MOST_CHANGED_LINES = 60
+_EARLIER_PASSES = 200
+
+
+def describe_verdict(
+    service: Service, situation: Situation, verdict: Verdict, layers: LayerReport | None = None
+) -> VerdictView:
+    territory = situation.territory
+    changes = [territory.changes[commit.sha] for commit in verdict.commits]
+    before, after = verdict.level_before, verdict.level_after
+    view = VerdictView(
+        kind=verdict.kind,
+        commits=[
+            commit_view(service, change) if verdict.kind is Kind.RANGE else blamed_view(service, territory, change)
+            for change in changes
+        ],
+        confidence=verdict.confidence,
+        summary="",
+        proof=[
+            ProofRun(run=run.id, pair=run.pair, outcome=run.outcome, source=run.source, value=run.value)
+            for run in situation.runs
+            if run.id in verdict.proof and run.outcome
+        ],
+        before=territory.commits(verdict.before) if verdict.before else None,
+        after=territory.commits(verdict.after) if verdict.after else None,
+        rate_before=verdict.rate_before,
+        rate_after=verdict.rate_after,
+        level_before=before,
+        level_after=after,
+        step=(after - before) / abs(before) if before and after is not None else None,
+        rate_ruled_out=verdict.rate_ruled_out,
+        left=[commit_view(service, territory.changes[commit.sha]) for commit in verdict.left[:_MOST_LEFT]],
+        revert=verdict.revert,
+        second_causes=[describe_verdict(service, situation, second) for second in verdict.second_causes],
+        environment_changes=_environment_changes(service, situation.row) if verdict.kind is Kind.ENVIRONMENT else [],
+        layers=layers,
+    )
+    unproven = verdict.kind is Kind.INCONCLUSIVE
+    view.summary = (
+        inconclusive_summary(view, situation, len(verdict.left)) if unproven else summarize(view, situation.row)
+    )
+    return view
+
+
+def _environment_changes(service: Service, row: Bisection) -> list[str]:
+    """How the machine differs from when the good pair last passed on this device, or else any pair."""
+    recorded = (
+        select(Run.environment, Run.pair).where(Run.environment.is_not(None), ~Run.retracted).order_by(Run.id.desc())
+    )
+    passed = Run.outcome == Outcome.PASS, Run.bisection_id != row.id, Bisection.device == row.device
+    with service.database.read() as session:
+        present = session.scalar(recorded.where(Run.bisection_id == row.id).limit(1))
+        earlier = session.execute(recorded.join(Bisection).where(*passed).limit(_EARLIER_PASSES)).all()
+    if not (present and earlier):
+        return []
+    past = next((run for run in earlier if run.pair == row.good), earlier[0]).environment
+    then, now = (dict.fromkeys(text.splitlines()) for text in (past, present))
+    changes = [f"- {line}" for line in then if line not in now] + [f"+ {line}" for line in now if line not in then]
+    return changes[:_MOST_CHANGED_LINES]

@@ -1,0 +1,43 @@
+"""The changes of state that others must hear of. Each happens inside its caller's transaction."""
+
+from __future__ import annotations
+
+from sqlalchemy.orm import Session
+
+from lastgood.bisections.turns import call_next
+from lastgood.ledger import drop_verdict
+from lastgood.notify import announce
+from lastgood.search.records import Kind
+from lastgood.service import Service
+from lastgood.store.builds import forget_failed_builds
+from lastgood.store.database import now
+from lastgood.store.runs import cancel_runs, unfinished_runs
+from lastgood.store.tables import Bisection, Run, State
+from lastgood.views.verdict import VerdictView
+
+
+def publish(service: Service, session: Session, row: Bisection, verdict: VerdictView) -> None:
+    """Give the bisection its verdict, or a fuller one after the follow-ups."""
+    row.verdict, row.verdict_kind = verdict.model_dump(mode="json"), verdict.kind
+    row.culprit = " ".join(commit.sha for commit in verdict.commits) or None
+    row.updated_at = now(session)
+    announce(service.config, session, row)
+    call_next(session, row)
+
+
+def withdraw(service: Service, session: Session, row: Bisection) -> None:
+    """Take the verdict back."""
+    row.found = row.verdict = row.verdict_kind = row.culprit = row.blamed_span = None
+    drop_verdict(session, row)
+    announce(service.config, session, row)
+
+
+def finish(service: Service, session: Session, row: Bisection, state: State, error: str | None = None) -> None:
+    cancel_runs(session, unfinished_runs(session, row))
+    if state is not State.DONE or row.verdict_kind is Kind.INCONCLUSIVE:
+        forget_failed_builds(session, Run.bisection_id == row.id)
+    row.touch(now(session))
+    row.state, row.error, row.finished_at = state, error, now(session)
+    row.due_at, row.waiting, row.stalled = None, None, False
+    announce(service.config, session, row)
+    call_next(session, row)

@@ -1,0 +1,51 @@
+"""The follow-up that finds the first module whose numbers go wrong."""
+
+from __future__ import annotations
+
+import logging
+
+from lastgood.bisections.situation import Situation
+from lastgood.bisections.territory import finding_in, rule_of
+from lastgood.config.schema import Config
+from lastgood.errors import InputError
+from lastgood.layers import LayerReport, compare
+from lastgood.logs import FailureKind
+from lastgood.search.records import Goal, Probe, Verdict
+from lastgood.service import Service
+from lastgood.store.tables import Purpose, Run, RunState
+
+log = logging.getLogger(__name__)
+
+# The training check leaves the first in every run, and the second when it is asked to.
+_CHECK_FILE = "train_check.json"
+_LAYERS_FILE = "layers.json"
+
+
+def layer_probes(config: Config, situation: Situation, found: Verdict) -> tuple[Probe, ...]:
+    """The sides of the culprit that are still to be recorded."""
+    finding = finding_in(situation.row)
+    proof = [run for run in situation.runs if run.id in found.proof]
+    can_record = rule_of(config, situation.row.test).layers or any(_CHECK_FILE in run.files for run in proof)
+    numeric = finding and finding.kind in (FailureKind.ACCURACY, FailureKind.DIVERGENCE)
+    if not (numeric and can_record and proof and situation.terms.minutes_left > 0):
+        return ()
+    recorded = {situation.probe_of(run).pair for run in _recordings(situation)}
+    return tuple(Probe(pair, proof[-1].source) for pair in (found.before, found.after) if pair and pair not in recorded)
+
+
+def compare_layers(service: Service, situation: Situation, found: Verdict) -> LayerReport | None:
+    files = {situation.probe_of(run).pair: run.files.get(_LAYERS_FILE) for run in _recordings(situation)}
+    sides = (found.before, found.after) if situation.row.goal is Goal.BREAK else (found.after, found.before)
+    passing, failing = (files.get(side or ()) for side in sides)
+    if not (passing and failing):
+        return None
+    try:
+        return compare(service.files.read(passing), service.files.read(failing))
+    except (InputError, FileNotFoundError) as error:
+        log.warning("Bisection %s: the layers cannot be compared: %s", situation.row.id, error)
+        return None
+
+
+def _recordings(situation: Situation) -> list[Run]:
+    recordings = (run for run in situation.runs if run.purpose is Purpose.LAYERS)
+    return [run for run in recordings if run.state is not RunState.CANCELLED and not run.retracted]

@@ -1,0 +1,99 @@
+"""What a report would start, without storing or building anything."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+from pydantic import BaseModel, Field
+
+from lastgood import search
+from lastgood.bisections.accept import masked_copy, read_report
+from lastgood.bisections.commits import suspect_views
+from lastgood.bisections.ranges import find_range
+from lastgood.bisections.requests import ReportFields
+from lastgood.bisections.situation import GUESSED, situation_of
+from lastgood.bisections.start import new_bisection
+from lastgood.bisections.wanted import Wanted
+from lastgood.config.schema import Config
+from lastgood.errors import InputError
+from lastgood.logs import as_json
+from lastgood.search.records import Costs, Probes, Source
+from lastgood.service import Service
+from lastgood.views.bisection import SuspectView
+
+_MOST_PLANS = 20
+
+
+class FirstPair(BaseModel):
+    pair: dict[str, str]
+    source: Source
+
+
+class Plan(BaseModel):
+    title: str
+    test: str
+    good: dict[str, str]
+    bad: dict[str, str]
+    assumed: list[str]
+    commits: dict[str, int] = Field(description="The first-parent commits in the range, by repository.")
+    candidates: int = Field(description="Those of them that are not ignored.")
+    suspects: list[SuspectView]
+    first_pairs: list[FirstPair]
+    hours: float = Field(description="The machine hours expected, if this bisection ran alone.")
+
+
+class Plans(BaseModel):
+    parsed: dict[str, Any]
+    plans: list[Plan]
+    notes: list[str]
+
+
+def plan_report(service: Service, fields: ReportFields, log: str | BinaryIO | None, name: str = "") -> Plans:
+    """With no log, the plan is for a failure of which nothing is known."""
+    with masked_copy(log or "") as (copy, _):
+        reading, wanted, refusals = read_report(service, fields, copy, name, unseen=log is None)
+    plans, since = [], time.monotonic()
+    for one in wanted[:_MOST_PLANS]:
+        try:
+            plans.append(_plan(service, one, since))
+        except InputError as refusal:
+            refusals.append(refusal)
+    if refusals and not plans:
+        raise refusals[0]
+    notes = list(dict.fromkeys(map(str, refusals)))
+    if not wanted:
+        notes.append(reading.why or "The log shows no failure.")
+    if len(wanted) > _MOST_PLANS:
+        notes.append(f"Only the first {_MOST_PLANS} of {len(wanted):,} bisections are planned here.")
+    return Plans(parsed=as_json(reading), plans=plans, notes=notes)
+
+
+def _guesses(config: Config, test: str, costs: Costs) -> Iterator[str]:
+    stated = [("test", config.tests[test].minutes, costs.test, GUESSED.test)]
+    if config.build:
+        stated.append(("build", config.build.minutes, costs.build, GUESSED.build))
+    for what, minutes, cost, guess in stated:
+        if minutes is None and cost == guess:
+            yield f"No {what} has been timed yet, so one is taken to last {guess:g} minutes."
+
+
+def _plan(service: Service, wanted: Wanted, since: float) -> Plan:
+    row = new_bisection(wanted, find_range(service, wanted.good, wanted.bad, wanted.goal, since), time.time())
+    situation = situation_of(service, row)
+    territory = situation.territory
+    step = search.next_step(territory.space, [], situation.terms)
+    probes = step.probes if isinstance(step, Probes) else ()
+    return Plan(
+        title=wanted.case.title,
+        test=row.test,
+        good=row.good or {},
+        bad=row.bad or {},
+        assumed=[*row.assumed, *_guesses(service.config, row.test, situation.terms.costs)],
+        commits={name: sum(change.repo == name for change in territory.timeline.line) for name in territory.names},
+        candidates=territory.candidates,
+        suspects=suspect_views(service, territory),
+        first_pairs=[FirstPair(pair=territory.commits(probe.pair), source=probe.source) for probe in probes],
+        hours=search.outlook(territory.space, [], situation.terms).minutes_left / 60,
+    )

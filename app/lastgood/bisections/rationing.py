@@ -1,0 +1,52 @@
+"""Holds back the bisections that start by themselves."""
+
+from __future__ import annotations
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from lastgood.config.schema import Config
+from lastgood.search.records import Kind
+from lastgood.store.database import now
+from lastgood.store.tables import Bisection, Run, State
+from lastgood.store.tables.ledger import LedgerCase
+from lastgood.store.tables.work import BUILD_QUEUE, UNFINISHED
+from lastgood.views.words import duration_words
+
+_DAY = 86_400
+
+
+def held_back(config: Config, session: Session, row: Bisection) -> str | None:
+    """What the bisection must wait for, if anything."""
+    if not row.automatic:
+        return None
+    followed = select(Bisection).join(LedgerCase, LedgerCase.trial_id == Bisection.id)
+    trial = session.scalar(followed.where(LedgerCase.bisection_id == row.id, Bisection.id != row.id).limit(1))
+    if trial and row.state is State.QUEUED and speaks_for_its_night(trial):
+        return f"Most of an upload turned red. Waiting for bisection {trial.id}, which tries its good pair first."
+    spent = _spent_today(session) + (_promised(config, session) if row.state is State.QUEUED else 0)
+    if spent < config.search.daily_budget:
+        return None
+    return (
+        f"Waiting for the daily budget: bisections that started by themselves have taken {duration_words(spent)} of "
+        f"their {duration_words(config.search.daily_budget)} in 24 hours. "
+        "Give it a priority to run it now, or raise search.daily_budget."
+    )
+
+
+def speaks_for_its_night(trial: Bisection) -> bool:
+    """It has found the environment at fault, or may yet."""
+    return trial.verdict_kind is Kind.ENVIRONMENT or (trial.state.is_active and trial.verdict_kind is None)
+
+
+def _spent_today(session: Session) -> float:
+    seconds = select(func.sum(Run.build_seconds + Run.test_seconds)).join(Bisection)
+    return session.scalar(seconds.where(Bisection.automatic, Run.finished_at > now(session) - _DAY)) or 0.0
+
+
+def _promised(config: Config, session: Session) -> float:
+    """The stated cost of the runs under way. Without it, all of a night's bisections would start on one balance."""
+    under_way = select(Bisection.test, Run.queue).join(Run).where(Bisection.automatic, Run.state.in_(UNFINISHED))
+    build = (config.build and config.build.minutes) or 0
+    tests = {name: rule.minutes or 0 for name, rule in config.tests.items()}
+    return 60 * sum(tests.get(test, 0) + build * (queue == BUILD_QUEUE) for test, queue in session.execute(under_way))

@@ -1,0 +1,97 @@
+"""What a sender may say about a failure."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from lastgood.config.values import Lowercase
+from lastgood.errors import InputError
+from lastgood.search.records import Goal
+
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
+_SPELLINGS = {"train": "training", "eval": "inference", "fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
+
+
+def _one_line(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if _UNPRINTABLE.search(value.strip()):
+        raise ValueError("it holds a control character. Send it as one line of text")
+    return value.strip()
+
+
+def _blank_is_unsaid(value: object) -> object:
+    return _one_line(value) or None if isinstance(value, str) else value
+
+
+def _usual_spelling(word: str | None) -> str | None:
+    return word and _SPELLINGS.get(word.lower(), word.lower())
+
+
+Line = Annotated[str, Field(min_length=1, max_length=1000), BeforeValidator(_one_line)]
+Text = Annotated[Line | None, BeforeValidator(_blank_is_unsaid)]
+Word = Annotated[Text, AfterValidator(_usual_spelling)]
+SourceUrl = Annotated[
+    Annotated[str, Field(max_length=1000, pattern=r"^https?://\S+$")] | None, BeforeValidator(_blank_is_unsaid)
+]
+Versions = Annotated[dict[Line, Line], BeforeValidator(lambda value: {} if value is None else value)]
+
+
+class CaseFields(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    model: Text = None
+    device: Word = None
+    dtype: Word = None
+    mode: Word = None
+    suite: Text = None
+    test: Text = Field(None, description="The name of a test in the config.")
+    test_id: Text = Field(None, description="A unit test's id.")
+
+
+class _SearchFields(CaseFields):
+    goal: Annotated[Goal, Lowercase] = Field(Goal.BREAK, description="Find the commit that broke it, or mended it.")
+    rate: Annotated[float, Field(gt=0, le=1)] | None = Field(None, description="How often it fails, if not always.")
+    priority: int = Field(0, ge=-100, le=100, description="Higher goes first.")
+    source_url: SourceUrl = None
+
+
+class ReportFields(_SearchFields):
+    """Each overrides what the log says."""
+
+    good: Versions = Field({}, description="By repository. Defaults to the log's, then the ledger's.")
+    bad: Versions = Field({}, description="By repository. Defaults to the log's, then the current heads.")
+
+
+class ReportRequest(ReportFields):
+    log: str
+
+
+class FileFields(_SearchFields):
+    """A report's fields as a query or a command line gives them."""
+
+    good: list[Line] = Field([], description="REPO=REV, once for each repository.")
+    bad: list[Line] = Field([], description="REPO=REV, once for each repository.")
+    name: Annotated[str, Field(max_length=1000), BeforeValidator(_one_line)] = Field("", description="The file's name.")
+
+    def report_fields(self) -> ReportFields:
+        rest = self.model_dump(exclude={"good", "bad", "name"})
+        return ReportFields(good=versions_of(self.good), bad=versions_of(self.bad), **rest)
+
+
+def versions_of(written: Sequence[str]) -> dict[str, str]:
+    """From REPO=REV, given once for each repository."""
+    versions: dict[str, str] = {}
+    for item in written:
+        repo, _, version = (part.strip() for part in item.partition("="))
+        if not (repo and version):
+            raise InputError(
+                f"{item[:100]!r} must be REPO=REV, with a name from the config's [[repos]], such as pytorch=3515090."
+            )
+        if versions.setdefault(repo, version) != version:
+            raise InputError(f"{repo} is given two versions for one end of the range. Keep one.")
+    return versions

@@ -1,0 +1,63 @@
+"""Holds a finding against the commits of its range."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from pydantic import TypeAdapter
+
+from lastgood.history.changes import Change
+from lastgood.history.diffs import read_diffs
+from lastgood.history.remembered import remembered
+from lastgood.logs import Finding
+from lastgood.search.suspects import Clues, Suspect, Touch, weigh
+from lastgood.service import Service
+from lastgood.store.cases import Case
+
+# Diffs are dear to read, so in a long range only the likeliest commits' are.
+_MOST_DIFFS = 400
+_INNERMOST_FUNCTIONS = 2
+_SUSPECTS = TypeAdapter(dict[str, Suspect])
+
+
+def rank_suspects(
+    service: Service, changes: Sequence[Change], case: Case, finding: Finding | None
+) -> dict[str, Suspect]:
+    clues = _clues(case, finding)
+    question = "suspects", clues, [change.sha for change in changes]
+    return remembered(service.settings.home, question, _SUSPECTS, lambda: _weigh(service, changes, clues))
+
+
+def _weigh(service: Service, changes: Sequence[Change], clues: Clues) -> dict[str, Suspect]:
+    touches = {change.sha: Touch(change.subject, change.paths, is_merge=len(change.parents) > 1) for change in changes}
+    likeliest = list(changes)
+    if len(changes) > _MOST_DIFFS:
+        first = weigh(clues, touches)
+        likeliest = sorted(changes, key=lambda change: -first[change.sha].weight)[:_MOST_DIFFS]
+    for mirror in service.mirrors:
+        for sha, diff in read_diffs(mirror, [change.sha for change in likeliest if change.repo == mirror.name]).items():
+            touches[sha] = replace(touches[sha], diff=diff)
+    return weigh(clues, touches)
+
+
+def _clues(case: Case, finding: Finding | None) -> Clues:
+    details = finding.details if finding else {}
+    frames = [frame for frame in _listed(details.get("frames")) if isinstance(frame, Mapping)]
+    functions = [str(frame.get("function") or "") for frame in frames[-_INNERMOST_FUNCTIONS:]]
+    test_file, _, test_name = (case.test_id or "").rpartition("::")
+    return Clues(
+        files=[*test_file.split("::")[:1], *(str(frame.get("file")) for frame in frames)],
+        names=[case.model or "", test_name, *map(str, _listed(details.get("operators")))],
+        text=[
+            # Private functions are mostly the framework's wrappers, which every traceback passes through.
+            *(function for function in functions if not function.startswith("_")),
+            str(details.get("tensor") or ""),
+            (finding and finding.cause) or "",
+            case.device or "",
+        ],
+    )
+
+
+def _listed(value: object) -> Sequence[object]:
+    return value if isinstance(value, list | tuple) else ()

@@ -1,0 +1,54 @@
+"""Whose turn it is, and what the others wait for."""
+
+from __future__ import annotations
+
+from sqlalchemy import Select, and_, exists, or_, select
+from sqlalchemy.orm import Session
+
+from lastgood.store.database import now
+from lastgood.store.runs import live_workers, serves, unfinished_runs
+from lastgood.store.tables import Bisection, Run, RunState
+from lastgood.store.tables.bisections import ACTIVE, among
+from lastgood.store.tables.work import ANY_DEVICE, BUILD_QUEUE
+
+
+def _in_line(row: Bisection) -> Select[Bisection]:
+    searching = Bisection.range_key == row.range_key, Bisection.state.in_(ACTIVE), Bisection.verdict_kind.is_(None)
+    # Going ahead of a stalled one is no use if it waits for a worker that `row` would need too.
+    needed = Run.queue.in_((BUILD_QUEUE, f"test:{row.device or ANY_DEVICE}")), Run.state == RunState.QUEUED
+    same_wait = and_(Bisection.machine.is_(None), exists().where(Run.bisection_id == Bisection.id, *needed))
+    in_line = select(Bisection).where(*searching, or_(~Bisection.stalled, same_wait), Bisection.id != row.id)
+    return in_line.order_by(Bisection.priority.desc(), Bisection.id).limit(1)
+
+
+def leader_before(session: Session, row: Bisection, only: frozenset[int] | None) -> Bisection | None:
+    """Bisections over one range go one at a time, so that the rest start from the leader's builds and culprit."""
+    first = None if row.verdict_kind else session.scalar(_in_line(row).where(among(only)))
+    return first if first and (-first.priority, first.id) < (-row.priority, row.id) else None
+
+
+def call_next(session: Session, row: Bisection) -> None:
+    """`row` has stopped leading its range."""
+    if following := session.scalar(_in_line(row)):
+        following.due_at = now(session)
+
+
+def missing_worker(session: Session, row: Bisection) -> str | None:
+    """What the bisection waits for, if no worker can take one of its runs."""
+    queued = [run for run in unfinished_runs(session, row) if run.state is RunState.QUEUED]
+    workers = live_workers(session) if queued else []
+    for run in queued:
+        able = [worker for worker in workers if serves(worker, run.queue, row.machine)]
+        if able and all(worker.trouble for worker in able):
+            return f"Waiting for worker {able[0].name}, which has stepped aside: {able[0].trouble}"
+        if able:
+            continue
+        if run.queue == BUILD_QUEUE:
+            return "Waiting for a worker that builds. Start one with `lastgood worker --builds`."
+        device = run.queue.removeprefix("test:")
+        if row.machine:
+            return f"Waiting for a worker on a {row.machine} machine, where its other measurements were made."
+        if device == ANY_DEVICE:
+            return "Waiting for a worker that tests. Start one with `lastgood worker`."
+        return f"Waiting for a worker with the device {device}. Start one with `lastgood worker --device {device}:0`."
+    return None

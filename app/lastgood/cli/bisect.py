@@ -1,0 +1,125 @@
+"""`lastgood bisect` and `lastgood plan`: a report, with no server."""
+
+from __future__ import annotations
+
+import gc
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lastgood.cli import options
+from lastgood.cli.terminal import Exit, say, say_json, say_table, tell
+from lastgood.errors import InputError
+
+_LOOK_SECONDS = 0.2
+
+
+def bisect(
+    log: options.Log,
+    good: options.Good = None,
+    bad: options.Bad = None,
+    goal: options.Goal = "break",
+    rate: options.Rate = None,
+    model: options.Model = None,
+    device: options.Device = None,
+    dtype: options.Dtype = None,
+    mode: options.Mode = None,
+    suite: options.Suite = None,
+    test: options.Test = None,
+    test_id: options.TestId = None,
+    config: options.ConfigPath = None,
+    as_json: options.Json = False,
+) -> None:
+    """Find the commit behind a failure, here and now. After Ctrl-C, the same command goes on from where it was.
+
+    Exits with 0 when commits are named, 1 on an error, 2 on bad input, 3 when no commit is at fault, and 4 when the
+    budget ran out.
+    """
+    from lastgood.bisections.accept import accept_report
+    from lastgood.cli.processes import log_to_terminal, stop_on_sigterm
+    from lastgood.cli.watch import look_in, show, watch
+    from lastgood.notify import drain
+    from lastgood.roles import Roles, SlotRole, working
+    from lastgood.service import open_service
+
+    case = {"model": model, "device": device, "dtype": dtype, "mode": mode, "suite": suite, "test": test}
+    fields = options.file_fields(good=good, bad=bad, goal=goal, rate=rate, test_id=test_id, **case).report_fields()
+    service = open_service(config)
+    log_to_terminal()
+    stop_on_sigterm()
+    for mirror in service.mirrors:
+        if not mirror.path.exists():
+            tell(f"Cloning {mirror.name}.")
+    with options.open_log(log) as file:
+        accepted = accept_report(service, fields, file, str(log), patience=None)
+    if not accepted.bisections:
+        raise InputError(f"There is nothing to bisect. {' '.join(accepted.notes)}")
+    for note in accepted.notes:
+        tell(note)
+
+    numbers = [row.id for row in accepted.bisections]
+    for row in accepted.bisections:
+        if not row.state.is_active:
+            tell(
+                f"Bisection {row.id} has answered this already. "
+                f"If you have changed the test since, run `lastgood reopen {row.id} --afresh`, and then this again."
+            )
+    slots = [SlotRole.everything()] * service.config.search.parallel
+    try:
+        with working(service, Roles(control=True, slots=slots, only=frozenset(numbers))):
+            views = watch(look_in(service, service.config.project.url or ""), numbers, _LOOK_SECONDS)
+    except KeyboardInterrupt:
+        tell("Stopped. Run the same command to go on from here.")
+        raise typer.Exit(Exit.INTERRUPTED) from None
+    if unsent := drain(service):
+        tell(f"Messages still in the outbox: {unsent}. They go out when lastgood next runs.")
+    raise typer.Exit(show(views, as_json))
+
+
+def plan(
+    log: Annotated[Path | None, typer.Argument(help="A log or report; without one, give --good.")] = None,
+    good: options.Good = None,
+    bad: options.Bad = None,
+    goal: options.Goal = "break",
+    rate: options.Rate = None,
+    model: options.Model = None,
+    device: options.Device = None,
+    dtype: options.Dtype = None,
+    mode: options.Mode = None,
+    suite: options.Suite = None,
+    test: options.Test = None,
+    test_id: options.TestId = None,
+    config: options.ConfigPath = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show the candidates, top suspects, first pairs and expected hours, without building anything."""
+    # Most of a plan's time goes to imports, and it ends before its garbage could matter.
+    gc.disable()
+    from lastgood.bisections.plan import plan_report
+    from lastgood.service import open_service
+    from lastgood.views.words import count_words, duration_words, pair_words
+
+    case = {"model": model, "device": device, "dtype": dtype, "mode": mode, "suite": suite, "test": test}
+    fields = options.file_fields(good=good, bad=bad, goal=goal, rate=rate, test_id=test_id, **case).report_fields()
+    with options.open_log(log) if log else nullcontext() as file:
+        planned = plan_report(open_service(config), fields, file, str(log or ""))
+    if as_json:
+        say_json(planned.model_dump(mode="json"))
+        return
+    for one in planned.plans:
+        sizes = ", ".join(f"{count:,} in {name}" for name, count in one.commits.items())
+        say(f"{one.title} (tests.{one.test})\n  good: {pair_words(one.good)}\n  bad:  {pair_words(one.bad)}")
+        for line in one.assumed:
+            say(f"  {line}")
+        say(f"  commits: {sizes}; {count_words(one.candidates, 'candidate')} after `ignore`")
+        for first in one.first_pairs:
+            say(f"  first: {pair_words(first.pair)}{' (a ready build)' if first.source == 'fetched' else ''}")
+        say(f"  expected: {duration_words(one.hours * 3600)} of machine time\n")
+        if one.suspects:
+            rows = ((it.commit.name, f"{it.weight:.0f}x", it.commit.subject[:60], it.reason) for it in one.suspects)
+            say_table(("suspect", "weight", "subject", "why"), rows)
+            say()
+    for note in planned.notes:
+        say(note)

@@ -1,0 +1,42 @@
+"""`lastgood init`."""
+
+from __future__ import annotations
+
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from lastgood.cli import options
+from lastgood.cli.terminal import say, say_json
+from lastgood.errors import InputError
+
+
+def init(
+    folder: Annotated[Path, Argument(help="Where to write; by default here.", show_default=False)] = Path(),
+    profile: Annotated[
+        str | None, Option(metavar="pytorch-xpu|pytorch|python", help="A ready config, with its scripts.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write a commented lastgood.toml. No file is ever overwritten."""
+    from lastgood.config.load import FILE_NAME
+    from lastgood.profiles import write_profile
+
+    path = folder / FILE_NAME
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if profile:
+            written = write_profile(profile, folder)
+        elif path.exists():
+            raise InputError(f"{path} exists already. Edit it, or name another folder.")
+        else:
+            path.write_bytes((files("lastgood.config") / "starter.toml").read_bytes())
+            written = [path]
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}. Name another folder.") from None
+    if as_json:
+        say_json({"files": [str(file) for file in written]})
+    else:
+        say(f"Wrote {', '.join(map(str, written))}.\nEdit {path}, then check it with `lastgood doctor`.")

@@ -1,0 +1,107 @@
+"""`lastgood lkg`."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Exit as Stop
+from typer import Option
+
+from lastgood.cli import options
+from lastgood.cli.terminal import Exit, say, say_json, say_table, tell
+
+if TYPE_CHECKING:
+    from lastgood.cli.client import Client
+    from lastgood.ledger import AllGreen, CaseView
+
+_WHICH = "Which cases"
+_MOST_NAMED = 5
+Filter = Annotated[str | None, Option(rich_help_panel=_WHICH, show_default=False)]
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    ENV = "env"
+
+
+def lkg(
+    model: Filter = None,
+    device: Filter = None,
+    dtype: Filter = None,
+    mode: Filter = None,
+    suite: Filter = None,
+    test: Filter = None,
+    test_id: Filter = None,
+    status: Annotated[str | None, Option(rich_help_panel=_WHICH, metavar="passing|recovered|failing|flaky")] = None,
+    days: Annotated[float | None, Option(rich_help_panel=_WHICH, help="Only those uploaded in this many days.")] = None,
+    ignore_never_passed: Annotated[
+        bool, Option("--ignore-never-passed", help="Cases with no known good pair hold nothing back.")
+    ] = False,
+    limit: Annotated[int, Option(help="How many cases to list.")] = 100,
+    form: Annotated[Format, Option("--format", help="env prints the all-green pair for `eval`.")] = Format.TABLE,
+    url: options.Url = None,
+    config: options.ConfigPath = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show each case's last known good pair, and the newest pair on which they all passed.
+
+    With --format env, it exits with 1 and prints no variable if there is no such pair.
+    """
+    from lastgood.cli.client import connect
+    from lastgood.ledger import AllGreen, CasePage
+
+    case = {"model": model, "device": device, "dtype": dtype, "mode": mode, "suite": suite, "test": test}
+    given = case | {"test_id": test_id, "status": status, "days": days}
+    which: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    client: Client = connect(url, config)
+    query = which | {"ignore_never_passed": ignore_never_passed}
+    green = AllGreen.model_validate(client.call("GET", "/last-known-good/all-green", params=query))
+    if form is Format.ENV and not as_json:
+        _say_variables(green)
+        return
+    page = CasePage.model_validate(client.call("GET", "/last-known-good", params=which | {"limit": limit}))
+    if as_json:
+        say_json(page.model_dump(mode="json") | {"all_green": green.model_dump(mode="json")})
+        return
+    if page.items:
+        say_table(("case", "status", "last known good", "age", "first known bad", "bisection"), map(_row, page.items))
+        if page.total > len(page.items):
+            say(f"These are {len(page.items):,} of {page.total:,} cases. Narrow the filter, or raise --limit.")
+        say()
+    say(_about(green))
+
+
+def _say_variables(green: AllGreen) -> None:
+    if not green.commits:
+        tell(_about(green))
+        raise Stop(Exit.FAILED)
+    for repo, sha in green.commits.items():
+        say(f"LASTGOOD_COMMIT_{re.sub('[^A-Z0-9]', '_', repo.upper())}={shlex.quote(sha)}")
+
+
+def _row(case: CaseView) -> tuple[object, ...]:
+    from lastgood.views.words import pair_words
+
+    age = case.good_at and f"{max(0, (datetime.now(UTC) - case.good_at).days)} d"
+    good, bad = pair_words(case.commits or {}) or "none", pair_words(case.first_bad or {})
+    return case.title, case.status, good, age, bad, case.bisection if bad and not case.waiting else case.waiting
+
+
+def _about(green: AllGreen) -> str:
+    from lastgood.views.words import count_words, pair_words
+
+    if not green.cases:
+        return "The ledger has no case that fits. Upload results with `lastgood submit FOLDER --commit REPO=REV`."
+    cases = count_words(green.cases, "case")
+    found = f"All green, for {cases}: {pair_words(green.commits)}." if green.commits else f"No pair has {cases} green."
+    if not green.held_back_by:
+        return found
+    named = ", ".join(case.title for case in green.held_back_by[:_MOST_NAMED])
+    more = f" and {green.held_back_total - _MOST_NAMED:,} more" if green.held_back_total > _MOST_NAMED else ""
+    never = not green.commits and any(not case.commits for case in green.held_back_by)
+    advice = " --ignore-never-passed leaves out those that never passed." if never else ""
+    return f"{found} {'A newer pair is held' if green.commits else 'Held'} back by {named}{more}.{advice}"

@@ -1,0 +1,69 @@
+"""The commands, and what becomes of their errors."""
+
+from __future__ import annotations
+
+import gc
+import sys
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from lastgood.cli import bisect, demo, doctor, init, lkg, notify, parse, serve, status, submit, tokens
+from lastgood.cli.terminal import Exit, UnreachableError, say, tell
+from lastgood.errors import InputError
+
+app = typer.Typer(
+    no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False, rich_markup_mode="markdown"
+)
+
+_YOUNG_OBJECTS = 50_000
+_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Start": (demo.demo, init.init, doctor.doctor),
+    "Bisect here": (parse.parse, bisect.plan, bisect.bisect),
+    "Run a service": (serve.serve, serve.worker),
+    "Use a service": (submit.submit, status.status, lkg.lkg),
+    "Correct a bisection": (status.cancel, status.reopen, status.retract, status.skip, status.suspect),
+}
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+app.add_typer(notify.app, name="notify", rich_help_panel="Run a service")
+app.add_typer(tokens.app, name="token", rich_help_panel="Run a service")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"lastgood {version('lastgood')}")
+        raise typer.Exit
+
+
+@app.callback()
+def lastgood(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find the commit that broke a machine-learning framework, and prove it."""
+
+
+def collect_seldom() -> None:
+    """Importing makes many lasting objects, and the collector would look them over again and again."""
+    gc.set_threshold(_YOUNG_OBJECTS)
+
+
+def main() -> None:
+    collect_seldom()
+    try:
+        app(prog_name="lastgood")
+    except InputError as error:
+        tell(str(error))
+        sys.exit(Exit.BAD_INPUT)
+    except (UnreachableError, OSError) as error:
+        tell(str(error))
+        sys.exit(Exit.FAILED)
+    finally:
+        # Or the collector would go through everything once more as Python exits.
+        gc.freeze()

@@ -1,0 +1,66 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
+
+from typer import Argument, Option
+
+from lastgood.errors import InputError, describe_faults
+
+if TYPE_CHECKING:
+    from lastgood.bisections.requests import FileFields
+
+_CASE = "What failed (read from the log when left out)"
+
+ConfigPath = Annotated[Path | None, Option("--config", help="The config; else $LASTGOOD_CONFIG or ./lastgood.toml.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Url = Annotated[
+    str | None,
+    Option(
+        "--url", envvar="LASTGOOD_URL", help="A service to call, with $LASTGOOD_TOKEN; else this machine's own data."
+    ),
+]
+Log = Annotated[Path, Argument(help="A log or report, in any encoding, gzipped or not; - reads standard input.")]
+Number = Annotated[int, Argument(help="The bisection's id.")]
+Good = Annotated[list[str] | None, Option(metavar="REPO=REV", help="Where it passed; once for each repository.")]
+Bad = Annotated[list[str] | None, Option(metavar="REPO=REV", help="Where it fails; else the log's, or the heads.")]
+Goal = Annotated[str, Option(metavar="break|fix", help="Find the commit that broke it, or the one that mended it.")]
+Rate = Annotated[float | None, Option(help="How often it fails, if not always: 0.1 is one run in ten.")]
+Priority = Annotated[int, Option(help="Higher goes first, from -100 to 100.")]
+Model = Annotated[str | None, Option(rich_help_panel=_CASE)]
+Device = Annotated[str | None, Option(rich_help_panel=_CASE, help="xpu, cuda, cpu and so on.")]
+Dtype = Annotated[str | None, Option(rich_help_panel=_CASE, help="float32, float16, bfloat16, amp_fp16 or amp_bf16.")]
+Mode = Annotated[str | None, Option(rich_help_panel=_CASE, help="training or inference.")]
+Suite = Annotated[str | None, Option(rich_help_panel=_CASE)]
+Test = Annotated[str | None, Option(rich_help_panel=_CASE, help="The name of a test in the config.")]
+TestId = Annotated[str | None, Option(rich_help_panel=_CASE, help="A unit test's id.")]
+
+
+def file_fields(**given: Any) -> FileFields:
+    """A report's fields, from the options that were given."""
+    from pydantic import ValidationError
+
+    from lastgood.bisections.requests import FileFields
+
+    try:
+        return FileFields(**{name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        raise InputError(f"--{describe_faults(error.errors())}") from None
+
+
+@contextmanager
+def open_log(path: Path) -> Iterator[BinaryIO]:
+    if str(path) == "-":
+        yield sys.stdin.buffer
+        return
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Name a log file, or - for standard input.") from None
+    with file:
+        yield file

@@ -1,0 +1,29 @@
+"""`lastgood parse`."""
+
+from __future__ import annotations
+
+from lastgood.cli import options
+from lastgood.cli.terminal import say, say_json
+
+
+def parse(log: options.Log, config: options.ConfigPath = None, as_json: options.Json = False) -> None:
+    """Show what is read from a log. It needs no config, but uses one that is there."""
+    from lastgood import logs
+    from lastgood.config.load import config_path, load_config
+
+    rules = load_config(config).log_rules if config or config_path().exists() else logs.Rules()
+    with options.open_log(log) as file:
+        reading = logs.read(file, rules, str(log))
+    if as_json:
+        say_json(logs.as_json(reading))
+        return
+    for finding in reading.findings:
+        case = (finding.test_id, finding.model, finding.device, finding.mode, finding.dtype, finding.suite)
+        say(f"{finding.kind}: {' '.join(filter(None, case)) or 'no case is named'}")
+        say(f"  cause: {finding.cause or 'not shown'}{f' (line {finding.line})' if finding.line else ''}")
+        say(f"  signature: {finding.signature}")
+    if not reading.findings:
+        say(reading.why or "The log shows no failure.")
+    for label, versions in (("good", reading.good), ("bad", reading.bad)):
+        if versions:
+            say(f"{label}: " + ", ".join(f"{repo} {version}" for repo, version in versions.items()))

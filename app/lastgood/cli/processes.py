@@ -1,0 +1,67 @@
+"""What long-running commands need of their process: logs, and an orderly end."""
+
+from __future__ import annotations
+
+import json
+import logging
+import os
+import signal
+import sys
+import threading
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from lastgood.logs import mask
+
+_LIBRARIES = ("celery", "kombu", "uvicorn", "alembic", "httpx", "git")
+# What a record may carry as `extra`.
+_FIELDS = ("event", "bisection", "run", "worker", "outcome")
+
+
+class _Masked(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return mask(super().format(record))
+
+
+class _JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": mask(record.getMessage()),
+            **{name: getattr(record, name) for name in _FIELDS if hasattr(record, name)},
+        }
+        if record.exc_info:
+            line["traceback"] = mask(self.formatException(record.exc_info))
+        return json.dumps(line)
+
+
+def log_to_terminal() -> None:
+    _log_with(_Masked("%(message)s"), logging.WARNING)
+
+
+def log_as_a_service() -> None:
+    """JSON lines, unless a person is watching. LASTGOOD_LOG_FORMAT (json or text) overrides that."""
+    wanted = os.environ.get("LASTGOOD_LOG_FORMAT", "").lower() or ("text" if sys.stderr.isatty() else "json")
+    _log_with(_JsonLines() if wanted == "json" else _Masked("%(asctime)s %(levelname)s %(message)s"), logging.INFO)
+
+
+def _log_with(formatter: logging.Formatter, level: int) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(formatter)
+    logging.basicConfig(level=level, handlers=[handler], force=True)
+    for library in _LIBRARIES:
+        logging.getLogger(library).setLevel(logging.WARNING)
+
+
+def stop_on_sigterm() -> None:
+    """Make SIGTERM and a closed terminal end the process as Ctrl-C does, with its leases given back."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number is not signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+
+
+def wait_until_stopped() -> None:
+    with suppress(KeyboardInterrupt):
+        threading.Event().wait()

@@ -1,0 +1,205 @@
+"""`lastgood submit`."""
+
+from __future__ import annotations
+
+import shutil
+import tarfile
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
+
+from typer import Argument, Option
+from typer import Exit as Stop
+
+from lastgood.cli import options
+from lastgood.cli.terminal import say, say_json, say_table
+from lastgood.errors import InputError
+from lastgood.uploads.file_names import KNOWN_ENDINGS, may_hold_results
+
+if TYPE_CHECKING:
+    from lastgood.cli.client import Client
+    from lastgood.service import Service
+    from lastgood.uploads.receipt import Linked
+
+_LOOK_SECONDS = 1.0
+# A benchmark's file is named by its suite's folder, its dtype's folder and itself.
+_NAMING_PARTS = 3
+_QUICK_GZIP = 1
+
+
+@dataclass
+class _Sent:
+    answer: dict[str, Any]
+    sentences: list[str]
+    bisections: list[Linked]
+
+
+def submit(
+    paths: Annotated[
+        list[Path], Argument(help="Logs, benchmark CSVs or JUnit XML, gzipped or not; folders of them; or -.")
+    ],
+    commit: Annotated[
+        list[str] | None, Option(metavar="REPO=REV", help="The pair that was tested: enter its results in the ledger.")
+    ] = None,
+    good: options.Good = None,
+    bad: options.Bad = None,
+    goal: options.Goal = "break",
+    rate: options.Rate = None,
+    priority: options.Priority = 0,
+    model: options.Model = None,
+    device: options.Device = None,
+    dtype: options.Dtype = None,
+    mode: options.Mode = None,
+    suite: options.Suite = None,
+    test: options.Test = None,
+    test_id: options.TestId = None,
+    source_url: Annotated[str | None, Option(help="A link to the job or the issue.")] = None,
+    wait: Annotated[bool, Option("--wait", help="Wait for the verdicts, and exit as `bisect` does.")] = False,
+    summary: Annotated[
+        Path | None, Option(envvar="GITHUB_STEP_SUMMARY", help="A file to append a Markdown summary to.")
+    ] = None,
+    url: options.Url = None,
+    config: options.ConfigPath = None,
+    as_json: options.Json = False,
+) -> None:
+    """Send a night's results (with --commit), or report failures to bisect (without).
+
+    It tries again for two minutes when the service is away; a repeat does no harm.
+    """
+    from lastgood.cli.client import Client, connect, own_service
+    from lastgood.uploads.receipt import summary_markdown
+
+    if commit and (good or bad or rate or priority or goal.lower() != "break"):
+        raise InputError(
+            "--commit enters results; --good, --bad, --goal, --rate and --priority go with a report. Drop one."
+        )
+    if not (commit or good or bad) and any(path.is_dir() for path in paths):
+        raise InputError(
+            "Say which pair this folder is about: --commit REPO=REV, or --bad to bisect every failure in it."
+        )
+    case = {"model": model, "device": device, "dtype": dtype, "mode": mode, "suite": suite, "test": test}
+    about = case | {"test_id": test_id, "source_url": source_url}
+    fields = options.file_fields(good=good, bad=bad, goal=goal, rate=rate, priority=priority, **about)
+    query = fields.model_dump(mode="json", exclude_defaults=True)
+    files = _files_in(paths)
+    service = None if url else own_service(config)
+    client = Client.local(service) if service else connect(url, config)
+    sent = _upload(client, files, query | {"commit": commit}) if commit else _report(client, files, query)
+    if summary:
+        _append(summary, summary_markdown(sent.sentences, sent.bisections))
+    if not as_json:
+        say("\n".join(sent.sentences))
+        if sent.bisections:
+            # Without project.url, nothing here knows where the dashboard is.
+            shown = 3 if service and not service.config.project.url else 4
+            rows = ((it.id, it.state, it.title, it.url)[:shown] for it in sent.bisections)
+            say_table(("id", "state", "case", "url")[:shown], rows)
+    if wait:
+        raise Stop(_wait(client, service, sent, summary, as_json))
+    if as_json:
+        say_json(sent.answer)
+
+
+def _files_in(paths: Sequence[Path]) -> list[Path]:
+    files = []
+    for path in paths:
+        found = [file for file in sorted(path.rglob("*")) if file.is_file() and may_hold_results(file.name)]
+        if path.is_dir() and not found:
+            raise InputError(f"{path} has no file that ends in {', '.join(KNOWN_ENDINGS)}. Name the files themselves.")
+        files += found or [path]
+    return files
+
+
+def _name(file: Path) -> str:
+    return "-" if str(file) == "-" else "/".join(file.absolute().parts[1:][-_NAMING_PARTS:])
+
+
+@contextmanager
+def _copy_of(path: Path) -> Iterator[BinaryIO]:
+    """A pipe can be read only once, and a retry sends the body again."""
+    with options.open_log(path) as file, tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(file, copy)
+        copy.flush()
+        yield copy
+
+
+@contextmanager
+def _archive_of(files: Sequence[Path]) -> Iterator[BinaryIO]:
+    with tempfile.TemporaryFile() as packed:
+        with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=_QUICK_GZIP) as archive:
+            for path in files:
+                # A file that is named is read whatever its ending.
+                member = tarfile.TarInfo(_name(path) if may_hold_results(path.name) else f"{_name(path)}.log")
+                with _copy_of(path) as copy:
+                    member.size = copy.tell()
+                    copy.seek(0)
+                    archive.addfile(member, copy)
+        packed.flush()
+        yield packed
+
+
+def _upload(client: Client, files: Sequence[Path], query: dict[str, Any]) -> _Sent:
+    from lastgood.uploads.receipt import Receipt
+
+    with _archive_of(files) as body:
+        answer = client.call("POST", "/results/file", params=query, file=body, retry=True)
+    receipt = Receipt.model_validate(answer)
+    return _Sent(answer, [receipt.sentence, *receipt.notes], receipt.bisections)
+
+
+def _report(client: Client, files: Sequence[Path], query: dict[str, Any]) -> _Sent:
+    from lastgood.uploads.receipt import Linked
+
+    reports, sentences, refusals = [], [], []
+    for path in files:
+        try:
+            with _copy_of(path) as body:
+                named = query | {"name": _name(path)}
+                reports.append(client.call("POST", "/reports/file", params=named, file=body, retry=True))
+        except InputError as refusal:
+            refusals.append(refusal)
+            sentences.append(f"{path}: {refusal}")
+        else:
+            assumed = (line for started in reports[-1]["bisections"] for line in started["assumed"])
+            sentences += [f"{path}: {line}" for line in dict.fromkeys([*reports[-1]["notes"], *assumed])]
+    if not reports:
+        raise refusals[0]
+    numbers = dict.fromkeys(started["id"] for report in reports for started in report["bisections"])
+    linked = [Linked.model_validate(client.call("GET", f"/bisections/{number}", retry=True)) for number in numbers]
+    answer = {"reports": reports, "bisections": [it.model_dump(mode="json") for it in linked], "notes": sentences}
+    return _Sent(answer, [f"Reported {len(reports):,} of {len(files):,} files.", *sentences], linked)
+
+
+def _wait(client: Client, service: Service | None, sent: _Sent, summary: Path | None, as_json: bool) -> int:
+    from lastgood.cli.watch import show, watch
+    from lastgood.roles import Roles, SlotRole, working
+    from lastgood.views.bisection import BisectionView
+    from lastgood.views.markdown import as_markdown
+
+    def look(number: int) -> BisectionView:
+        return BisectionView.model_validate(client.call("GET", f"/bisections/{number}", retry=True))
+
+    numbers = [linked.id for linked in sent.bisections]
+    with ExitStack() as stack:
+        if service and service.settings.embedded and numbers:
+            # There may be no server to do the work.
+            slots = [SlotRole.everything()] * service.config.search.parallel
+            stack.enter_context(working(service, Roles(control=True, slots=slots, only=frozenset(numbers))))
+        # The cases of a red night may all end in one verdict.
+        views = list({view.id: view for view in watch(look, numbers, _LOOK_SECONDS)}.values())
+    if summary:
+        _append(summary, "".join(f"\n{as_markdown(view)}" for view in views))
+    return show(views, as_json)
+
+
+def _append(path: Path, text: str) -> None:
+    try:
+        with path.open("a", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise InputError(
+            f"It was sent, but {path} cannot be written: {error.strerror}. Name another --summary."
+        ) from None

@@ -1,0 +1,189 @@
+"""The keys of lastgood.toml."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PrivateAttr, model_validator
+
+from lastgood.config.notifiers import GitHub, Notifier
+from lastgood.config.values import Bytes, Command, Globs, Lowercase, Minutes, Name, Pattern, Seconds, Table
+from lastgood.logs.records import FailureKind, Rules
+
+HOUR = 3600.0
+CaseField = Literal["suite", "model", "device", "mode", "dtype", "test_id"]
+
+
+class Project(Table):
+    name: str = "lastgood"
+    pass_env: list[str] = []
+    # Where people reach the service, for links in messages.
+    url: str | None = None
+
+
+class Pin(Table):
+    repo: str
+    file: str
+
+
+class Repo(Table):
+    name: Name
+    url: Annotated[str, Field(min_length=1, pattern=r"^[^-]")]
+    branch: Annotated[str, Field(pattern=r"^[^-\s]\S*$")] = "main"
+    ignore: Globs = []
+    no_rebuild: Globs = []
+    pinned_by: Pin | None = None
+    # Files that pin what is not searched, such as Triton.
+    pin_files: Globs = ["**/ci_commit_pins/**", "*pin*.txt", "*version*.txt", "third_party/*.txt", "requirements*.txt"]
+    nightly_branch: str = "nightly"
+    web_url: Annotated[str, Field(pattern=r"^https?://")] | None = None
+
+    @property
+    def variable(self) -> str:
+        """The repository's name as environment variables spell it."""
+        return re.sub(r"[^A-Z0-9]", "_", self.name.upper())
+
+
+class Build(Table):
+    command: Command
+    minutes: Minutes | None = None
+    timeout: Seconds = 6 * HOUR
+    fingerprint: Command | None = None
+    clean: Command | None = None
+    overlay: Command | None = None
+
+
+class Prebuilt(Table):
+    list: Command
+    fetch: Command
+    minutes: Minutes | None = None
+    timeout: Seconds = HOUR
+
+
+class MetricRule(Table):
+    pattern: Pattern
+    better: Annotated[Literal["higher", "lower"], Lowercase]
+    tolerance: Annotated[float, Field(gt=0, lt=1)] = 0.05
+
+    @model_validator(mode="after")
+    def _captures_the_number(self) -> Self:
+        if not re.compile(self.pattern).groups:
+            raise ValueError("its pattern needs a group around the number, as in '^([0-9.]+)x$'")
+        return self
+
+
+class TestRule(Table):
+    command: Command
+    # A value or a list of them, with shell wildcards. `kind` is the finding's.
+    match: dict[CaseField | Literal["kind"], str | list[str]] = {}
+    minutes: Minutes | None = None
+    timeout: Seconds = 2 * HOUR
+    pass_pattern: Pattern | None = None
+    metric: MetricRule | None = None
+    # By repository; it replaces that repository's own list.
+    ignore: dict[str, Globs] = {}
+    # Values to try on the bad pair for what a report leaves open.
+    try_values: dict[CaseField, list[str]] = {}
+    # Writes $LASTGOOD_OUT/layers.json; needed only when `command` does not use the training check.
+    layers: Command | None = None
+
+
+class Environment(Table):
+    command: Command | None = None
+    health: Command | None = None
+
+
+class Search(Table):
+    confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.99
+    follow_up: bool = True
+    parallel: Annotated[int, Field(ge=1, le=64)] = 1
+    budget: Seconds = 48 * HOUR
+    daily_budget: Seconds = 200 * HOUR
+    step_back: Annotated[int, Field(ge=1)] = 2048
+
+
+class FailurePattern(Table):
+    pattern: Pattern
+    kind: Annotated[FailureKind, Lowercase] = FailureKind.CRASH
+
+
+class Logs(Table):
+    noise: list[Pattern] = []
+    failures: list[FailurePattern] = []
+
+
+class Store(Table):
+    url: str | None = None
+    cache_size: Bytes = 200 * 10**9
+    keep_logs: Seconds = 90 * 24 * HOUR
+
+
+class Limits(Table):
+    range: Annotated[int, Field(ge=1)] = 50_000
+    queue: Annotated[int, Field(ge=1)] = 10_000
+    requests_per_minute: Annotated[int, Field(ge=1)] = 6_000
+
+
+class Access(Table):
+    anonymous_read: bool = False
+
+
+class Config(Table):
+    project: Project = Project()
+    repos: Annotated[list[Repo], Field(min_length=1)]
+    build: Build | None = None
+    prebuilt: Prebuilt | None = None
+    tests: Annotated[dict[Name, TestRule], Field(min_length=1)]
+    environment: Environment = Environment()
+    search: Search = Search()
+    logs: Logs = Logs()
+    store: Store = Store()
+    limits: Limits = Limits()
+    access: Access = Access()
+    github: GitHub | None = None
+    notify: list[Notifier] = []
+
+    _folder: Path = PrivateAttr(default_factory=Path.cwd)
+
+    @property
+    def folder(self) -> Path:
+        """Where commands run and relative paths start."""
+        return self._folder
+
+    @property
+    def repo_names(self) -> tuple[str, ...]:
+        return tuple(repo.name for repo in self.repos)
+
+    @property
+    def log_rules(self) -> Rules:
+        failures = tuple((failure.pattern, failure.kind) for failure in self.logs.failures)
+        return Rules(repos=self.repo_names, noise=tuple(self.logs.noise), failures=failures)
+
+    @property
+    def output_rules(self) -> Rules:
+        """For text that only programs have written."""
+        return replace(self.log_rules, prose=False)
+
+    @model_validator(mode="after")
+    def _names_agree(self) -> Self:
+        names = self.repo_names
+        if len({repo.variable for repo in self.repos}) < len(names):
+            raise ValueError("repos: two names differ only in case or punctuation. Rename one")
+        known = f"Use one of: {', '.join(names)}"
+        pinned_by = {repo.name: repo.pinned_by.repo for repo in self.repos if repo.pinned_by}
+        for name, holder in pinned_by.items():
+            key = f"repos[{names.index(name)}].pinned_by.repo"
+            if holder not in names:
+                raise ValueError(f'{key}: there is no repository "{holder}". {known}')
+            above: str | None = holder
+            for _ in names:
+                if above == name:
+                    raise ValueError(f"{key}: {name} ends up pinned by itself. Remove one pinned_by")
+                above = pinned_by.get(above or "")
+        for test, rule in self.tests.items():
+            for name in rule.ignore.keys() - set(names):
+                raise ValueError(f'tests.{test}.ignore: there is no repository "{name}". {known}')
+        return self

@@ -1,0 +1,134 @@
+"""Completes and checks the two ends of a range."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from lastgood.config.schema import Config
+from lastgood.errors import InputError, TooLargeError
+from lastgood.history.mirror import Mirror
+from lastgood.history.mirrors import Commits, Mirrors
+from lastgood.history.versions import UnknownVersionError, Version, nightly_source, resolve
+from lastgood.search.records import Goal
+
+_SHORTEST_SHA = 7
+
+
+@dataclass(frozen=True)
+class Ends:
+    """`start` is the older pair: the good one, or the bad one when a fix is wanted."""
+
+    start: Commits
+    end: Commits
+    # Nobody gave a start: it is only how far back the search may step.
+    open_ended: bool
+    assumed: tuple[str, ...]
+
+
+def complete(
+    mirrors: Mirrors, written: Commits, label: str, *, older: bool = False
+) -> tuple[dict[str, str], list[str]]:
+    """A commit for every repository, from versions for some or none, and what was assumed on the way."""
+    given = {mirrors[name].name: version for name, version in written.items()}
+    commits: dict[str, str] = {}
+    assumed: list[str] = []
+
+    def take(mirror: Mirror, version: Version) -> None:
+        commits[mirror.name] = version.sha
+        if version.assumed:
+            reading = f'"{given[mirror.name]}" is taken as' if mirror.name in given else "is taken as"
+            assumed.append(f"The {label} {mirror.name} {reading} {version.sha[:10]}, {version.assumed}.")
+
+    for mirror in mirrors.holders_first():
+        if mirror.name in given:
+            take(mirror, _given(mirrors, mirror, given[mirror.name], commits, older))
+    moment = max((mirrors[name].time(sha) for name, sha in commits.items()), default=None)
+    for mirror in mirrors.holders_first():
+        if mirror.name not in given:
+            take(mirror, _missing(mirrors, mirror, commits, moment))
+    return {mirror.name: commits[mirror.name] for mirror in mirrors}, assumed
+
+
+def _given(mirrors: Mirrors, mirror: Mirror, written: str, commits: Commits, older: bool) -> Version:
+    try:
+        version = resolve(mirror, written, older=older)
+    except UnknownVersionError:
+        pinned = mirrors.pinned(mirror, commits)
+        if pinned and len(written) >= _SHORTEST_SHA and pinned.startswith(written.lower()):
+            return Version(pinned)
+        raise
+    if source := nightly_source(mirror, version.sha):
+        return Version(source, "the commit that this nightly was made from")
+    return version
+
+
+def _missing(mirrors: Mirrors, mirror: Mirror, commits: Commits, moment: int | None) -> Version:
+    branch = mirror.repo.branch
+    if moment is None:
+        return Version(mirror.head(), f"the head of {branch}")
+    if (pin := mirror.repo.pinned_by) and (pinned := mirrors.pinned(mirror, commits)):
+        base = mirror.merge_base(pinned, mirror.head())
+        if base == pinned:
+            return Version(pinned, f"the commit that {pin.repo} pins")
+        if base:
+            return Version(base, f"where the commit that {pin.repo} pins leaves {branch}")
+    return Version(_head_or_root(mirror, moment), f"the head of {branch} at that time")
+
+
+def _head_or_root(mirror: Mirror, moment: int) -> str:
+    return mirror.head_at(moment) or mirror.git("rev-list", "--first-parent", "--max-parents=0", mirror.head())
+
+
+def find_ends(mirrors: Mirrors, config: Config, good: Commits, bad: Commits, goal: Goal) -> Ends:
+    """The range that these versions describe. The mirrors must be fresh."""
+    (first, older), (last, newer) = [("good", good), ("bad", bad)][:: 1 if goal is Goal.BREAK else -1]
+    end, assumed = complete(mirrors, newer, last)
+    if older:
+        start, notes = complete(mirrors, older, first, older=True)
+        assumed += notes
+    else:
+        start = _far_back(mirrors, end, config.search.step_back)
+        assumed.append(
+            f"No {first} pair is known, so the search steps back, by {config.search.step_back:,} commits at most."
+        )
+    named = {mirrors[name].name for name in older}
+    for mirror in mirrors:
+        name = mirror.name
+        if name in named and start[name] != end[name] and mirror.is_ancestor(end[name], start[name]):
+            advice = (
+                'set the goal to "fix" to find the commit that mended it' if goal is Goal.BREAK else "drop the goal"
+            )
+            raise InputError(
+                f"The {first} {name} {start[name][:10]} is newer than the {last} one, {end[name][:10]}, "
+                f"so good and bad look swapped. Swap them, or {advice}."
+            )
+        if not (base := mirror.line_leaves_at(start[name], end[name])):
+            raise InputError(
+                f"{start[name][:10]} and {end[name][:10]} of {name} share no history. Give commits of one branch."
+            )
+        if base != start[name]:
+            assumed.append(
+                f"The {first} {name} {start[name][:10]} is off the branch, "
+                f"so the range starts at its merge base, {base[:10]}."
+            )
+            start[name] = base
+    size = sum(mirror.depth(end[mirror.name]) - mirror.depth(start[mirror.name]) for mirror in mirrors)
+    if not size:
+        raise InputError(f"The range is empty: good and bad are the same commits. Give an older {first} pair.")
+    if size > config.limits.range:
+        raise TooLargeError(
+            f"The range holds {size:,} commits, and the limit is {config.limits.range:,}. "
+            f"Give a newer {first} pair, or raise limits.range."
+        )
+    return Ends(start, end, not older, tuple(assumed))
+
+
+def _far_back(mirrors: Mirrors, end: Commits, limit: int) -> dict[str, str]:
+    """The pair that existed `limit` commits before `end`."""
+    lines, steps = {}, []
+    for mirror in mirrors:
+        listed = mirror.git("rev-list", "--first-parent", "--timestamp", f"--max-count={limit + 1}", end[mirror.name])
+        lines[mirror.name] = [line.split() for line in listed.splitlines()]
+        steps += [(int(moment), mirror.name) for moment, _ in lines[mirror.name][:-1]]
+    taken = [name for _, name in sorted(steps, reverse=True)[:limit]]
+    return {name: line[taken.count(name)][1] for name, line in lines.items()}

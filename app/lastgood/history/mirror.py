@@ -1,0 +1,178 @@
+"""A bare copy of one remote's branches and tags."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import shutil
+import threading
+import time
+from functools import lru_cache
+from pathlib import Path
+
+from filelock import FileLock
+from git import Git, GitCommandError
+from pydantic import TypeAdapter
+
+from lastgood.config.schema import Repo
+from lastgood.errors import InputError
+from lastgood.history.remembered import remembered
+from lastgood.logs import mask
+
+_REFS = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+_GIT_ENVIRONMENT = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_LITERAL_PATHSPECS": "1",
+    # A stalled transfer ends instead of holding the mirror's lock for ever.
+    "GIT_HTTP_LOW_SPEED_LIMIT": "1000",
+    "GIT_HTTP_LOW_SPEED_TIME": "120",
+}
+_SHA = re.compile(r"\b[0-9a-f]{7,64}\b")
+_REMEMBERED = 65_536
+_NUMBER = TypeAdapter(int)
+
+
+class RemoteError(InputError):
+    """A remote cannot be reached."""
+
+
+def run_git(folder: Path, *arguments: str, environment: dict[str, str] | None = None) -> str:
+    command = ["git", "-c", "core.quotePath=false", "-c", "log.showSignature=false", *arguments]
+    output = Git(folder).execute(
+        command, env=_GIT_ENVIRONMENT | (environment or {}), with_extended_output=False, as_process=False,
+        stdout_as_string=False,
+    )  # fmt: skip
+    return output.decode(errors="replace")
+
+
+def complaint_of(error: GitCommandError) -> str:
+    text = str(error.stderr).strip().removeprefix("stderr: '").removesuffix("'")
+    return mask(next((line for line in text.splitlines() if line.startswith(("fatal", "error"))), text).strip())
+
+
+class Mirror:
+    def __init__(self, repo: Repo, config_folder: Path, home: Path) -> None:
+        self.repo = repo
+        self.name = repo.name
+        is_remote = re.match(r"[^/]+:", repo.url)
+        self.url = repo.url if is_remote else str((config_folder / Path(repo.url).expanduser()).resolve())
+        self.path = home / "mirrors" / f"{repo.name}-{hashlib.sha256(self.url.encode()).hexdigest()[:8]}.git"
+        self._lock = threading.Lock()
+        self._fetched_at = float("-inf")
+        self._published: set[str] = set()
+        # Facts about commits never change.
+        self.depth = lru_cache(_REMEMBERED)(self._depth)
+        self.time = lru_cache(_REMEMBERED)(self._time)
+        self.merge_base = lru_cache(_REMEMBERED)(self._merge_base)
+        self.pin = lru_cache(_REMEMBERED)(self._pin)
+
+    def git(self, *arguments: str) -> str:
+        return run_git(self.path, *arguments)
+
+    def ask(self, *arguments: str) -> str | None:
+        """Git's answer, or None where it has none."""
+        try:
+            return self.git(*arguments) or None
+        except GitCommandError:
+            return None
+
+    def refresh(self, since: float | None = None) -> None:
+        """Clone or fetch, unless a fetch began after `since` on the monotonic clock."""
+        since = time.monotonic() if since is None else since
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self._lock, FileLock(self.path.with_suffix(".lock")):
+            if self._fetched_at >= since:
+                return
+            began = time.monotonic()
+            try:
+                self._fetch() if self.path.exists() else self._clone()
+            except GitCommandError as error:
+                raise RemoteError(
+                    f"Cannot reach {self.name} at {mask(self.url)}: {complaint_of(error)}. "
+                    "Check its url in the config, and this machine's access to it."
+                ) from None
+            self._fetched_at = began
+
+    def _clone(self) -> None:
+        for stale in self.path.parent.glob(f"{self.path.stem}.*.part"):
+            shutil.rmtree(stale, ignore_errors=True)
+        part = self.path.with_suffix(f".{time.time_ns()}.part")
+        run_git(self.path.parent, "clone", "--quiet", "--bare", "--template=", "--", self.url, str(part))
+        # Checkouts borrow these objects, and a search outlives a force-push, so nothing is ever pruned.
+        run_git(part, "config", "gc.auto", "0")
+        run_git(part, "-c", "commitGraph.generationVersion=1", "commit-graph", "write", "--reachable", "--split")
+        part.rename(self.path)
+
+    def _fetch(self) -> None:
+        # We hold the mirror's lock, so any of git's own was left by a killed process.
+        for folder in ("refs", "objects/info"):
+            for stale in (*self.path.glob("*.lock"), *(self.path / folder).rglob("*.lock")):
+                stale.unlink(missing_ok=True)
+        self.git("fetch", "--quiet", "--prune", "--no-auto-gc", "--no-write-fetch-head", "--", self.url, *_REFS)
+
+    def has(self, sha: str) -> bool:
+        return self.path.exists() and self.commit(sha) is not None
+
+    def obtain(self, sha: str) -> bool:
+        """Fetch a commit that may be on no branch. Only for pins, and for pairs that the service chose."""
+        if not self.has(sha):
+            self.ask("fetch", "--quiet", "--no-tags", "--no-auto-gc", "--no-write-fetch-head", "--", self.url, sha)
+        return self.has(sha)
+
+    def commit(self, revision: str) -> str | None:
+        return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+
+    def head(self) -> str:
+        if sha := self.commit(f"refs/heads/{self.repo.branch}"):
+            return sha
+        branches = self.git(
+            "for-each-ref", "--count=5", "--sort=-committerdate", "--format=%(refname:short)", "refs/heads"
+        )
+        raise InputError(
+            f'{self.name} has no branch "{self.repo.branch}". '
+            f"Set its branch in the config; it has: {', '.join(branches.split()) or 'none'}."
+        )
+
+    def head_at(self, moment: int) -> str | None:
+        return self.ask("rev-list", "-1", "--first-parent", f"--min-age={moment}", self.head())
+
+    def is_published(self, sha: str) -> bool:
+        """Whether a branch or tag holds the commit. Forks' commits can be had by SHA too, and must not be built."""
+        if (
+            sha not in self._published
+            and self.has(sha)
+            and not self.git("rev-list", "-1", sha, "--not", "--branches", "--tags")
+        ):
+            self._published.add(sha)
+        return sha in self._published
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return older == newer or self.merge_base(older, newer) == older
+
+    def line_leaves_at(self, sha: str, end: str) -> str | None:
+        """The newest commit on the first-parent line of `end` that `sha` holds. None if they share none."""
+        newer = self.git("rev-list", "--first-parent", "--parents", end, f"^{sha}")
+        return next(iter(newer.rpartition("\n")[2].split()[1:]), None) if newer else end
+
+    def _depth(self, sha: str) -> int:
+        """How many commits it holds: always more than any of its ancestors."""
+        return remembered(self.path, ("depth", sha), _NUMBER, lambda: int(self.git("rev-list", "--count", sha)))
+
+    def _time(self, sha: str) -> int:
+        return int(self.git("log", "-1", "--format=%ct", sha))
+
+    def _merge_base(self, one: str, other: str) -> str | None:
+        return self.ask("merge-base", one, other)
+
+    def _pin(self, sha: str, file: str) -> str | None:
+        """The revision that a submodule or text file names at this commit."""
+        entry = self.ask("ls-tree", sha, "--", file)
+        if not entry:
+            return None
+        _, kind, target = entry.split(maxsplit=3)[:3]
+        if kind != "blob":
+            return target if kind == "commit" else None
+        text = self.git("cat-file", "blob", target).replace("\0", "").replace("\ufeff", "").replace("\ufffd", "")
+        lines = [line for line in map(str.strip, text.splitlines()) if line and not line.startswith("#")]
+        named = _SHA.search("\n".join(lines).lower())
+        return named[0] if named else next(iter(lines), None)

@@ -1,0 +1,20 @@
+"""Results, and the last known good pair of each case."""
+
+from lastgood.ledger.green import AllGreen, all_green
+from lastgood.ledger.history import CaseHistory, case_history
+from lastgood.ledger.listing import CaseFilter, CasePage, CaseView, list_cases
+from lastgood.ledger.verdicts import drop_verdict, take_verdict, verdict_depths
+
+__all__ = [
+    "AllGreen",
+    "CaseFilter",
+    "CaseHistory",
+    "CasePage",
+    "CaseView",
+    "all_green",
+    "case_history",
+    "drop_verdict",
+    "list_cases",
+    "take_verdict",
+    "verdict_depths",
+]

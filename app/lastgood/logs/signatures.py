@@ -1,0 +1,66 @@
+"""What stays of a failure when everything that differs between two runs of it is taken away."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from functools import lru_cache
+
+from lastgood.logs.records import FailureKind, Subject
+from lastgood.logs.signals import signal_in
+from lastgood.logs.unit_tests import function_of
+
+SIGNATURE_LENGTH = 16
+# What follows is advice, or a dump of values.
+GIST_LENGTH = 200
+# Where these show (which tensor, which step, which allocation) is chance; that they happen is the failure.
+TOLD_BY_KIND = frozenset(
+    {
+        FailureKind.ACCURACY,
+        FailureKind.PERFORMANCE,
+        FailureKind.DIVERGENCE,
+        FailureKind.OUT_OF_MEMORY,
+        FailureKind.TIMEOUT,
+    }
+)
+# Their messages read the same for every operator, so the case has to tell them apart.
+TOLD_BY_CASE = frozenset({FailureKind.ACCURACY, FailureKind.PERFORMANCE, FailureKind.ASSERTION})
+REWRITES = tuple(
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"^(?:\w+\.)+(?=[A-Z]\w*(?::|$| in ))", ""),
+        (r"\d{4}-\d\d-\d\d[T -]\d\d:\d\d:\d\d[\d.,]*Z?", ""),
+        (r"(?i)\b(host(?:name)?|node)( ?[=:] ?)[\w.-]+", r"\1"),
+        (r" Name:'[^']*'", ""),
+        (r"(?<![\w.~+-])(?:/tmp|/var/tmp|/dev/shm)/[^\s'\":,)]*", "<temp>"),
+        (r"(?<![\w.~+@/\\-])(?:[A-Z]:|[\w.~+@-]*+)(?:[/\\]+[\w.~+@-]++)*[/\\]([\w+-]+\.\w+)", r"\1"),
+        (r"(?<![\w.~+-])(?:/[\w.~+@-]++){2,}/?", "<path>"),
+        (r"\btmp\w{6,}|\bc[a-z2-7]{40,}", "<temp>"),
+        (r"\b0x[0-9a-fA-F]+|\b(?=[a-f]*\d)[0-9a-f]{8,}(?:-[0-9a-f]{4,})*\b", "#"),
+        (r"(?i)(?<=[a-z])(?:_|-op)\d+(?![a-z\d])|\b(?:buf|arg|rank|gw|tmp|pid|[su])\d+", "#"),
+        # An error's code is part of its name.
+        (r"(?i)\b(error|errno|code|status|returns|signal)[ :=]{1,3}(-?\d+)\b(?!\.\d)", r"\1_\2"),
+        (r"(?i)(?<![\w])[-+]?(?:\d+\.?\d*(?:e[-+]?\d+)?(?: ?[kmgt]i?b\b| ?bytes\b|m?s\b)?|nan\b|inf\b)", "#"),
+        (r"#(?:[\s,.:x\[\]()]*+#)+,?", "#"),
+        (r"[‘’`\"]", "'"),
+        (r"\s+", " "),
+    )
+)
+
+
+def signature_of(kind: FailureKind, cause: str | None, subject: Subject) -> str:
+    error = gist(cause) if cause and kind not in TOLD_BY_KIND else ""
+    case = ""
+    if cause is None or kind in TOLD_BY_CASE:
+        case = function_of(subject.test_id) if subject.test_id else subject.model or ""
+    return hashlib.sha256(f"{kind}\n{error}\n{case}".encode()).hexdigest()[:SIGNATURE_LENGTH]
+
+
+@lru_cache(maxsize=4096)
+def gist(cause: str) -> str:
+    """The message without ids, addresses, paths, line numbers and measured values."""
+    if signal := signal_in(cause):
+        return signal
+    for pattern, replacement in REWRITES:
+        cause = pattern.sub(replacement, cause)
+    return cause[:GIST_LENGTH].strip(" .").lower()

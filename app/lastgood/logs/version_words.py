@@ -1,0 +1,191 @@
+"""Reads one sentence for revisions: whose each is, and whether it is called good or bad."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
+
+from lastgood.logs.versions import End, Form, Version
+
+LONGEST_SENTENCE = 1500
+SHA = r"[0-9a-f]{7,40}"
+REVISION = re.compile(
+    rf"""
+    https?://[\w.-]+/(?:[\w.-]+/)*?(?P<project>[\w.-]+)/(?:-/)?(?:commits?|tree|compare)/
+        (?P<linked>{SHA})(?:\.{{2,3}}(?P<until>{SHA}))?\b[^\s)]*
+    | https?://\S+
+    | (?<![\w/+-])(?<!\w\.)(?:
+        (?P<date>20\d\d-[01]\d-[0-3]\d)(?![T\ ]\d\d:)
+      | (?P<build>\d+\.\d+\.\d+(?:(?:a|b|rc)\d+)?(?:\.dev\d{{8}}(?:\+\w+(?:\.\w+)*)?|\+(?:git)?{SHA}))
+      | (?P<release>(?:release/|v)?\d{{1,4}}\.\d+(?:\.\d+)?(?:-?(?:a|b|rc|\.post)\d+)?(?:\+\w+(?:\.\w+)*)?)
+      | (?P<sha>{SHA})
+    )(?![\w/%]|[.-]\w)
+    """,
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
+)
+LINK = re.compile(r"\[`?[0-9a-f]{7,40}`?\]\((?=http)")
+GLUED_RELEASE = re.compile(r"\b(pytorch|torch|pt)-?(?=\d\.\d)", re.IGNORECASE)
+# As in the name of an environment: `pytorch_2.9_nightly_20250801`.
+NIGHTLY_DAY = re.compile(r"(?:_\d+\.\d+_)?nightly[ _-](20\d\d)([01]\d)([0-3]\d)\b", re.IGNORECASE)
+# The subject of a nightly's commit, which names the commit that it was made from.
+NIGHTLY_SUBJECT = re.compile(rf"20\d\d-\d\d-\d\d nightly release \(({SHA})\)")
+CLAUSE_BREAK = re.compile(r"[,;，；。]|\. |\b(?:but(?! not)|while|whereas|and)\b|(?=\b(?:vs|compared|but not|than)\b)")
+TURN = re.compile(r"[;；。]|\. |\b(?:but|while|whereas|not)\b")
+RANGE_START = re.compile(r"\b(?:between|from|range)\b[^,;]{0,40}$")
+RANGE_MIDDLE = re.compile(r"\W*(?:and|to)\b[\w ]{0,24}\W*$")
+ARROW = re.compile(r"[\s`]*(?:\.{2,3}|-+>|→)[\s`]*$")
+
+WORKS, FAILS = r"(?:pass(?:e[sd]|ing)?|work(?:s|ed|ing)?)", r"(?:fail(?:s|ed|ing|ures?)?|regress\w*|crash\w*|errors?)"
+END_WORDS = re.compile(
+    rf"""\b(?:
+      (?P<neither>fix(?:ed|es)?|recover\w+|resolved|guilty|culprit|suspect\w*|revert\w*+(?!\ back)
+        |caused\ by|introduced|bisected|(?:regressed|offending|breaking)\ (?:in\ this\ )?commit
+        |now\ {WORKS}|{WORKS}\ (?:again|now|(?:in|with|on)\ (?:the\ )?(?:latest|newer)))
+    | (?P<not_good>(?:not|\w{{1,9}}n['’]t|cannot|no\ longer|stopped)\ (?:{WORKS}|run)|but\ not)
+    | (?P<good>(?:no|not|\w{{1,9}}n['’]t|without)\ (?:\w+\ )?(?:{FAILS}|issues?|problems?|reproduc\w+|happen|occur)
+        |good|lkg|{WORKS}|fine|ok|green|baseline|success\w*|vs|compared\ (?:with|to)|than
+        |can\ (?:only\ )?run)
+    | (?P<bad>bad|broken?|breaks|red|{FAILS}|drops?|dropped|slower|hangs?|segfaults?|ooms?)
+    )\b|(?P<good_zh>(?<!不)正常)|(?P<bad_zh>报错|失败|不正常)""",
+    re.VERBOSE,
+)
+ENDS = {"neither": End.NEITHER, "good": End.GOOD, "good_zh": End.GOOD}
+# These count only where nothing plainer is said: "latest good" is good.
+EARLIER = re.compile(r"\b(?:old|previous\w*|ref|refer|reference|before|base|downgrad\w+|back to)\b")
+LATER = re.compile(r"\b(?:current|target|new|after|upgrad\w+)\b")
+# What must stand next to a revision of no named repository. Logs are full of other hashes and numbers.
+ANNOUNCEMENT = re.compile(
+    rf"\b(?:commit|sha|revision|nightly|version|release|good|bad|lkg|baseline|working|broken|between|since"
+    rf"|(?:{WORKS}|{FAILS}|fine|broke)(?: \w+)? (?:at|on|with|in)|(?:last|first) \w+)\b"
+)
+COMPARED = re.compile(r"\bslower\b|\bregression\b|\bcompared (?:with|to)\b", re.IGNORECASE)
+FILLER = re.compile(
+    r"(?:\W|\b(?:commit|id|hash|sha|version|release|nightly|wheel|main|master|is|was|at|of|the|installed|upstream"
+    r"|build|stable|pin|pinned|git|checkout)\b)*+$"
+)
+PLAIN_NUMBER = re.compile(r"\d+(?:\.\d+)?$")
+UNIT = re.compile(r" ?(?:[mµu]?s|sec\w*|min\w*|hours?|times|x|[kmg]i?b|it|tokens?)\b")
+OTHER_SOFTWARE = (
+    r"(?:py)?torch(?:[a-z]+|[ -](?:npu|xla|tensorrt|xpu[ -]ops))?|triton|transformers|timm|vision|audio|driver|python"
+    r"|cuda|cudnn|rocm|nccl|oneapi|onednn|mkl|ipex|igc|agama|bundle|llvm|gcc|clang|cmake|ubuntu|kernel|numpy|benchmark"
+    r"|jax(?:lib)?|tensorflow|tf|keras|paddle\w*|mindspore|cann|onnx\w*|ort|vllm|deepspeed|lightning|accelerate|docker"
+)
+
+
+def end_in(words: str) -> End | None:
+    """What the last telling word says."""
+    words = _plain(words)
+    groups = [match.lastgroup or "" for match in END_WORDS.finditer(words)]
+    if groups:
+        return End.NEITHER if "neither" in groups else ENDS.get(groups[-1], End.BAD)
+    return End.GOOD if EARLIER.search(words) else End.BAD if LATER.search(words) else None
+
+
+def versions_in(sentence: str, line: int, repos: tuple[str, ...], heading: End | None = None) -> list[Version]:
+    """`heading` is what the lines above say of revisions that have no word of their own."""
+    sentence = GLUED_RELEASE.sub(r"\1 ", LINK.sub("(", sentence[:LONGEST_SENTENCE]))
+    sentence = NIGHTLY_DAY.sub(r" nightly \1-\2-\3", NIGHTLY_SUBJECT.sub(r"commit \1", sentence))
+    matches = [match for match in REVISION.finditer(sentence) if match.lastgroup]
+    return list(_versions(sentence, matches, line, repos, heading)) if matches and repos else []
+
+
+def _versions(
+    sentence: str, matches: list[re.Match[str]], line: int, repos: tuple[str, ...], heading: End | None
+) -> Iterator[Version]:
+    edges = [0, *(edge for match in matches for edge in match.span()), len(sentence)]
+    gaps = [_plain(sentence[start:end]) for start, end in list(pairwise(edges))[::2]]
+    names, owner, end, series = _names(repos), None, None, ""
+    for index, match in enumerate(matches):
+        before = gaps[index]
+        named = list(names.finditer(before))
+        owner = named[-1] if named else owner
+        is_continued = index > 0 and end is not None and not TURN.search(before)
+        range_end = _range_end(gaps, matches, index)
+        own_end = range_end or _said_end(before, gaps[index + 1]) or (end if is_continued else None)
+        end = own_end or heading
+        form, revision = _revision(match)
+        is_beside_name = bool(named and FILLER.match(before, named[-1].end()))
+        if match["project"] and (linked := names.fullmatch(_plain(match["project"]))):
+            owner, is_beside_name = linked, True
+        elif match["project"] and not is_beside_name:
+            continue
+        if owner and owner.lastgroup is None:
+            continue
+        is_announced = bool(
+            ANNOUNCEMENT.search(before[-60:])
+            or range_end
+            or (own_end and "commit" in gaps[index + 1])
+            or (own_end and COMPARED.search(sentence))
+        ) or (heading is not None and FILLER.match(before) is not None and not gaps[-1].strip(" .`)"))
+        # In "from PyTorch 2.1 to 2.4", the first vouches for the second.
+        is_beside_name |= bool(own_end and series and revision.startswith(series) and not UNIT.match(gaps[index + 1]))
+        if not _is_credible(form, revision, end, is_beside_name, is_announced or (owner is not None and bool(own_end))):
+            continue
+        series = revision.partition(".")[0] + "." if form is Form.RELEASE else ""
+        repo = repos[int(owner.lastgroup[1:])] if owner and owner.lastgroup else repos[0]
+        if match["until"]:
+            yield Version(end=End.GOOD, repo=repo, revision=revision, form=form, is_labelled=True, line=line)
+            revision, end = match["until"], End.BAD
+        yield Version(end=end or End.BAD, repo=repo, revision=revision, form=form, is_labelled=bool(end), line=line)
+
+
+def _revision(match: re.Match[str]) -> tuple[Form, str]:
+    if sha := match["linked"] or match["sha"]:
+        return Form.SHA, sha
+    return Form[(match.lastgroup or "").upper()], match[0]
+
+
+def _is_credible(form: Form, revision: str, end: End | None, is_beside_name: bool, is_announced: bool) -> bool:
+    if is_beside_name:
+        return True
+    if PLAIN_NUMBER.match(revision):
+        return False
+    return (end is not None and is_announced) or (form is Form.BUILD and end is not None)
+
+
+def _said_end(before: str, after: str) -> End | None:
+    """Within its own clause, the words before a revision count first."""
+    return end_in(CLAUSE_BREAK.split(before)[-1]) or (
+        end_in(words) if not (words := CLAUSE_BREAK.split(after)[0]).rstrip().endswith((":", "=")) else None
+    )
+
+
+def _range_end(gaps: list[str], matches: list[re.Match[str]], index: int) -> End | None:
+    """For "between A and B", "from A to B" and "A..B"."""
+    for first, end in ((index, End.GOOD), (index - 1, End.BAD)):
+        if 0 <= first < len(gaps) - 2:
+            middle = gaps[first + 1]
+            if ARROW.match(middle) or (RANGE_START.search(gaps[first]) and RANGE_MIDDLE.match(middle)):
+                is_backwards = "downgrad" in gaps[first] or "rolling back" in gaps[first]
+                is_backwards |= _is_newer(matches[first], matches[first + 1])
+                return {End.GOOD: End.BAD, End.BAD: End.GOOD}[end] if is_backwards else end
+    return None
+
+
+def _is_newer(one: re.Match[str], other: re.Match[str]) -> bool:
+    """Only releases, nightlies and dates show their order."""
+    if one.lastgroup != other.lastgroup or one.lastgroup not in ("release", "build", "date"):
+        return False
+    mine, theirs = ([int(part) for part in re.findall(r"\d+", match[0].partition("+")[0])] for match in (one, other))
+    return mine[: len(theirs)] > theirs[: len(mine)]
+
+
+@lru_cache(maxsize=16)
+def _names(repos: tuple[str, ...]) -> re.Pattern[str]:
+    """Matches any software's name. For a repository of ours, the group's name ends in its index."""
+    spellings = []
+    for index, repo in sorted(enumerate(repos), key=lambda pair: -len(pair[1])):
+        words = [re.escape(word) for word in re.split(r"[\W_]+", repo.lower()) if word] or ["(?!)"]
+        aliases = ["[ .-]?".join(words)]
+        if len(words) > 2:
+            aliases.append("[ .-]?".join(words[1:]))
+        if words in (["pytorch"], ["torch"]):
+            aliases = [r"(?:(?:py)?torch|pt)(?![ -](?:npu|xla|xpu[ -]ops))"]
+        spellings.append(f"(?P<r{index}>{'|'.join(aliases)})(?!-(?!upstream|nightly)[a-z])")
+    return re.compile(rf"(?<![a-z])(?:{'|'.join(spellings)}|{OTHER_SOFTWARE})(?![a-z])")
+
+
+def _plain(words: str) -> str:
+    return words.lower().replace("_", " ")

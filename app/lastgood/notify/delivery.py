@@ -1,0 +1,141 @@
+"""Sends what is due. Safe to call from several processes; no transaction spans a request."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from dataclasses import dataclass
+
+from sqlalchemy import Select, func, or_, select
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.orm import Session, aliased
+
+from lastgood.config.schema import Config
+from lastgood.notify.attempt import attempt
+from lastgood.notify.notifiers import configured, kind_of
+from lastgood.notify.outbox import new_stamp
+from lastgood.notify.sending import DeliveryError, GoneError, Parcel, Receipt
+from lastgood.service import Service
+from lastgood.store.database import now
+from lastgood.store.tables.outbox import Lane, Message
+
+log = logging.getLogger(__name__)
+
+# Longer than any attempt takes. After it, a message whose sender died is sent again.
+LEASE_SECONDS = 60.0
+# Long enough to last a weekend.
+GIVE_UP_SECONDS = 3 * 86400.0
+LONGEST_WAIT_SECONDS = 3600.0
+_LONGEST_BACK_OFF_SECONDS = 900.0
+# An attempt that takes longer goes on in the background, while other notifiers have their turn.
+_PATIENCE_SECONDS = 0.5
+_DRAIN_POLL_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class _Claim:
+    message: int
+    lease_until: float
+    parcel: Parcel
+
+
+def deliver_next(service: Service) -> bool:
+    """Send the message that has been due longest. False when none can go now."""
+    if not configured(service.config):
+        return False
+    with service.database.read() as session:
+        if not _next_message(service.config, session):
+            return False
+    with service.database.write() as session:
+        claim = _claim(service.config, session)
+    if claim:
+        sender = threading.Thread(target=_deliver, args=(service, claim), name="send", daemon=True)
+        sender.start()
+        sender.join(_PATIENCE_SECONDS)
+    return True
+
+
+def drain(service: Service, seconds: float = 10.0) -> int:
+    """Send what is due before a short-lived process ends. Returns how many messages stay in the outbox."""
+    deadline = time.monotonic() + seconds
+    while True:
+        with service.database.read() as session:
+            waiting = _unsent(service.config).with_only_columns(func.count(Message.id))
+            due = session.scalar(waiting.where(Message.due_at <= now(session) + deadline - time.monotonic()))
+            if not due or time.monotonic() > deadline:
+                return session.scalar(waiting) or 0
+        if not deliver_next(service):
+            time.sleep(_DRAIN_POLL_SECONDS)
+
+
+def _unsent(config: Config) -> Select[Message]:
+    names = [notifier.name for notifier in configured(config)]
+    return select(Message).where(Message.due_at.is_not(None), Message.notifier.in_(names))
+
+
+def _next_message(config: Config, session: Session) -> Message | None:
+    before = aliased(Message)
+    busy = select(Lane.notifier).where(Lane.free_at > now(session))
+    due = _unsent(config).where(Message.due_at <= now(session), Message.notifier.not_in(busy))
+    in_turn = due.outerjoin(before, Message.after_id == before.id).where(
+        or_(before.due_at.is_(None), before.receipt.is_not(None))
+    )
+    return session.scalar(in_turn.order_by(Message.due_at, Message.id).limit(1))
+
+
+def _claim(config: Config, session: Session) -> _Claim | None:
+    if not (message := _next_message(config, session)):
+        return None
+    parcel = Parcel(
+        config=config,
+        notifier=next(notifier for notifier in configured(config) if notifier.name == message.notifier),
+        body=message.body,
+        stamp=message.stamp,
+        receipt=message.receipt,
+        after=session.get_one(Message, message.after_id).receipt if message.after_id else None,
+        tried_since=message.created_at if message.tried_at else None,
+    )
+    message.attempts += 1
+    message.tried_at, message.first_tried_at = now(session), message.first_tried_at or now(session)
+    lane = session.merge(Lane(notifier=message.notifier, free_at=now(session) + LEASE_SECONDS))
+    return _Claim(message.id, lane.free_at, parcel)
+
+
+def _deliver(service: Service, claim: _Claim) -> None:
+    result = attempt(claim.parcel)
+    try:
+        with service.database.write() as session:
+            _settle(session, claim, result)
+    except DBAPIError as error:
+        log.warning("Message %s goes again when its lease ends, as the database is away: %s", claim.message, error.orig)
+
+
+def _settle(session: Session, claim: _Claim, result: Receipt | DeliveryError) -> None:
+    message = session.get_one(Message, claim.message)
+    lane = session.get_one(Lane, message.notifier)
+    if lane.free_at != claim.lease_until:
+        # Another sender has taken over, and what this one wrote may have landed on top of something newer.
+        if message.receipt and message.due_at is None:
+            message.due_at = now(session)
+        return
+    pause = kind_of(claim.parcel.notifier).PAUSE_SECONDS
+    if isinstance(result, DeliveryError):
+        pause = max(pause, min(result.wait_seconds, LONGEST_WAIT_SECONDS))
+        _failed(message, result, now(session), pause)
+    else:
+        message.receipt, message.attempts, message.first_tried_at, message.error = result, 0, None, None
+        revised_meanwhile = result and message.body != claim.parcel.body
+        message.due_at = now(session) if revised_meanwhile else None
+    lane.free_at = now(session) + pause
+
+
+def _failed(message: Message, error: DeliveryError, moment: float, pause: float) -> None:
+    """Refusals are tried again too: most of them end when somebody mends a token or invites the bot."""
+    log.warning("%s could not send %s (attempt %s): %s", message.notifier, message.about, message.attempts, error)
+    if isinstance(error, GoneError):
+        message.after_id = message.after_id if message.receipt else None
+        message.receipt, message.stamp = None, new_stamp()
+    back_off = min(2 ** (message.attempts - 1), _LONGEST_BACK_OFF_SECONDS)
+    given_up = moment - (message.first_tried_at or moment) >= GIVE_UP_SECONDS
+    message.error, message.due_at = str(error), None if given_up else moment + max(back_off, pause)

@@ -1,0 +1,42 @@
+"""A module for each `kind` of [[notify]]. To add one, write its module and list its keys in app/lastgood/config/notifiers.py."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any, Protocol, cast
+
+from lastgood.config.notifiers import Notifier
+from lastgood.config.schema import Config
+from lastgood.notify.outbox import Outbox
+from lastgood.notify.sending import Parcel, Receipt
+from lastgood.store.tables import Bisection
+
+GITHUB = Notifier(kind="github")
+
+
+class NotifierKind(Protocol):
+    # The time to leave between two messages.
+    PAUSE_SECONDS: float
+
+    def announce(self, outbox: Outbox, row: Bisection) -> None:
+        """Post or revise messages, if the bisection has news for this receiver."""
+
+    def send(self, parcel: Parcel) -> Receipt:
+        """Returns what it takes to edit the message, or nothing if that cannot be done. Raises DeliveryError."""
+
+    def sample(self, config: Config) -> dict[str, Any]:
+        """The body for `lastgood notify test`."""
+
+    def variables(self, config: Config, notifier: Notifier) -> list[str]:
+        """The environment variables that hold its secrets."""
+
+
+def kind_of(notifier: Notifier) -> NotifierKind:
+    return cast(NotifierKind, importlib.import_module(f"{__name__}.{notifier.kind}"))
+
+
+def configured(config: Config) -> list[Notifier]:
+    """The [github] table alone makes a notifier. A [[notify]] table of that kind only gives it routes."""
+    others = [notifier for notifier in config.notify if notifier.kind != GITHUB.kind]
+    routed = [notifier for notifier in config.notify if notifier.kind == GITHUB.kind]
+    return others + (routed or [GITHUB]) if config.github else others

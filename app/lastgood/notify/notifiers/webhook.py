@@ -1,0 +1,54 @@
+"""Signed JSON for programs: the events of each bisection, in order and never gathered."""
+
+from __future__ import annotations
+
+import hmac
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from lastgood.config.notifiers import Notifier
+from lastgood.config.schema import Config
+from lastgood.notify.http import encoded, post_to_webhook
+from lastgood.notify.outbox import Outbox
+from lastgood.notify.sending import Parcel, Receipt, secret
+from lastgood.store.tables import Bisection, State
+from lastgood.views.bisection import summary_of
+
+PAUSE_SECONDS = 0.0
+
+
+def variables(config: Config, notifier: Notifier) -> list[str]:
+    return [name for name in (notifier.url_env, notifier.secret_env) if name]
+
+
+def sample(config: Config) -> dict[str, Any]:
+    return {"event": "test", "project": config.project.name, "bisection": None}
+
+
+def announce(outbox: Outbox, row: Bisection) -> None:
+    topic, project = f"bisection {row.id}", outbox.config.project
+    last = outbox.latest(topic)
+    if not (last or outbox.wants(row)):
+        return
+    bisection = summary_of(row, project.url or "").model_dump(mode="json")
+    for event in _events(bisection, last.body["bisection"] if last else {}):
+        body = {"event": event, "project": project.name, "bisection": bisection}
+        last = outbox.post(topic, f'the "{event}" event of bisection {row.id}', body, after=last)
+
+
+def _events(present: dict[str, Any], told: dict[str, Any]) -> Iterator[str]:
+    if present["verdict"] != told.get("verdict"):
+        yield "verdict" if present["verdict"] else "withdrawn"
+    if not State(present["state"]).is_active and any(present[key] != told.get(key) for key in ("state", "finished_at")):
+        yield present["state"]
+
+
+def send(parcel: Parcel) -> Receipt:
+    content, moment = encoded({"id": parcel.stamp, **parcel.body}), str(int(time.time()))
+    headers = {"X-Lastgood-Timestamp": moment}
+    if variable := parcel.notifier.secret_env:
+        signature = hmac.new(secret(variable).encode(), f"{moment}.".encode() + content, "sha256")
+        headers["X-Lastgood-Signature"] = f"sha256={signature.hexdigest()}"
+    post_to_webhook(parcel.notifier.url_env, content, headers)
+    return {}

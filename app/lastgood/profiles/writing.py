@@ -1,0 +1,55 @@
+"""Puts a profile together from the shared templates and scripts."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from lastgood.errors import InputError
+
+PROFILES = {
+    "pytorch-xpu": "PyTorch with torch-xpu-ops on Intel GPUs: builds, nightly wheels, benchmarks and unit tests",
+    "pytorch": "PyTorch alone, on the CPU or CUDA: builds, nightly wheels, benchmarks and unit tests",
+    "python": "Any pure-Python project: a pytest id, or a script of your own",
+}
+PARTS = Path(__file__).parent
+# A name that no project has, since a profile may be written into a project's own root.
+SCRIPTS_FOLDER = "lastgood_profile"
+SHARED_SCRIPTS = ("__init__", "commands", "environments", "unit_test")
+PYTORCH_SCRIPTS = ("pytorch", "torch_benchmark", "torch_build", "torch_nightly", "torch_pair", "torch_runtime")
+
+
+def write_profile(name: str, folder: Path) -> list[Path]:
+    """Write lastgood.toml and its scripts into `folder`: all of them, or none if one is in the way."""
+    if name not in PROFILES:
+        raise InputError(f'There is no profile "{name}". Use one of: {", ".join(PROFILES)}.')
+    files = {folder / path: text for path, text in _files_of(name).items()}
+    if taken := [str(path) for path in files if path.exists() or path.is_symlink()]:
+        raise InputError(f"The profile would overwrite {', '.join(taken)}. Move that away, or use another folder.")
+    try:
+        (folder / SCRIPTS_FOLDER).mkdir(parents=True, exist_ok=True)
+        for path, text in files.items():
+            path.write_text(text, encoding="utf-8")
+            if text.startswith("#!"):
+                path.chmod(0o755)
+    except OSError as error:
+        raise InputError(f"Cannot write {error.filename}: {error.strerror}. Use another folder.") from None
+    return list(files)
+
+
+def _files_of(name: str) -> dict[str, str]:
+    torch = name != "python"
+    templates = Environment(
+        loader=FileSystemLoader(PARTS / "templates"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.globals.update(name=name, torch=torch, xpu=name == "pytorch-xpu", folder=SCRIPTS_FOLDER)
+    files = {"lastgood.toml": templates.get_template("pytorch.toml.j2" if torch else "python.toml.j2").render()}
+    for shell_file in ("run", "settings.sh", *(["build-settings.sh"] if torch else [])):
+        files[f"{SCRIPTS_FOLDER}/{shell_file}"] = templates.get_template(f"{shell_file}.j2").render()
+    for script in (*SHARED_SCRIPTS, *(PYTORCH_SCRIPTS if torch else ["python_project"])):
+        files[f"{SCRIPTS_FOLDER}/{script}.py"] = (PARTS / "scripts" / f"{script}.py").read_text(encoding="utf-8")
+    return files

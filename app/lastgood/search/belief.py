@@ -1,0 +1,81 @@
+"""The chance of each answer, given the runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lastgood.search.evidence import Evidence
+from lastgood.search.graph import Bits, Floats, within
+from lastgood.search.metrics import metric_scale
+from lastgood.search.priors import commit_prior
+from lastgood.search.rates import rate_scale
+from lastgood.search.records import Kind
+from lastgood.search.scale import Scale
+
+
+@dataclass(frozen=True, kw_only=True)
+class Belief:
+    """A table over (cell, step), and one over (kind, level) for no culprit. Together they sum to 1.
+
+    A cell is a set of commits that no run has told apart. They share one row, so the table stays small.
+    """
+
+    scale: Scale
+    cells: list[Bits]
+    # Over (cell, commit): each commit's share of its cell.
+    shares: Floats
+    # The prior of each cell.
+    priors: Floats
+    steps: Floats
+    flats: Floats
+
+    @staticmethod
+    def of(evidence: Evidence, also_split_by: Iterable[Bits] = ()) -> Belief:
+        graph, terms, sites = evidence.graph, evidence.terms, evidence.told
+        scale = metric_scale(evidence) if terms.metric and sites else rate_scale(terms.goal, terms.rate)
+        cells = [graph.candidates] if graph.candidates else []
+        for held in (*(site.held for site in sites), *also_split_by):
+            cells = [part for cell in cells for part in (cell & held, cell & ~held) if part]
+        shares = graph.unpack(cells) * commit_prior(graph, terms.suspects)
+        priors = shares.sum(axis=1)
+        shares /= priors[:, None]
+
+        by_site = np.array([scale.log_likelihood(site.scores) for site in sites]).reshape(-1, len(scale.means))
+        holds = np.array([[bool(cell & site.held) for site in sites] for cell in cells], dtype=float)
+        everywhere, after = by_site.sum(axis=0), holds.reshape(len(cells), len(sites)) @ by_site
+        steps = (everywhere - after)[:, scale.before] + after[:, scale.after]
+        peak = steps.max(initial=everywhere.max())
+        return Belief(
+            scale=scale,
+            cells=cells,
+            shares=shares,
+            priors=priors,
+            steps=np.exp(steps - peak) * scale.step_prior * priors[:, None],
+            flats=np.exp(everywhere - peak) * np.array(list(scale.flat_prior.values())),
+        ).normalised()
+
+    def normalised(self) -> Belief:
+        total = self.steps.sum() + self.flats.sum()
+        return replace(self, steps=self.steps / total, flats=self.flats / total)
+
+    def impartial(self, most_trust: float) -> Belief:
+        """The belief of one who has heard no hints, so every cell has the same prior, and no step more than given."""
+        even = np.ones_like(self.priors) / max(len(self.cells), 1)
+        trust = np.minimum(most_trust / self.scale.step_prior, 1)
+        return replace(self, priors=even, steps=self.steps * np.outer(even / self.priors, trust)).normalised()
+
+    def leader(self) -> tuple[Bits | Kind, float]:
+        """The likeliest cell, or way to have no culprit, and its chance."""
+        answers: list[Bits | Kind] = [*self.cells, *self.scale.flat_prior]
+        chances = np.concatenate([self.steps.sum(axis=1), self.flats.sum(axis=1)])
+        return answers[int(chances.argmax())], float(chances.max())
+
+    def chance_of(self, commits: Bits) -> float:
+        return min(float(self.steps[[within(cell, commits) for cell in self.cells]].sum()), 1)
+
+    def chances(self) -> Floats:
+        """The chance of each commit."""
+        return np.asarray(self.steps.sum(axis=1) @ self.shares)

@@ -1,0 +1,184 @@
+"""Which commits a pair holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lastgood.search.records import Commit, Pair, Space
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+# A set of commits, one bit for each index of `Graph.commits`.
+Bits = int
+
+
+def timeline_pairs(space: Space) -> list[Pair]:
+    """`start`, and then the pair after each commit of the timeline."""
+    pairs, revisions = [space.start], list(space.start)
+    for commit in space.timeline:
+        revisions[commit.repo] = commit.sha
+        pairs.append(tuple(revisions))
+    return pairs
+
+
+def moved(pair: Pair, repo: int, revision: str) -> Pair:
+    return (*pair[:repo], revision, *pair[repo + 1 :])
+
+
+def within(inner: Bits, outer: Bits) -> bool:
+    return inner & outer == inner
+
+
+class Graph:
+    """A space in one order, with a merge's side commits just before it, so that the timeline's pairs are prefixes."""
+
+    def __init__(self, space: Space) -> None:
+        self.start, self.end, self.open_ended = space.start, space.end, space.open_ended
+        self.timeline, self.merged = space.timeline, space.merged
+        self.pairs = timeline_pairs(space)
+        ordered = list(_in_order(space))
+        self.commits = [commit for commit, _ in ordered]
+        # For each commit, the index in `pairs` of the first pair that holds it.
+        self.arrival = [arrival for _, arrival in ordered]
+        self.index = {(commit.repo, commit.sha): index for index, commit in enumerate(self.commits)}
+        self.weights = np.array([commit.weight for commit in self.commits], dtype=float)
+        # With nothing to blame, the ends must still be told apart.
+        self.blameless = not self.weights.any()
+        if self.blameless:
+            self.weights[:] = 1
+        self.candidates = _pack(self.weights > 0)
+        self.candidate_shas = [commit.sha for commit in self.commits if commit.weight > 0]
+        # For each commit that was reverted, its revert.
+        self.reverts = {
+            self.index[commit.repo, commit.reverts]: index
+            for index, commit in enumerate(self.commits)
+            if commit.reverts and (commit.repo, commit.reverts) in self.index
+        }
+        self.relands = [index for index, commit in enumerate(self.commits) if commit.relands]
+
+        # One more bit for each repository stands for all that `start` holds. Older revisions lack it.
+        repos = np.array([commit.repo for commit in self.commits])
+        self._base = [1 << (len(self.commits) + repo) for repo in range(len(space.start))]
+        self.base = sum(self._base)
+        self.ends = self.base, self.base | self.candidates
+        self.repo_bits = [_pack(repos == repo) | base for repo, base in enumerate(self._base)]
+        self._rebuilding = _pack(np.array([commit.rebuilds for commit in self.commits], dtype=bool))
+        self.overlays = not all(commit.rebuilds for commit in self.commits)
+        self._forks = {parent for commit in space.merged for parent in commit.parents}
+        self._forks.update(parent for commit in space.timeline for parent in commit.parents[1:])
+        self._side: dict[int, Bits] = {}
+        for index, commit in enumerate(self.commits):
+            if commit is not self.timeline[self.arrival[index] - 1]:
+                ancestors = 1 << index
+                for parent in commit.parents:
+                    ancestors |= self._ancestors(commit.repo, parent) or 0
+                self._side[index] = ancestors
+        # For each pair of the timeline, the number of candidates that it holds.
+        arrivals = np.array(self.arrival, dtype=np.intp)[self.weights > 0]
+        self.positions = np.searchsorted(arrivals, np.arange(len(self.pairs)), side="right")
+        # One pair stands for all that differ only in ignored commits, so that their builds are shared.
+        firsts = np.searchsorted(self.positions, self.positions).tolist()
+        self._standing_for = [space.end if first == firsts[-1] else self.pairs[first] for first in firsts]
+        self._derived: dict[tuple[Pair, Pair], Graph] = {}
+
+    def holds(self, pair: Pair, older: frozenset[str] = frozenset()) -> Bits | None:
+        """The candidates in a pair, or None if it has no place in this space."""
+        commits = self._all_commits(pair, older)
+        return None if commits is None else commits & (self.candidates | self.base)
+
+    def compiled(self, pair: Pair) -> Bits | None:
+        """Equal for two pairs when the build of one serves the other."""
+        commits = self._all_commits(pair, frozenset())
+        return commits & (self._rebuilding | self.base) if commits and within(self.base, commits) else None
+
+    def position(self, held: Bits) -> int | None:
+        """How far along the timeline these candidates are, or None if no pair of the timeline holds just them."""
+        candidates = held & self.candidates
+        prefix = self.candidates & ((1 << candidates.bit_length()) - 1)
+        if candidates != prefix or not within(self.base, held):
+            return None
+        return None if candidates.bit_length() - 1 in self._side else candidates.bit_count()
+
+    def pair_at(self, index: int) -> Pair:
+        """The pair that ends with a commit. A side commit takes the partners of its merge."""
+        commit = self.commits[index]
+        if index in self._side:
+            return moved(self.pairs[self.arrival[index]], commit.repo, commit.sha)
+        return self._standing_for[self.arrival[index]]
+
+    def pairs_before(self, index: int) -> list[Pair]:
+        """The pairs of a commit's parents."""
+        commit, arrival = self.commits[index], self.arrival[index]
+        first = [] if index in self._side else [self._standing_for[arrival - 1]]
+        return first + [moved(self.pairs[arrival], commit.repo, parent) for parent in commit.parents[len(first) :]]
+
+    def indices_of(self, shas: Iterable[str]) -> list[int]:
+        keys = ((repo, sha) for sha in shas for repo in range(len(self.start)))
+        return [self.index[key] for key in keys if key in self.index]
+
+    def members(self, bits: Bits) -> Indices:
+        return np.flatnonzero(self.unpack([bits])[0])
+
+    def unpack(self, sets: Sequence[Bits]) -> NDArray[np.uint8]:
+        """A row of zeros and ones for each set."""
+        width = (len(self.commits) + len(self.start)) // 8 + 1
+        packed = np.frombuffer(b"".join(bits.to_bytes(width, "little") for bits in sets), dtype=np.uint8)
+        return np.unpackbits(packed.reshape(len(sets), width), axis=1, count=len(self.commits), bitorder="little")
+
+    def between(self, start: Pair, end: Pair) -> Graph:
+        """The part of this graph after `start` and up to `end`. A repository that is equal in both stays there."""
+        if (start, end) not in self._derived:
+            inside = (self._all_commits(end, frozenset()) or 0) & ~(self._all_commits(start, frozenset()) or 0)
+            kept = {(self.commits[index].repo, self.commits[index].sha) for index in self.members(inside)}
+            timeline = tuple(commit for commit in self.timeline if (commit.repo, commit.sha) in kept)
+            self._derived[start, end] = Graph(
+                Space(start, end, timeline, tuple(c for c in self.merged if (c.repo, c.sha) in kept))
+            )
+        return self._derived[start, end]
+
+    def _all_commits(self, pair: Pair, older: frozenset[str]) -> Bits | None:
+        commits = 0
+        for repo, revision in enumerate(pair):
+            ancestors = self._ancestors(repo, revision)
+            if ancestors is None and revision not in older and revision not in self._forks:
+                return None
+            commits |= ancestors or 0
+        return commits
+
+    def _ancestors(self, repo: int, revision: str) -> Bits | None:
+        index = self.index.get((repo, revision))
+        if index is None:
+            return self._base[repo] if revision == self.start[repo] else None
+        return self._side.get(index) or self.repo_bits[repo] & ((2 << index) - 1) | self._base[repo]
+
+
+_graphs: WeakKeyDictionary[Space, Graph] = WeakKeyDictionary()
+
+
+def graph_of(space: Space) -> Graph:
+    if space not in _graphs:
+        _graphs[space] = Graph(space)
+    return _graphs[space]
+
+
+def _in_order(space: Space) -> Iterator[tuple[Commit, int]]:
+    waiting = {(commit.repo, commit.sha): rank for rank, commit in enumerate(space.merged)}
+    for arrival, commit in enumerate(space.timeline, start=1):
+        brought, parents = [], list(commit.parents[1:])
+        while parents:
+            rank = waiting.pop((commit.repo, parents.pop()), None)
+            if rank is not None:
+                brought.append(rank)
+                parents += space.merged[rank].parents
+        for rank in sorted(brought):
+            yield space.merged[rank], arrival
+        yield commit, arrival
+
+
+def _pack(flags: NDArray[np.bool_]) -> Bits:
+    return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")

@@ -1,0 +1,147 @@
+"""The runs that could be made next, with their prices."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from lastgood.search.belief import Belief
+from lastgood.search.evidence import Evidence, Site
+from lastgood.search.graph import Bits, Graph, moved
+from lastgood.search.records import Outcome, Pair, Probe, Source
+from lastgood.search.terrain import open_chances
+
+# Pairs are offered around this many commits, spread by their chances. More would gain next to nothing.
+SAMPLES = 32
+# Without builds, a new pair still counts as this many runs: people compare bisectors by the pairs that they try.
+NOVELTY = 1.0
+# A side branch may have forked long ago, so its pairs work less often.
+OFF_TIMELINE = 0.9
+# An unrelated failure may have been a fluke, so it gets a second run when nothing better is left.
+FLUKE = 0.02
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    probe: Probe
+    site: Site
+    # The minutes before its test can start, and the chance that the run tells something.
+    setup: float
+    works: float
+
+
+def options_for(evidence: Evidence, belief: Belief) -> list[Option]:
+    """The cheapest way to each site worth a thought."""
+    graph, terms = evidence.graph, evidence.terms
+    sampled = _sampled(belief)
+    pairs = [graph.start, graph.end]
+    if not graph.blameless:
+        pairs += [*_around(graph, sampled), *_partner_moved(evidence, sampled)]
+    probes = [Probe(*tried) for tried in dict.fromkeys((run.pair, run.source) for run in evidence.runs)]
+    probes += [*terms.running, *map(Probe, dict.fromkeys(pairs))]
+    if not graph.blameless:
+        probes += _nearest(evidence, terms.cached, sampled)
+        probes += _nearest(evidence, (Probe(pair, Source.FETCHED) for pair in terms.ready), sampled)
+    return priced(evidence, probes)
+
+
+def setup_minutes(evidence: Evidence) -> Callable[[Probe], float]:
+    """What it takes before a probe's test can start."""
+    graph, terms = evidence.graph, evidence.terms
+    tried = {run.pair for run in evidence.runs}
+    built = (probe.pair for probe in terms.cached if probe.source is Source.BUILT and graph.overlays)
+    bases = {graph.compiled(pair) for pair in built} - {None}
+
+    def minutes(probe: Probe) -> float:
+        if probe.source is Source.FETCHED:
+            return 0 if probe in terms.cached else terms.costs.fetch
+        if terms.costs.build == 0:
+            return 0 if probe.pair in tried else NOVELTY * terms.costs.test
+        if probe in terms.cached:
+            return 0
+        return terms.costs.overlay if bases and graph.compiled(probe.pair) in bases else terms.costs.build
+
+    return minutes
+
+
+def priced(evidence: Evidence, probes: Iterable[Probe]) -> list[Option]:
+    """The options among these probes, without those that cannot work or have a cheaper equal."""
+    graph, terms = evidence.graph, evidence.terms
+    setup = setup_minutes(evidence)
+    cheapest: dict[tuple[Bits, Source], tuple[Probe, float]] = {}
+    for probe in dict.fromkeys(probes):
+        held = graph.holds(probe.pair, terms.older)
+        obtainable = probe.source is Source.BUILT or probe.pair in terms.ready or probe in terms.cached
+        if held is not None and obtainable and evidence.admits(probe, held):
+            key, minutes = (held, probe.source), setup(probe)
+            if key not in cheapest or minutes < cheapest[key][1]:
+                cheapest[key] = probe, minutes
+
+    positions = [graph.position(held) for held, _ in cheapest]
+    chances = open_chances(evidence, np.array([position or 0 for position in positions], dtype=np.intp))
+    options = []
+    for ((held, source), (probe, minutes)), position, chance in zip(cheapest.items(), positions, chances, strict=True):
+        site = evidence.site(held, source)
+        if works := _works(site, OFF_TIMELINE if position is None else float(chance)):
+            options.append(Option(probe, site, minutes, works))
+    return options
+
+
+def _works(site: Site, untried: float) -> float:
+    if site.blocked:
+        return FLUKE if [run.outcome for run in site.blanks] == [Outcome.OTHER] else 0
+    return 1 if site.runs else untried
+
+
+def _sampled(belief: Belief) -> list[int]:
+    """Commits at even steps of chance. The root gives unlikely commits a turn too."""
+    if not belief.cells:
+        return []
+    chances = belief.chances()
+    marks = (np.arange(SAMPLES) + 0.5) / SAMPLES
+    totals = (np.cumsum(chances), np.cumsum(np.sqrt(chances)))
+    return sorted({int(index) for total in totals for index in np.searchsorted(total, marks * total[-1])})
+
+
+def _nearest(evidence: Evidence, probes: Iterable[Probe], sampled: list[int]) -> list[Probe]:
+    """Of builds that exist already, those on either side of each sampled commit."""
+    graph = evidence.graph
+    places = ((graph.holds(probe.pair, evidence.terms.older), probe) for probe in probes)
+    sizes = [((held & graph.candidates).bit_count(), probe) for held, probe in places if held is not None]
+    sizes.sort(key=lambda entry: (entry[0], entry[1].pair, entry[1].source))
+    if len(sizes) <= 2 * SAMPLES:
+        return [probe for _, probe in sizes]
+    wanted = graph.positions[[graph.arrival[index] for index in sampled]]
+    after = np.searchsorted([size for size, _ in sizes], wanted)
+    return [sizes[rank][1] for rank in np.unique(np.clip([after - 1, after], 0, len(sizes) - 1))]
+
+
+def _partner_moved(evidence: Evidence, sampled: list[int]) -> Iterator[Pair]:
+    """Ways around a stretch that one repository broke and another mended: its halves disagree in between."""
+    graph = evidence.graph
+    on_timeline = sorted({site.held for site in evidence.told if graph.position(site.held) is not None})
+    for before, after in pairwise(on_timeline):
+        gap = after & ~before
+        first, last = (gap & -gap).bit_length() - 1, gap.bit_length() - 1
+        breaker, mender = graph.commits[first].repo, graph.commits[last].repo
+        if breaker != mender and _blocked(evidence, graph.pair_at(first), graph.pairs_before(last)[0]):
+            inside = [index for index in sampled if first <= index <= last]
+            # A pair that holds both the breaking and the mending commit builds, and so does one with neither.
+            for pair in _around(graph, inside):
+                yield moved(pair, mender, graph.commits[last].sha)
+                yield moved(pair, breaker, graph.pairs_before(first)[0][breaker])
+
+
+def _around(graph: Graph, indices: list[int]) -> list[Pair]:
+    return [pair for index in indices for pair in (graph.pair_at(index), *graph.pairs_before(index))]
+
+
+def _blocked(evidence: Evidence, *pairs: Pair) -> bool:
+    return all(
+        Probe(pair) in evidence.terms.unbuildable
+        or evidence.site(evidence.graph.holds(pair) or 0, Source.BUILT).blocked
+        for pair in pairs
+    )

@@ -1,0 +1,80 @@
+"""Where a search stands, for people to watch."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from lastgood.search.belief import Belief
+from lastgood.search.evidence import Evidence
+from lastgood.search.graph import Floats, Graph, Indices, graph_of
+from lastgood.search.mended import mended_at
+from lastgood.search.records import Commit, Kind, Outlook, Run, Space, Terms
+
+# The commits left are those of the fewest cells with this share of the chance. Progress assumes a steady failure,
+# and a search that ends early does not.
+PROBABLY, SURELY = 0.8, 0.95
+# About so many runs confirm a steady failure once it is found.
+CONFIRMING_RUNS = 3
+# About so many measurements place a pair on one side of a step.
+METRIC_REPEATS = 2.0
+
+
+def outlook(space: Space, runs: Sequence[Run], terms: Terms) -> Outlook:
+    whole = graph_of(space)
+    evidence, belief = _in_force(whole, runs, terms)
+    graph = evidence.graph
+    chances, no_culprit = belief.chances(), float(belief.flats.sum())
+    known = {} if graph.blameless else dict(zip(graph.candidate_shas, chances[graph.weights > 0].tolist(), strict=True))
+    return Outlook(
+        chances=known if graph is whole else dict.fromkeys(whole.candidate_shas, 0.0) | known,
+        no_culprit=no_culprit,
+        commits_left=len(_likeliest(graph, belief, PROBABLY)) if no_culprit < terms.confidence else 0,
+        minutes_left=_minutes_left(evidence, belief, chances),
+    )
+
+
+def still_suspect(graph: Graph, belief: Belief) -> tuple[Commit, ...]:
+    indices = _likeliest(graph, belief, SURELY)
+    return tuple(graph.commits[index] for index in indices[np.argsort(-belief.chances()[indices], kind="stable")])
+
+
+def _in_force(graph: Graph, runs: Sequence[Run], terms: Terms) -> tuple[Evidence, Belief]:
+    """The evidence and belief on the part of the history after any break that was mended."""
+    evidence = Evidence(graph, runs, terms)
+    if (good := mended_at(evidence)) is not None:
+        since, belief = _in_force(graph.between(good, graph.end), runs, replace(terms, older=frozenset()))
+        if not isinstance(belief.leader()[0], Kind):
+            return since, belief
+    return evidence, Belief.of(evidence)
+
+
+def _likeliest(graph: Graph, belief: Belief, share: float) -> Indices:
+    """A hint alone clears no commit, so cells stay whole."""
+    chances = belief.steps.sum(axis=1)
+    order = np.argsort(-chances, kind="stable")
+    needed = order[np.cumsum(chances[order]) - chances[order] < share * chances.sum()]
+    return graph.members(0 if graph.blameless else sum(belief.cells[row] for row in needed))
+
+
+def _minutes_left(evidence: Evidence, belief: Belief, chances: Floats) -> float:
+    """A build for each bit still unknown about the culprit, with the runs that it takes to tell two sides apart."""
+    terms, graph = evidence.terms, evidence.graph
+    if max(chances.max(initial=0), belief.flats.sum(axis=1).max()) >= terms.confidence:
+        return 0.0
+    bits, repeats = 0.0, METRIC_REPEATS
+    if chances.any():
+        located = chances[chances > 0] / chances.sum()
+        bits = float(-(located * np.log2(located)).sum())
+        if terms.metric is None:
+            # A failure that comes one time in n takes about n * sqrt(n) runs a pair.
+            gaps = belief.scale.means[belief.scale.after] - belief.scale.means[belief.scale.before]
+            repeats = float(np.average(gaps, weights=belief.steps.sum(axis=0))) ** -1.5
+    # Builds that exist already give their bits for nothing.
+    left = belief.cells[int(belief.steps.sum(axis=1).argmax())] if belief.cells else 0
+    existing = {graph.holds(pair, terms.older) for pair in (*terms.ready, *(probe.pair for probe in terms.cached))}
+    free = math.log2(1 + sum(held & left not in (0, left) for held in existing if held is not None))
+    return max(bits - free, 0) * terms.costs.build + (bits + CONFIRMING_RUNS) * repeats * terms.costs.test

@@ -1,0 +1,62 @@
+"""The chance that a pair of the timeline can be built and tested, given those that could not."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lastgood.search.evidence import Evidence
+from lastgood.search.graph import Floats, Indices
+from lastgood.search.records import Source
+
+# The timeline is taken for a Markov chain that is blocked for this share of its length,
+# in stretches of one of these mean lengths. The runs weigh the lengths.
+BLOCKED_SHARE = 0.1
+LENGTHS = np.array([2.0, 8.0, 30.0, 120.0])[:, None]
+
+# Between two blocked pairs, a gap is given up when it is this short, or this small a part of its stretch.
+SHORT_GAP, GAP_SHARE = 4, 1 / 8
+
+# Stands for the distance to a neighbour that does not exist.
+_FAR = 10**9
+
+
+def open_chances(evidence: Evidence, positions: Indices) -> Floats:
+    known = _known(evidence)
+    if not any(known.values()):
+        return np.ones(len(positions))
+    places = np.array([-_FAR, *sorted(known), _FAR])
+    blocked = np.array([known.get(place, False) for place in places.tolist()])
+    right = np.searchsorted(places, positions)
+    to_left, to_right = positions - places[right - 1], places[right] - positions
+
+    def through(state: bool) -> Floats:
+        middle = np.full(len(positions), state)
+        return _passage(blocked[right - 1], middle, to_left) * _passage(middle, blocked[right], to_right)
+
+    fit = np.log(_passage(blocked[:-1], blocked[1:], np.diff(places))).sum(axis=1)
+    weights = np.exp(fit - fit.max())
+    chances = weights @ (through(False) / (through(False) + through(True))) / weights.sum()
+
+    # A stretch reaches from the first to the last of some blocked pairs in a row.
+    stretch = np.cumsum(~blocked)
+    first = np.minimum(np.searchsorted(stretch, stretch) + 1, len(places) - 1)
+    length = places[np.searchsorted(stretch, stretch, side="right") - 1] - places[first]
+    short = to_left + to_right <= np.maximum(SHORT_GAP, GAP_SHARE * length[right])
+    return np.where(blocked[right - 1] & blocked[right] & short, 0, chances)
+
+
+def _known(evidence: Evidence) -> dict[int, bool]:
+    """Whether each position that has been tried is blocked."""
+    graph = evidence.graph
+    failed = (graph.holds(probe.pair) for probe in evidence.terms.unbuildable if probe.source is Source.BUILT)
+    facts = [(held, True) for held in failed if held is not None]
+    facts += [(site.held, True) for site in evidence.sites.values() if site.blocked]
+    facts += [(site.held, False) for site in evidence.sites.values() if not site.blocked]
+    return {position: blocked for held, blocked in facts if (position := graph.position(held)) is not None}
+
+
+def _passage(origin: np.ndarray, target: np.ndarray, distance: Indices) -> Floats:
+    """Over (length, passage): the chance of the target's state, that far from the origin's."""
+    memory = np.exp(-distance / LENGTHS)
+    usual = np.where(target, BLOCKED_SHARE, 1 - BLOCKED_SHARE)
+    return np.asarray(memory * (origin == target) + (1 - memory) * usual)

@@ -1,0 +1,42 @@
+"""A case: what is tested."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from lastgood.logs.records import Subject
+from lastgood.store.tables.base import digest
+
+SUBJECT_FIELDS = tuple(field.name for field in fields(Subject))
+
+
+def title_of(case: Any) -> str:
+    """Of anything with a case's attributes, such as a bisection or a row."""
+    return " ".join(filter(None, (case.test_id or case.model or case.test, case.device, case.mode, case.dtype)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case(Subject):
+    # The name of the config's [tests.NAME].
+    test: str
+
+    @classmethod
+    def of(cls, source: object, test: str) -> Case:
+        """From anything with a subject's attributes: a finding, a request or a row."""
+        return cls(test=test, **{name: getattr(source, name) for name in SUBJECT_FIELDS})
+
+    @property
+    def key(self) -> str:
+        return digest(vars(self))
+
+    @property
+    def title(self) -> str:
+        return title_of(self)
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {f"LASTGOOD_{name.upper()}": getattr(self, name) or "" for name in SUBJECT_FIELDS}
+
+    def filled(self, values: dict[str, str]) -> Case:
+        return replace(self, **values)

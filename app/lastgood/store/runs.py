@@ -1,0 +1,57 @@
+"""Changes of a run's state that both the service and its workers make."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from lastgood.store.database import now
+from lastgood.store.tables import Bisection, Build, BuildState, Run, RunState, Worker
+from lastgood.store.tables.work import ANY_DEVICE, BUILD_QUEUE, EVERY_DEVICE, UNFINISHED
+
+# Long enough for a database restart, short enough that a dead worker's run is taken over within a minute.
+LEASE_SECONDS = 30.0
+
+
+def device_queue(bisection: Bisection, run: Run) -> str:
+    return f"test:{run.trying.get('device') or bisection.device or ANY_DEVICE}"
+
+
+def serves(worker: Worker, queue: str, machine: str | None) -> bool:
+    if queue == BUILD_QUEUE:
+        return queue in worker.queues
+    return (queue in worker.queues or EVERY_DEVICE in worker.queues) and machine in (None, worker.machine)
+
+
+def live_workers(session: Session) -> list[Worker]:
+    return list(session.scalars(select(Worker).where(Worker.seen_at > now(session) - LEASE_SECONDS)))
+
+
+def unfinished_runs(session: Session, bisection: Bisection) -> list[Run]:
+    return list(session.scalars(select(Run).where(Run.bisection_id == bisection.id, Run.state.in_(UNFINISHED))))
+
+
+def release(run: Run, state: RunState) -> None:
+    """End the run's lease: whatever its holder says from now on is refused."""
+    run.state = state
+    run.lease = run.lease_until = run.tail = None
+
+
+def release_waiting(session: Session, build: str) -> None:
+    """Send the runs that wait for a build through the build queue again, to use it or make it."""
+    session.execute(update(Run).where(Run.build == build, Run.state == RunState.WAITING).values(state=RunState.QUEUED))
+
+
+def abandon_build(session: Session, run: Run) -> None:
+    for build in session.scalars(select(Build).where(Build.run_id == run.id, Build.state == BuildState.MAKING)):
+        session.delete(build)
+        release_waiting(session, build.key)
+
+
+def cancel_runs(session: Session, runs: Iterable[Run]) -> None:
+    for run in runs:
+        release(run, RunState.CANCELLED)
+        run.finished_at = now(session)
+        abandon_build(session, run)

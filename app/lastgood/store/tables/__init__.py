@@ -1,0 +1,32 @@
+"""The tables. Times are seconds since the epoch; pairs are JSON objects of repository name to revision."""
+
+from lastgood.store.tables.access import Token
+from lastgood.store.tables.base import Table
+from lastgood.store.tables.bisections import Bisection, Report, ReportLink, State
+from lastgood.store.tables.ledger import Entry, LedgerCase, LedgerPair, PendingUpload
+from lastgood.store.tables.outbox import Lane, Message, MessageLink
+from lastgood.store.tables.web import SignIn
+from lastgood.store.tables.work import Build, BuildState, Purpose, Run, RunState, Worker
+
+__all__ = [
+    "Bisection",
+    "Build",
+    "BuildState",
+    "Entry",
+    "Lane",
+    "LedgerCase",
+    "LedgerPair",
+    "Message",
+    "MessageLink",
+    "PendingUpload",
+    "Purpose",
+    "Report",
+    "ReportLink",
+    "Run",
+    "RunState",
+    "SignIn",
+    "State",
+    "Table",
+    "Token",
+    "Worker",
+]

@@ -1,0 +1,156 @@
+"""Reports, and the bisections that they start."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ColumnElement, ForeignKey, Index, text, true
+from sqlalchemy.orm import Mapped, mapped_column
+
+from lastgood.logs.records import FailureKind
+from lastgood.search.records import Goal, Kind
+from lastgood.store.tables.base import Table
+
+_JOINABLE = text("state NOT IN ('cancelled', 'error')")
+
+
+class State(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    DONE = "done"
+    CANCELLED = "cancelled"
+    ERROR = "error"
+
+    @property
+    def is_active(self) -> bool:
+        return self in ACTIVE
+
+
+ACTIVE = (State.QUEUED, State.RUNNING)
+# A new report of the same failure starts afresh.
+ABANDONED = (State.CANCELLED, State.ERROR)
+
+
+class Report(Table):
+    __tablename__ = "reports"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    digest: Mapped[str] = mapped_column(unique=True)
+    # The masked log's key in the file store, until it expires.
+    log: Mapped[str | None]
+    parsed: Mapped[dict[str, Any]]
+    source_url: Mapped[str | None]
+    created_at: Mapped[float]
+
+
+class ReportLink(Table):
+    __tablename__ = "report_links"
+
+    report_id: Mapped[int] = mapped_column(ForeignKey("reports.id"), primary_key=True)
+    bisection_id: Mapped[int] = mapped_column(ForeignKey("bisections.id"), primary_key=True, index=True)
+
+
+class Bisection(Table):
+    __tablename__ = "bisections"
+    __table_args__ = (
+        Index(
+            "uq_bisections_search",
+            "identity",
+            "range_key",
+            unique=True,
+            sqlite_where=_JOINABLE,
+            postgresql_where=_JOINABLE,
+        ),
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    state: Mapped[State] = mapped_column(index=True)
+    # A digest of the case as reported, the signature and the goal.
+    identity: Mapped[str] = mapped_column(index=True)
+    goal: Mapped[Goal]
+    test: Mapped[str]
+    suite: Mapped[str | None]
+    model: Mapped[str | None]
+    device: Mapped[str | None]
+    mode: Mapped[str | None]
+    dtype: Mapped[str | None]
+    test_id: Mapped[str | None]
+    # None until the bad pair shows a failure, when the report described none.
+    finding: Mapped[dict[str, Any] | None]
+    rate: Mapped[float | None]
+    source_url: Mapped[str | None]
+
+    # The versions as written, and the ends that they came to. The ends are None until the mirrors are there.
+    asked_good: Mapped[dict[str, str]]
+    asked_bad: Mapped[dict[str, str]]
+    start: Mapped[dict[str, str] | None] = mapped_column("start_pair")
+    end: Mapped[dict[str, str] | None] = mapped_column("end_pair")
+    open_ended: Mapped[bool] = mapped_column(default=False)
+    range_key: Mapped[str] = mapped_column(index=True)
+    # By repository, the depths of the ends; and of the commits blamed, once there are any.
+    span: Mapped[dict[str, Any] | None]
+    blamed_span: Mapped[dict[str, Any] | None]
+    assumed: Mapped[list[str]] = mapped_column(default=list)
+    # Set when its range, once known, turned out to overlap another's. That one answers for it.
+    joined_id: Mapped[int | None] = mapped_column(ForeignKey("bisections.id"))
+
+    priority: Mapped[int] = mapped_column(default=0)
+    # Started by results and not by a person, so within the daily budget.
+    automatic: Mapped[bool] = mapped_column(default=False)
+    start_first: Mapped[bool] = mapped_column(default=False)
+    corrections: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    # The recipe of its latest build, and the one kind of machine that measures its metric.
+    recipe: Mapped[str | None]
+    measures: Mapped[bool] = mapped_column(default=False)
+    machine: Mapped[str | None]
+
+    # When to advance it next. `version` rises with every change that advancing depends on.
+    due_at: Mapped[float | None] = mapped_column(index=True)
+    version: Mapped[int] = mapped_column(default=0)
+    waiting: Mapped[str | None]
+    # It waits for something that may not come soon, so others over its range go ahead.
+    stalled: Mapped[bool] = mapped_column(default=False)
+    progress: Mapped[dict[str, Any] | None]
+    suspects: Mapped[list[Any]] = mapped_column(default=list)
+    seconds: Mapped[float] = mapped_column(default=0.0)
+
+    # The search's own verdict, from which follow-ups go on, and the one shown to people.
+    found: Mapped[dict[str, Any] | None]
+    verdict: Mapped[dict[str, Any] | None]
+    verdict_kind: Mapped[Kind | None]
+    # The SHAs blamed, joined by spaces: verdicts group by it.
+    culprit: Mapped[str | None] = mapped_column(index=True)
+    error: Mapped[str | None]
+
+    created_at: Mapped[float]
+    updated_at: Mapped[float]
+    finished_at: Mapped[float | None]
+
+    @property
+    def good(self) -> dict[str, str] | None:
+        return self.start if self.goal is Goal.BREAK else self.end
+
+    @property
+    def bad(self) -> dict[str, str] | None:
+        return self.end if self.goal is Goal.BREAK else self.start
+
+    @property
+    def deed(self) -> str:
+        """What its culprit did."""
+        return "mended" if self.goal is Goal.FIX else "slowed" if self.measures else "broke"
+
+    @property
+    def fails_to_build(self) -> bool:
+        """The failure is the project's own build, so a pair that builds has passed. A model's kernels are not that."""
+        return (self.finding or {}).get("kind") == FailureKind.BUILD and not (self.model or self.test_id)
+
+    def touch(self, moment: float) -> None:
+        """Have it advanced again, and void any step being worked out from older facts."""
+        self.version += 1
+        self.due_at = self.updated_at = moment
+
+
+def among(numbers: frozenset[int] | None) -> ColumnElement[bool]:
+    """None stands for all bisections."""
+    return true() if numbers is None else Bisection.id.in_(numbers)

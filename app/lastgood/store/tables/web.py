@@ -1,0 +1,21 @@
+"""Who is signed in to the dashboard."""
+
+from __future__ import annotations
+
+from sqlalchemy.orm import Mapped, mapped_column
+
+from lastgood.store.tables.base import Table
+
+
+class SignIn(Table):
+    """A browser's cookie, or the code of a link that can be traded for one."""
+
+    __tablename__ = "sign_ins"
+
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    is_link: Mapped[bool]
+    name: Mapped[str]
+    scope: Mapped[str]
+    # Ties it to the token behind it, so that it ends when that is revoked or replaced.
+    seal: Mapped[str]
+    expires_at: Mapped[float]

@@ -1,0 +1,129 @@
+"""Runs, the builds that they use, and the workers that make both."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import BigInteger, ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column
+
+from lastgood.search.records import Outcome, Source
+from lastgood.store.tables.base import Table
+
+BUILD_QUEUE = "build"
+# The queue of tests whose case names no device. A worker that lists it as "*" takes tests of every device.
+ANY_DEVICE = "any"
+EVERY_DEVICE = "*"
+
+
+class RunState(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    # Another run is making its build.
+    WAITING = "waiting"
+    DONE = "done"
+    CANCELLED = "cancelled"
+
+
+UNFINISHED = (RunState.QUEUED, RunState.RUNNING, RunState.WAITING)
+
+
+class Purpose(StrEnum):
+    # Finds out what the report left open, on the bad pair.
+    REPRODUCE = "reproduce"
+    SEARCH = "search"
+    FOLLOW_UP = "follow_up"
+    LAYERS = "layers"
+
+
+class BuildState(StrEnum):
+    MAKING = "making"
+    READY = "ready"
+    FAILED = "failed"
+
+
+class Build(Table):
+    __tablename__ = "builds"
+
+    # A digest of the pair, the source and the recipe.
+    key: Mapped[str] = mapped_column(primary_key=True)
+    pair: Mapped[dict[str, str]]
+    source: Mapped[Source]
+    recipe: Mapped[str] = mapped_column(index=True)
+    state: Mapped[BuildState]
+    # The run that makes or made it.
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), index=True)
+    # The build that it is laid over, where it needed no compiling.
+    base: Mapped[str | None]
+    file: Mapped[str | None]
+    sha256: Mapped[str | None]
+    size: Mapped[int] = mapped_column(BigInteger, default=0)
+    seconds: Mapped[float] = mapped_column(default=0.0)
+    log: Mapped[str | None]
+    # What was read from the log of a failed one.
+    findings: Mapped[list[Any]] = mapped_column(default=list)
+    used_at: Mapped[float]
+
+
+class Run(Table):
+    """A unit of work until it is done, and evidence after."""
+
+    __tablename__ = "runs"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    bisection_id: Mapped[int] = mapped_column(ForeignKey("bisections.id"), index=True)
+    purpose: Mapped[Purpose]
+    pair: Mapped[dict[str, str]]
+    source: Mapped[Source]
+    recipe: Mapped[str] = mapped_column(default="")
+    build: Mapped[str | None] = mapped_column(index=True)
+    # Values tried for what the case leaves open.
+    trying: Mapped[dict[str, str]] = mapped_column(default=dict)
+
+    state: Mapped[RunState] = mapped_column(index=True)
+    # It passes through the build queue, unless its build is at hand, and then through its device's.
+    queue: Mapped[str]
+    not_before: Mapped[float] = mapped_column(default=0.0)
+    worker: Mapped[str | None]
+    lease: Mapped[str | None]
+    lease_until: Mapped[float | None]
+    troubles: Mapped[int] = mapped_column(default=0)
+    # The end of the running command's output.
+    tail: Mapped[str | None] = mapped_column(deferred=True)
+
+    outcome: Mapped[Outcome | None]
+    value: Mapped[float | None]
+    cause: Mapped[str | None]
+    finding: Mapped[dict[str, Any] | None]
+    environment: Mapped[str | None] = mapped_column(deferred=True)
+    retracted: Mapped[bool] = mapped_column(default=False)
+    # Keys in the file store. `files` is by the name in $LASTGOOD_OUT.
+    build_log: Mapped[str | None]
+    test_log: Mapped[str | None]
+    files: Mapped[dict[str, str]] = mapped_column(default=dict)
+    # Expiry has dealt with it: its logs are gone, unless it proves a verdict.
+    expired: Mapped[bool] = mapped_column(default=False)
+    proves: Mapped[bool] = mapped_column(default=False)
+
+    builds: Mapped[int] = mapped_column(default=0)
+    fetches: Mapped[int] = mapped_column(default=0)
+    build_seconds: Mapped[float] = mapped_column(default=0.0)
+    test_seconds: Mapped[float] = mapped_column(default=0.0)
+    created_at: Mapped[float]
+    started_at: Mapped[float | None]
+    finished_at: Mapped[float | None] = mapped_column(index=True)
+
+
+class Worker(Table):
+    """One slot of a worker process."""
+
+    __tablename__ = "workers"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    queues: Mapped[list[str]]
+    device: Mapped[str | None]
+    machine: Mapped[str]
+    # Why it has stepped aside.
+    trouble: Mapped[str | None]
+    seen_at: Mapped[float]

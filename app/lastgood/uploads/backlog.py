@@ -1,0 +1,27 @@
+"""Catches up on what uploads had to leave for later."""
+
+from __future__ import annotations
+
+from lastgood.errors import InputError
+from lastgood.service import Service
+from lastgood.uploads.accept import enter, locate
+from lastgood.uploads.pending import claim_pending, load_pending, settle_pending
+from lastgood.uploads.red_nights import settle_red_night
+from lastgood.uploads.regressions import start_owed
+
+
+def catch_up(service: Service) -> bool:
+    """One step, which costs no machine hours. True when there may be more."""
+    return settle_red_night(service) or start_owed(service) or _enter_pending(service)
+
+
+def _enter_pending(service: Service) -> bool:
+    if not (row := claim_pending(service)):
+        return False
+    try:
+        enter(service, load_pending(service, row), *locate(service, row.commits))
+    except (InputError, FileNotFoundError) as error:
+        settle_pending(service, row, str(error))
+    else:
+        settle_pending(service, row)
+    return True

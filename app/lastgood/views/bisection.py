@@ -1,0 +1,169 @@
+"""A bisection and its runs."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from lastgood.errors import NotFoundError
+from lastgood.search.records import Goal, Kind, Outcome, Source
+from lastgood.store.cases import title_of
+from lastgood.store.tables import Bisection, Purpose, Run, RunState, State
+from lastgood.store.tables.base import digest
+from lastgood.store.tables.work import BUILD_QUEUE
+from lastgood.views.verdict import CommitView, VerdictView
+from lastgood.views.words import count_words, duration_words
+
+LARGEST_ID = 2**31 - 1
+
+
+class Progress(BaseModel):
+    candidates: int
+    commits_left: int
+    minutes_left: float
+    no_culprit: float = Field(description="The chance that no commit is at fault.")
+
+    @property
+    def words(self) -> str:
+        return f"{count_words(self.commits_left, 'commit')} left, about {duration_words(self.minutes_left * 60)}"
+
+
+class Spent(BaseModel):
+    pairs: int = Field(description="The distinct pairs tried.")
+    builds: int
+    fetches: int
+    runs: int
+    seconds: float
+
+
+class SuspectView(BaseModel):
+    commit: CommitView
+    weight: float = Field(description="How many times as likely as a usual commit.")
+    reason: str
+
+
+class RunView(BaseModel):
+    id: int
+    bisection: int
+    purpose: Purpose
+    pair: dict[str, str] = Field(description="SHA-OTHER is SHA with OTHER reverted.")
+    source: Source
+    trying: dict[str, str]
+    state: RunState
+    step: Literal["build", "fetch", "test"]
+    worker: str | None
+    outcome: Outcome | None
+    value: float | None
+    cause: str | None
+    line: int | None = Field(description="Where the cause stands in the log.")
+    retracted: bool
+    files: list[str]
+    seconds: float
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+class BisectionSummary(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    id: int
+    url: str
+    title: str
+    state: State
+    goal: Goal
+    test: str
+    suite: str | None
+    model: str | None
+    device: str | None
+    mode: str | None
+    dtype: str | None
+    test_id: str | None
+    good: dict[str, str] | None
+    bad: dict[str, str] | None
+    priority: int
+    waiting: str | None = Field(description="What it waits for, if anything.")
+    progress: Progress | None
+    verdict: VerdictView | None
+    error: str | None
+    seconds: float
+    source_url: str | None
+    created_at: datetime
+    finished_at: datetime | None
+
+    @property
+    def standing(self) -> str:
+        """The kind of its verdict, or else its state."""
+        if not self.verdict:
+            return self.state
+        is_fix = self.goal is Goal.FIX and self.verdict.kind is Kind.CULPRIT
+        return "fix" if is_fix else self.verdict.kind.replace("_", " ")
+
+
+class BisectionView(BisectionSummary):
+    finding: dict[str, Any] | None
+    assumed: list[str]
+    suspects: list[SuspectView]
+    spent: Spent
+    steps: list[RunView]
+
+
+def find_bisection(session: Session, number: int) -> Bisection:
+    """The bisection, or the one that it has joined."""
+    row = session.get(Bisection, number) if 0 < number <= LARGEST_ID else None
+    if not row:
+        raise NotFoundError(f"There is no bisection {number}. List them with `lastgood status`.")
+    return find_bisection(session, row.joined_id) if row.joined_id else row
+
+
+def find_run(session: Session, number: int) -> Run:
+    if run := session.get(Run, number) if 0 < number <= LARGEST_ID else None:
+        return run
+    raise NotFoundError(f"There is no run {number}. A bisection lists its runs as its steps.")
+
+
+def runs_of(session: Session, row: Bisection) -> list[Run]:
+    return list(session.scalars(select(Run).where(Run.bisection_id == row.id).order_by(Run.id)))
+
+
+def url_of(base_url: str, number: int) -> str:
+    return f"{base_url.rstrip('/')}/bisections/{number}"
+
+
+def summary_of(row: Bisection, base_url: str) -> BisectionSummary:
+    return BisectionSummary(**_fields(BisectionSummary, row, base_url))
+
+
+def view_of(session: Session, row: Bisection, base_url: str) -> BisectionView:
+    runs = runs_of(session, row)
+    done = [run for run in runs if run.state is RunState.DONE]
+    spent = Spent(
+        pairs=len({digest(run.pair) for run in done}),
+        builds=sum(run.builds for run in runs),
+        fetches=sum(run.fetches for run in runs),
+        runs=len(done),
+        seconds=row.seconds,
+    )
+    return BisectionView(**_fields(BisectionView, row, base_url), spent=spent, steps=[run_view(run) for run in runs])
+
+
+def _fields(view: type[BaseModel], row: Bisection, base_url: str) -> dict[str, Any]:
+    stored = {name: getattr(row, name) for name in view.model_fields if hasattr(row, name)}
+    return stored | {"url": url_of(base_url, row.id), "title": title_of(row)}
+
+
+def run_view(run: Run) -> RunView:
+    making = "fetch" if run.source is Source.FETCHED else "build"
+    derived = {
+        "bisection": run.bisection_id,
+        "step": making if run.queue == BUILD_QUEUE else "test",
+        "line": (run.finding or {}).get("line"),
+        "files": sorted(run.files),
+        "seconds": run.build_seconds + run.test_seconds,
+    }
+    return RunView.model_validate(
+        {name: getattr(run, name) for name in RunView.model_fields.keys() - derived} | derived
+    )

@@ -1,0 +1,99 @@
+"""Lists of bisections, a page at a time, and their verdicts grouped by culprit."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+from sqlalchemy import ColumnElement, func, or_, select
+from sqlalchemy.orm import Session
+
+from lastgood.search.records import Kind
+from lastgood.store.cases import SUBJECT_FIELDS, title_of
+from lastgood.store.tables import Bisection, State
+from lastgood.views.bisection import LARGEST_ID, BisectionSummary, summary_of, url_of
+from lastgood.views.verdict import CommitView
+
+MOST_PER_PAGE = 500
+Term = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
+
+
+class Paging(BaseModel):
+    limit: int = Field(50, ge=1, le=MOST_PER_PAGE)
+    before: int | None = Field(None, ge=1, le=LARGEST_ID, description="The `next` of the previous page.")
+
+
+class BisectionFilter(Paging):
+    state: State | None = None
+    kind: Kind | None = None
+    test: Term | None = None
+    suite: Term | None = None
+    model: Term | None = None
+    device: Term | None = None
+    mode: Term | None = None
+    dtype: Term | None = None
+    q: Term | None = Field(None, description="Part of a model's name, a test id or a culprit's SHA.")
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        equal = self.model_dump(exclude={"limit", "before", "kind", "q"}) | {"verdict_kind": self.kind}
+        conditions = [getattr(Bisection, name) == value for name, value in equal.items() if value]
+        if self.q:
+            columns = (Bisection.model, Bisection.test_id, Bisection.culprit)
+            conditions.append(or_(*(column.icontains(self.q, autoescape=True) for column in columns)))
+        return [Bisection.joined_id.is_(None), *conditions]
+
+
+class BisectionPage(BaseModel):
+    items: list[BisectionSummary]
+    next: int | None
+
+
+class Blamed(BaseModel):
+    id: int
+    url: str
+    title: str
+
+
+class CulpritGroup(BaseModel):
+    kind: Kind
+    commits: list[CommitView]
+    bisections: list[Blamed]
+
+
+class CulpritPage(BaseModel):
+    items: list[CulpritGroup]
+    next: int | None
+
+
+def list_bisections(session: Session, wanted: BisectionFilter, base_url: str) -> BisectionPage:
+    """Newest first."""
+    query = select(Bisection).where(*wanted.conditions(), Bisection.id < (wanted.before or LARGEST_ID))
+    rows = session.scalars(query.order_by(Bisection.id.desc()).limit(wanted.limit + 1)).all()
+    items = [summary_of(row, base_url) for row in rows[: wanted.limit]]
+    return BisectionPage(items=items, next=items[-1].id if len(rows) > wanted.limit else None)
+
+
+def list_culprits(session: Session, wanted: BisectionFilter, base_url: str) -> CulpritPage:
+    """Each set of commits blamed, with all the bisections that blame it. The most recent first."""
+    newest = func.max(Bisection.id)
+    query = select(newest).where(*wanted.conditions(), Bisection.culprit.is_not(None)).group_by(Bisection.culprit)
+    query = query.having(newest < (wanted.before or LARGEST_ID))
+    found = session.scalars(query.order_by(newest.desc()).limit(wanted.limit + 1)).all()
+    page = found[: wanted.limit]
+    # Verdicts are long, so only each group's newest is read.
+    verdicts = select(Bisection.culprit, Bisection.verdict_kind, Bisection.verdict["commits"]).where(
+        Bisection.id.in_(page)
+    )
+    groups = {
+        culprit: CulpritGroup(kind=kind, commits=commits, bisections=[])
+        for culprit, kind, commits in session.execute(verdicts.order_by(Bisection.id.desc()))
+    }
+    members = select(
+        Bisection.id, Bisection.culprit, Bisection.test, *(getattr(Bisection, name) for name in SUBJECT_FIELDS)
+    )
+    for row in session.execute(
+        members.where(*wanted.conditions(), Bisection.culprit.in_(groups)).order_by(Bisection.id.desc())
+    ):
+        blamed = Blamed(id=row.id, url=url_of(base_url, row.id), title=title_of(row))
+        groups[row.culprit].bisections.append(blamed)
+    return CulpritPage(items=list(groups.values()), next=page[-1] if len(found) > wanted.limit else None)

@@ -1,0 +1,36 @@
+"""The logs and files that runs leave."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from sqlalchemy import select
+
+from lastgood.errors import NotFoundError
+from lastgood.service import Service
+from lastgood.store.tables import Run, RunState
+from lastgood.store.tables.work import BUILD_QUEUE
+
+Part = Literal["build", "test"]
+
+
+def run_log(service: Service, run: Run, part: Part | None = None) -> str:
+    """The log of that part, by default of the last one reached. While it is being written, this is its end."""
+    current: Part = "build" if run.queue == BUILD_QUEUE else "test"
+    part = part or current
+    if run.state is RunState.RUNNING and part == current:
+        with service.database.read() as session:
+            return session.scalar(select(Run.tail).where(Run.id == run.id)) or ""
+    key = run.build_log if part == "build" else run.test_log
+    if key is None:
+        raise NotFoundError(f"Run {run.id} has no {part} log. {run.cause or f'It is {run.state}.'}")
+    return stored_file(service, key).decode(errors="replace")
+
+
+def stored_file(service: Service, key: str | None) -> bytes:
+    try:
+        if key:
+            return service.files.read(key)
+    except FileNotFoundError:
+        pass
+    raise NotFoundError("That file has expired, or is not in this store. See store.keep_logs and store.url.")

@@ -1,0 +1,31 @@
+"""The same words for pairs, times and chances everywhere."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from lastgood.search.records import split_reverts
+
+
+def revision_words(revision: str) -> str:
+    base, reverted = split_reverts(revision)
+    return " without ".join(sha[:10] for sha in (base, *reverted))
+
+
+def pair_words(pair: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} {revision_words(revision)}" for name, revision in pair.items())
+
+
+def duration_words(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:.1f} h"
+
+
+def chance_words(chance: float) -> str:
+    """Rounded down, so that nothing is ever called certain."""
+    return f"{min(int(chance * 1000), 999) / 10:g}%"
+
+
+def count_words(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

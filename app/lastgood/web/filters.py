@@ -1,0 +1,64 @@
+"""The search and the filters that live in a page's address."""
+
+from __future__ import annotations
+
+import time
+from typing import Annotated
+
+from pydantic import BaseModel, Field, model_validator
+from sqlalchemy import ColumnElement, or_, select
+from sqlalchemy.orm import Session
+
+from lastgood.ledger import CaseFilter
+from lastgood.store.tables import Bisection
+from lastgood.store.tables.bisections import ACTIVE
+from lastgood.store.tables.ledger import LedgerCase, Status
+from lastgood.views.listing import BisectionFilter, Term
+
+DAY = 86400
+_MOST_DAYS = 36500
+_MOST_PAGES = 10**6
+CHOOSABLE = ("device", "suite", "mode", "dtype")
+
+Days = Annotated[int, Field(ge=0, le=_MOST_DAYS, exclude=True)]
+PageNumber = Annotated[int, Field(ge=1, le=_MOST_PAGES)]
+
+
+class _FromAForm(BaseModel):
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_any(cls, given: dict[str, object]) -> dict[str, object]:
+        stripped = {name: value.strip() if isinstance(value, str) else value for name, value in given.items()}
+        return {name: value for name, value in stripped.items() if value != ""}
+
+
+class Filters(_FromAForm, BisectionFilter):
+    # 0 is all time. What is still under way is always shown.
+    days: Days = 0
+
+    @property
+    def since(self) -> float:
+        return time.time() - self.days * DAY if self.days else 0.0
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        return [*super().conditions(), or_(Bisection.state.in_(ACTIVE), Bisection.updated_at >= self.since)]
+
+
+class LedgerFilters(_FromAForm):
+    q: Term | None = None
+    device: Term | None = None
+    suite: Term | None = None
+    mode: Term | None = None
+    dtype: Term | None = None
+    status: Status | None = None
+    page: PageNumber = 1
+
+    @property
+    def cases(self) -> CaseFilter:
+        return CaseFilter(**self.model_dump(exclude={"q", "page"}), search=self.q)
+
+
+def filter_choices(session: Session, table: type[Bisection | LedgerCase]) -> dict[str, list[str]]:
+    """The values that the table holds, by field."""
+    cases = session.execute(select(*(getattr(table, name) for name in CHOOSABLE)).distinct()).all()
+    return {name: sorted({getattr(case, name) for case in cases} - {None}) for name in CHOOSABLE}

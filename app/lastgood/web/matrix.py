@@ -1,0 +1,49 @@
+"""The ledger as a table: a row for each model or unit test, a column for each device, mode and dtype."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+
+from sqlalchemy import case, func, select
+from sqlalchemy.orm import Session
+
+from lastgood.ledger import CaseFilter, CaseView
+from lastgood.ledger.listing import case_views, cases_where
+from lastgood.store.tables.ledger import LedgerCase, Status
+
+ROWS_PER_PAGE = 50
+_NAME = func.coalesce(LedgerCase.test_id, LedgerCase.model, LedgerCase.test)
+_URGENCY = case((LedgerCase.status == Status.FAILING, 2), (LedgerCase.status == Status.FLAKY, 1), else_=0)
+
+Column = tuple[str, str, str]
+
+
+@dataclass(frozen=True)
+class Matrix:
+    columns: list[Column]
+    # A cell holds several cases when they differ only in test or suite.
+    rows: dict[str, dict[Column, list[CaseView]]]
+    all_rows: int
+    statuses: dict[Status | None, int]
+
+
+def matrix_of(session: Session, which: CaseFilter, page: int) -> Matrix:
+    """Rows and columns with a failure come first, where they are seen without scrolling."""
+    conditions = which.conditions(session)
+    names = session.scalars(
+        select(_NAME).where(*conditions).group_by(_NAME).order_by(func.max(_URGENCY).desc(), _NAME)
+    ).all()
+    rows: dict[str, dict[Column, list[CaseView]]] = {
+        name: {} for name in names[(page - 1) * ROWS_PER_PAGE : page * ROWS_PER_PAGE]
+    }
+    failures: Counter[Column] = Counter()
+    for view in case_views(session, cases_where(*conditions, _NAME.in_(rows)).order_by(LedgerCase.test)):
+        column = (view.device or "", view.mode or "", view.dtype or "")
+        rows[view.test_id or view.model or view.test].setdefault(column, []).append(view)
+        failures[column] += view.status is Status.FAILING
+    counts = session.execute(select(LedgerCase.status, func.count()).where(*conditions).group_by(LedgerCase.status))
+    # A device's columns stay together.
+    worst = {column[0]: failures[column] for column in sorted(failures, key=failures.__getitem__)}
+    columns = sorted(failures, key=lambda column: (-worst[column[0]], column[0], -failures[column], column))
+    return Matrix(columns, rows, len(names), {row.status: row[1] for row in counts})

@@ -1,0 +1,60 @@
+"""A bisection, and the two parts of its page that are loaded afterwards."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from fastapi import Query, Response
+from sqlalchemy import func, select
+
+from lastgood.store.tables import Bisection
+from lastgood.views.bisection import find_bisection, view_of
+from lastgood.views.markdown import as_markdown
+from lastgood.web.commands import reproducing_commands
+from lastgood.web.comparison import compare_logs, compared_runs
+from lastgood.web.pictures.lanes import panels_of
+from lastgood.web.pictures.layers import layers_plot
+from lastgood.web.pictures.metric import metric_plot
+from lastgood.web.proof import cards_of
+from lastgood.web.rendering import render
+from lastgood.web.replay import frame_at, replayed
+from lastgood.web.routing import page_router
+from lastgood.web.visits import Reader
+
+router = page_router()
+
+
+@router.get("/bisections/{number}")
+def bisection(visit: Reader, number: int) -> Response:
+    with visit.service.database.read() as session:
+        row = find_bisection(session, number)
+        view = view_of(session, row, visit.base_url)
+        alike = select(func.count()).where(Bisection.culprit == row.culprit, Bisection.id != row.id)
+        sharing = session.scalar(alike) if row.culprit else 0
+    layers = view.verdict and view.verdict.layers
+    return render(
+        visit,
+        "bisection/page.html",
+        view=view,
+        version=row.version,
+        cards=cards_of(view),
+        sharing=sharing,
+        steps=sum(run.outcome is not None for run in replayed(view.steps)),
+        compared=compared_runs(view),
+        layers_plot=layers and layers_plot(layers),
+        markdown=as_markdown(view),
+        commands=reproducing_commands(visit.service, view),
+    )
+
+
+@router.get("/bisections/{number}/search")
+def search_picture(visit: Reader, number: int, step: Annotated[int | None, Query(ge=0)] = None) -> Response:
+    with visit.service.database.read() as session:
+        row = find_bisection(session, number)
+    frame = frame_at(visit.service, row, step)
+    return render(visit, "bisection/search.html", frame=frame, panels=panels_of(frame), metric=metric_plot(frame))
+
+
+@router.get("/comparison")
+def comparison(visit: Reader, passing: int, failing: int) -> Response:
+    return render(visit, "bisection/comparison.html", comparison=compare_logs(visit.service, passing, failing))

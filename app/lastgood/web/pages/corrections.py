@@ -1,0 +1,56 @@
+"""The buttons of a bisection's page."""
+
+from __future__ import annotations
+
+import re
+
+from fastapi import Response
+
+from lastgood.bisections import correct
+from lastgood.errors import InputError
+from lastgood.web.routing import go_to, page_router
+from lastgood.web.visits import AdminsForm
+
+router = page_router()
+
+
+@router.post("/bisections/{number}/cancel")
+def cancel(visit: AdminsForm, number: int) -> Response:
+    correct.cancel(visit.service, number)
+    return _back_to(number)
+
+
+@router.post("/bisections/{number}/reopen")
+def reopen(visit: AdminsForm, number: int) -> Response:
+    correct.reopen(visit.service, number)
+    return _back_to(number)
+
+
+@router.post("/bisections/{number}/wrong")
+def doubt(visit: AdminsForm, number: int) -> Response:
+    correct.reopen(visit.service, number, wrong=True)
+    return _back_to(number)
+
+
+@router.post("/bisections/{number}/suspects")
+def name_suspects(visit: AdminsForm, number: int) -> Response:
+    if not (shas := re.findall(r"[^\s,]+", visit.entered("shas"))):
+        raise InputError("No commit was named. Give the SHA of one in this bisection's range.")
+    correct.name_suspects(visit.service, number, shas)
+    return _back_to(number)
+
+
+@router.post("/bisections/{number}/skip")
+def skip(visit: AdminsForm, number: int) -> Response:
+    first = visit.entered("first").strip()
+    correct.skip(visit.service, number, first, visit.entered("last").strip() or first)
+    return _back_to(number)
+
+
+@router.post("/runs/{number}/retract")
+def retract(visit: AdminsForm, number: int) -> Response:
+    return _back_to(correct.retract(visit.service, number))
+
+
+def _back_to(number: int) -> Response:
+    return go_to(f"/bisections/{number}")

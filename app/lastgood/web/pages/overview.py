@@ -1,0 +1,100 @@
+"""What needs attention, and the list of all bisections."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import Query, Response
+from sqlalchemy import ColumnElement, Select, and_, case, func, or_, select
+from sqlalchemy.orm import Session
+
+from lastgood.ledger import CaseFilter
+from lastgood.notify import failures
+from lastgood.search.records import Kind
+from lastgood.store.database import now
+from lastgood.store.tables import Bisection, Run, State
+from lastgood.store.tables.bisections import ACTIVE
+from lastgood.store.tables.ledger import LedgerCase, Status
+from lastgood.views.bisection import BisectionSummary, summary_of
+from lastgood.views.listing import list_bisections
+from lastgood.web.filters import CHOOSABLE, DAY, Days, Filters, filter_choices
+from lastgood.web.rendering import render
+from lastgood.web.routing import page_router
+from lastgood.web.tallies import tallies_of
+from lastgood.web.visits import Reader
+
+router = page_router()
+
+_MOST_CULPRITS = 12
+_MOST_ROWS = 6
+_STUCK = or_(Bisection.state == State.ERROR, Bisection.stalled, Bisection.verdict_kind == Kind.INCONCLUSIVE)
+_SEARCHING = and_(Bisection.state.in_(ACTIVE), Bisection.verdict_kind.is_(None), ~Bisection.stalled)
+_BLAMELESS = Bisection.verdict_kind.in_((Kind.ENVIRONMENT, Kind.FLAKY, Kind.NOT_REPRODUCED))
+
+
+class _RecentFilters(Filters):
+    days: Days = 7
+
+
+@dataclass(frozen=True)
+class _Group:
+    """The first few bisections of a kind, and how many there are."""
+
+    first: list[BisectionSummary]
+    total: int
+    # What the first one's log said.
+    finding: dict[str, Any] | None
+
+
+@router.get("/")
+def overview(visit: Reader, filters: Annotated[_RecentFilters, Query()]) -> Response:
+    shown = filters.conditions()
+    with visit.service.database.read() as session:
+
+        def group(*conditions: ColumnElement[bool]) -> _Group:
+            return _group(session, select(Bisection).where(*shown, *conditions), visit.base_url)
+
+        blamed = select(Bisection.culprit).where(*shown, Bisection.culprit.is_not(None)).group_by(Bisection.culprit)
+        latest = func.max(Bisection.updated_at)
+        # What broke overnight comes first, and of that, what broke the most.
+        harm_overnight = case((latest > now(session) - DAY, func.count()), else_=0)
+        culprits = session.scalars(blamed.order_by(harm_overnight.desc(), latest.desc())).all()
+        spent = select(func.sum(Run.build_seconds + Run.test_seconds)).join(Bisection).where(*shown)
+        return render(
+            visit,
+            "overview.html",
+            filters=filters,
+            choices=filter_choices(session, Bisection),
+            is_empty=session.scalar(select(Bisection.id).limit(1)) is None,
+            failing=_failing_cases(session, filters),
+            undelivered=len(failures(session)),
+            stuck=group(_STUCK),
+            searching=group(_SEARCHING),
+            blameless=group(_BLAMELESS),
+            culprits=[group(Bisection.culprit == culprit) for culprit in culprits[:_MOST_CULPRITS]],
+            tallies_of=tallies_of,
+            culprit_count=len(culprits),
+            seconds=session.scalar(spent.where(Run.created_at >= filters.since)) or 0.0,
+        )
+
+
+@router.get("/bisections")
+def all_bisections(visit: Reader, filters: Annotated[Filters, Query()]) -> Response:
+    with visit.service.database.read() as session:
+        listed, choices = list_bisections(session, filters, visit.base_url), filter_choices(session, Bisection)
+    return render(visit, "bisections.html", filters=filters, choices=choices, listed=listed, states=State, kinds=Kind)
+
+
+def _failing_cases(session: Session, filters: Filters) -> int:
+    """CI's word, which counts before any bisection has started."""
+    which = CaseFilter(**filters.model_dump(include=set(CHOOSABLE)), search=filters.q, status=Status.FAILING)
+    return session.scalar(select(func.count(LedgerCase.id)).where(*which.conditions(session))) or 0
+
+
+def _group(session: Session, query: Select[Bisection], base_url: str) -> _Group:
+    # The oldest leads its range, so it is the one that moves, and the one whose proof the others started from.
+    order = (Bisection.state == State.QUEUED, Bisection.priority.desc(), Bisection.id)
+    first = session.scalars(query.order_by(*order).limit(_MOST_ROWS)).all()
+    total = session.scalar(query.with_only_columns(func.count())) if len(first) == _MOST_ROWS else len(first)
+    return _Group([summary_of(row, base_url) for row in first], total or 0, first[0].finding if first else None)

@@ -1,0 +1,78 @@
+"""A verdict as its card tells it: a leading sentence, and the runs on each side of the blame."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from lastgood.search.records import Check, Kind, split_reverts, without
+from lastgood.views.bisection import BisectionView
+from lastgood.views.verdict import ProofRun, VerdictView
+from lastgood.web.tallies import Tally, tallies_of
+
+
+@dataclass(frozen=True)
+class VerdictCard:
+    verdict: VerdictView
+    lead: str
+    rest: str
+    # Each pair of the proof, after the words for its place.
+    sides: list[tuple[str, Tally]]
+
+
+def cards_of(view: BisectionView) -> list[VerdictCard]:
+    """The verdict's, and then one for each second cause."""
+    verdicts = [view.verdict, *view.verdict.second_causes] if view.verdict else []
+    return [VerdictCard(verdict, *_sentences(verdict), _sides(view, verdict)) for verdict in verdicts]
+
+
+def _sentences(verdict: VerdictView) -> tuple[str, str]:
+    """The summary's first sentence, and the rest. A full stop in a commit's subject ends nothing."""
+    summary = verdict.summary
+    quoted = [f'"{commit.subject}"' for commit in verdict.commits]
+    start = max((summary.index(subject) + len(subject) for subject in quoted if subject in summary), default=0)
+    end = summary.find(". ", start)
+    return (summary, "") if end < 0 else (summary[: end + 1], summary[end + 2 :])
+
+
+def _sides(view: BisectionView, verdict: VerdictView) -> list[tuple[str, Tally]]:
+    left = tallies_of([*verdict.proof, *_revert_check(view, verdict)])
+    sides = []
+    for words, pair in _places(view, verdict):
+        sides += [(words, tally) for tally in left if tally.pair == pair]
+        left = [tally for tally in left if tally.pair != pair]
+    return sides + [("With a revert" if _has_revert(tally.pair) else "Another pair", tally) for tally in left]
+
+
+def _places(view: BisectionView, verdict: VerdictView) -> list[tuple[str, dict[str, str] | None]]:
+    """The pairs that have a name, in the order of showing."""
+    ends = [("The good pair", view.good), ("The bad pair", view.bad)]
+    if verdict.kind is not Kind.INTERACTION:
+        them = "it" if len(verdict.commits) == 1 else "them"
+        return [(f"Just before {them}", verdict.before), (f"With {them}", verdict.after), *ends]
+    first, *partners = verdict.commits
+    places = [(f"Just before {first.name}", verdict.before), (f"With {first.name}", verdict.after)]
+    # Each partner is proven with the commits found before it held in place.
+    pairs = [run.pair for run in verdict.proof if run.pair[first.repo] == first.sha]
+    for partner in partners:
+        before = [pair for pair in pairs if pair[partner.repo] != partner.sha]
+        pairs = [pair for pair in pairs if pair[partner.repo] == partner.sha]
+        places += [(f"With it, just before {partner.name}", pair) for pair in before]
+        places += [(f"With it and {partner.name}", pair) for pair in pairs[:1]]
+    return places + ends
+
+
+def _has_revert(pair: dict[str, str]) -> bool:
+    return any(split_reverts(revision)[1] for revision in pair.values())
+
+
+def _revert_check(view: BisectionView, verdict: VerdictView) -> list[ProofRun]:
+    """The runs on the bad pair with the culprit reverted."""
+    if verdict.revert in (None, Check.NOT_CHECKED) or not view.bad:
+        return []
+    culprit, shown = verdict.commits[0], {proof.run for proof in verdict.proof}
+    reverted = view.bad | {culprit.repo: without(view.bad[culprit.repo], culprit.sha)}
+    return [
+        ProofRun(run=run.id, pair=run.pair, outcome=run.outcome, source=run.source, value=run.value)
+        for run in view.steps
+        if run.pair == reverted and run.outcome and not run.retracted and run.id not in shown
+    ]

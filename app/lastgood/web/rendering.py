@@ -1,0 +1,118 @@
+"""Fills in templates."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import math
+import re
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import urlencode
+
+from fastapi.responses import HTMLResponse
+from markupsafe import Markup, escape
+
+from lastgood.views.bisection import Progress
+from lastgood.views.words import chance_words, count_words, duration_words, pair_words, revision_words
+from lastgood.web.pictures.plot import PLOT_HEIGHT
+from lastgood.web.visits import Visit
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+STATIC = Path(__file__).with_name("static")
+_TEMPLATES = Path(__file__).with_name("templates")
+_MOMENT, _MINUTE, _HOUR, _DAY = 15, 60, 3600, 86400
+# A name of this length no longer fits a phone's line.
+_LONG_WORD = re.compile(r"\S{28,}")
+
+
+def render(visit: Visit, template: str, status: int = 200, **values: object) -> HTMLResponse:
+    def address(path: str = "", **changes: object) -> str:
+        """This page's address, or `path` with this page's filters, with some of them changed."""
+        query = {**visit.request.query_params, "page": None, "before": None, **changes}
+        kept = urlencode({name: value for name, value in query.items() if value})
+        return f"{path or visit.request.url.path}?{kept}".removesuffix("?")
+
+    return HTMLResponse(_environment().get_template(template).render(values, visit=visit, address=address), status)
+
+
+def compile_templates() -> None:
+    """Or else the first visit to each page does."""
+    environment = _environment()
+    for name in environment.list_templates():
+        environment.get_template(name)
+
+
+def _moment(value: datetime | float) -> datetime:
+    return value if isinstance(value, datetime) else datetime.fromtimestamp(value, UTC)
+
+
+def _age_words(value: datetime | float) -> str:
+    seconds = time.time() - _moment(value).timestamp()
+    if seconds < _MINUTE:
+        return "just now" if seconds < _MOMENT else f"{seconds:.0f} s ago"
+    if seconds < _HOUR:
+        return f"{seconds // _MINUTE:.0f} min ago"
+    return f"{seconds // _HOUR:.0f} h ago" if seconds < 2 * _DAY else f"{seconds // _DAY:.0f} days ago"
+
+
+def _narrowed(progress: Progress) -> float:
+    """The share of the halvings that is done."""
+    return 1 - math.log2(progress.commits_left + 1) / math.log2(max(progress.candidates, progress.commits_left) + 2)
+
+
+def _prose(text: str) -> Markup:
+    """Messages are written for a terminal too, with commands in backticks."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def _linked(text: str) -> Markup:
+    """Our own words, in which a bisection or a run that is named leads to its page."""
+    named = re.compile(r"\b(bisection|run) (\d+)\b", re.IGNORECASE)
+    return Markup(named.sub(lambda found: f'<a href="/{found[1].lower()}s/{found[2]}">{found[0]}</a>', _prose(text)))
+
+
+def _breakable(text: str) -> Markup:
+    """A long test id wraps between its parts, and not in the middle of one."""
+    return Markup(_LONG_WORD.sub(lambda word: re.sub(r"::|[_/]", r"\g<0><wbr>", word[0]), str(escape(text))))
+
+
+@functools.cache
+def _static_url(name: str) -> str:
+    """It changes with the file, so no browser keeps an old one after an upgrade."""
+    return f"/static/{name}?v={hashlib.sha256((STATIC / name).read_bytes()).hexdigest()[:8]}"
+
+
+@functools.cache
+def _environment() -> Environment:
+    # Imported late, so that a service starts without it, and a command never needs it.
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    environment = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals.update(static=_static_url, plot_height=PLOT_HEIGHT)
+    environment.filters.update(
+        age=_age_words,
+        breakable=_breakable,
+        chance=chance_words,
+        counted=count_words,
+        duration=duration_words,
+        linked=_linked,
+        moment=_moment,
+        narrowed=_narrowed,
+        number="{:,}".format,
+        pair=pair_words,
+        prose=_prose,
+        revision=revision_words,
+    )
+    return environment

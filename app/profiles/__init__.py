@@ -1,5 +1,0 @@
-"""Ready-made configs, with the scripts that they call."""
-
-from app.profiles.writing import PROFILES, write_profile
-
-__all__ = ["PROFILES", "write_profile"]

@@ -1,0 +1,98 @@
+"""Decides what a command's output says about a pair. Only the reported failure counts as `fail`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from lastgood.config.metric import last_value
+from lastgood.config.schema import TestRule
+from lastgood.logs import FailureKind, Finding, Rules, Subject, finding_of, read, same_failure
+from lastgood.search.records import Outcome
+from lastgood_workers.bench import Output
+
+SKIP_STATUS = 125
+# The shell's own: the command is not executable, or not found.
+_NEVER_RAN = (126, 127)
+_LONGEST_CAUSE = 300
+
+
+@dataclass(frozen=True)
+class Judgement:
+    outcome: Outcome
+    cause: str | None = None
+    finding: Finding | None = None
+    value: float | None = None
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """The machine failed, not the pair."""
+
+    cause: str
+
+
+def judge_test(
+    output: Output, rule: TestRule, rules: Rules, case: Subject, reported: Finding | None
+) -> Judgement | Trouble:
+    """With no `reported` finding, any failure counts."""
+    status = output.ending.status
+    if status == SKIP_STATUS:
+        return Judgement(Outcome.SKIP, last_line(output))
+    # A sentence counts only where the report, too, had nothing better.
+    prose = reported is not None and reported.cause is None and "status" not in reported.details
+    reading = read(output.text, replace(rules, prose=prose))
+    findings = list(reading.findings)
+    if output.ending.timed_out:
+        findings.append(finding_of(FailureKind.TIMEOUT, None, case))
+    elif status and not findings and status not in _NEVER_RAN:
+        findings.append(finding_of(FailureKind.CRASH, last_line(output), case))
+
+    measures = rule.metric if reported and reported.kind is FailureKind.PERFORMANCE else None
+    # A sender may call the model or test by another name than the log does, and a run may print either.
+    renamed = reported and replace(reported, model=case.model, test_id=case.test_id)
+    same = None if measures or status in _NEVER_RAN else matching(reported, findings) or matching(renamed, findings)
+    # A report that gives no cause would match a full disk too.
+    if reading.machine_trouble and not (same and reported and reported.cause):
+        return Trouble(reading.machine_trouble)
+    if same:
+        return Judgement(Outcome.FAIL, _cause(output, same), same)
+
+    pattern_holds = (
+        rule.pass_pattern is not None and re.search(rule.pass_pattern, output.text, re.MULTILINE) is not None
+    )
+    unrelated = [finding for finding in findings if finding.kind is not FailureKind.PERFORMANCE]
+    if not output.succeeded or (unrelated and not pattern_holds):
+        finding = findings[0] if findings else None
+        return Judgement(Outcome.OTHER, _cause(output, finding), finding)
+    if reading.unproven:
+        return Judgement(Outcome.SKIP, f"The status {reading.unproven} proves nothing.")
+    if rule.pass_pattern is not None and not pattern_holds:
+        return Judgement(Outcome.OTHER, "No line matches pass_pattern.")
+    value = last_value(rule.metric, output.text) if rule.metric else None
+    if measures and value is None:
+        return Judgement(Outcome.OTHER, "No line matches the metric's pattern.")
+    return Judgement(Outcome.PASS, value=value if measures else None)
+
+
+def judge_build(findings: Sequence[Finding], reported: Finding | None) -> Judgement:
+    """A failed build says nothing about a test, unless that build failure is what was reported."""
+    same = matching(reported, findings) if reported and reported.kind is FailureKind.BUILD else None
+    finding = same or findings[0]
+    return Judgement(Outcome.FAIL if same else Outcome.UNBUILDABLE, finding.cause, finding)
+
+
+def matching(reported: Finding | None, findings: Sequence[Finding]) -> Finding | None:
+    return next((finding for finding in findings if reported is None or same_failure(reported, finding)), None)
+
+
+def last_line(output: Output) -> str:
+    if output.ending.timed_out:
+        return f"The command timed out after {output.ending.seconds:.0f} s."
+    line = output.text[-10 * _LONGEST_CAUSE :].strip().rpartition("\n")[2].strip()
+    return line[:_LONGEST_CAUSE] or f"The command exited with {output.ending.status} and printed nothing."
+
+
+def _cause(output: Output, finding: Finding | None) -> str:
+    return finding.cause if finding and finding.cause else last_line(output)
