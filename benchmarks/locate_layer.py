@@ -18,7 +18,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from lastgood.layers import compare
+from lastgood.views.layers import compare
 from lastgood_workers import train_check
 
 FAULTS = 10

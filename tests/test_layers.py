@@ -3,7 +3,7 @@ import json
 import pytest
 
 from lastgood.errors import InputError
-from lastgood.layers import compare
+from lastgood.views.layers import compare
 
 
 def recording(**errors):

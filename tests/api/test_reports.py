@@ -7,8 +7,8 @@ import pytest
 from filelock import FileLock
 
 from lastgood.api import gate
-from lastgood.bisections.accept import accept_report
-from lastgood.bisections.requests import ReportFields
+from lastgood.intake.accept import accept_report
+from lastgood.intake.requests import ReportFields
 from lastgood.search.records import Kind
 from lastgood.store.tables import State
 from tests.support.project import BUG, blamed, failure_log

@@ -9,8 +9,8 @@ from lastgood.demo.nightly import Build, Training, built
 from lastgood.demo.repositories import SOURCES, git, write_repositories
 from lastgood.demo.world import FLAKY_MODEL
 from lastgood.errors import InputError
-from lastgood.layers import compare
 from lastgood.logs import Rules, read
+from lastgood.views.layers import compare
 from lastgood_workers import train_check
 
 REPOS = ("ember", "ember-ops")

@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from lastgood.cli.main import app
-from lastgood.roles import SlotRole
+from lastgood.scheduling.roles import SlotRole
 from tests.support.processes import free_port
 from tests.support.project import BROKEN, BUG
 from tests.support.slots import slot_of

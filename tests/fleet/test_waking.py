@@ -1,8 +1,8 @@
 import queue
 import threading
 
-from lastgood.broker import Task
-from lastgood.roles import Roles, working
+from lastgood.queues.broker import Task
+from lastgood.scheduling.roles import Roles, working
 from tests.support.processes import PATIENCE_SECONDS, free_port, wait_for
 
 

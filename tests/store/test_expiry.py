@@ -1,8 +1,8 @@
 import pytest
 from sqlalchemy import update
 
-from lastgood.bisections.expiry import expire
 from lastgood.errors import NotFoundError
+from lastgood.scheduling.expiry import expire
 from lastgood.store.tables import Bisection, Report
 from lastgood.views.logs import run_log
 from tests.support.project import BUG

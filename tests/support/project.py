@@ -11,10 +11,10 @@ import httpx
 
 from lastgood.api.application import create_api
 from lastgood.api.local import LocalTransport
-from lastgood.bisections.accept import accept_report
 from lastgood.bisections.advance import advance_next
-from lastgood.bisections.requests import ReportFields
 from lastgood.config.settings import Settings
+from lastgood.intake.accept import accept_report
+from lastgood.intake.requests import ReportFields
 from lastgood.service import open_service
 from lastgood.views.bisection import find_bisection, view_of
 from tests.support.repos import HOUR, Repo

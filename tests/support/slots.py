@@ -3,7 +3,7 @@
 import threading
 from contextlib import contextmanager
 
-from lastgood.roles import Roles, SlotRole
+from lastgood.scheduling.roles import Roles, SlotRole
 from lastgood_workers.heartbeat import beat
 from lastgood_workers.slot import Slot
 

@@ -5,8 +5,8 @@ import time
 from dataclasses import dataclass
 from itertools import cycle, product
 
-from lastgood.bisections.accept import accept_report
-from lastgood.bisections.requests import ReportFields
+from lastgood.intake.accept import accept_report
+from lastgood.intake.requests import ReportFields
 from lastgood.ledger.places import place_of
 from lastgood.ledger.recording import Said, record
 from lastgood.store.cases import Case

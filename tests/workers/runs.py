@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from sqlalchemy import select, update
 
-from lastgood.roles import Device, SlotRole
+from lastgood.scheduling.roles import Device, SlotRole
 from lastgood.search.records import Source
 from lastgood.store.tables import Build, Purpose, Run, RunState
 from lastgood.store.tables.work import BUILD_QUEUE

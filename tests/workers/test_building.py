@@ -4,7 +4,7 @@ import secrets
 import fsspec
 import pytest
 
-from lastgood.roles import SlotRole
+from lastgood.scheduling.roles import SlotRole
 from lastgood.search.records import Kind, Outcome, Source
 from lastgood.store.tables import RunState
 from tests.support.project import BROKEN, BUG, blamed

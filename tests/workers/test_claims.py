@@ -1,4 +1,4 @@
-from lastgood.roles import Device, SlotRole
+from lastgood.scheduling.roles import Device, SlotRole
 from lastgood.search.records import Outcome
 from lastgood.store.tables import Bisection, RunState, Worker
 from lastgood_workers.claims import claim

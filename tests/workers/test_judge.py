@@ -4,8 +4,8 @@ from lastgood.commands.shell import Ending
 from lastgood.config import schema
 from lastgood.logs import Rules, Subject, read
 from lastgood.search.records import Outcome
-from lastgood_workers.bench import Output
 from lastgood_workers.judge import Trouble, judge_test
+from lastgood_workers.workspace import Output
 from tests.support.project import failure_log
 
 CRASH = 'Traceback (most recent call last):\n  File "/a/b.py", line 3, in f\nRuntimeError: no kernel for aten::{}\n'

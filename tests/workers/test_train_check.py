@@ -10,8 +10,8 @@ import pytest
 import torch
 from torch import nn
 
-from lastgood.layers import compare
 from lastgood.logs import read
+from lastgood.views.layers import compare
 from lastgood_workers import train_check
 
 

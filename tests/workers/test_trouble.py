@@ -86,5 +86,5 @@ def test_finished_build_waits_for_a_store_that_fails(plain_project, monkeypatch)
         return writing(store, key)
 
     monkeypatch.setattr(FileStore, "writing", failing_at_first)
-    monkeypatch.setattr("lastgood_workers.bench._STORE_WAITS", (0, 0, 0))
+    monkeypatch.setattr("lastgood_workers.workspace._STORE_WAITS", (0, 0, 0))
     assert (do_run(plain_project, bisection).outcome, plain_project.calls("build"), failures) == (Outcome.PASS, 1, [])

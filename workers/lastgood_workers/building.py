@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy.orm import Session
 
-from lastgood.bisections.territory import finding_in
-from lastgood.bisections.turns import missing_worker
 from lastgood.logs import FailureKind, Finding, Subject, finding_as_json, finding_from_json, finding_of, read
+from lastgood.scheduling.range_leader import missing_worker
 from lastgood.search.records import Outcome, Source
+from lastgood.snapshots.candidates import finding_in
 from lastgood.store.builds import build_key, evict, recipe_of
 from lastgood.store.database import now
 from lastgood.store.runs import abandon_build, device_queue, release, release_waiting
 from lastgood.store.tables import Bisection, Build, BuildState, Run, RunState
-from lastgood_workers.bench import Bench, Output
 from lastgood_workers.cache import Archive, LostBuildError, empty, unpack
 from lastgood_workers.judge import SKIP_STATUS, judge_build, last_line
 from lastgood_workers.leases import charge, conclude
 from lastgood_workers.overlay import Base, find_base
+from lastgood_workers.workspace import Bench, Output
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from lastgood.config.metric import last_value
 from lastgood.config.schema import TestRule
 from lastgood.logs import FailureKind, Finding, Rules, Subject, finding_of, read, same_failure
 from lastgood.search.records import Outcome
-from lastgood_workers.bench import Output
+from lastgood_workers.workspace import Output
 
 SKIP_STATUS = 125
 # The shell's own: the command is not executable, or not found.

@@ -11,7 +11,7 @@ from sqlalchemy import select
 from lastgood.search.records import Source, split_reverts
 from lastgood.service import Service
 from lastgood.store.tables import Build, BuildState
-from lastgood_workers.bench import Bench
+from lastgood_workers.workspace import Bench
 
 _BUILDS_CONSIDERED = 50
 

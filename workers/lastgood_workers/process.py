@@ -16,10 +16,10 @@ from filelock import FileLock
 from sqlalchemy.exc import DBAPIError
 
 from lastgood.bisections.advance import advance_next
-from lastgood.bisections.expiry import expire
-from lastgood.broker import Task
 from lastgood.notify import deliver_next
-from lastgood.roles import Roles
+from lastgood.queues.broker import Task
+from lastgood.scheduling.expiry import expire
+from lastgood.scheduling.roles import Roles
 from lastgood.service import Service
 from lastgood.uploads.backlog import catch_up
 from lastgood_workers.heartbeat import BEAT_SECONDS, beat

@@ -16,12 +16,12 @@ from time import monotonic
 from filelock import BaseFileLock, FileLock, Timeout
 from sqlalchemy import delete
 
-from lastgood.broker import Task
 from lastgood.commands.running import StoppedError
 from lastgood.commands.shell import CommandError, Shell
 from lastgood.errors import InputError
 from lastgood.history.mirror import RemoteError
-from lastgood.roles import Device, Roles, SlotRole
+from lastgood.queues.broker import Task
+from lastgood.scheduling.roles import Device, Roles, SlotRole
 from lastgood.search.records import Outcome
 from lastgood.service import Service
 from lastgood.store.runs import LEASE_SECONDS
@@ -29,11 +29,11 @@ from lastgood.store.tables import Worker
 from lastgood.store.tables.base import digest
 from lastgood.store.tables.work import BUILD_QUEUE
 from lastgood_workers import building, testing
-from lastgood_workers.bench import Bench, need_room
 from lastgood_workers.cache import empty
 from lastgood_workers.checkouts import CheckoutError, RevertConflictError
 from lastgood_workers.claims import claim, give_up_leases
 from lastgood_workers.leases import Lease, conclude
+from lastgood_workers.workspace import Bench, need_room
 
 log = logging.getLogger(__name__)
 

@@ -6,16 +6,16 @@ from collections.abc import Callable
 
 from sqlalchemy.orm import Session
 
-from lastgood.bisections.territory import finding_in, rule_of
 from lastgood.commands.shell import CommandError
 from lastgood.logs import finding_as_json, mask
+from lastgood.snapshots.candidates import finding_in, rule_of
 from lastgood.store.cases import Case
 from lastgood.store.tables import Build, BuildState, Purpose, Run
 from lastgood.store.tables.work import BUILD_QUEUE
-from lastgood_workers.bench import Bench
 from lastgood_workers.cache import LostBuildError, empty, unpack
 from lastgood_workers.judge import Trouble, judge_test
 from lastgood_workers.leases import charge, conclude, put_back
+from lastgood_workers.workspace import Bench
 
 _LONGEST_ENVIRONMENT = 64_000
 _LOST = "Its build is missing or corrupt. If that recurs, check that all workers share one store.url."

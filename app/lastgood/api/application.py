@@ -10,13 +10,13 @@ from pydantic import BaseModel
 from sqlalchemy import select
 
 from lastgood import web
-from lastgood.access import OPERATOR
 from lastgood.api import bisections, github, ledger, metrics, reports, runs
-from lastgood.api.gate import Gate
-from lastgood.api.needs import TheService
+from lastgood.api.dependencies import TheService
+from lastgood.api.middleware import Gate
 from lastgood.api.problems import responses, word_errors
-from lastgood.bisections.accept import PATIENCE_SECONDS
+from lastgood.intake.accept import PATIENCE_SECONDS
 from lastgood.service import Service
+from lastgood.service.callers import OPERATOR
 
 _health = APIRouter(tags=["operations"])
 

@@ -8,10 +8,10 @@ from fastapi import APIRouter, Query
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel, Field
 
-from lastgood.api.needs import ADMIN, READ, SUBMIT, BaseUrl, TheService
+from lastgood.api.dependencies import ADMIN, READ, SUBMIT, BaseUrl, TheService
 from lastgood.api.problems import responses
 from lastgood.bisections import correct
-from lastgood.bisections.requests import Line
+from lastgood.intake.requests import Line
 from lastgood.views.bisection import BisectionView, find_bisection, view_of
 from lastgood.views.listing import BisectionFilter, BisectionPage, CulpritPage, list_bisections, list_culprits
 from lastgood.views.markdown import as_markdown

@@ -10,14 +10,14 @@ from urllib.parse import parse_qs
 from fastapi import APIRouter, Depends, Header, HTTPException, Request
 from pydantic import BaseModel, Field, ValidationError
 
-from lastgood.api.needs import Patience, TheService
+from lastgood.api.dependencies import Patience, TheService
 from lastgood.api.problems import responses
-from lastgood.bisections.accept import accept_report
-from lastgood.bisections.requests import ReportFields
-from lastgood.broker import Task
 from lastgood.config.notifiers import GitHub
 from lastgood.errors import InputError, NotFoundError, TooLargeError, describe_faults
+from lastgood.intake.accept import accept_report
+from lastgood.intake.requests import ReportFields
 from lastgood.notify import DeliveryError, Issue, answer_issue, is_maintainer
+from lastgood.queues.broker import Task
 from lastgood.service import Service
 
 router = APIRouter(tags=["webhooks"])

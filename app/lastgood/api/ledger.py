@@ -8,10 +8,10 @@ from fastapi import APIRouter, Depends, Header, Query, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
 from pydantic import BaseModel, Field
 
-from lastgood.api.needs import READ, SUBMIT, BaseUrl, Patience, TheService
+from lastgood.api.dependencies import READ, SUBMIT, BaseUrl, Patience, TheService
 from lastgood.api.problems import responses
 from lastgood.api.reports import FILE_BODY, spooled_body
-from lastgood.bisections.requests import CaseFields
+from lastgood.intake.requests import CaseFields
 from lastgood.ledger import AllGreen, CaseFilter, CaseHistory, CasePage, all_green, case_history, list_cases
 from lastgood.ledger.listing import PAGE
 from lastgood.service import Service

@@ -12,7 +12,7 @@ from fastapi.responses import PlainTextResponse
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from lastgood.api.needs import READ, TheService
+from lastgood.api.dependencies import READ, TheService
 from lastgood.api.problems import responses
 from lastgood.search.records import Kind, Outcome
 from lastgood.store.database import now

@@ -10,12 +10,12 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel, Field
 
-from lastgood.api.needs import READ, SUBMIT, BaseUrl, Patience, TheService
+from lastgood.api.dependencies import READ, SUBMIT, BaseUrl, Patience, TheService
 from lastgood.api.problems import responses
-from lastgood.bisections.accept import Accepted, accept_report
-from lastgood.bisections.plan import Plans, plan_report
-from lastgood.bisections.requests import FileFields, ReportRequest
 from lastgood.errors import NotFoundError
+from lastgood.intake.accept import Accepted, accept_report
+from lastgood.intake.plan import Plans, plan_report
+from lastgood.intake.requests import FileFields, ReportRequest
 from lastgood.store.tables import Report, State
 from lastgood.views.bisection import LARGEST_ID, url_of
 from lastgood.views.logs import stored_file

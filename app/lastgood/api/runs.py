@@ -5,7 +5,7 @@ from __future__ import annotations
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
-from lastgood.api.needs import ADMIN, READ, TheService
+from lastgood.api.dependencies import ADMIN, READ, TheService
 from lastgood.api.problems import responses
 from lastgood.bisections import correct
 from lastgood.errors import NotFoundError

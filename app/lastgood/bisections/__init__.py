@@ -1,1 +1,1 @@
-"""The life of a bisection: accept a report, advance, conclude, cancel, correct."""
+"""From a snapshot to queued runs, or to a verdict. `lifecycle` alone changes a state."""

@@ -12,29 +12,29 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from lastgood import search
-from lastgood.bisections.commits import suspect_views
 from lastgood.bisections.decide import STORED_VERDICT, Conclude, Queue, decide
-from lastgood.bisections.endings import finish, publish, withdraw
-from lastgood.bisections.ranges import Span, find_range, span_of
-from lastgood.bisections.rationing import held_back
+from lastgood.bisections.lifecycle import finish, publish, withdraw
 from lastgood.bisections.reproduce import Settled
-from lastgood.bisections.situation import Situation, situation_of
-from lastgood.bisections.start import settle_range
-from lastgood.bisections.turns import call_next, leader_before, missing_worker
-from lastgood.bisections.upstream import with_latest_fate
-from lastgood.broker import Task
 from lastgood.errors import InputError
 from lastgood.history.mirror import complaint_of
+from lastgood.intake.ranges import Span, find_range, span_of
+from lastgood.intake.start import settle_range
 from lastgood.ledger import take_verdict, verdict_depths
 from lastgood.notify import announce
+from lastgood.queues.broker import Task
+from lastgood.scheduling.daily_budget import held_back
+from lastgood.scheduling.range_leader import call_next, leader_before, missing_worker
 from lastgood.search.records import Probe, Verdict
 from lastgood.service import Service
+from lastgood.snapshots.snapshot import Situation, situation_of
 from lastgood.store.builds import build_key, known_recipe
 from lastgood.store.database import now
 from lastgood.store.runs import cancel_runs, device_queue, unfinished_runs
 from lastgood.store.tables import Bisection, Build, BuildState, Purpose, Run, RunState, State
 from lastgood.store.tables.bisections import among
 from lastgood.store.tables.work import BUILD_QUEUE
+from lastgood.verdicts.commits import suspect_views
+from lastgood.verdicts.upstream import with_latest_fate
 from lastgood.views.bisection import Progress
 
 log = logging.getLogger(__name__)

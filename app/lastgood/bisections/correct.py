@@ -8,15 +8,15 @@ from contextlib import contextmanager
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from lastgood.bisections.endings import finish, withdraw
-from lastgood.bisections.situation import Corrections
-from lastgood.bisections.territory import Territory, territory_of
-from lastgood.broker import Task
+from lastgood.bisections.lifecycle import finish, withdraw
 from lastgood.errors import ConflictError, InputError
 from lastgood.history.changes import Change
 from lastgood.notify import announce
+from lastgood.queues.broker import Task
 from lastgood.search.records import Kind
 from lastgood.service import Service
+from lastgood.snapshots.candidates import Territory, territory_of
+from lastgood.snapshots.snapshot import Corrections
 from lastgood.store.builds import forget_failed_builds
 from lastgood.store.database import now
 from lastgood.store.runs import cancel_runs, unfinished_runs

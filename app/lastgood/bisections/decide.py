@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from pydantic import TypeAdapter
 
 from lastgood import search
-from lastgood.bisections.describe import describe_verdict
-from lastgood.bisections.layers import compare_layers, layer_probes
 from lastgood.bisections.reproduce import Attempt, Settled, reproduce
-from lastgood.bisections.situation import Situation
 from lastgood.errors import InputError
 from lastgood.search.records import Kind, Probe, Probes, Source, Stuck, Verdict
 from lastgood.service import Service
+from lastgood.snapshots.snapshot import Situation
 from lastgood.store.tables import Purpose, Run
+from lastgood.verdicts.describe import describe_verdict
+from lastgood.verdicts.layers import compare_layers, layer_probes
 from lastgood.views.verdict import VerdictView
 from lastgood.views.words import pair_words
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from lastgood.bisections.situation import Situation
-from lastgood.bisections.territory import rule_of
 from lastgood.config.schema import Config
 from lastgood.logs import FailureKind
 from lastgood.search.records import Outcome
+from lastgood.snapshots.candidates import rule_of
+from lastgood.snapshots.snapshot import Situation
 from lastgood.store.tables import Bisection, Purpose
 
 

@@ -37,11 +37,11 @@ def bisect(
     Exits with 0 when commits are named, 1 on an error, 2 on bad input, 3 when no commit is at fault, and 4 when the
     budget ran out.
     """
-    from lastgood.bisections.accept import accept_report
     from lastgood.cli.processes import log_to_terminal, stop_on_sigterm
     from lastgood.cli.watch import look_in, show, watch
+    from lastgood.intake.accept import accept_report
     from lastgood.notify import drain
-    from lastgood.roles import Roles, SlotRole, working
+    from lastgood.scheduling.roles import Roles, SlotRole, working
     from lastgood.service import open_service
 
     case = {"model": model, "device": device, "dtype": dtype, "mode": mode, "suite": suite, "test": test}
@@ -97,7 +97,7 @@ def plan(
     """Show the candidates, top suspects, first pairs and expected hours, without building anything."""
     # Most of a plan's time goes to imports, and it ends before its garbage could matter.
     gc.disable()
-    from lastgood.bisections.plan import plan_report
+    from lastgood.intake.plan import plan_report
     from lastgood.service import open_service
     from lastgood.views.words import count_words, duration_words, pair_words
 

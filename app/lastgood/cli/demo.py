@@ -41,7 +41,7 @@ def demo(
     from lastgood.cli.watch import look_in, show, watch
     from lastgood.config.settings import Settings
     from lastgood.demo import create, run_ci
-    from lastgood.roles import Roles, SlotRole, working
+    from lastgood.scheduling.roles import Roles, SlotRole, working
     from lastgood.service import open_service
     from lastgood.web import sign_in_link
 

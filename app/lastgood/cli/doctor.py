@@ -14,8 +14,8 @@ from lastgood.cli.terminal import Exit, say, say_json, tell
 from lastgood.errors import InputError
 
 if TYPE_CHECKING:
-    from lastgood.bisections.requests import ReportFields
     from lastgood.doctor.checks import Check
+    from lastgood.intake.requests import ReportFields
 
 
 def doctor(

@@ -20,7 +20,7 @@ def serve(
     """Serve the API and the dashboard. With no broker set, also build and test in this process."""
     from lastgood.api.server import serving
     from lastgood.cli.processes import log_as_a_service, stop_on_sigterm, wait_until_stopped
-    from lastgood.roles import Roles, SlotRole, working
+    from lastgood.scheduling.roles import Roles, SlotRole, working
     from lastgood.service import open_service
     from lastgood.web import sign_in_link
 
@@ -55,7 +55,7 @@ def worker(
 ) -> None:
     """Build and test for a service. With no options, it takes every kind of work."""
     from lastgood.cli.processes import log_as_a_service, stop_on_sigterm, wait_until_stopped
-    from lastgood.roles import Device, Roles, SlotRole, working
+    from lastgood.scheduling.roles import Device, Roles, SlotRole, working
     from lastgood.service import open_service
 
     devices = [Device.parse(written) for written in device or ()]

@@ -175,7 +175,7 @@ def _report(client: Client, files: Sequence[Path], query: dict[str, Any]) -> _Se
 
 def _wait(client: Client, service: Service | None, sent: _Sent, summary: Path | None, as_json: bool) -> int:
     from lastgood.cli.watch import show, watch
-    from lastgood.roles import Roles, SlotRole, working
+    from lastgood.scheduling.roles import Roles, SlotRole, working
     from lastgood.views.bisection import BisectionView
     from lastgood.views.markdown import as_markdown
 

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from git import GitCommandError
 
-from lastgood.bisections.ready import list_ready
 from lastgood.commands.shell import CommandError, Shell
 from lastgood.config.schema import Config
 from lastgood.errors import InputError
@@ -19,6 +18,7 @@ from lastgood.history.mirror import Mirror, complaint_of, run_git
 from lastgood.logs import mask
 from lastgood.notify import check_notifiers
 from lastgood.service import Service
+from lastgood.snapshots.ready import list_ready
 from lastgood.store.runs import live_workers
 from lastgood.store.tables.work import BUILD_QUEUE
 from lastgood.views.words import count_words

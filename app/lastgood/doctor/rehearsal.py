@@ -9,15 +9,15 @@ from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from lastgood.bisections.requests import ReportFields
-from lastgood.bisections.wanted import choose_test
-from lastgood.broker import Broker
 from lastgood.config.metric import last_value
 from lastgood.config.settings import EMBEDDED_BROKER
 from lastgood.doctor.checks import Check
 from lastgood.history.versions import resolve
+from lastgood.intake.bisection_request import choose_test
+from lastgood.intake.requests import ReportFields
 from lastgood.logs import Subject
-from lastgood.roles import Roles, SlotRole, working
+from lastgood.queues.broker import Broker
+from lastgood.scheduling.roles import Roles, SlotRole, working
 from lastgood.search.records import Goal, Outcome, Source
 from lastgood.service import Service
 from lastgood.store.cases import SUBJECT_FIELDS, Case

@@ -9,8 +9,8 @@ from lastgood.search.acquit import acquit
 from lastgood.search.belief import Belief
 from lastgood.search.choice import most_telling, these
 from lastgood.search.evidence import Evidence, failure_rate
+from lastgood.search.fixed import unsettled
 from lastgood.search.graph import Bits, within
-from lastgood.search.mended import unsettled
 from lastgood.search.metrics import measured_step
 from lastgood.search.options import Option
 from lastgood.search.proof import Proof, tightest_proof

@@ -9,10 +9,10 @@ from itertools import pairwise
 import numpy as np
 
 from lastgood.search.belief import Belief
+from lastgood.search.buildability import open_chances
 from lastgood.search.evidence import Evidence, Site
 from lastgood.search.graph import Bits, Graph, moved
 from lastgood.search.records import Outcome, Pair, Probe, Source
-from lastgood.search.terrain import open_chances
 
 # Pairs are offered around this many commits, spread by their chances. More would gain next to nothing.
 SAMPLES = 32

@@ -10,8 +10,8 @@ import numpy as np
 
 from lastgood.search.belief import Belief
 from lastgood.search.evidence import Evidence
+from lastgood.search.fixed import mended_at
 from lastgood.search.graph import Floats, Graph, Indices, graph_of
-from lastgood.search.mended import mended_at
 from lastgood.search.records import Commit, Kind, Outlook, Run, Space, Terms
 
 # The commits left are those of the fewest cells with this share of the chance. Progress assumes a steady failure,

@@ -11,8 +11,8 @@ from lastgood.search.belief import Belief
 from lastgood.search.blame import blame
 from lastgood.search.choice import most_telling, these
 from lastgood.search.evidence import Evidence
+from lastgood.search.fixed import mended_at, never_mended
 from lastgood.search.graph import Graph, graph_of
-from lastgood.search.mended import mended_at, never_mended
 from lastgood.search.opening import opening
 from lastgood.search.options import options_for, setup_minutes
 from lastgood.search.progress import still_suspect

@@ -7,11 +7,11 @@ from typing import Any
 
 from sqlalchemy import Row, select
 
-from lastgood.bisections.patience import within
 from lastgood.errors import InputError
 from lastgood.history.ends import complete
 from lastgood.history.mirror import RemoteError
 from lastgood.history.mirrors import Commits
+from lastgood.intake.git_timeout import within
 from lastgood.ledger.places import Place, find_pair, place_of
 from lastgood.ledger.recording import record
 from lastgood.service import Service
@@ -19,9 +19,9 @@ from lastgood.store.bulk import one_of
 from lastgood.store.cases import title_of
 from lastgood.store.tables import Bisection
 from lastgood.store.tables.ledger import LedgerCase, Status
+from lastgood.triage.regressions import bisect_regressions
 from lastgood.uploads.pending import keep_pending
 from lastgood.uploads.receipt import Linked, Receipt
-from lastgood.uploads.regressions import bisect_regressions
 from lastgood.uploads.requests import Upload
 from lastgood.views.bisection import url_of
 from lastgood.views.words import count_words

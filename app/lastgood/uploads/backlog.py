@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from lastgood.errors import InputError
 from lastgood.service import Service
+from lastgood.triage.red_nights import settle_red_night
+from lastgood.triage.regressions import start_owed
 from lastgood.uploads.accept import enter, locate
 from lastgood.uploads.pending import claim_pending, load_pending, settle_pending
-from lastgood.uploads.red_nights import settle_red_night
-from lastgood.uploads.regressions import start_owed
 
 
 def catch_up(service: Service) -> bool:

@@ -11,12 +11,12 @@ from dataclasses import replace
 from gzip import BadGzipFile
 from typing import Any, BinaryIO, cast
 
-from lastgood.bisections.accept import masked_copy, tail_of
-from lastgood.bisections.requests import versions_of
-from lastgood.bisections.wanted import choose_test
 from lastgood.config.metric import last_value
 from lastgood.config.schema import Config, MetricRule
 from lastgood.errors import InputError, TooLargeError
+from lastgood.intake.accept import masked_copy, tail_of
+from lastgood.intake.bisection_request import choose_test
+from lastgood.intake.requests import versions_of
 from lastgood.logs import FailureKind, Reading, Result, Subject, read
 from lastgood.logs.subjects import fields_of
 from lastgood.store.cases import SUBJECT_FIELDS

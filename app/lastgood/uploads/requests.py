@@ -11,10 +11,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from lastgood.bisections.requests import CaseFields, Line, SourceUrl, Versions
-from lastgood.bisections.wanted import choose_test, slowdown
 from lastgood.config.schema import Config
 from lastgood.errors import InputError, TooLargeError
+from lastgood.intake.bisection_request import choose_test, slowdown
+from lastgood.intake.requests import CaseFields, Line, SourceUrl, Versions
 from lastgood.ledger.recording import Said
 from lastgood.logs import (
     MAX_RESULTS,

@@ -6,8 +6,8 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
-from lastgood.layers import LayerReport
 from lastgood.search.records import Check, Kind, Outcome, Source
+from lastgood.views.layers import LayerReport
 
 
 class PinView(BaseModel):

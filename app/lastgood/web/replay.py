@@ -8,13 +8,13 @@ from functools import lru_cache
 from typing import TypeVar
 
 from lastgood import search
-from lastgood.bisections.commits import commit_view
-from lastgood.bisections.situation import Situation, situation_of
-from lastgood.bisections.territory import Territory
 from lastgood.search.graph import graph_of
 from lastgood.search.records import Outlook
 from lastgood.service import Service
+from lastgood.snapshots.candidates import Territory
+from lastgood.snapshots.snapshot import Situation, situation_of
 from lastgood.store.tables import Bisection, Purpose, Run, RunState
+from lastgood.verdicts.commits import commit_view
 from lastgood.views.bisection import RunView
 from lastgood.views.verdict import CommitView
 

@@ -11,10 +11,10 @@ from urllib.parse import urlsplit
 from fastapi import Depends, Request
 from starlette.datastructures import FormData
 
-from lastgood.access import identify
 from lastgood.errors import InputError, TooLargeError
 from lastgood.logs import MAX_LOG_BYTES
 from lastgood.service import Service
+from lastgood.service.callers import identify
 from lastgood.store.tokens import Scope
 from lastgood.web.sign_ins import find_sign_in, sealed
 

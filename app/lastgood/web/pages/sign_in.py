@@ -8,7 +8,7 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from lastgood.access import identify
+from lastgood.service.callers import identify
 from lastgood.web.rendering import render
 from lastgood.web.routing import go_to, page_router
 from lastgood.web.sign_ins import COOKIE_SECONDS, begin_sign_in, end_sign_in, redeem_link

@@ -8,10 +8,10 @@ from fastapi import Response
 from pydantic import ValidationError
 from starlette.datastructures import UploadFile
 
-from lastgood.bisections.accept import Accepted, accept_report
-from lastgood.bisections.plan import Plans, plan_report
-from lastgood.bisections.requests import CaseFields, ReportFields
 from lastgood.errors import InputError, describe_faults
+from lastgood.intake.accept import Accepted, accept_report
+from lastgood.intake.plan import Plans, plan_report
+from lastgood.intake.requests import CaseFields, ReportFields
 from lastgood.views.bisection import summary_of
 from lastgood.web.rendering import render
 from lastgood.web.routing import go_to, page_router

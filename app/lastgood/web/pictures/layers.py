@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from lastgood.layers import NOISE, LayerReport
+from lastgood.views.layers import NOISE, LayerReport
 from lastgood.web.pictures.plot import Axis, column_x
 
 # An exact tensor has no error, and a logarithmic axis has no zero.

@@ -11,17 +11,17 @@ from typing import NamedTuple
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from lastgood.bisections.ranges import Range, Span, find_ranges, overlap
-from lastgood.bisections.rationing import speaks_for_its_night
-from lastgood.bisections.start import start_or_join
-from lastgood.bisections.wanted import Wanted, slowdown
-from lastgood.broker import Task
 from lastgood.config.schema import Config
 from lastgood.errors import BusyError, InputError
+from lastgood.intake.bisection_request import Wanted, slowdown
+from lastgood.intake.ranges import Range, Span, find_ranges, overlap
+from lastgood.intake.start import start_or_join
 from lastgood.ledger.places import pairs_by_id
 from lastgood.ledger.sides import newest_before
 from lastgood.ledger.standing import Track
 from lastgood.logs import finding_from_json
+from lastgood.queues.broker import Task
+from lastgood.scheduling.daily_budget import speaks_for_its_night
 from lastgood.service import Service
 from lastgood.store.bulk import one_of
 from lastgood.store.cases import Case

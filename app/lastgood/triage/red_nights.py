@@ -5,9 +5,9 @@ from __future__ import annotations
 from sqlalchemy import or_, select, update
 from sqlalchemy.orm import Session
 
-from lastgood.bisections.rationing import speaks_for_its_night
-from lastgood.broker import Task
 from lastgood.ledger.verdicts import clear_slowdowns
+from lastgood.queues.broker import Task
+from lastgood.scheduling.daily_budget import speaks_for_its_night
 from lastgood.search.records import Kind
 from lastgood.service import Service
 from lastgood.store.database import now

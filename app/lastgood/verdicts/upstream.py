@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from lastgood.bisections.summary import summarize
 from lastgood.history.changes import fate, read_changes
 from lastgood.search.records import Kind
 from lastgood.service import Service
 from lastgood.store.tables import Bisection
+from lastgood.verdicts.summary import summarize
 from lastgood.views.verdict import VerdictView
 
 

@@ -9,7 +9,6 @@ from functools import cached_property, lru_cache
 from pathspec import GitIgnoreSpec
 from pydantic import TypeAdapter
 
-from lastgood.bisections.suspects import rank_suspects
 from lastgood.config.schema import Config, TestRule
 from lastgood.errors import InputError
 from lastgood.history.changes import Change
@@ -20,6 +19,7 @@ from lastgood.logs import Finding, finding_from_json
 from lastgood.search.records import Commit, Pair, Space
 from lastgood.search.suspects import Suspect
 from lastgood.service import Service
+from lastgood.snapshots.suspects import rank_suspects
 from lastgood.store.cases import Case
 from lastgood.store.tables import Bisection
 

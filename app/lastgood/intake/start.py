@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from lastgood.bisections.ranges import Range, overlap
-from lastgood.bisections.wanted import Wanted
 from lastgood.config.schema import Config
 from lastgood.errors import BusyError
+from lastgood.intake.bisection_request import Wanted
+from lastgood.intake.ranges import Range, overlap
 from lastgood.logs import finding_as_json
 from lastgood.search.records import Goal, Kind
 from lastgood.store.bulk import one_of

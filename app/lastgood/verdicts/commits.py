@@ -6,11 +6,11 @@ import re
 from dataclasses import asdict
 from datetime import UTC, datetime
 
-from lastgood.bisections.territory import Territory
 from lastgood.config.schema import Repo
 from lastgood.history.changes import Change, fate
 from lastgood.history.pins import pins_moved
 from lastgood.service import Service
+from lastgood.snapshots.candidates import Territory
 from lastgood.views.bisection import SuspectView
 from lastgood.views.verdict import CommitView, PinView
 

@@ -20,7 +20,7 @@ from lastgood.store.tables.ledger import LedgerCase, Mark
 from lastgood.views.words import pair_words
 
 if TYPE_CHECKING:
-    from lastgood.bisections.wanted import Wanted
+    from lastgood.intake.bisection_request import Wanted
 
 # With more cases than this, a report is too vague for the ledger to say anything about it.
 _MOST_FITTING = 100

@@ -6,11 +6,11 @@ import fnmatch
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from lastgood.bisections.requests import ReportFields
 from lastgood.config.metric import last_value
 from lastgood.config.schema import Config, TestRule
 from lastgood.errors import InputError
 from lastgood.history.mirrors import Commits
+from lastgood.intake.requests import ReportFields
 from lastgood.logs import FailureKind, Finding, Reading, Subject, finding_of
 from lastgood.search.records import Goal
 from lastgood.service import Service

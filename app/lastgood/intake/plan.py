@@ -9,18 +9,18 @@ from typing import Any, BinaryIO
 from pydantic import BaseModel, Field
 
 from lastgood import search
-from lastgood.bisections.accept import masked_copy, read_report
-from lastgood.bisections.commits import suspect_views
-from lastgood.bisections.ranges import find_range
-from lastgood.bisections.requests import ReportFields
-from lastgood.bisections.situation import GUESSED, situation_of
-from lastgood.bisections.start import new_bisection
-from lastgood.bisections.wanted import Wanted
 from lastgood.config.schema import Config
 from lastgood.errors import InputError
+from lastgood.intake.accept import masked_copy, read_report
+from lastgood.intake.bisection_request import Wanted
+from lastgood.intake.ranges import find_range
+from lastgood.intake.requests import ReportFields
+from lastgood.intake.start import new_bisection
 from lastgood.logs import as_json
 from lastgood.search.records import Costs, Probes, Source
 from lastgood.service import Service
+from lastgood.snapshots.snapshot import GUESSED, situation_of
+from lastgood.verdicts.commits import suspect_views
 from lastgood.views.bisection import SuspectView
 
 _MOST_PLANS = 20

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from sqlalchemy import select
 
-from lastgood.bisections.commits import blamed_view, commit_view
-from lastgood.bisections.situation import Situation
-from lastgood.bisections.summary import inconclusive_summary, summarize
-from lastgood.layers import LayerReport
 from lastgood.search.records import Kind, Outcome, Verdict
 from lastgood.service import Service
+from lastgood.snapshots.snapshot import Situation
 from lastgood.store.tables import Bisection, Run
+from lastgood.verdicts.commits import blamed_view, commit_view
+from lastgood.verdicts.summary import inconclusive_summary, summarize
+from lastgood.views.layers import LayerReport
 from lastgood.views.verdict import ProofRun, VerdictView
 
 _MOST_LEFT = 10

@@ -13,15 +13,15 @@ from typing import IO, Any, BinaryIO
 
 from sqlalchemy import select
 
-from lastgood.bisections.completion import complete_from_ledger
-from lastgood.bisections.ranges import find_ranges
-from lastgood.bisections.requests import ReportFields
-from lastgood.bisections.start import start_or_join
-from lastgood.bisections.wanted import Wanted, wanted_by
-from lastgood.broker import Task
 from lastgood.errors import InputError, TooLargeError
+from lastgood.intake.bisection_request import Wanted, wanted_by
+from lastgood.intake.completion import complete_from_ledger
+from lastgood.intake.ranges import find_ranges
+from lastgood.intake.requests import ReportFields
+from lastgood.intake.start import start_or_join
 from lastgood.logs import MAX_LOG_BYTES, Reading, as_json, clean_text, read
 from lastgood.notify import announce
+from lastgood.queues.broker import Task
 from lastgood.service import Service
 from lastgood.store.database import now
 from lastgood.store.tables import Bisection, Report, ReportLink

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import logging
 
-from lastgood.bisections.situation import Situation
-from lastgood.bisections.territory import finding_in, rule_of
 from lastgood.config.schema import Config
 from lastgood.errors import InputError
-from lastgood.layers import LayerReport, compare
 from lastgood.logs import FailureKind
 from lastgood.search.records import Goal, Probe, Verdict
 from lastgood.service import Service
+from lastgood.snapshots.candidates import finding_in, rule_of
+from lastgood.snapshots.snapshot import Situation
 from lastgood.store.tables import Purpose, Run, RunState
+from lastgood.views.layers import LayerReport, compare
 
 log = logging.getLogger(__name__)
 

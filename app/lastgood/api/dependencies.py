@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPBearer
 
-from lastgood.access import ANONYMOUS
 from lastgood.service import Service
+from lastgood.service.callers import ANONYMOUS
 from lastgood.store.tokens import Scope
 
 # The gate has checked the token. This only tells the OpenAPI page of it.

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from sqlalchemy.orm import Session
 
-from lastgood.bisections.turns import call_next
 from lastgood.ledger import drop_verdict
 from lastgood.notify import announce
+from lastgood.scheduling.range_leader import call_next
 from lastgood.search.records import Kind
 from lastgood.service import Service
 from lastgood.store.builds import forget_failed_builds

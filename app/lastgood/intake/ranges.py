@@ -7,11 +7,11 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lastgood.bisections.patience import within
-from lastgood.bisections.wanted import Wanted
 from lastgood.errors import InputError
 from lastgood.history.ends import Ends, find_ends
 from lastgood.history.mirrors import Commits
+from lastgood.intake.bisection_request import Wanted
+from lastgood.intake.git_timeout import within
 from lastgood.search.records import Goal
 from lastgood.service import Service
 from lastgood.store.tables.base import digest

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from lastgood.bisections.situation import Situation
 from lastgood.search import outlook
 from lastgood.search.records import STEADY_RATE, Check, Goal, Kind, Outcome
+from lastgood.snapshots.snapshot import Situation
 from lastgood.store.cases import title_of
 from lastgood.store.tables import Bisection
 from lastgood.views.verdict import CommitView, VerdictView

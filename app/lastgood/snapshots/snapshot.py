@@ -11,12 +11,12 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from lastgood import search
-from lastgood.bisections.ready import ready_pairs
-from lastgood.bisections.territory import Territory, finding_in, rule_of, territory_of
 from lastgood.config.schema import Config
 from lastgood.logs import Finding, finding_from_json, same_failure
 from lastgood.search.records import Costs, Metric, Outcome, Pair, Probe, Source, Terms, split_reverts
 from lastgood.service import Service
+from lastgood.snapshots.candidates import Territory, finding_in, rule_of, territory_of
+from lastgood.snapshots.ready import ready_pairs
 from lastgood.store.builds import known_recipe, recipe_of
 from lastgood.store.tables import Bisection, Build, BuildState, Purpose, Run, RunState
 from lastgood.store.tables.work import UNFINISHED

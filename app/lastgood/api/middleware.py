@@ -14,10 +14,10 @@ from starlette.datastructures import Headers
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from lastgood.access import Caller, identify
 from lastgood.api.problems import problem, unavailable
 from lastgood.logs import MAX_LOG_BYTES
 from lastgood.service import Service
+from lastgood.service.callers import Caller, identify
 
 # The largest log, and room for a report's other fields.
 MAX_BODY_BYTES = MAX_LOG_BYTES + 2**16

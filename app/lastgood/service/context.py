@@ -7,13 +7,13 @@ from pathlib import Path
 
 from sqlalchemy.exc import DBAPIError
 
-from lastgood.broker import Broker
 from lastgood.config.load import load_config
 from lastgood.config.schema import Config
 from lastgood.config.settings import Settings
 from lastgood.errors import InputError
 from lastgood.history.mirrors import Mirrors
 from lastgood.logs import mask
+from lastgood.queues.broker import Broker
 from lastgood.store.database import Database
 from lastgood.store.files import FileStore
 from lastgood.store.schema import migrate

@@ -1,0 +1,1 @@
+"""The Celery queues on which work travels."""

@@ -1,0 +1,1 @@
+"""Which run goes to which slot, and when."""

@@ -1,0 +1,1 @@
+"""From what has turned red to bisections."""
