@@ -1,4 +1,4 @@
-"""Errors that are the user's to mend. Their text names the cause and the next step."""
+"""Errors that are the user's to fix. Their text names the cause and the next step."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -176,9 +176,9 @@ def slower_within_tolerance(dice: Random) -> Puzzle:
 
 def fix(dice: Random) -> Puzzle:
     space = _space(dice)
-    mender = dice.choice(_shas(space))
-    world = World(space, [Fault((), mender)], replace(USUAL, goal=Goal.FIX), bad=dice.choice([1, 0.5]))
-    return Puzzle(world, frozenset({mender}))
+    fixer = dice.choice(_shas(space))
+    world = World(space, [Fault((), fixer)], replace(USUAL, goal=Goal.FIX), bad=dice.choice([1, 0.5]))
+    return Puzzle(world, frozenset({fixer}))
 
 
 def no_known_good_pair(dice: Random) -> Puzzle:

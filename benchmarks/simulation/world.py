@@ -14,13 +14,13 @@ USUAL = Terms(costs=Costs(build=45, test=5, fetch=2))
 
 @dataclass(frozen=True)
 class Fault:
-    """Present in a pair that holds all of `needs`, until `mended_by`."""
+    """Present in a pair that holds all of `needs`, until `fixed_by`."""
 
     needs: tuple[str, ...]
-    mended_by: str | None = None
+    fixed_by: str | None = None
 
     def present(self, held: set[str]) -> bool:
-        return held.issuperset(self.needs) and self.mended_by not in held
+        return held.issuperset(self.needs) and self.fixed_by not in held
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,7 @@ def test_corrected_end_starts_a_new_search(plain_project, end, guess, kind):
 
 
 @pytest.mark.parametrize("how", ["wrong", "afresh"])
-def test_runs_of_a_test_that_was_mended_do_not_count(plain_project, how):
+def test_runs_of_a_test_that_was_fixed_do_not_count(plain_project, how):
     project = plain_project.history(core={3: BUG}, size=4)
     project.before("test.sh", '[ -e mistaken ] && touch "$LASTGOOD_BUILD/bug"')
     (project.folder / "mistaken").touch()

@@ -132,7 +132,7 @@ def test_report_is_accepted_while_the_clone_is_slow_and_settled_afterwards(proje
 
     def submit(good):
         return accept_report(
-            project.service, ReportFields(good={"core": good}), failure_log(), patience=0.01
+            project.service, ReportFields(good={"core": good}), failure_log(), git_timeout=0.01
         ).bisections[0]
 
     with FileLock(mirror.path.with_suffix(".lock")):

@@ -97,7 +97,7 @@ def test_fix_is_found_from_a_report_that_holds_no_log(plain_project):
     view = plain_project.bisect(log="Please backport the fix.", goal="fix", good={}, bad=plain_project.good)
     assert blamed(view) == (Kind.CULPRIT, [plain_project.core.line[9]])
     assert view.finding["kind"] == "accuracy"
-    assert "mended" in view.verdict.summary
+    assert "fixed" in view.verdict.summary
 
 
 def test_broken_build_is_bisected_without_testing(plain_project):
@@ -163,7 +163,7 @@ def test_commit_that_only_moves_a_pin_names_the_pin_and_its_range(plain_project)
 def test_revert_check_confirms_a_single_cause(project):
     view = project.history(core={6: BUG}, size=8).configure(follow_up=True).bisect()
     assert blamed(view) == (Kind.CULPRIT, [project.core.line[6]])
-    assert view.verdict.revert is Check.MENDS
+    assert view.verdict.revert is Check.FIXES
 
 
 def test_revert_that_conflicts_is_said_to_be_unchecked_and_costs_no_build(plain_project):

@@ -144,7 +144,7 @@ def test_full_disk(fleet):
             with pytest.raises(OSError, match=rf"\[Errno {errno.ENOSPC}\]"):
                 filler.write_bytes(bytes(64 * 2**20))
             fleet.hold.release()
-            wait_for(lambda: all(slot["trouble"] and not slot["run"] for slot in fleet.slots()), "all to step aside")
+            wait_for(lambda: all(slot["trouble"] and not slot["run"] for slot in fleet.slots()), "all to pause")
             # Long enough not to fit in the little that the workers free.
             report = fleet.project.report(log=f"{'step ' * 40}\n" * 5000 + failure_log("no_room"))
             refused = fleet.processes.http.post("/api/v1/reports", json=report)

@@ -27,4 +27,4 @@ def test_message_wakes_a_worker_that_would_not_sweep(plain_project, monkeypatch)
 def test_broker_that_is_away_fails_no_sender(plain_project, caplog):
     away = plain_project.open(broker_url=f"redis://127.0.0.1:{free_port()}/0")
     away.broker.wake(Task.WORK)
-    assert "The broker is away" in caplog.text
+    assert "The broker is unreachable" in caplog.text

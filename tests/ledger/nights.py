@@ -16,13 +16,13 @@ class Nights:
 
     def __init__(self, project):
         self.project = project
-        self.patience = None
+        self.git_timeout = None
 
     @property
     def api(self):
         """All tests share one, because making it takes longer than most of them."""
         Nights._api = Nights._api or create_api(self.project.service, local=True)
-        Nights._api.state.service, Nights._api.state.patience = self.project.service, self.patience
+        Nights._api.state.service, Nights._api.state.git_timeout = self.project.service, self.git_timeout
         return Nights._api
 
     @property

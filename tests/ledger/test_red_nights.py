@@ -75,7 +75,7 @@ def test_an_environment_verdict_that_is_taken_back_answers_for_nobody_else(plain
     assert project.view(nights.case(MODELS[1])["bisection"]).state == "queued"
 
 
-def test_a_case_that_stays_red_after_the_driver_is_mended_gets_its_own_bisection(plain_nights):
+def test_a_case_that_stays_red_after_the_driver_is_fixed_gets_its_own_bisection(plain_nights):
     nights = plain_nights
     break_the_driver(nights.project.history(size=4))
     nights.upload(1, **all_say("pass", MODELS[:3]))

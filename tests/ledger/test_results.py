@@ -124,8 +124,8 @@ def test_a_cancelled_bisection_is_not_joined(plain_nights):
 
 def test_an_upload_before_the_first_clone_is_kept(nights, monkeypatch):
     nights.project.history()
-    monkeypatch.setattr("lastgood.api.ledger.PATIENCE_SECONDS", 0)
-    nights.patience = 1
+    monkeypatch.setattr("lastgood.api.ledger.GIT_TIMEOUT_SECONDS", 0)
+    nights.git_timeout = 1
     cloned = threading.Event()
     monkeypatch.setattr(accept, "locate", lambda *_: cloned.wait())
     answers = [
@@ -141,7 +141,7 @@ def test_an_upload_before_the_first_clone_is_kept(nights, monkeypatch):
     assert nights.http.get("/api/v1/results/pending").json()["items"] == []
 
 
-def test_an_upload_waits_visibly_for_a_remote_that_is_away(plain_nights):
+def test_an_upload_waits_visibly_for_a_remote_that_is_unreachable(plain_nights):
     shutil.rmtree(plain_nights.project.history().core.path)
     assert plain_nights.post(1, [result("resnet", "pass")]).status_code == 202
     plain_nights.catch_up()

@@ -92,7 +92,7 @@ def test_revert_check_is_no_new_alert_and_a_partner_is_one_update(office, hook):
     office.configure(hook.table)
     numbers = [office.conclude(office.queue(model), CULPRIT, state=State.RUNNING) for model in "abc"]
     office.wait()
-    office.conclude(numbers[0], CULPRIT, summary="Reverting it mends the failure.")
+    office.conclude(numbers[0], CULPRIT, summary="Reverting it fixes the failure.")
     office.wait()
     assert len(hook.posts) == 1
     for number in numbers[1:]:

@@ -39,7 +39,7 @@ def test_label_starts_a_bisection_and_one_comment_follows_it_to_the_verdict(offi
     assert "broke resnet" in github.on(8)[0]
 
 
-def test_healthy_and_refused_reports_are_answered_in_the_comment_that_a_mended_one_takes_over(office, github, client):
+def test_healthy_and_refused_reports_are_answered_in_the_comment_that_a_fixed_one_takes_over(office, github, client):
     project = office.project.history(size=4)
     for body, answer in [
         (None, "No bisection was started"),

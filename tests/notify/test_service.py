@@ -19,7 +19,7 @@ def test_real_searches_share_one_alert_and_a_retracted_run_corrects_it(office, s
     assert alert.startswith(f"core {project.core.line[3][:10]} broke resnet xpu training and 2 more")
     (root,) = slack.roots
     (verdict,) = slack.thread(root)
-    assert "Reverting it on the bad pair mends the failure." in shown(verdict)
+    assert "Reverting it on the bad pair fixes the failure." in shown(verdict)
 
     correct.retract(project.service, project.view(numbers[1]).verdict.proof[0].run)
     office.wait()

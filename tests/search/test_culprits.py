@@ -55,7 +55,7 @@ def test_a_reported_rare_flake_is_followed_to_its_culprit():
 
 @pytest.mark.parametrize("rate", [1, 0.5])
 def test_a_fix_is_the_commit_after_which_it_stops_failing(rate):
-    verdict, _ = bisect(World(LINE, [Fault((), mended_by="a17")], terms(goal=Goal.FIX), bad=rate))
+    verdict, _ = bisect(World(LINE, [Fault((), fixed_by="a17")], terms(goal=Goal.FIX), bad=rate))
     assert (blamed(verdict), verdict.rate_after) == (["a17"], 0)
     assert verdict.rate_before > 0
 

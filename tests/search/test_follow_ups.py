@@ -15,7 +15,7 @@ def followed_up(world):
 
 def test_a_lone_culprit_costs_one_build_for_its_revert_and_one_for_partners():
     verdict, builds = followed_up(broken_by("a30", space=TWO_REPOS))
-    assert (verdict.kind, verdict.revert, verdict.second_causes, builds) == (Kind.CULPRIT, Check.MENDS, (), 2)
+    assert (verdict.kind, verdict.revert, verdict.second_causes, builds) == (Kind.CULPRIT, Check.FIXES, (), 2)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_an_interaction_may_take_three_repositories():
 
 def test_partners_that_are_too_old_to_build_give_way_to_the_pinned_ones():
     space = edited(TWO_REPOS, {"a20"}, pins=((1, "b6"),))
-    verdict, builds = followed_up(broken_by("a30", space=space, broken=[Fault(("a20",), mended_by="b6")]))
+    verdict, builds = followed_up(broken_by("a30", space=space, broken=[Fault(("a20",), fixed_by="b6")]))
     assert (verdict.kind, builds) == (Kind.CULPRIT, 3)
 
 

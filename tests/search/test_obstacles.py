@@ -26,7 +26,7 @@ def test_a_long_range_is_given_without_building_all_of_it():
 
 @pytest.mark.parametrize("culprit", ["a14", "b5"])
 def test_the_partner_is_moved_where_the_halves_disagree(culprit):
-    verdict, _ = bisect(broken_by(culprit, space=TWO_REPOS, broken=[Fault(("a11",), mended_by="b7")]))
+    verdict, _ = bisect(broken_by(culprit, space=TWO_REPOS, broken=[Fault(("a11",), fixed_by="b7")]))
     assert (verdict.kind, blamed(verdict)) == (Kind.CULPRIT, [culprit])
 
 
@@ -35,7 +35,7 @@ def test_one_dead_end_does_not_stop_the_search():
 
 
 def test_nothing_is_blamed_when_no_pair_before_it_can_be_run():
-    assert bisect(broken_by("a5", broken=[Fault((), mended_by="a12")]))[0].kind is Kind.INCONCLUSIVE
+    assert bisect(broken_by("a5", broken=[Fault((), fixed_by="a12")]))[0].kind is Kind.INCONCLUSIVE
 
 
 def test_an_unrelated_failure_gets_a_second_run_before_a_range_is_given():

@@ -137,7 +137,7 @@ class Project:
     def client(self, token=TOKEN):
         """The API and the pages, called without a socket."""
         api = create_api(self.service)
-        api.state.patience = None
+        api.state.git_timeout = None
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         return httpx.Client(transport=LocalTransport(api), base_url="http://lastgood.test", headers=headers)
 
@@ -145,7 +145,7 @@ class Project:
         """Returns the first bisection's id."""
         body = self.report(model, **fields)
         log = body.pop("log")
-        return accept_report(self.service, ReportFields(**body), log, patience=None).bisections[0].id
+        return accept_report(self.service, ReportFields(**body), log, git_timeout=None).bisections[0].id
 
     def advance(self):
         while advance_next(self.service):

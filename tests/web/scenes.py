@@ -102,7 +102,9 @@ def stage(project, commits, models, log_lines):
 
 def _report(project, log, **fields):
     return (
-        accept_report(project.service, ReportFields(good=project.good, **fields), log, patience=None).bisections[0].id
+        accept_report(project.service, ReportFields(good=project.good, **fields), log, git_timeout=None)
+        .bisections[0]
+        .id
     )
 
 

@@ -62,14 +62,14 @@ def test_an_unknown_address_gets_a_page_in_a_browser_and_json_elsewhere(scene):
     assert scene.project.client().get("/api/v1/nowhere", headers=as_a_browser).json() == {"detail": "Not Found"}
 
 
-def test_a_page_says_when_the_database_is_away(scene, monkeypatch):
+def test_a_page_says_when_the_database_is_unreachable(scene, monkeypatch):
     def away():
         raise OperationalError("SELECT 1", None, OSError("connection refused"))
 
     visitor = Visitor(scene.project.service)
     monkeypatch.setattr(scene.project.service.database, "read", away)
     answer = visitor.get("/")
-    assert (answer.status_code, "The database is away. Reload" in text_of(answer)) == (503, True)
+    assert (answer.status_code, "The database is unreachable. Reload" in text_of(answer)) == (503, True)
 
 
 def test_the_overview_groups_by_culprit_and_puts_the_worst_first(scene):

@@ -24,10 +24,10 @@ def test_a_fix_fails_before_and_passes_after(plain_project):
     project = plain_project.history(core={0: BUG, 1: dict.fromkeys(BUG)}, size=1)
     view, visitor = project.bisect(goal="fix", good={}, bad=project.good), Visitor(project.service)
     said = visitor.read(view.url)
-    assert re.search(r'fix [\d.]+% confidence core \w+ "Change 1 \(#101\)" mended resnet', said)
+    assert re.search(r'fix [\d.]+% confidence core \w+ "Change 1 \(#101\)" fixed resnet', said)
     assert re.search("Just before it fail in .* With it pass in .* First passing log against last failing", said)
     assert "### resnet xpu training: fix" in said
-    assert re.search("fix mended 1 case .* Before: fail in .* After: pass in", visitor.read("/"))
+    assert re.search("fix fixed 1 case .* Before: fail in .* After: pass in", visitor.read("/"))
 
 
 def test_a_flaky_failure_shows_both_ends_failing_at_times(plain_project):
@@ -51,7 +51,7 @@ def test_an_inconclusive_search_blames_nothing_and_offers_to_go_on(plain_project
     said = visitor.read(view.url).partition("The search Replay")[0]
     assert re.search("Reopen inconclusive .* its budget ran out. .* none of them proven .*Change 2", said)
     assert not re.search("confidence|This is wrong|above all", said)
-    assert "Need a hand inconclusive resnet" in visitor.read("/")
+    assert "Need attention inconclusive resnet" in visitor.read("/")
 
 
 def test_an_error_shows_the_commands_output_and_leads_to_its_run(plain_project):
@@ -62,4 +62,4 @@ def test_an_error_shows_the_commands_output_and_leads_to_its_run(plain_project):
     assert re.search("Reopen error The search could not go on. .* the command is at fault", visitor.read(view.url))
     assert re.search(r'<a href="/runs/(\d+)">Run \1</a>, on core', page)
     assert re.search(r'id="output" class="cause">&lt;b&gt;run 7&lt;/b&gt;\n.*pyhton', page)
-    assert "Need a hand error resnet" in visitor.read("/")
+    assert "Need attention error resnet" in visitor.read("/")

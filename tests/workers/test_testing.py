@@ -9,7 +9,7 @@ from tests.workers.runs import do_run
 def test_model_named_like_a_command_is_only_a_name(plain_project):
     model = "$(touch owned) `touch owned`; touch owned '\""
     fields = ReportFields(model=model, good=plain_project.history(size=2).good)
-    [bisection] = accept_report(plain_project.service, fields, failure_log(), patience=None).bisections
+    [bisection] = accept_report(plain_project.service, fields, failure_log(), git_timeout=None).bisections
     run = do_run(plain_project, bisection.id)
     assert f"xpu  train {model}\n" in run_log(plain_project.service, run)
     assert not (plain_project.folder / "owned").exists()

@@ -19,7 +19,7 @@ health = 'if [ -e sick ]; then echo "card $ZE_AFFINITY_MASK is gone"; exit 1; fi
 
 
 def test_worker_with_a_sick_device_steps_aside_and_comes_back(project, monkeypatch):
-    monkeypatch.setattr("lastgood_workers.slot._ASIDE_SECONDS", 0)
+    monkeypatch.setattr("lastgood_workers.slot._PAUSE_SECONDS", 0)
     bisection = project.history(size=2).configure(more=HEALTH).submit()
     run = queue_run(project, bisection, queue="test:xpu")
     (project.folder / "sick").touch()

@@ -18,7 +18,7 @@ from lastgood_workers.cache import Archive, LostBuildError, empty, unpack
 from lastgood_workers.judge import SKIP_STATUS, judge_build, last_line
 from lastgood_workers.leases import charge, conclude
 from lastgood_workers.overlay import Base, find_base
-from lastgood_workers.workspace import Bench, Output
+from lastgood_workers.workspace import Output, Workspace
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,14 @@ class _Made:
     overlaid: bool = False
 
 
-def build(bench: Bench) -> None:
-    lease, config = bench.lease, bench.service.config
+def build(workspace: Workspace) -> None:
+    lease, config = workspace.lease, workspace.service.config
     source = lease.run.source if config.prebuilt else Source.BUILT
-    recipe = recipe_of(config, source, _fingerprint(bench, source))
-    base = find_base(bench, recipe) if source is Source.BUILT and recipe else None
+    recipe = recipe_of(config, source, _fingerprint(workspace, source))
+    base = find_base(workspace, recipe) if source is Source.BUILT and recipe else None
     if not lease.change(lambda session, run: _reserve(session, run, source, recipe, base)):
         return
-    made = _fetch(bench) if source is Source.FETCHED else _build(bench, base)
+    made = _fetch(workspace) if source is Source.FETCHED else _build(workspace, base)
     output = made.output
     findings: list[Finding] = []
     if not output.succeeded:
@@ -45,8 +45,8 @@ def build(bench: Bench) -> None:
             lease.retry(reading.machine_trouble)
             return
         findings = list(reading.findings) or [finding_of(FailureKind.BUILD, last_line(output), Subject())]
-    log, files = bench.keep_build_log(output.text), bench.keep_files()
-    archive = None if findings else bench.keep_build()
+    log, files = workspace.keep_build_log(output.text), workspace.keep_files()
+    archive = None if findings else workspace.keep_build()
 
     def store(session: Session, run: Run) -> list[str]:
         charge(session, run, lease.seconds)
@@ -66,13 +66,13 @@ def build(bench: Bench) -> None:
         lease.tell("built", f"{'made' if archive else 'failed'} its {how} in {lease.seconds:.0f} s")
     finally:
         for file in dropped:
-            bench.service.files.remove(file)
+            workspace.service.files.remove(file)
 
 
-def _fingerprint(bench: Bench, source: Source) -> str:
-    rule = bench.service.config.build
+def _fingerprint(workspace: Workspace, source: Source) -> str:
+    rule = workspace.service.config.build
     return (
-        bench.shell.ask("build.fingerprint", rule.fingerprint)
+        workspace.shell.ask("build.fingerprint", rule.fingerprint)
         if source is Source.BUILT and rule and rule.fingerprint
         else ""
     )
@@ -140,43 +140,43 @@ def _to_test(session: Session, run: Run) -> None:
         bisection.waiting, bisection.due_at = missing, now(session)
 
 
-def _fetch(bench: Bench) -> _Made:
-    rule = bench.service.config.prebuilt
+def _fetch(workspace: Workspace) -> _Made:
+    rule = workspace.service.config.prebuilt
     assert rule
-    empty(bench.build)
-    return _Made(bench.run(rule.fetch, rule.timeout))
+    empty(workspace.build)
+    return _Made(workspace.run(rule.fetch, rule.timeout))
 
 
-def _build(bench: Bench, base: Base | None) -> _Made:
-    rule = bench.service.config.build
+def _build(workspace: Workspace, base: Base | None) -> _Made:
+    rule = workspace.service.config.build
     assert rule
-    if base and (overlaid := _overlay(bench, base, rule.overlay or "true", rule.timeout)):
+    if base and (overlaid := _overlay(workspace, base, rule.overlay or "true", rule.timeout)):
         return _Made(overlaid, overlaid=True)
-    empty(bench.build)
-    first = bench.run(rule.command, rule.timeout)
+    empty(workspace.build)
+    first = workspace.run(rule.command, rule.timeout)
     if first.succeeded or first.ending.status == SKIP_STATUS or not rule.clean:
         return _Made(first)
     # Cleaning would cure no network, and the next build would start from nothing.
-    if read(first.text, bench.service.config.output_rules).machine_trouble:
+    if read(first.text, workspace.service.config.output_rules).machine_trouble:
         return _Made(first)
     # What an incremental build leaves behind can fail a pair that is sound.
-    cleaned = bench.run(rule.clean, rule.timeout)
-    empty(bench.build)
-    again = bench.run(rule.command, rule.timeout)
+    cleaned = workspace.run(rule.clean, rule.timeout)
+    empty(workspace.build)
+    again = workspace.run(rule.command, rule.timeout)
     seconds = sum(output.ending.seconds for output in (first, cleaned, again))
     note = f"[lastgood cleaned and built again, after: {last_line(first)}]\n" if again.succeeded else ""
     return _Made(Output(replace(again.ending, seconds=seconds), note + again.text))
 
 
-def _overlay(bench: Bench, base: Base, command: str, timeout: float) -> Output | None:
+def _overlay(workspace: Workspace, base: Base, command: str, timeout: float) -> Output | None:
     try:
-        unpack(bench.service.files, base.build, bench.build)
+        unpack(workspace.service.files, base.build, workspace.build)
     except LostBuildError:
         return None
     variables = {}
-    for repo in bench.service.config.repos:
-        listing = bench.folder / f"changed-{repo.name}.txt"
+    for repo in workspace.service.config.repos:
+        listing = workspace.folder / f"changed-{repo.name}.txt"
         listing.write_text("".join(f"{path}\n" for path in base.changed[repo.name]))
         variables[f"LASTGOOD_CHANGED_{repo.variable}"] = str(listing)
-    output = bench.run(command, timeout, variables)
+    output = workspace.run(command, timeout, variables)
     return output if output.succeeded else None

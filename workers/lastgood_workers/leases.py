@@ -15,7 +15,7 @@ from lastgood.commands.running import StoppedError
 from lastgood.commands.transcript import Transcript
 from lastgood.search.records import Outcome
 from lastgood.service import Service
-from lastgood.store.database import is_away, now
+from lastgood.store.database import is_unreachable, now
 from lastgood.store.runs import abandon_build, release
 from lastgood.store.tables import Bisection, Run, RunState
 from lastgood.store.tables.work import BUILD_QUEUE
@@ -54,7 +54,7 @@ class Lease:
                     result = how(session, run)
                 break
             except DBAPIError as error:
-                if not is_away(error):
+                if not is_unreachable(error):
                     raise
                 self.warn("database_away", f"waits for the database: {error.orig}")
                 if self.stop.wait(_DATABASE_RETRY_SECONDS):

@@ -11,7 +11,7 @@ from sqlalchemy import select
 from lastgood.search.records import Source, split_reverts
 from lastgood.service import Service
 from lastgood.store.tables import Build, BuildState
-from lastgood_workers.workspace import Bench
+from lastgood_workers.workspace import Workspace
 
 _BUILDS_CONSIDERED = 50
 
@@ -23,12 +23,12 @@ class Base:
     changed: Mapping[str, list[str]]
 
 
-def find_base(bench: Bench, recipe: str) -> Base | None:
-    service, pair = bench.service, bench.lease.run.pair
+def find_base(workspace: Workspace, recipe: str) -> Base | None:
+    service, pair = workspace.service, workspace.lease.run.pair
     if not any(repo.no_rebuild for repo in service.config.repos):
         return None
     # This machine's mirrors may not have the pair yet.
-    bench.check_out()
+    workspace.check_out()
     alike = Build.state == BuildState.READY, Build.source == Source.BUILT, Build.recipe == recipe
     with service.database.read() as session:
         builds = session.scalars(

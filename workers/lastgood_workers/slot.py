@@ -33,13 +33,13 @@ from lastgood_workers.cache import empty
 from lastgood_workers.checkouts import CheckoutError, RevertConflictError
 from lastgood_workers.claims import claim, give_up_leases
 from lastgood_workers.leases import Lease, conclude
-from lastgood_workers.workspace import Bench, need_room
+from lastgood_workers.workspace import Workspace, need_room
 
 log = logging.getLogger(__name__)
 
-# How long a slot stands aside before it tries again, after its device or its disk has failed it.
-_ASIDE_SECONDS = 10.0
-# While the database is away every lease runs out. Their holders get this long to renew them once it is back.
+# How long a slot pauses before it tries again, after its device or its disk has failed it.
+_PAUSE_SECONDS = 10.0
+# While the database is unreachable every lease runs out. Their holders get this long to renew them once it is back.
 _GRACE_SECONDS = 10.0
 # Its age is for health checks. It holds the slot's name, because a container that is made anew has another.
 _HEARTBEAT_FILE = "heartbeat"
@@ -52,7 +52,7 @@ class Slot:
         self._only = roles.only
         self._variables = role.device.mask if role.device else {}
         self._folder, self._lock = _take_folder(service, role.device)
-        self._aside_until = self._takes_over_from = 0.0
+        self._paused_until = self._takes_over_from = 0.0
         self._heard_at = monotonic()
         self.worker = Worker(
             name=_name_of(self._folder),
@@ -98,9 +98,9 @@ class Slot:
     def _work(self, lease: Lease) -> None:
         try:
             if lease.run.queue == BUILD_QUEUE:
-                building.build(Bench(lease, self._folder, {}))
+                building.build(Workspace(lease, self._folder, {}))
             else:
-                testing.test(Bench(lease, self._folder, self._variables), self._device_trouble)
+                testing.test(Workspace(lease, self._folder, self._variables), self._device_trouble)
         except StoppedError:
             raise
         except (RevertConflictError, CommandError) as error:
@@ -110,7 +110,7 @@ class Slot:
             lease.retry(str(error))
         except (OSError, RemoteError) as error:
             # It counts against the run once its commands have run, since a commit can fill a disk.
-            lease.retry(self._step_aside(str(error)), counts=lease.seconds > 0)
+            lease.retry(self._pause(str(error)), counts=lease.seconds > 0)
         except InputError as error:
             lease.retry(str(error))
         except Exception as error:
@@ -121,7 +121,7 @@ class Slot:
         return monotonic() - self._heard_at > LEASE_SECONDS / 2
 
     def _is_fit(self) -> bool:
-        if self.worker.trouble and monotonic() < self._aside_until:
+        if self.worker.trouble and monotonic() < self._paused_until:
             return False
         try:
             if self.worker.trouble:
@@ -130,7 +130,7 @@ class Slot:
                     empty(self._folder / name)
             need_room(self._folder)
         except OSError as error:
-            self._step_aside(str(error))
+            self._pause(str(error))
             return False
         if self.worker.trouble and not self._device_trouble():
             self.worker.trouble = None
@@ -146,14 +146,14 @@ class Slot:
                 "environment.health", config.environment.health
             )
         except CommandError as error:
-            return self._step_aside(str(error))
+            return self._pause(str(error))
         return None
 
-    def _step_aside(self, trouble: str) -> str:
+    def _pause(self, trouble: str) -> str:
         if not self.worker.trouble:
             name = self.worker.name
-            log.warning("%s steps aside: %s", name, trouble, extra={"event": "aside", "worker": name})
-        self.worker.trouble, self._aside_until = trouble, monotonic() + _ASIDE_SECONDS
+            log.warning("%s pauses: %s", name, trouble, extra={"event": "aside", "worker": name})
+        self.worker.trouble, self._paused_until = trouble, monotonic() + _PAUSE_SECONDS
         return trouble
 
 

@@ -15,18 +15,18 @@ from lastgood.store.tables.work import BUILD_QUEUE
 from lastgood_workers.cache import LostBuildError, empty, unpack
 from lastgood_workers.judge import Trouble, judge_test
 from lastgood_workers.leases import charge, conclude, put_back
-from lastgood_workers.workspace import Bench
+from lastgood_workers.workspace import Workspace
 
 _LONGEST_ENVIRONMENT = 64_000
 _LOST = "Its build is missing or corrupt. If that recurs, check that all workers share one store.url."
 
 
-def test(bench: Bench, device_trouble: Callable[[], str | None]) -> None:
-    lease, config = bench.lease, bench.service.config
+def test(workspace: Workspace, device_trouble: Callable[[], str | None]) -> None:
+    lease, config = workspace.lease, workspace.service.config
     if trouble := device_trouble():
         lease.retry(trouble, counts=False)
         return
-    if not _lay_out_build(bench):
+    if not _lay_out_build(workspace):
         return
     rule, reported = rule_of(config, lease.bisection.test), finding_in(lease.bisection)
     case = Case.of(lease.bisection, lease.bisection.test).filled(lease.run.trying)
@@ -34,14 +34,14 @@ def test(bench: Bench, device_trouble: Callable[[], str | None]) -> None:
     command = rule.command
     if lease.run.purpose is Purpose.LAYERS:
         command, variables["LASTGOOD_LAYERS"] = rule.layers or command, "1"
-    environment = _environment(bench)
-    output = bench.run(command, rule.timeout, variables)
+    environment = _environment(workspace)
+    output = workspace.run(command, rule.timeout, variables)
     judgement = judge_test(output, rule, config.log_rules, case, reported)
     # A failing card makes any failure, and any slowdown. It counts against the run, which may be what kills cards.
     if trouble := device_trouble():
         lease.retry(trouble)
         return
-    log, files = bench.keep_test_log(output.text), bench.keep_files()
+    log, files = workspace.keep_test_log(output.text), workspace.keep_files()
     if isinstance(judgement, Trouble):
         lease.change(lambda _, run: setattr(run, "test_log", log))
         lease.retry(judgement.cause)
@@ -56,18 +56,18 @@ def test(bench: Bench, device_trouble: Callable[[], str | None]) -> None:
     lease.change(record)
 
 
-def _lay_out_build(bench: Bench) -> bool:
+def _lay_out_build(workspace: Workspace) -> bool:
     """False if the build is lost, and the run has gone back to make it again."""
-    key, files = bench.lease.run.build, bench.service.files
+    key, files = workspace.lease.run.build, workspace.service.files
     if key is None:
-        empty(bench.build)
+        empty(workspace.build)
         return True
-    with bench.service.database.read() as session:
+    with workspace.service.database.read() as session:
         build = session.get(Build, key)
     lost = None
     if build and build.state is BuildState.READY:
         try:
-            unpack(files, build, bench.build)
+            unpack(files, build, workspace.build)
         except LostBuildError:
             lost = build.file
         else:
@@ -79,18 +79,20 @@ def _lay_out_build(bench: Bench) -> bool:
         run.queue = BUILD_QUEUE
         put_back(session, run, _LOST, at_once=True)
 
-    bench.lease.change(build_again)
-    bench.lease.warn("build_lost", f"will be built again: {_LOST}")
+    workspace.lease.change(build_again)
+    workspace.lease.warn("build_lost", f"will be built again: {_LOST}")
     if lost:
         files.remove(lost)
     return False
 
 
-def _environment(bench: Bench) -> str | None:
-    command = bench.service.config.environment.command
+def _environment(workspace: Workspace) -> str | None:
+    command = workspace.service.config.environment.command
     if not command:
         return None
     try:
-        return mask(bench.shell.adding(bench.check_out()).ask("environment.command", command)[:_LONGEST_ENVIRONMENT])
+        return mask(
+            workspace.shell.adding(workspace.check_out()).ask("environment.command", command)[:_LONGEST_ENVIRONMENT]
+        )
     except CommandError as error:
         return str(error)

@@ -47,7 +47,7 @@ def need_room(folder: Path) -> None:
         raise OSError(errno.ENOSPC, f"The disk of {folder} is full. Make room, or lower store.cache_size.")
 
 
-class Bench:
+class Workspace:
     def __init__(self, lease: Lease, folder: Path, variables: Mapping[str, str]) -> None:
         self.lease = lease
         self.service = lease.service

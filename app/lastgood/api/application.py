@@ -12,9 +12,9 @@ from sqlalchemy import select
 from lastgood import web
 from lastgood.api import bisections, github, ledger, metrics, reports, runs
 from lastgood.api.dependencies import TheService
-from lastgood.api.middleware import Gate
+from lastgood.api.middleware import AdmissionMiddleware
 from lastgood.api.problems import responses, word_errors
-from lastgood.intake.accept import PATIENCE_SECONDS
+from lastgood.intake.accept import GIT_TIMEOUT_SECONDS
 from lastgood.service import Service
 from lastgood.service.callers import OPERATOR
 
@@ -42,8 +42,8 @@ def create_api(service: Service, local: bool = False) -> FastAPI:
         redoc_url=None,
         static_url="/docs/static",
     )
-    api.state.service, api.state.patience = service, None if local else PATIENCE_SECONDS
-    api.add_middleware(Gate, service=service, trusted=OPERATOR if local else None)
+    api.state.service, api.state.git_timeout = service, None if local else GIT_TIMEOUT_SECONDS
+    api.add_middleware(AdmissionMiddleware, service=service, trusted=OPERATOR if local else None)
     word_errors(api)
     api.include_router(_health)
     for module in (reports, bisections, runs, ledger):

@@ -22,7 +22,7 @@ _MISSING, _CORRECTION = responses(404), responses(400, 404, 409)
 
 class Reopening(BaseModel):
     wrong: bool = Field(False, description="The verdict is wrong: the runs so far cannot prove it again.")
-    afresh: bool = Field(False, description="Retract all its runs, as after the test has been mended.")
+    afresh: bool = Field(False, description="Retract all its runs, as after the test has been fixed.")
 
 
 class Suspects(BaseModel):

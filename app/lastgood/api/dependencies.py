@@ -11,7 +11,7 @@ from lastgood.service import Service
 from lastgood.service.callers import ANONYMOUS
 from lastgood.store.tokens import Scope
 
-# The gate has checked the token. This only tells the OpenAPI page of it.
+# The middleware has checked the token. This only tells the OpenAPI page of it.
 _BEARER = HTTPBearer(auto_error=False)
 
 
@@ -30,13 +30,13 @@ async def _base_url(request: Request, service: TheService) -> str:
 BaseUrl = Annotated[str, Depends(_base_url)]
 
 
-async def _patience(request: Request) -> float | None:
-    patience: float | None = request.app.state.patience
-    return patience
+async def _git_timeout(request: Request) -> float | None:
+    git_timeout: float | None = request.app.state.git_timeout
+    return git_timeout
 
 
 # How long to wait for git before answering; None is as long as it takes.
-Patience = Annotated[float | None, Depends(_patience)]
+GitTimeout = Annotated[float | None, Depends(_git_timeout)]
 
 
 def _needing(needed: Scope) -> list[Any]:

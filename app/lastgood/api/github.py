@@ -10,7 +10,7 @@ from urllib.parse import parse_qs
 from fastapi import APIRouter, Depends, Header, HTTPException, Request
 from pydantic import BaseModel, Field, ValidationError
 
-from lastgood.api.dependencies import Patience, TheService
+from lastgood.api.dependencies import GitTimeout, TheService
 from lastgood.api.problems import responses
 from lastgood.config.notifiers import GitHub
 from lastgood.errors import InputError, NotFoundError, TooLargeError, describe_faults
@@ -91,7 +91,7 @@ def github_webhook(
     payload: Annotated[bytes, Depends(_signed_payload)],
     github: TheGitHub,
     service: TheService,
-    patience: Patience,
+    git_timeout: GitTimeout,
     x_github_event: Annotated[str, Header()] = "",
 ) -> WebhookAnswer:
     """Start a bisection when a maintainer puts the label on an issue. It takes a signature in place of a token."""
@@ -113,12 +113,12 @@ def github_webhook(
         raise HTTPException(
             502, f"GitHub did not say who is a maintainer; redeliver this event later. {error}"
         ) from None
-    return _take_report(service, github, Issue(repo, event.issue.number), event.issue.body or "", patience)
+    return _take_report(service, github, Issue(repo, event.issue.number), event.issue.body or "", git_timeout)
 
 
-def _take_report(service: Service, github: GitHub, issue: Issue, body: str, patience: float | None) -> WebhookAnswer:
+def _take_report(service: Service, github: GitHub, issue: Issue, body: str, git_timeout: float | None) -> WebhookAnswer:
     try:
-        accepted = accept_report(service, ReportFields(source_url=issue.url(github)), body, patience=patience)
+        accepted = accept_report(service, ReportFields(source_url=issue.url(github)), body, git_timeout=git_timeout)
         started, notes = [row.id for row in accepted.bisections], accepted.notes
     except InputError as refusal:
         started, notes = [], [str(refusal)]

@@ -8,14 +8,14 @@ from fastapi import APIRouter, Depends, Header, Query, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
 from pydantic import BaseModel, Field
 
-from lastgood.api.dependencies import READ, SUBMIT, BaseUrl, Patience, TheService
+from lastgood.api.dependencies import READ, SUBMIT, BaseUrl, GitTimeout, TheService
 from lastgood.api.problems import responses
 from lastgood.api.reports import FILE_BODY, spooled_body
 from lastgood.intake.requests import CaseFields
 from lastgood.ledger import AllGreen, CaseFilter, CaseHistory, CasePage, all_green, case_history, list_cases
 from lastgood.ledger.listing import PAGE
 from lastgood.service import Service
-from lastgood.uploads.accept import PATIENCE_SECONDS, accept_results
+from lastgood.uploads.accept import GIT_TIMEOUT_SECONDS, accept_results
 from lastgood.uploads.files import upload_of_files
 from lastgood.uploads.pending import PendingView, list_pending
 from lastgood.uploads.receipt import Receipt
@@ -54,8 +54,8 @@ class PendingPage(BaseModel):
     items: list[PendingView]
 
 
-def _accept(service: Service, upload: Upload, base_url: str, patience: float | None, accept: str) -> Response:
-    receipt = accept_results(service, upload, base_url, patience and PATIENCE_SECONDS)
+def _accept(service: Service, upload: Upload, base_url: str, git_timeout: float | None, accept: str) -> Response:
+    receipt = accept_results(service, upload, base_url, git_timeout and GIT_TIMEOUT_SECONDS)
     status = 202 if receipt.pending else 200
     if _MARKDOWN in accept:
         return PlainTextResponse(receipt.as_markdown(), status, media_type=_MARKDOWN)
@@ -64,10 +64,10 @@ def _accept(service: Service, upload: Upload, base_url: str, patience: float | N
 
 @router.post("/results", dependencies=SUBMIT, response_model=Receipt, responses=_TAKEN)
 def submit_results(
-    results: ResultsRequest, service: TheService, base_url: BaseUrl, patience: Patience, accept: Accept = ""
+    results: ResultsRequest, service: TheService, base_url: BaseUrl, git_timeout: GitTimeout, accept: Accept = ""
 ) -> Response:
     """Enter the results of one pair. Pass to fail starts a bisection, and a repeat does no harm."""
-    return _accept(service, upload_of(service.config, results), base_url, patience, accept)
+    return _accept(service, upload_of(service.config, results), base_url, git_timeout, accept)
 
 
 @router.post("/results/file", dependencies=SUBMIT, response_model=Receipt, responses=_TAKEN, openapi_extra=FILE_BODY)
@@ -76,11 +76,11 @@ def submit_result_files(
     body: Annotated[BinaryIO, Depends(spooled_body)],
     service: TheService,
     base_url: BaseUrl,
-    patience: Patience,
+    git_timeout: GitTimeout,
     accept: Accept = "",
 ) -> Response:
     """The same from a log, a benchmark's CSV, JUnit XML or a tar archive of them, gzipped or not."""
-    return _accept(service, upload_of_files(service.config, fields, body), base_url, patience, accept)
+    return _accept(service, upload_of_files(service.config, fields, body), base_url, git_timeout, accept)
 
 
 @router.get("/results/pending", dependencies=READ)

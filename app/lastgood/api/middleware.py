@@ -50,7 +50,7 @@ class _Allowance:
         return 0
 
 
-class Gate:
+class AdmissionMiddleware:
     def __init__(self, app: ASGIApp, service: Service, trusted: Caller | None) -> None:
         """Every request is `trusted`'s, when the API is called from within its own process."""
         self._app = app

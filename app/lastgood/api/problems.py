@@ -53,6 +53,6 @@ def unavailable(error: Exception) -> JSONResponse:
     cause = (
         f"The service's disk or file store fails ({error.strerror})"
         if isinstance(error, OSError)
-        else "The database is away"
+        else "The database is unreachable"
     )
     return problem(503, f"{cause}. Send the request again shortly; a repeat does no harm.", _RETRY_AFTER)

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel, Field
 
-from lastgood.api.dependencies import READ, SUBMIT, BaseUrl, Patience, TheService
+from lastgood.api.dependencies import READ, SUBMIT, BaseUrl, GitTimeout, TheService
 from lastgood.api.problems import responses
 from lastgood.errors import NotFoundError
 from lastgood.intake.accept import Accepted, accept_report
@@ -54,10 +54,10 @@ def _answer(accepted: Accepted, base_url: str, response: Response) -> ReportAnsw
 
 @router.post("/reports", status_code=201, dependencies=SUBMIT, responses=_TAKEN)
 def submit_report(
-    report: ReportRequest, service: TheService, base_url: BaseUrl, patience: Patience, response: Response
+    report: ReportRequest, service: TheService, base_url: BaseUrl, git_timeout: GitTimeout, response: Response
 ) -> ReportAnswer:
     """Read a log, and start or join a bisection for each failure in it."""
-    return _answer(accept_report(service, report, report.log, patience=patience), base_url, response)
+    return _answer(accept_report(service, report, report.log, git_timeout=git_timeout), base_url, response)
 
 
 async def spooled_body(request: Request) -> AsyncIterator[BinaryIO]:
@@ -74,11 +74,11 @@ def submit_file(
     log: Annotated[BinaryIO, Depends(spooled_body)],
     service: TheService,
     base_url: BaseUrl,
-    patience: Patience,
+    git_timeout: GitTimeout,
     response: Response,
 ) -> ReportAnswer:
     """The same, with the log as the body: in any encoding, gzipped or not."""
-    return _answer(accept_report(service, fields.report_fields(), log, fields.name, patience), base_url, response)
+    return _answer(accept_report(service, fields.report_fields(), log, fields.name, git_timeout), base_url, response)
 
 
 @router.post("/plans", dependencies=SUBMIT, responses=responses(400, 413))

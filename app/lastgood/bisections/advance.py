@@ -26,7 +26,7 @@ from lastgood.scheduling.daily_budget import held_back
 from lastgood.scheduling.range_leader import call_next, leader_before, missing_worker
 from lastgood.search.records import Probe, Verdict
 from lastgood.service import Service
-from lastgood.snapshots.snapshot import Situation, situation_of
+from lastgood.snapshots.snapshot import Snapshot, snapshot_of
 from lastgood.store.builds import build_key, known_recipe
 from lastgood.store.database import now
 from lastgood.store.runs import cancel_runs, device_queue, unfinished_runs
@@ -83,12 +83,12 @@ def _advance(service: Service, row: Bisection, only: frozenset[int] | None) -> N
             settle_range(session, current, found)
             announce(service.config, session, current)
     elif not _must_wait(service, row, only):
-        situation = situation_of(service, row)
-        match decide(service, situation):
+        snapshot = snapshot_of(service, row)
+        match decide(service, snapshot):
             case Queue() as queue:
-                _queue(service, situation, queue)
+                _queue(service, snapshot, queue)
             case Conclude() as conclusion:
-                _conclude(service, situation, conclusion)
+                _conclude(service, snapshot, conclusion)
             case Settled() as settled:
                 with _changing(service, row) as (session, current):
                     settled.apply(current)
@@ -141,16 +141,16 @@ def _fail(service: Service, row: Bisection, error: str) -> None:
         current.due_at = None
 
 
-def _queue(service: Service, situation: Situation, queue: Queue) -> None:
-    progress = _progress(situation) if queue.purpose in (Purpose.REPRODUCE, Purpose.SEARCH) else None
-    with _changing(service, situation.row) as (session, row):
+def _queue(service: Service, snapshot: Snapshot, queue: Queue) -> None:
+    progress = _progress(snapshot) if queue.purpose in (Purpose.REPRODUCE, Purpose.SEARCH) else None
+    with _changing(service, snapshot.row) as (session, row):
         if row.verdict and not row.found:
             withdraw(service, session, row)
-        cancel_runs(session, [run for run in unfinished_runs(session, row) if situation.probe_of(run) in queue.cancel])
+        cancel_runs(session, [run for run in unfinished_runs(session, row) if snapshot.probe_of(run) in queue.cancel])
         for probe in queue.probes:
-            session.add(_new_run(service, session, situation, queue, probe))
+            session.add(_new_run(service, session, snapshot, queue, probe))
         if row.state is State.QUEUED or not row.suspects:
-            row.suspects = [view.model_dump(mode="json") for view in suspect_views(service, situation.territory)]
+            row.suspects = [view.model_dump(mode="json") for view in suspect_views(service, snapshot.candidates)]
         row.state, row.progress = State.RUNNING, progress.model_dump() if progress else row.progress
         if queue.probes:
             row.updated_at = now(session)
@@ -161,19 +161,19 @@ def _queue(service: Service, situation: Situation, queue: Queue) -> None:
         announce(service.config, session, row)
 
 
-def _progress(situation: Situation) -> Progress:
-    outlook = search.outlook(situation.territory.space, situation.evidence, situation.terms)
+def _progress(snapshot: Snapshot) -> Progress:
+    outlook = search.outlook(snapshot.candidates.space, snapshot.evidence, snapshot.terms)
     return Progress(
-        candidates=situation.territory.candidates,
+        candidates=snapshot.candidates.count,
         commits_left=outlook.commits_left,
         minutes_left=outlook.minutes_left,
         no_culprit=outlook.no_culprit,
     )
 
 
-def _new_run(service: Service, session: Session, situation: Situation, queue: Queue, probe: Probe) -> Run:
+def _new_run(service: Service, session: Session, snapshot: Snapshot, queue: Queue, probe: Probe) -> Run:
     """A run whose build is at hand goes straight to its device, and never waits behind a build."""
-    row, pair = situation.row, situation.territory.commits(probe.pair)
+    row, pair = snapshot.row, snapshot.candidates.commits(probe.pair)
     run = Run(bisection_id=row.id, purpose=queue.purpose, pair=pair, source=probe.source, trying=queue.trying)
     run.state, run.queue, run.created_at = RunState.QUEUED, BUILD_QUEUE, now(session)
     recipe = known_recipe(service.config, probe.source, row.recipe)
@@ -186,10 +186,10 @@ def _new_run(service: Service, session: Session, situation: Situation, queue: Qu
     return run
 
 
-def _conclude(service: Service, situation: Situation, conclusion: Conclude) -> None:
-    span = _blamed_span(service, situation, conclusion.found)
-    depths = verdict_depths(service.mirrors, situation.row, conclusion.view)
-    with _changing(service, situation.row) as (session, row):
+def _conclude(service: Service, snapshot: Snapshot, conclusion: Conclude) -> None:
+    span = _blamed_span(service, snapshot, conclusion.found)
+    depths = verdict_depths(service.mirrors, snapshot.row, conclusion.view)
+    with _changing(service, snapshot.row) as (session, row):
         row.found = row.found or STORED_VERDICT.dump_python(conclusion.found, mode="json")
         row.progress = row.progress and row.progress | {"commits_left": len(conclusion.view.commits), "minutes_left": 0}
         row.blamed_span = span
@@ -203,12 +203,12 @@ def _conclude(service: Service, situation: Situation, conclusion: Conclude) -> N
             row.touch(now(session))
 
 
-def _blamed_span(service: Service, situation: Situation, verdict: Verdict) -> Span | None:
-    territory = situation.territory
+def _blamed_span(service: Service, snapshot: Snapshot, verdict: Verdict) -> Span | None:
+    candidates = snapshot.candidates
     start: dict[str, str] = {}
     end: dict[str, str] = {}
     for commit in verdict.commits:
-        landed = territory.timeline.landed_by(territory.changes[commit.sha])
+        landed = candidates.timeline.landed_by(candidates.changes[commit.sha])
         start.setdefault(landed.repo, landed.parents[0])
         end[landed.repo] = landed.sha
     return span_of(service, start, end) or None

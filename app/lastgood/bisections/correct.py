@@ -15,7 +15,7 @@ from lastgood.notify import announce
 from lastgood.queues.broker import Task
 from lastgood.search.records import Kind
 from lastgood.service import Service
-from lastgood.snapshots.candidates import Territory, territory_of
+from lastgood.snapshots.candidates import Candidates, candidates_of
 from lastgood.snapshots.snapshot import Corrections
 from lastgood.store.builds import forget_failed_builds
 from lastgood.store.database import now
@@ -83,8 +83,8 @@ def retract(service: Service, run_number: int) -> int:
 
 
 def name_suspects(service: Service, number: int, shas: Sequence[str]) -> None:
-    territory = _territory(service, number)
-    named = [_change(territory, sha).sha for sha in shas]
+    candidates = _candidates(service, number)
+    named = [_change(candidates, sha).sha for sha in shas]
     with _correcting(service, number) as (session, row, corrections):
         corrections.suspects = sorted({*corrections.suspects, *named})
         _resume(session, row)
@@ -92,14 +92,14 @@ def name_suspects(service: Service, number: int, shas: Sequence[str]) -> None:
 
 def skip(service: Service, number: int, first: str, last: str) -> None:
     """Try no pair at these commits of one repository, from `first` to `last`."""
-    territory = _territory(service, number)
-    ends = [_change(territory, sha) for sha in (first, last)]
+    candidates = _candidates(service, number)
+    ends = [_change(candidates, sha) for sha in (first, last)]
     if ends[0].repo != ends[1].repo:
         raise InputError(
             f"{first} is of {ends[0].repo} and {last} of {ends[1].repo}. Give two commits of one repository."
         )
-    line = [change for change in territory.timeline.line if change.repo == ends[0].repo]
-    low, high = sorted(line.index(territory.timeline.landed_by(change)) for change in ends)
+    line = [change for change in candidates.timeline.line if change.repo == ends[0].repo]
+    low, high = sorted(line.index(candidates.timeline.landed_by(change)) for change in ends)
     skipped = {change.sha for change in (ends if ends[0] is ends[1] else (*ends, *line[low : high + 1]))}
     with _correcting(service, number) as (session, row, corrections):
         corrections.skipped = sorted({*corrections.skipped, *skipped})
@@ -130,18 +130,18 @@ def _resume(session: Session, row: Bisection) -> None:
     row.touch(now(session))
 
 
-def _territory(service: Service, number: int) -> Territory:
+def _candidates(service: Service, number: int) -> Candidates:
     with service.database.read() as session:
         row = find_bisection(session, number)
     if row.span is None:
         raise ConflictError(f"The range of bisection {row.id} is not known yet. Try again once it runs.")
-    return territory_of(service, row)
+    return candidates_of(service, row)
 
 
-def _change(territory: Territory, written: str) -> Change:
+def _change(candidates: Candidates, written: str) -> Change:
     prefix = written.lower()
     found = [
-        change for sha, change in territory.changes.items() if len(prefix) >= _SHORTEST_SHA and sha.startswith(prefix)
+        change for sha, change in candidates.changes.items() if len(prefix) >= _SHORTEST_SHA and sha.startswith(prefix)
     ]
     if len(found) != 1:
         problem = "is ambiguous in" if found else "is no commit of"

@@ -11,7 +11,7 @@ from lastgood.bisections.reproduce import Attempt, Settled, reproduce
 from lastgood.errors import InputError
 from lastgood.search.records import Kind, Probe, Probes, Source, Stuck, Verdict
 from lastgood.service import Service
-from lastgood.snapshots.snapshot import Situation
+from lastgood.snapshots.snapshot import Snapshot
 from lastgood.store.tables import Purpose, Run
 from lastgood.verdicts.describe import describe_verdict
 from lastgood.verdicts.layers import compare_layers, layer_probes
@@ -39,36 +39,36 @@ class Conclude:
     final: bool
 
 
-def decide(service: Service, situation: Situation) -> Queue | Settled | Conclude:
-    row, space = situation.row, situation.territory.space
+def decide(service: Service, snapshot: Snapshot) -> Queue | Settled | Conclude:
+    row, space = snapshot.row, snapshot.candidates.space
     if row.found:
-        return _follow_up(service, situation, STORED_VERDICT.validate_python(row.found))
-    match reproduce(service.config, situation):
+        return _follow_up(service, snapshot, STORED_VERDICT.validate_python(row.found))
+    match reproduce(service.config, snapshot):
         case Settled() as settled:
             return settled
         case Attempt(trying):
-            bad = situation.territory.pair(row.bad or {})
-            probe = Probe(bad, Source.FETCHED if bad in situation.terms.ready else Source.BUILT)
-            return Queue(Purpose.REPRODUCE, () if situation.unfinished else (probe,), trying=trying)
-    match search.next_step(space, situation.evidence, situation.terms):
+            bad = snapshot.candidates.pair(row.bad or {})
+            probe = Probe(bad, Source.FETCHED if bad in snapshot.terms.ready else Source.BUILT)
+            return Queue(Purpose.REPRODUCE, () if snapshot.unfinished else (probe,), trying=trying)
+    match search.next_step(space, snapshot.evidence, snapshot.terms):
         case Probes() as step:
             return Queue(Purpose.SEARCH, step.probes, step.cancel)
         case Stuck() as stuck:
-            raise InputError(_cannot_work(service, next(run for run in situation.runs if run.id == stuck.run)))
+            raise InputError(_cannot_work(service, next(run for run in snapshot.runs if run.id == stuck.run)))
         case verdict:
             follows = service.config.search.follow_up and verdict.kind is Kind.CULPRIT
-            return Conclude(verdict, describe_verdict(service, situation, verdict), final=not follows)
+            return Conclude(verdict, describe_verdict(service, snapshot, verdict), final=not follows)
 
 
-def _follow_up(service: Service, situation: Situation, found: Verdict) -> Queue | Conclude:
-    step = search.follow_up(situation.territory.space, situation.evidence, situation.terms, found)
+def _follow_up(service: Service, snapshot: Snapshot, found: Verdict) -> Queue | Conclude:
+    step = search.follow_up(snapshot.candidates.space, snapshot.evidence, snapshot.terms, found)
     if isinstance(step, Probes):
         return Queue(Purpose.FOLLOW_UP, step.probes, step.cancel)
-    recording = [run for run in situation.unfinished if run.purpose is Purpose.LAYERS]
-    if (probes := layer_probes(service.config, situation, found)) or recording:
+    recording = [run for run in snapshot.unfinished if run.purpose is Purpose.LAYERS]
+    if (probes := layer_probes(service.config, snapshot, found)) or recording:
         return Queue(Purpose.LAYERS, probes)
     return Conclude(
-        step, describe_verdict(service, situation, step, compare_layers(service, situation, found)), final=True
+        step, describe_verdict(service, snapshot, step, compare_layers(service, snapshot, found)), final=True
     )
 
 
@@ -82,5 +82,5 @@ def _cannot_work(service: Service, run: Run) -> str:
     what = "the test shows neither a pass nor the reported failure" if run.test_log else "the build fails"
     return (
         f"At both ends of the range {what}, so the command is at fault and not a commit. "
-        f"Mend it, and bisect the same log again. Run {run.id}, on {pair_words(run.pair)}, printed:\n{output}"
+        f"Fix it, and bisect the same log again. Run {run.id}, on {pair_words(run.pair)}, printed:\n{output}"
     )

@@ -10,7 +10,7 @@ from lastgood.config.schema import Config
 from lastgood.logs import FailureKind
 from lastgood.search.records import Outcome
 from lastgood.snapshots.candidates import rule_of
-from lastgood.snapshots.snapshot import Situation
+from lastgood.snapshots.snapshot import Snapshot
 from lastgood.store.tables import Bisection, Purpose
 
 
@@ -34,15 +34,15 @@ class Settled:
         row.assumed = [*row.assumed, self.note]
 
 
-def reproduce(config: Config, situation: Situation) -> Attempt | Settled | None:
+def reproduce(config: Config, snapshot: Snapshot) -> Attempt | Settled | None:
     """The next step, or None once the search proper can go on."""
-    row = situation.row
+    row = snapshot.row
     open_fields = {
         name: values
         for name, values in rule_of(config, row.test).try_values.items()
         if values and not getattr(row, name)
     }
-    done = [run for run in situation.runs if run.outcome and not run.retracted]
+    done = [run for run in snapshot.runs if run.outcome and not run.retracted]
     failed = next((run for run in done if run.outcome is Outcome.FAIL and run.pair == row.bad), None)
     if not open_fields:
         if not _is_vague(row.finding):

@@ -53,7 +53,7 @@ def bisect(
         if not mirror.path.exists():
             tell(f"Cloning {mirror.name}.")
     with options.open_log(log) as file:
-        accepted = accept_report(service, fields, file, str(log), patience=None)
+        accepted = accept_report(service, fields, file, str(log), git_timeout=None)
     if not accepted.bisections:
         raise InputError(f"There is nothing to bisect. {' '.join(accepted.notes)}")
     for note in accepted.notes:

@@ -34,7 +34,7 @@ class Client:
         return cls(httpx.Client(transport=transport, base_url="http://127.0.0.1:8000/api/v1"), is_local=True)
 
     def call(self, method: str, path: str, *, retry: bool = False, file: BinaryIO | None = None, **request: Any) -> Any:
-        """The JSON answer. With `retry`, wait for a service that is away; `file` is the body, and must be seekable."""
+        """The JSON answer. With `retry`, wait for an unreachable service; `file` is the body, and must be seekable."""
         waits = list(_RETRY_WAITS) if retry and not self.is_local else []
         while True:
             asked_wait = 0

@@ -29,7 +29,7 @@ Log = Annotated[Path, Argument(help="A log or report, in any encoding, gzipped o
 Number = Annotated[int, Argument(help="The bisection's id.")]
 Good = Annotated[list[str] | None, Option(metavar="REPO=REV", help="Where it passed; once for each repository.")]
 Bad = Annotated[list[str] | None, Option(metavar="REPO=REV", help="Where it fails; else the log's, or the heads.")]
-Goal = Annotated[str, Option(metavar="break|fix", help="Find the commit that broke it, or the one that mended it.")]
+Goal = Annotated[str, Option(metavar="break|fix", help="Find the commit that broke it, or the one that fixed it.")]
 Rate = Annotated[float | None, Option(help="How often it fails, if not always: 0.1 is one run in ten.")]
 Priority = Annotated[int, Option(help="Higher goes first, from -100 to 100.")]
 Model = Annotated[str | None, Option(rich_help_panel=_CASE)]

@@ -102,9 +102,7 @@ def reopen(
     wrong: Annotated[
         bool, Option("--wrong", help="The verdict is wrong: the runs so far cannot prove it again.")
     ] = False,
-    afresh: Annotated[
-        bool, Option("--afresh", help="Retract all its runs, as after you have mended the test.")
-    ] = False,
+    afresh: Annotated[bool, Option("--afresh", help="Retract all its runs, as after you have fixed the test.")] = False,
     url: options.Url = None,
     config: options.ConfigPath = None,
     as_json: options.Json = False,

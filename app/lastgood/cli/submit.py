@@ -67,7 +67,7 @@ def submit(
 ) -> None:
     """Send a night's results (with --commit), or report failures to bisect (without).
 
-    It tries again for two minutes when the service is away; a repeat does no harm.
+    It tries again for two minutes when the service is unreachable; a repeat does no harm.
     """
     from lastgood.cli.client import Client, connect, own_service
     from lastgood.uploads.receipt import summary_markdown

@@ -43,7 +43,7 @@ def load_config(given: Path | None = None) -> Config:
         ) from None
     except ValidationError as error:
         faults = "\n".join(f"  {_describe(fault)}" for fault in error.errors())
-        raise InputError(f"{path} needs mending:\n{faults}") from None
+        raise InputError(f"{path} needs fixing:\n{faults}") from None
     config._folder = path.parent
     return config
 

@@ -27,7 +27,7 @@ def _pattern(text: str) -> str:
     try:
         re.compile(text)
     except re.error as error:
-        raise ValueError(f"this is no regular expression ({error}). Mend it, and keep it in single quotes") from None
+        raise ValueError(f"this is no regular expression ({error}). Fix it, and keep it in single quotes") from None
     return text
 
 

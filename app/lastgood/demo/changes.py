@@ -10,7 +10,7 @@ FRAMEWORK = "ember"
 OPS = "ember-ops"
 PIN_FILE = "third_party/ember-ops.txt"
 REGISTRY = "operators.json"
-# How many of the new operators, and of the new functions, land broken and are mended soon after.
+# How many of the new operators, and of the new functions, land broken and are fixed soon after.
 BROKEN_LANDINGS = 3
 
 

@@ -72,7 +72,7 @@ def write_repositories(folder: Path, seed: int) -> History:
 
 
 def _interleaved(dice: Random) -> Iterator[Change]:
-    """The stories, shuffled together. One other commit lands on a broken build before it is mended."""
+    """The stories, shuffled together. One other commit lands on a broken build before it is fixed."""
     stories = everyday_stories(dice)
     while stories := [story for story in stories if story]:
         story = dice.choices(stories, weights=[len(story) for story in stories])[0]

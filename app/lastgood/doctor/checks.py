@@ -68,7 +68,7 @@ def _pins(service: Service) -> Iterator[Check]:
         if (pin := repo.pinned_by) and (holder := service.mirrors[pin.repo]).path.exists():
             head = holder.commit(f"refs/heads/{holder.repo.branch}")
             if head and not holder.pin(head, pin.file):
-                yield Check(f"pin {repo.name}", False, f"{pin.repo} has no {pin.file}. Mend pinned_by, or remove it.")
+                yield Check(f"pin {repo.name}", False, f"{pin.repo} has no {pin.file}. Fix pinned_by, or remove it.")
 
 
 def _toolchain(config: Config, fingerprint: str) -> Check:
@@ -88,7 +88,7 @@ def _broker(service: Service) -> Check:
     if service.settings.embedded:
         return Check("broker", True, "Embedded: `lastgood serve` and `lastgood bisect` build and test by themselves.")
     if fault := service.broker.fault():
-        return Check("broker", False, f"Redis does not answer ({fault}). Start it, or mend LASTGOOD_BROKER_URL.")
+        return Check("broker", False, f"Redis does not answer ({fault}). Start it, or fix LASTGOOD_BROKER_URL.")
     return Check("broker", True, "Redis answers.")
 
 
@@ -100,7 +100,7 @@ def _workers(service: Service) -> Iterator[Check]:
             yield Check("workers", False, "None is alive. Start one with `lastgood worker`.")
         return
     faults = [
-        f"{worker.name} has stepped aside: {worker.trouble} Mend that, and it comes back by itself."
+        f"{worker.name} is paused: {worker.trouble} Fix that, and it comes back by itself."
         for worker in alive
         if worker.trouble
     ]
@@ -156,7 +156,7 @@ def _ready_list(service: Service) -> Check:
         service.mirrors.refresh_for()
         pairs = list_ready(service)
     except (CommandError, InputError) as error:
-        return Check("ready list", False, f"{error} Mend it, or every pair will be built.")
+        return Check("ready list", False, f"{error} Fix it, or every pair will be built.")
     if not pairs:
         advice = "Have it print one JSON object of commits a line, or remove [prebuilt]."
         return Check("ready list", False, f"prebuilt.list names no pair. {advice}")

@@ -107,7 +107,7 @@ def _test_check(stage: Service, run: Run, case: Case) -> Check:
     words = f"{case.title} passes in {duration_words(run.test_seconds)}"
     if (metric := stage.config.tests[case.test].metric) and log:
         if (value := last_value(metric, log.read_text(errors="replace"))) is None:
-            return Check("test", False, f"No line of {log} matches tests.{case.test}.metric. Mend its pattern.")
+            return Check("test", False, f"No line of {log} matches tests.{case.test}.metric. Fix its pattern.")
         words += f", and measures {value:g}"
     return Check("test", True, words)
 
@@ -115,7 +115,7 @@ def _test_check(stage: Service, run: Run, case: Case) -> Check:
 def _advice(run: Run, key: str, log: Path | None) -> str:
     where = f" Its log is {log}." if log else ""
     cause = (run.cause or "").rstrip(".")
-    advice = f"Mend {key}, unless this pair is broken: then name a sound one with --good."
+    advice = f"Fix {key}, unless this pair is broken: then name a sound one with --good."
     return f"On {pair_words(run.pair)}: {cause}.{where} {advice}"
 
 

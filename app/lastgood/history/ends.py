@@ -95,9 +95,7 @@ def find_ends(mirrors: Mirrors, config: Config, good: Commits, bad: Commits, goa
     for mirror in mirrors:
         name = mirror.name
         if name in named and start[name] != end[name] and mirror.is_ancestor(end[name], start[name]):
-            advice = (
-                'set the goal to "fix" to find the commit that mended it' if goal is Goal.BREAK else "drop the goal"
-            )
+            advice = 'set the goal to "fix" to find the commit that fixed it' if goal is Goal.BREAK else "drop the goal"
             raise InputError(
                 f"The {first} {name} {start[name][:10]} is newer than the {last} one, {end[name][:10]}, "
                 f"so good and bad look swapped. Swap them, or {advice}."

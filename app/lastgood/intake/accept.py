@@ -14,7 +14,7 @@ from typing import IO, Any, BinaryIO
 from sqlalchemy import select
 
 from lastgood.errors import InputError, TooLargeError
-from lastgood.intake.bisection_request import Wanted, wanted_by
+from lastgood.intake.bisection_request import BisectionRequest, requests_in
 from lastgood.intake.completion import complete_from_ledger
 from lastgood.intake.ranges import find_ranges
 from lastgood.intake.requests import ReportFields
@@ -28,7 +28,7 @@ from lastgood.store.tables import Bisection, Report, ReportLink
 from lastgood.store.tables.base import digest
 
 # How long a sender waits for git. What takes longer is settled afterwards.
-PATIENCE_SECONDS = 2.0
+GIT_TIMEOUT_SECONDS = 2.0
 # A metric is the last match of its pattern, so the end of a long log is enough.
 _METRIC_TAIL_BYTES = 8 * 2**20
 
@@ -62,11 +62,11 @@ def masked_copy(log: str | BinaryIO) -> Iterator[tuple[BinaryIO, str]]:
 
 def read_report(
     service: Service, fields: ReportFields, log: BinaryIO, name: str, unseen: bool = False
-) -> tuple[Reading, list[Wanted], list[InputError]]:
+) -> tuple[Reading, list[BisectionRequest], list[InputError]]:
     """What a masked log says, the bisections that it asks for, and why its other findings start none."""
     reading = read(log, service.config.log_rules, name)
-    wanted, refusals = wanted_by(service, fields, reading, functools.cache(lambda: tail_of(log)), unseen)
-    return reading, [complete_from_ledger(service, one) for one in wanted], refusals
+    requested, refusals = requests_in(service, fields, reading, functools.cache(lambda: tail_of(log)), unseen)
+    return reading, [complete_from_ledger(service, one) for one in requested], refusals
 
 
 def tail_of(file: IO[bytes]) -> str:
@@ -79,14 +79,16 @@ def accept_report(
     fields: ReportFields,
     log: str | BinaryIO,
     name: str = "",
-    patience: float | None = PATIENCE_SECONDS,
+    git_timeout: float | None = GIT_TIMEOUT_SECONDS,
 ) -> Accepted:
     """Store the report, and start or join a bisection for each finding. Raises InputError if none can be."""
     with masked_copy(log) as (copy, checksum):
-        reading, wanted, refusals = read_report(service, fields, copy, name)
-        ranges = find_ranges(service, wanted, patience)
+        reading, requested, refusals = read_report(service, fields, copy, name)
+        ranges = find_ranges(service, requested, git_timeout)
         refusals += [found for found in ranges if isinstance(found, InputError)]
-        usable = [(one, found) for one, found in zip(wanted, ranges, strict=True) if not isinstance(found, InputError)]
+        usable = [
+            (one, found) for one, found in zip(requested, ranges, strict=True) if not isinstance(found, InputError)
+        ]
         if refusals and not usable:
             raise refusals[0]
         key = f"reports/{checksum}.log"

@@ -19,7 +19,7 @@ from lastgood.store.tables.base import digest
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wanted:
+class BisectionRequest:
     """A bisection that somebody asks for."""
 
     case: Case
@@ -77,9 +77,9 @@ def _fits(rule: TestRule, subject: Subject, kind: FailureKind | None) -> bool:
     return True
 
 
-def wanted_by(
+def requests_in(
     service: Service, fields: ReportFields, reading: Reading, text: Callable[[], str], unseen: bool = False
-) -> tuple[list[Wanted], list[InputError]]:
+) -> tuple[list[BisectionRequest], list[InputError]]:
     """The bisections to start, and why the other findings start none.
 
     `text` gives the log. `unseen` asks for a bisection even if the log shows no failure.
@@ -89,16 +89,16 @@ def wanted_by(
         findings = [measured]
     elif not findings and (unseen or fields.goal is Goal.FIX):
         findings = [None]
-    wanted: dict[str, Wanted] = {}
+    requested: dict[str, BisectionRequest] = {}
     refusals = []
     for finding in findings:
         try:
-            one = _wanted(service, fields, reading, finding)
+            one = _requested(service, fields, reading, finding)
         except InputError as refusal:
             refusals.append(refusal)
         else:
-            wanted.setdefault(one.identity, one)
-    return list(wanted.values()), refusals
+            requested.setdefault(one.identity, one)
+    return list(requested.values()), refusals
 
 
 def _about(fields: ReportFields, findings: tuple[Finding, ...]) -> list[Finding]:
@@ -128,7 +128,7 @@ def slowdown(subject: Subject, value: float) -> Finding:
     return replace(finding, details={"value": value})
 
 
-def _wanted(service: Service, fields: ReportFields, reading: Reading, finding: Finding | None) -> Wanted:
+def _requested(service: Service, fields: ReportFields, reading: Reading, finding: Finding | None) -> BisectionRequest:
     subject = _overridden(finding or reading.subject, fields)
     case = Case.of(subject, choose_test(service.config, fields.test, subject, finding.kind if finding else None))
 
@@ -137,7 +137,7 @@ def _wanted(service: Service, fields: ReportFields, reading: Reading, finding: F
 
     # The "last known good" of a log lies before the failure, and a fix lies after it.
     good_in_log = by_name(reading.good, finding.good if finding else {}) if fields.goal is Goal.BREAK else {}
-    return Wanted(
+    return BisectionRequest(
         case=case,
         finding=finding
         and replace(finding, model=finding.model or case.model, test_id=finding.test_id or case.test_id),

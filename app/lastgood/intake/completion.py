@@ -20,21 +20,21 @@ from lastgood.store.tables.ledger import LedgerCase, Mark
 from lastgood.views.words import pair_words
 
 if TYPE_CHECKING:
-    from lastgood.intake.bisection_request import Wanted
+    from lastgood.intake.bisection_request import BisectionRequest
 
 # With more cases than this, a report is too vague for the ledger to say anything about it.
 _MOST_FITTING = 100
 
 
-def complete_from_ledger(service: Service, wanted: Wanted) -> Wanted:
-    fitting = _fitting(service, wanted.case)
+def complete_from_ledger(service: Service, request: BisectionRequest) -> BisectionRequest:
+    fitting = _fitting(service, request.case)
     failing = [case for case in fitting if case.bad_id]
     if not 0 < len(fitting) <= _MOST_FITTING:
-        return wanted
+        return request
     if len(failing) == 1:
-        wanted, fitting = _filled(wanted, failing[0]), failing
-    given = wanted.good if wanted.goal is Goal.BREAK else wanted.bad
-    return wanted if given else _with_start(service, wanted, fitting)
+        request, fitting = _filled(request, failing[0]), failing
+    given = request.good if request.goal is Goal.BREAK else request.bad
+    return request if given else _with_start(service, request, fitting)
 
 
 def _fitting(service: Service, case: Case) -> Sequence[LedgerCase]:
@@ -49,30 +49,30 @@ def _fitting(service: Service, case: Case) -> Sequence[LedgerCase]:
     return exact or [row for row in rows if row.uploaded_at] or rows
 
 
-def _filled(wanted: Wanted, failing: LedgerCase) -> Wanted:
+def _filled(request: BisectionRequest, failing: LedgerCase) -> BisectionRequest:
     values = {name: value for name in SUBJECT_FIELDS if (value := getattr(failing, name))}
-    values = {name: value for name, value in values.items() if not getattr(wanted.case, name)}
+    values = {name: value for name, value in values.items() if not getattr(request.case, name)}
     if not values:
-        return wanted
+        return request
     words = ", ".join(f"{name} {value}" for name, value in values.items())
     note = f"Taken from the one failing case of the ledger that fits: {words}."
-    return replace(wanted, case=wanted.case.filled(values), assumed=(*wanted.assumed, note))
+    return replace(request, case=request.case.filled(values), assumed=(*request.assumed, note))
 
 
-def _with_start(service: Service, wanted: Wanted, cases: Sequence[LedgerCase]) -> Wanted:
+def _with_start(service: Service, request: BisectionRequest, cases: Sequence[LedgerCase]) -> BisectionRequest:
     """Where several cases fit, the oldest of their pairs: the wider range cannot lose the culprit."""
-    breaks = wanted.goal is Goal.BREAK
-    end = _depths(service, wanted.bad if breaks else wanted.good)
+    breaks = request.goal is Goal.BREAK
+    end = _depths(service, request.bad if breaks else request.good)
     marks = [Mark.GOOD] if breaks else [Mark.FAILED, Mark.SLOW]
     with service.database.read() as session:
         pairs = [pair for case in cases if (pair := newest_before(session, case.id, marks, end))]
     if not pairs:
-        return wanted
+        return request
     start = min(pairs, key=lambda pair: pair.order).commits
     start = {name: sha for name, sha in start.items() if name in service.config.repo_names}
     note = f"The {'good' if breaks else 'bad'} pair is the ledger's: {pair_words(start)}."
-    wanted = replace(wanted, assumed=(*wanted.assumed, note))
-    return replace(wanted, good=start) if breaks else replace(wanted, bad=start)
+    request = replace(request, assumed=(*request.assumed, note))
+    return replace(request, good=start) if breaks else replace(request, bad=start)
 
 
 def _depths(service: Service, versions: Commits) -> Mapping[str, int] | None:

@@ -12,14 +12,14 @@ from lastgood import search
 from lastgood.config.schema import Config
 from lastgood.errors import InputError
 from lastgood.intake.accept import masked_copy, read_report
-from lastgood.intake.bisection_request import Wanted
+from lastgood.intake.bisection_request import BisectionRequest
 from lastgood.intake.ranges import find_range
 from lastgood.intake.requests import ReportFields
 from lastgood.intake.start import new_bisection
 from lastgood.logs import as_json
 from lastgood.search.records import Costs, Probes, Source
 from lastgood.service import Service
-from lastgood.snapshots.snapshot import GUESSED, situation_of
+from lastgood.snapshots.snapshot import GUESSED, snapshot_of
 from lastgood.verdicts.commits import suspect_views
 from lastgood.views.bisection import SuspectView
 
@@ -53,9 +53,9 @@ class Plans(BaseModel):
 def plan_report(service: Service, fields: ReportFields, log: str | BinaryIO | None, name: str = "") -> Plans:
     """With no log, the plan is for a failure of which nothing is known."""
     with masked_copy(log or "") as (copy, _):
-        reading, wanted, refusals = read_report(service, fields, copy, name, unseen=log is None)
+        reading, requested, refusals = read_report(service, fields, copy, name, unseen=log is None)
     plans, since = [], time.monotonic()
-    for one in wanted[:_MOST_PLANS]:
+    for one in requested[:_MOST_PLANS]:
         try:
             plans.append(_plan(service, one, since))
         except InputError as refusal:
@@ -63,10 +63,10 @@ def plan_report(service: Service, fields: ReportFields, log: str | BinaryIO | No
     if refusals and not plans:
         raise refusals[0]
     notes = list(dict.fromkeys(map(str, refusals)))
-    if not wanted:
+    if not requested:
         notes.append(reading.why or "The log shows no failure.")
-    if len(wanted) > _MOST_PLANS:
-        notes.append(f"Only the first {_MOST_PLANS} of {len(wanted):,} bisections are planned here.")
+    if len(requested) > _MOST_PLANS:
+        notes.append(f"Only the first {_MOST_PLANS} of {len(requested):,} bisections are planned here.")
     return Plans(parsed=as_json(reading), plans=plans, notes=notes)
 
 
@@ -79,21 +79,23 @@ def _guesses(config: Config, test: str, costs: Costs) -> Iterator[str]:
             yield f"No {what} has been timed yet, so one is taken to last {guess:g} minutes."
 
 
-def _plan(service: Service, wanted: Wanted, since: float) -> Plan:
-    row = new_bisection(wanted, find_range(service, wanted.good, wanted.bad, wanted.goal, since), time.time())
-    situation = situation_of(service, row)
-    territory = situation.territory
-    step = search.next_step(territory.space, [], situation.terms)
+def _plan(service: Service, requested: BisectionRequest, since: float) -> Plan:
+    row = new_bisection(
+        requested, find_range(service, requested.good, requested.bad, requested.goal, since), time.time()
+    )
+    snapshot = snapshot_of(service, row)
+    candidates = snapshot.candidates
+    step = search.next_step(candidates.space, [], snapshot.terms)
     probes = step.probes if isinstance(step, Probes) else ()
     return Plan(
-        title=wanted.case.title,
+        title=requested.case.title,
         test=row.test,
         good=row.good or {},
         bad=row.bad or {},
-        assumed=[*row.assumed, *_guesses(service.config, row.test, situation.terms.costs)],
-        commits={name: sum(change.repo == name for change in territory.timeline.line) for name in territory.names},
-        candidates=territory.candidates,
-        suspects=suspect_views(service, territory),
-        first_pairs=[FirstPair(pair=territory.commits(probe.pair), source=probe.source) for probe in probes],
-        hours=search.outlook(territory.space, [], situation.terms).minutes_left / 60,
+        assumed=[*row.assumed, *_guesses(service.config, row.test, snapshot.terms.costs)],
+        commits={name: sum(change.repo == name for change in candidates.timeline.line) for name in candidates.names},
+        candidates=candidates.count,
+        suspects=suspect_views(service, candidates),
+        first_pairs=[FirstPair(pair=candidates.commits(probe.pair), source=probe.source) for probe in probes],
+        hours=search.outlook(candidates.space, [], snapshot.terms).minutes_left / 60,
     )

@@ -1,4 +1,4 @@
-"""Finds the ranges of wanted bisections, without keeping the sender waiting for a clone."""
+"""Finds the ranges of requested bisections, without keeping the sender waiting for a clone."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from lastgood.errors import InputError
 from lastgood.history.ends import Ends, find_ends
 from lastgood.history.mirrors import Commits
-from lastgood.intake.bisection_request import Wanted
+from lastgood.intake.bisection_request import BisectionRequest
 from lastgood.intake.git_timeout import within
 from lastgood.search.records import Goal
 from lastgood.service import Service
@@ -47,20 +47,22 @@ def find_range(service: Service, good: Commits, bad: Commits, goal: Goal, since:
     return Range(ends, span_of(service, ends.start, ends.end))
 
 
-def find_ranges(service: Service, wanted: Sequence[Wanted], patience: float | None) -> list[Range | InputError | None]:
-    """Each one's range, or what is wrong with it, or None if git needs longer than `patience` seconds."""
+def find_ranges(
+    service: Service, requested: Sequence[BisectionRequest], git_timeout: float | None
+) -> list[Range | InputError | None]:
+    """Each one's range, or what is wrong with it, or None if git needs longer than `git_timeout` seconds."""
     since = time.monotonic()
-    keys = [digest(one.good, one.bad, one.goal) for one in wanted]
+    keys = [digest(one.good, one.bad, one.goal) for one in requested]
     found: dict[str, Range | InputError] = {}
 
     def find_all() -> None:
-        for key, one in dict(zip(keys, wanted, strict=True)).items():
+        for key, one in dict(zip(keys, requested, strict=True)).items():
             try:
                 found[key] = find_range(service, one.good, one.bad, one.goal, since)
             except InputError as error:
                 found[key] = error
 
     with contextlib.suppress(TimeoutError):
-        within(patience, find_all)
+        within(git_timeout, find_all)
     known = dict(found)
     return [known.get(key) for key in keys]

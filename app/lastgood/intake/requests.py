@@ -54,7 +54,7 @@ class CaseFields(BaseModel):
 
 
 class _SearchFields(CaseFields):
-    goal: Annotated[Goal, Lowercase] = Field(Goal.BREAK, description="Find the commit that broke it, or mended it.")
+    goal: Annotated[Goal, Lowercase] = Field(Goal.BREAK, description="Find the commit that broke it, or fixed it.")
     rate: Annotated[float, Field(gt=0, le=1)] | None = Field(None, description="How often it fails, if not always.")
     priority: int = Field(0, ge=-100, le=100, description="Higher goes first.")
     source_url: SourceUrl = None

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from lastgood.config.schema import Config
 from lastgood.errors import BusyError
-from lastgood.intake.bisection_request import Wanted
+from lastgood.intake.bisection_request import BisectionRequest
 from lastgood.intake.ranges import Range, overlap
 from lastgood.logs import finding_as_json
 from lastgood.search.records import Goal, Kind
@@ -21,23 +21,23 @@ from lastgood.store.tables.base import digest
 from lastgood.store.tables.bisections import ABANDONED, ACTIVE
 
 
-def new_bisection(wanted: Wanted, found: Range | None, moment: float) -> Bisection:
+def new_bisection(request: BisectionRequest, found: Range | None, moment: float) -> Bisection:
     row = Bisection(
-        **vars(wanted.case),
+        **vars(request.case),
         state=State.QUEUED,
-        identity=wanted.identity,
-        goal=wanted.goal,
-        finding=wanted.finding and finding_as_json(wanted.finding),
-        measures=wanted.measures,
-        rate=wanted.rate,
-        source_url=wanted.source_url,
-        asked_good=dict(wanted.good),
-        asked_bad=dict(wanted.bad),
-        range_key=digest("as asked", wanted.good, wanted.bad),
-        assumed=list(wanted.assumed),
-        priority=wanted.priority,
-        automatic=wanted.automatic,
-        start_first=wanted.start_first,
+        identity=request.identity,
+        goal=request.goal,
+        finding=request.finding and finding_as_json(request.finding),
+        measures=request.measures,
+        rate=request.rate,
+        source_url=request.source_url,
+        asked_good=dict(request.good),
+        asked_bad=dict(request.bad),
+        range_key=digest("as asked", request.good, request.bad),
+        assumed=list(request.assumed),
+        priority=request.priority,
+        automatic=request.automatic,
+        start_first=request.start_first,
         corrections={},
         waiting=None if found else "Waiting for the repositories to be fetched.",
         created_at=moment,
@@ -50,10 +50,10 @@ def new_bisection(wanted: Wanted, found: Range | None, moment: float) -> Bisecti
 
 
 def start_or_join(
-    session: Session, config: Config, asked: Sequence[tuple[Wanted, Range | None]]
+    session: Session, config: Config, asked: Sequence[tuple[BisectionRequest, Range | None]]
 ) -> list[tuple[Bisection, bool]]:
     """For each, the bisection and whether it is new."""
-    rows = [new_bisection(wanted, found, now(session)) for wanted, found in asked]
+    rows = [new_bisection(request, found, now(session)) for request, found in asked]
     joinable = _joinable(session, rows)
     active = session.scalar(select(func.count()).where(Bisection.state.in_(ACTIVE))) or 0
     answers = []

@@ -108,7 +108,9 @@ def _deliver(service: Service, claim: _Claim) -> None:
         with service.database.write() as session:
             _settle(session, claim, result)
     except DBAPIError as error:
-        log.warning("Message %s goes again when its lease ends, as the database is away: %s", claim.message, error.orig)
+        log.warning(
+            "Message %s goes again when its lease ends, as the database is unreachable: %s", claim.message, error.orig
+        )
 
 
 def _settle(session: Session, claim: _Claim, result: Receipt | DeliveryError) -> None:
@@ -131,7 +133,7 @@ def _settle(session: Session, claim: _Claim, result: Receipt | DeliveryError) ->
 
 
 def _failed(message: Message, error: DeliveryError, moment: float, pause: float) -> None:
-    """Refusals are tried again too: most of them end when somebody mends a token or invites the bot."""
+    """Refusals are tried again too: most of them end when somebody fixes a token or invites the bot."""
     log.warning("%s could not send %s (attempt %s): %s", message.notifier, message.about, message.attempts, error)
     if isinstance(error, GoneError):
         message.after_id = message.after_id if message.receipt else None

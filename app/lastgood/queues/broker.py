@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 _EXCHANGE = "wake"
 _SOCKET_SECONDS = 2
-# While the broker is away, workers find their work by sweeping, and nobody waits on it again for this long.
+# While the broker is unreachable, workers find their work by sweeping, and nobody waits on it again for this long.
 _PAUSE_SECONDS = 10
 # The embedded broker is polled; its default of a second would be most of a short step.
 _POLL_SECONDS = 0.01
@@ -89,4 +89,4 @@ class Broker:
                     self.celery.send_task(task.value, producer=producer)
         except Exception as error:  # kombu lets each transport's own errors through
             self._paused_until = time.monotonic() + _PAUSE_SECONDS
-            log.warning("The broker is away (%s). Workers will find the work when they next sweep.", error)
+            log.warning("The broker is unreachable (%s). Workers will find the work when they next sweep.", error)

@@ -40,7 +40,7 @@ def missing_worker(session: Session, row: Bisection) -> str | None:
     for run in queued:
         able = [worker for worker in workers if serves(worker, run.queue, row.machine)]
         if able and all(worker.trouble for worker in able):
-            return f"Waiting for worker {able[0].name}, which has stepped aside: {able[0].trouble}"
+            return f"Waiting for worker {able[0].name}, which is paused: {able[0].trouble}"
         if able:
             continue
         if run.queue == BUILD_QUEUE:

@@ -14,7 +14,7 @@ from lastgood.search.records import Goal, Outcome, Probe, Run, Source, Terms
 Make = tuple[Source, str]
 
 # A pair that once worked is given up after this many runs in a row that tell nothing.
-PATIENCE = 3
+MOST_BLANKS = 3
 
 
 @dataclass(eq=False, slots=True)
@@ -31,7 +31,7 @@ class Site:
 
     @property
     def blocked(self) -> bool:
-        return len(self.blanks) >= (PATIENCE if self.runs else 1)
+        return len(self.blanks) >= (MOST_BLANKS if self.runs else 1)
 
 
 class Evidence:

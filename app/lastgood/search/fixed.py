@@ -15,14 +15,14 @@ from lastgood.search.records import Goal, Kind, Pair, Verdict
 STEADY = 3
 
 
-def mended_at(evidence: Evidence) -> Pair | None:
+def fixed_at(evidence: Evidence) -> Pair | None:
     """The latest pair of the timeline at which an earlier break seems to be over."""
     graph = evidence.graph
     pairs = [*_after_reverts(evidence), *_steadily_good(evidence)]
     return max(pairs, key=lambda pair: graph.holds(pair) or 0, default=None)
 
 
-def never_mended(evidence: Evidence, since: Verdict) -> bool:
+def never_fixed(evidence: Evidence, since: Verdict) -> bool:
     """Whether the verdict on the commits since then says that the earlier break just went on."""
     if since.commits or since.kind is Kind.INCONCLUSIVE:
         return False
@@ -33,7 +33,7 @@ def never_mended(evidence: Evidence, since: Verdict) -> bool:
 
 
 def unsettled(evidence: Evidence, bad: Site, options: Sequence[Option]) -> list[Option]:
-    """The runs that would show whether a later good pair was luck, or this break was mended."""
+    """The runs that would show whether a later good pair was luck, or this break was fixed."""
     good = [site for site in evidence.told if _recovers(evidence, bad, site)]
     sites = [bad, max(good, key=lambda site: site.held)] if good else []
     return [option for option in options if option.site in sites and len(option.site.runs) < STEADY]

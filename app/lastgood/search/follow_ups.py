@@ -1,4 +1,4 @@
-"""What is asked once a culprit is known: does its revert mend the end, and does it need a partner?"""
+"""What is asked once a culprit is known: does its revert fix the end, and does it need a partner?"""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from lastgood.search.records import (
 from lastgood.search.sides import Side, side_of
 from lastgood.search.step import search
 
-_CHECKS = {Side.BEFORE: Check.MENDS, Side.AFTER: Check.STILL_FAILS, Side.UNKNOWN: Check.NOT_CHECKED}
+_CHECKS = {Side.BEFORE: Check.FIXES, Side.AFTER: Check.STILL_FAILS, Side.UNKNOWN: Check.NOT_CHECKED}
 
 
 def follow_up(space: Space, runs: Sequence[Run], terms: Terms, verdict: Verdict) -> Probes | Verdict:

@@ -120,18 +120,18 @@ def _nearest(evidence: Evidence, probes: Iterable[Probe], sampled: list[int]) ->
 
 
 def _partner_moved(evidence: Evidence, sampled: list[int]) -> Iterator[Pair]:
-    """Ways around a stretch that one repository broke and another mended: its halves disagree in between."""
+    """Ways around a stretch that one repository broke and another fixed: its halves disagree in between."""
     graph = evidence.graph
     on_timeline = sorted({site.held for site in evidence.told if graph.position(site.held) is not None})
     for before, after in pairwise(on_timeline):
         gap = after & ~before
         first, last = (gap & -gap).bit_length() - 1, gap.bit_length() - 1
-        breaker, mender = graph.commits[first].repo, graph.commits[last].repo
-        if breaker != mender and _blocked(evidence, graph.pair_at(first), graph.pairs_before(last)[0]):
+        breaker, fixer = graph.commits[first].repo, graph.commits[last].repo
+        if breaker != fixer and _blocked(evidence, graph.pair_at(first), graph.pairs_before(last)[0]):
             inside = [index for index in sampled if first <= index <= last]
-            # A pair that holds both the breaking and the mending commit builds, and so does one with neither.
+            # A pair that holds both the breaking and the fixing commit builds, and so does one with neither.
             for pair in _around(graph, inside):
-                yield moved(pair, mender, graph.commits[last].sha)
+                yield moved(pair, fixer, graph.commits[last].sha)
                 yield moved(pair, breaker, graph.pairs_before(first)[0][breaker])
 
 

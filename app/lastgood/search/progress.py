@@ -10,7 +10,7 @@ import numpy as np
 
 from lastgood.search.belief import Belief
 from lastgood.search.evidence import Evidence
-from lastgood.search.fixed import mended_at
+from lastgood.search.fixed import fixed_at
 from lastgood.search.graph import Floats, Graph, Indices, graph_of
 from lastgood.search.records import Commit, Kind, Outlook, Run, Space, Terms
 
@@ -43,9 +43,9 @@ def still_suspect(graph: Graph, belief: Belief) -> tuple[Commit, ...]:
 
 
 def _in_force(graph: Graph, runs: Sequence[Run], terms: Terms) -> tuple[Evidence, Belief]:
-    """The evidence and belief on the part of the history after any break that was mended."""
+    """The evidence and belief on the part of the history after any break that was fixed."""
     evidence = Evidence(graph, runs, terms)
-    if (good := mended_at(evidence)) is not None:
+    if (good := fixed_at(evidence)) is not None:
         since, belief = _in_force(graph.between(good, graph.end), runs, replace(terms, older=frozenset()))
         if not isinstance(belief.leader()[0], Kind):
             return since, belief

@@ -58,7 +58,7 @@ class Kind(StrEnum):
 class Check(StrEnum):
     """What became of the revert check."""
 
-    MENDS = "mends"
+    FIXES = "mends"
     STILL_FAILS = "still_fails"
     NOT_CHECKED = "not_checked"
 

@@ -11,7 +11,7 @@ from lastgood.search.belief import Belief
 from lastgood.search.blame import blame
 from lastgood.search.choice import most_telling, these
 from lastgood.search.evidence import Evidence
-from lastgood.search.fixed import mended_at, never_mended
+from lastgood.search.fixed import fixed_at, never_fixed
 from lastgood.search.graph import Graph, graph_of
 from lastgood.search.opening import opening
 from lastgood.search.options import options_for, setup_minutes
@@ -31,9 +31,9 @@ def next_step(space: Space, runs: Sequence[Run], terms: Terms) -> Probes | Verdi
 
 def search(graph: Graph, runs: Sequence[Run], terms: Terms) -> Probes | Verdict | Stuck:
     evidence = Evidence(graph, runs, terms)
-    if (good := mended_at(evidence)) is not None:
+    if (good := fixed_at(evidence)) is not None:
         since = search(graph.between(good, graph.end), runs, replace(terms, older=frozenset(), start_first=True))
-        if isinstance(since, Probes) or (isinstance(since, Verdict) and not never_mended(evidence, since)):
+        if isinstance(since, Probes) or (isinstance(since, Verdict) and not never_fixed(evidence, since)):
             return since
 
     belief = Belief.of(evidence)

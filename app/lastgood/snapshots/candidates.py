@@ -29,7 +29,7 @@ _TIMELINE = TypeAdapter(Timeline)
 
 
 @dataclass(frozen=True, eq=False)
-class Territory:
+class Candidates:
     names: tuple[str, ...]
     timeline: Timeline
     space: Space
@@ -40,7 +40,7 @@ class Territory:
         return {change.sha: change for change in self.timeline.changes}
 
     @cached_property
-    def candidates(self) -> int:
+    def count(self) -> int:
         return sum(commit.weight > 0 for commit in self.space.timeline)
 
     def pair(self, commits: Commits) -> Pair:
@@ -70,7 +70,7 @@ def finding_in(row: Bisection) -> Finding | None:
     return finding_from_json(row.finding) if row.finding else None
 
 
-def territory_of(service: Service, row: Bisection) -> Territory:
+def candidates_of(service: Service, row: Bisection) -> Candidates:
     names = service.config.repo_names
     if not row.start or not row.end or set(row.end) != set(names):
         raise InputError("The config's repositories have changed since this bisection began. Submit the report again.")
@@ -95,7 +95,7 @@ def _timeline(service: Service, start: Pair, end: Pair) -> Timeline:
 
 
 @lru_cache(_KEPT)
-def _survey(service: Service, key: _Key) -> Territory:
+def _survey(service: Service, key: _Key) -> Candidates:
     config = service.config
     names = config.repo_names
     timeline = _timeline(service, key.start, key.end)
@@ -124,7 +124,7 @@ def _survey(service: Service, key: _Key) -> Territory:
     space = Space(
         key.start, key.end, tuple(map(commit, timeline.line)), tuple(map(commit, timeline.merged)), key.open_ended
     )
-    return Territory(names, timeline, space, suspects)
+    return Candidates(names, timeline, space, suspects)
 
 
 def _touching_only(timeline: Timeline, globs: Mapping[str, list[str]]) -> set[str]:

@@ -15,7 +15,7 @@ from lastgood.config.schema import Config
 from lastgood.logs import Finding, finding_from_json, same_failure
 from lastgood.search.records import Costs, Metric, Outcome, Pair, Probe, Source, Terms, split_reverts
 from lastgood.service import Service
-from lastgood.snapshots.candidates import Territory, finding_in, rule_of, territory_of
+from lastgood.snapshots.candidates import Candidates, candidates_of, finding_in, rule_of
 from lastgood.snapshots.ready import ready_pairs
 from lastgood.store.builds import known_recipe, recipe_of
 from lastgood.store.tables import Bisection, Build, BuildState, Purpose, Run, RunState
@@ -43,9 +43,9 @@ class Corrections(BaseModel):
 
 
 @dataclass(frozen=True)
-class Situation:
+class Snapshot:
     row: Bisection
-    territory: Territory
+    candidates: Candidates
     runs: list[Run]
     evidence: list[search.Run]
     terms: Terms
@@ -55,13 +55,13 @@ class Situation:
         return [run for run in self.runs if run.state in UNFINISHED]
 
     def probe_of(self, run: Run) -> Probe:
-        return Probe(self.territory.pair(run.pair), run.source)
+        return Probe(self.candidates.pair(run.pair), run.source)
 
 
-def situation_of(service: Service, row: Bisection, with_ready: bool = True) -> Situation:
+def snapshot_of(service: Service, row: Bisection, with_ready: bool = True) -> Snapshot:
     """Listing ready builds runs the operator's command. The belief does not need them; only the next step does."""
     config = service.config
-    territory = territory_of(service, row)
+    candidates = candidates_of(service, row)
     with service.database.read() as session:
         runs = runs_of(session, row) if row.id else []
         builds = list(session.scalars(select(Build).order_by(Build.used_at.desc()).limit(_RECENT_BUILDS)))
@@ -73,13 +73,13 @@ def situation_of(service: Service, row: Bisection, with_ready: bool = True) -> S
 
     def probes(*states: BuildState) -> frozenset[Probe]:
         usable = (build for build in builds if build.state in states and build.recipe == current[build.source])
-        return frozenset(Probe(territory.pair(build.pair), build.source) for build in usable)
+        return frozenset(Probe(candidates.pair(build.pair), build.source) for build in usable)
 
     reported = finding_in(row)
     evidence = [
         search.Run(
             run.id,
-            territory.pair(run.pair),
+            candidates.pair(run.pair),
             _outcome(run, reported),
             run.source,
             run.recipe,
@@ -91,7 +91,7 @@ def situation_of(service: Service, row: Bisection, with_ready: bool = True) -> S
     ]
     spent = sum(_minutes(run, costs) for run in runs if run.id > corrections.budget_from)
     cached = probes(BuildState.READY, BuildState.MAKING)
-    ready = ready_pairs(service, territory.space.end) if with_ready else frozenset()
+    ready = ready_pairs(service, candidates.space.end) if with_ready else frozenset()
     known_pairs = {*ready, *(probe.pair for probe in cached), *(run.pair for run in evidence)}
     terms = Terms(
         costs=costs,
@@ -106,14 +106,14 @@ def situation_of(service: Service, row: Bisection, with_ready: bool = True) -> S
         # That a wheel exists says nothing about a failure of our own build.
         ready=frozenset() if row.fails_to_build else ready,
         unbuildable=frozenset() if row.fails_to_build else probes(BuildState.FAILED),
-        older=_older(service, territory, known_pairs),
-        running=tuple(Probe(territory.pair(run.pair), run.source) for run in runs if run.state in UNFINISHED),
+        older=_older(service, candidates, known_pairs),
+        running=tuple(Probe(candidates.pair(run.pair), run.source) for run in runs if run.state in UNFINISHED),
         suspects=frozenset({*corrections.suspects, *culprits} - corrections.doubted.keys()),
         skipped=frozenset(corrections.skipped),
         doubted=corrections.doubted,
         start_first=row.start_first,
     )
-    return Situation(row, territory, runs, evidence, terms)
+    return Snapshot(row, candidates, runs, evidence, terms)
 
 
 def _outcome(run: Run, reported: Finding | None) -> Outcome:
@@ -184,14 +184,14 @@ def _other_culprits(session: Session, row: Bisection) -> set[str]:
     return {sha for culprit in recent for sha in (culprit or "").split()}
 
 
-def _older(service: Service, territory: Territory, pairs: set[Pair]) -> frozenset[str]:
+def _older(service: Service, candidates: Candidates, pairs: set[Pair]) -> frozenset[str]:
     """The commits from before the range in pairs that reach into it, as a nightly's pin may be."""
-    inside = {*territory.changes, *territory.space.start}
+    inside = {*candidates.changes, *candidates.space.start}
     older = set()
     for pair in pairs:
         shas = [split_reverts(revision)[0] for revision in pair]
         if inside.intersection(shas):
-            for mirror, sha, start in zip(service.mirrors, shas, territory.space.start, strict=True):
+            for mirror, sha, start in zip(service.mirrors, shas, candidates.space.start, strict=True):
                 if sha and sha not in inside and mirror.is_ancestor(sha, start):
                     older.add(sha)
     return frozenset(older)

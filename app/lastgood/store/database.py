@@ -21,7 +21,7 @@ _WRITER_LOCK = 0x1A57600D
 # A writer whose machine vanished must not hold the lock for longer than a lease lasts.
 _POSTGRES_OPTIONS = "-c idle_in_transaction_session_timeout=25000"
 # Notice a server that vanished without closing its connections, which TCP alone would take hours to do.
-_POSTGRES_PATIENCE = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 25000}
+_POSTGRES_TIMEOUTS = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 25000}
 _CLOCK = "SELECT extract(epoch FROM clock_timestamp())"
 
 
@@ -64,7 +64,7 @@ def now(session: Session) -> float:
     return float(session.info["now"])
 
 
-def is_away(error: DBAPIError) -> bool:
+def is_unreachable(error: DBAPIError) -> bool:
     """Whether the database failed, and not the statement, so that waiting can help."""
     return isinstance(error, OperationalError) or error.connection_invalidated
 
@@ -79,7 +79,7 @@ def _engine(written: str) -> Engine:
             url.set(drivername="postgresql+psycopg"),
             pool_pre_ping=True,
             max_overflow=15,
-            connect_args={**_POSTGRES_PATIENCE, "options": f"{url.query.get('options', '')} {_POSTGRES_OPTIONS}"},
+            connect_args={**_POSTGRES_TIMEOUTS, "options": f"{url.query.get('options', '')} {_POSTGRES_OPTIONS}"},
         )
     if not url or url.get_backend_name() != "sqlite":
         raise InputError("LASTGOOD_DATABASE_URL must look like postgresql://USER@HOST/NAME or sqlite:///PATH.")

@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 
 from lastgood.config.schema import Config
 from lastgood.errors import BusyError, InputError
-from lastgood.intake.bisection_request import Wanted, slowdown
+from lastgood.intake.bisection_request import BisectionRequest, slowdown
 from lastgood.intake.ranges import Range, Span, find_ranges, overlap
 from lastgood.intake.start import start_or_join
 from lastgood.ledger.places import pairs_by_id
@@ -176,7 +176,9 @@ def _room(session: Session, config: Config) -> int:
     return max(0, min(most - automatic, config.limits.queue - active))
 
 
-def _ranged(service: Service, cases: Sequence[LedgerCase]) -> list[tuple[Wanted | None, Range | InputError | None]]:
+def _ranged(
+    service: Service, cases: Sequence[LedgerCase]
+) -> list[tuple[BisectionRequest | None, Range | InputError | None]]:
     """A case that has recovered meanwhile has neither."""
     turned = [case for case in cases if case.bad_id and case.good_id]
     with service.database.read() as session:
@@ -193,7 +195,7 @@ def _ranged(service: Service, cases: Sequence[LedgerCase]) -> list[tuple[Wanted 
 
 def _wanted(
     session: Session, case: LedgerCase, pairs: Mapping[int | None, LedgerPair], entry: Entry | None
-) -> Wanted | None:
+) -> BisectionRequest | None:
     """`entry` is what was uploaded for its first bad pair."""
     good, bad = pairs.get(case.good_id), pairs[case.bad_id]
     if good and not good.lies_within(bad.depths):
@@ -205,6 +207,6 @@ def _wanted(
     if entry and entry.mark is Mark.SLOW and entry.value is not None:
         finding = slowdown(subject, entry.value)
     source_url = entry.source_url if entry else None
-    return Wanted(
+    return BisectionRequest(
         case=subject, finding=finding, good=good.commits, bad=bad.commits, source_url=source_url, automatic=True
     )

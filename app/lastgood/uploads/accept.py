@@ -27,19 +27,19 @@ from lastgood.views.bisection import url_of
 from lastgood.views.words import count_words
 
 # How long a sender waits for git. CI can wait longer than a person, and wants to hear what was started.
-PATIENCE_SECONDS = 20.0
+GIT_TIMEOUT_SECONDS = 20.0
 
 Located = tuple[Place, list[str]]
 
 
-def accept_results(service: Service, upload: Upload, base_url: str, patience: float | None) -> Receipt:
+def accept_results(service: Service, upload: Upload, base_url: str, git_timeout: float | None) -> Receipt:
     """Enter the results and bisect what has turned red, or keep them until git can say where their pair lies."""
     if not upload.commits:
         repo = service.config.repo_names[0]
         raise InputError(f"Say which commits were tested: in `commits`, or for a file as ?commit={repo}=REV.")
     upload.commits = {service.mirrors[name].name: version for name, version in upload.commits.items()}
     try:
-        place, assumed = within(patience, lambda: locate(service, upload.commits))
+        place, assumed = within(git_timeout, lambda: locate(service, upload.commits))
     except (TimeoutError, RemoteError) as error:
         keep_pending(service, upload)
         note = f"{str(error) or 'The repositories are still being fetched.'} The results are kept, and entered later."

@@ -10,7 +10,7 @@ from lastgood.config.schema import Repo
 from lastgood.history.changes import Change, fate
 from lastgood.history.pins import pins_moved
 from lastgood.service import Service
-from lastgood.snapshots.candidates import Territory
+from lastgood.snapshots.candidates import Candidates
 from lastgood.views.bisection import SuspectView
 from lastgood.views.verdict import CommitView, PinView
 
@@ -41,9 +41,9 @@ def commit_view(service: Service, change: Change) -> CommitView:
     )
 
 
-def blamed_view(service: Service, territory: Territory, change: Change) -> CommitView:
+def blamed_view(service: Service, candidates: Candidates, change: Change) -> CommitView:
     """With all that git can add: its merge, the pins that it moves, and what became of it."""
-    merge = territory.timeline.landed_by(change)
+    merge = candidates.timeline.landed_by(change)
     view = commit_view(service, change)
     if merge is not change:
         merged = commit_view(service, merge)
@@ -57,9 +57,9 @@ def blamed_view(service: Service, territory: Territory, change: Change) -> Commi
     return view
 
 
-def suspect_views(service: Service, territory: Territory) -> list[SuspectView]:
-    named = [(sha, suspect) for sha, suspect in territory.suspects.items() if suspect.reason]
+def suspect_views(service: Service, candidates: Candidates) -> list[SuspectView]:
+    named = [(sha, suspect) for sha, suspect in candidates.suspects.items() if suspect.reason]
     return [
-        SuspectView(commit=commit_view(service, territory.changes[sha]), weight=suspect.weight, reason=suspect.reason)
+        SuspectView(commit=commit_view(service, candidates.changes[sha]), weight=suspect.weight, reason=suspect.reason)
         for sha, suspect in sorted(named, key=lambda item: -item[1].weight)[:_MOST_SUSPECTS]
     ]

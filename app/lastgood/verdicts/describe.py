@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from lastgood.search.records import Kind, Outcome, Verdict
 from lastgood.service import Service
-from lastgood.snapshots.snapshot import Situation
+from lastgood.snapshots.snapshot import Snapshot
 from lastgood.store.tables import Bisection, Run
 from lastgood.verdicts.commits import blamed_view, commit_view
 from lastgood.verdicts.summary import inconclusive_summary, summarize
@@ -19,41 +19,41 @@ _EARLIER_PASSES = 200
 
 
 def describe_verdict(
-    service: Service, situation: Situation, verdict: Verdict, layers: LayerReport | None = None
+    service: Service, snapshot: Snapshot, verdict: Verdict, layers: LayerReport | None = None
 ) -> VerdictView:
-    territory = situation.territory
-    changes = [territory.changes[commit.sha] for commit in verdict.commits]
+    candidates = snapshot.candidates
+    changes = [candidates.changes[commit.sha] for commit in verdict.commits]
     before, after = verdict.level_before, verdict.level_after
     view = VerdictView(
         kind=verdict.kind,
         commits=[
-            commit_view(service, change) if verdict.kind is Kind.RANGE else blamed_view(service, territory, change)
+            commit_view(service, change) if verdict.kind is Kind.RANGE else blamed_view(service, candidates, change)
             for change in changes
         ],
         confidence=verdict.confidence,
         summary="",
         proof=[
             ProofRun(run=run.id, pair=run.pair, outcome=run.outcome, source=run.source, value=run.value)
-            for run in situation.runs
+            for run in snapshot.runs
             if run.id in verdict.proof and run.outcome
         ],
-        before=territory.commits(verdict.before) if verdict.before else None,
-        after=territory.commits(verdict.after) if verdict.after else None,
+        before=candidates.commits(verdict.before) if verdict.before else None,
+        after=candidates.commits(verdict.after) if verdict.after else None,
         rate_before=verdict.rate_before,
         rate_after=verdict.rate_after,
         level_before=before,
         level_after=after,
         step=(after - before) / abs(before) if before and after is not None else None,
         rate_ruled_out=verdict.rate_ruled_out,
-        left=[commit_view(service, territory.changes[commit.sha]) for commit in verdict.left[:_MOST_LEFT]],
+        left=[commit_view(service, candidates.changes[commit.sha]) for commit in verdict.left[:_MOST_LEFT]],
         revert=verdict.revert,
-        second_causes=[describe_verdict(service, situation, second) for second in verdict.second_causes],
-        environment_changes=_environment_changes(service, situation.row) if verdict.kind is Kind.ENVIRONMENT else [],
+        second_causes=[describe_verdict(service, snapshot, second) for second in verdict.second_causes],
+        environment_changes=_environment_changes(service, snapshot.row) if verdict.kind is Kind.ENVIRONMENT else [],
         layers=layers,
     )
     unproven = verdict.kind is Kind.INCONCLUSIVE
     view.summary = (
-        inconclusive_summary(view, situation, len(verdict.left)) if unproven else summarize(view, situation.row)
+        inconclusive_summary(view, snapshot, len(verdict.left)) if unproven else summarize(view, snapshot.row)
     )
     return view
 

@@ -10,7 +10,7 @@ from lastgood.logs import FailureKind
 from lastgood.search.records import Goal, Probe, Verdict
 from lastgood.service import Service
 from lastgood.snapshots.candidates import finding_in, rule_of
-from lastgood.snapshots.snapshot import Situation
+from lastgood.snapshots.snapshot import Snapshot
 from lastgood.store.tables import Purpose, Run, RunState
 from lastgood.views.layers import LayerReport, compare
 
@@ -21,31 +21,31 @@ _CHECK_FILE = "train_check.json"
 _LAYERS_FILE = "layers.json"
 
 
-def layer_probes(config: Config, situation: Situation, found: Verdict) -> tuple[Probe, ...]:
+def layer_probes(config: Config, snapshot: Snapshot, found: Verdict) -> tuple[Probe, ...]:
     """The sides of the culprit that are still to be recorded."""
-    finding = finding_in(situation.row)
-    proof = [run for run in situation.runs if run.id in found.proof]
-    can_record = rule_of(config, situation.row.test).layers or any(_CHECK_FILE in run.files for run in proof)
+    finding = finding_in(snapshot.row)
+    proof = [run for run in snapshot.runs if run.id in found.proof]
+    can_record = rule_of(config, snapshot.row.test).layers or any(_CHECK_FILE in run.files for run in proof)
     numeric = finding and finding.kind in (FailureKind.ACCURACY, FailureKind.DIVERGENCE)
-    if not (numeric and can_record and proof and situation.terms.minutes_left > 0):
+    if not (numeric and can_record and proof and snapshot.terms.minutes_left > 0):
         return ()
-    recorded = {situation.probe_of(run).pair for run in _recordings(situation)}
+    recorded = {snapshot.probe_of(run).pair for run in _recordings(snapshot)}
     return tuple(Probe(pair, proof[-1].source) for pair in (found.before, found.after) if pair and pair not in recorded)
 
 
-def compare_layers(service: Service, situation: Situation, found: Verdict) -> LayerReport | None:
-    files = {situation.probe_of(run).pair: run.files.get(_LAYERS_FILE) for run in _recordings(situation)}
-    sides = (found.before, found.after) if situation.row.goal is Goal.BREAK else (found.after, found.before)
+def compare_layers(service: Service, snapshot: Snapshot, found: Verdict) -> LayerReport | None:
+    files = {snapshot.probe_of(run).pair: run.files.get(_LAYERS_FILE) for run in _recordings(snapshot)}
+    sides = (found.before, found.after) if snapshot.row.goal is Goal.BREAK else (found.after, found.before)
     passing, failing = (files.get(side or ()) for side in sides)
     if not (passing and failing):
         return None
     try:
         return compare(service.files.read(passing), service.files.read(failing))
     except (InputError, FileNotFoundError) as error:
-        log.warning("Bisection %s: the layers cannot be compared: %s", situation.row.id, error)
+        log.warning("Bisection %s: the layers cannot be compared: %s", snapshot.row.id, error)
         return None
 
 
-def _recordings(situation: Situation) -> list[Run]:
-    recordings = (run for run in situation.runs if run.purpose is Purpose.LAYERS)
+def _recordings(snapshot: Snapshot) -> list[Run]:
+    recordings = (run for run in snapshot.runs if run.purpose is Purpose.LAYERS)
     return [run for run in recordings if run.state is not RunState.CANCELLED and not run.retracted]

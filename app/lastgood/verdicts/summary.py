@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from lastgood.search import outlook
 from lastgood.search.records import STEADY_RATE, Check, Goal, Kind, Outcome
-from lastgood.snapshots.snapshot import Situation
+from lastgood.snapshots.snapshot import Snapshot
 from lastgood.store.cases import title_of
 from lastgood.store.tables import Bisection
 from lastgood.views.verdict import CommitView, VerdictView
@@ -15,7 +15,7 @@ from lastgood.views.words import count_words
 # A commit is named as the likeliest when it is this many times as likely as any other.
 _STANDS_OUT = 2
 _REVERT = {
-    Check.MENDS: "Reverting it on the bad pair mends the failure.",
+    Check.FIXES: "Reverting it on the bad pair fixes the failure.",
     Check.STILL_FAILS: "The bad pair still fails with it reverted, so there is a second cause.",
     Check.NOT_CHECKED: "A revert was not checked: it conflicts, or could not be built and tested.",
 }
@@ -71,7 +71,7 @@ def _about(commit: CommitView, it: str) -> Iterator[str]:
 def _no_blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]:
     if verdict.kind is Kind.ENVIRONMENT:
         if row.goal is Goal.FIX:
-            yield f"No commit mended {title}: it fails on the good pair too."
+            yield f"No commit fixed {title}: it fails on the good pair too."
             return
         does = "is as slow" if row.measures else "fails"
         yield f"No commit is at fault: {title} now {does} on the last known good pair too."
@@ -94,28 +94,28 @@ def _no_blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]
             yield "If it is rarer, report it again with its rate."
 
 
-def inconclusive_summary(verdict: VerdictView, situation: Situation, left: int) -> str:
-    row, terms = situation.row, situation.terms
+def inconclusive_summary(verdict: VerdictView, snapshot: Snapshot, left: int) -> str:
+    row, terms = snapshot.row, snapshot.terms
     title = title_of(row)
-    if row.open_ended and any(run.pair == situation.territory.space.start for run in situation.evidence):
+    if row.open_ended and any(run.pair == snapshot.candidates.space.start for run in snapshot.evidence):
         end = "good" if row.goal is Goal.BREAK else "bad"
         return f"{title} is no different as far back as the search steps. Give a {end} pair, or raise search.step_back."
     if terms.minutes_left < terms.costs.build + terms.costs.test:
         why, advice = "its budget ran out", "Reopen it to go on with a new budget."
-    elif not situation.territory.candidates:
+    elif not snapshot.candidates.count:
         why, advice = "the ends differ, but every commit between them is ignored", "Shorten `ignore`, and reopen it."
     elif row.measures:
         why, advice = "no single step is clearly over the tolerance", "Lower the tolerance, and reopen it."
     else:
         why, advice = "the pairs that would prove it cannot be built or tested", "See its runs for why."
-    return f"The search for {title} ended without a proof: {why}.{_suspicion(verdict, situation, left)} {advice}"
+    return f"The search for {title} ended without a proof: {why}.{_suspicion(verdict, snapshot, left)} {advice}"
 
 
-def _suspicion(verdict: VerdictView, situation: Situation, left: int) -> str:
+def _suspicion(verdict: VerdictView, snapshot: Snapshot, left: int) -> str:
     """To name one of many equals would point at a commit for no reason."""
     if not left:
         return ""
-    chances = outlook(situation.territory.space, situation.evidence, situation.terms).chances
+    chances = outlook(snapshot.candidates.space, snapshot.evidence, snapshot.terms).chances
     first, *others = (chances.get(commit.sha, 0) for commit in verdict.left)
     leader = f", above all {_named(verdict.left[0])}" if first > _STANDS_OUT * max(others, default=0) else ""
     return f" Still under suspicion: {count_words(left, 'commit')}{leader}."

@@ -19,7 +19,7 @@ class WorkerView(BaseModel):
     device: str | None
     machine: str
     alive: bool
-    trouble: str | None = Field(description="Why it has stepped aside.")
+    trouble: str | None = Field(description="Why it is paused.")
     seen_at: datetime
     run: RunView | None
 

@@ -11,8 +11,8 @@ from lastgood import search
 from lastgood.search.graph import graph_of
 from lastgood.search.records import Outlook
 from lastgood.service import Service
-from lastgood.snapshots.candidates import Territory
-from lastgood.snapshots.snapshot import Situation, situation_of
+from lastgood.snapshots.candidates import Candidates
+from lastgood.snapshots.snapshot import Snapshot, snapshot_of
 from lastgood.store.tables import Bisection, Purpose, Run, RunState
 from lastgood.verdicts.commits import commit_view
 from lastgood.views.bisection import RunView
@@ -28,7 +28,7 @@ _NOTABLE_CHANCE = 0.05
 
 @dataclass(frozen=True, kw_only=True)
 class Frame:
-    territory: Territory
+    candidates: Candidates
     # For each commit, how many commits of the timeline a pair must hold to hold it.
     places: dict[str, int]
     # Every run of the search, and the first of them, which are done by this step.
@@ -49,38 +49,38 @@ def replayed(runs: Iterable[AnyRun]) -> list[AnyRun]:
 
 def frame_at(service: Service, row: Bisection, step: int | None) -> Frame:
     """The search after `step` runs, or as it stands."""
-    situation, last = _latest(service, row.id, row.version)
-    territory, all_runs = situation.territory, replayed(situation.runs)
+    snapshot, last = _latest(service, row.id, row.version)
+    candidates, all_runs = snapshot.candidates, replayed(snapshot.runs)
     done = [run for run in all_runs if run.outcome]
     is_last = step is None or step >= len(done)
     runs = done[:step]
-    outlook = last if is_last else _outlook(situation, runs)
+    outlook = last if is_last else _outlook(snapshot, runs)
     likeliest = _notable(outlook)[:_MOST_LIKELIEST]
-    graph = graph_of(territory.space)
+    graph = graph_of(candidates.space)
     return Frame(
-        territory=territory,
+        candidates=candidates,
         places={commit.sha: place for commit, place in zip(graph.commits, graph.arrival, strict=True)},
         all_runs=all_runs,
         runs=runs,
         under_way=[run for run in all_runs if is_last and not run.outcome],
         outlook=outlook,
-        likeliest=[(commit_view(service, territory.changes[sha]), outlook.chances[sha]) for sha in likeliest],
+        likeliest=[(commit_view(service, candidates.changes[sha]), outlook.chances[sha]) for sha in likeliest],
         notable=_notable(last),
     )
 
 
 @lru_cache(_KEPT_SITUATIONS)
-def _latest(service: Service, number: int, version: int) -> tuple[Situation, Outlook]:
+def _latest(service: Service, number: int, version: int) -> tuple[Snapshot, Outlook]:
     with service.database.read() as session:
         row = session.get_one(Bisection, number)
-    situation = situation_of(service, row, with_ready=False)
-    return situation, _outlook(situation, replayed(situation.runs))
+    snapshot = snapshot_of(service, row, with_ready=False)
+    return snapshot, _outlook(snapshot, replayed(snapshot.runs))
 
 
-def _outlook(situation: Situation, runs: list[Run]) -> Outlook:
+def _outlook(snapshot: Snapshot, runs: list[Run]) -> Outlook:
     newest = runs[-1].id if runs else 0
-    evidence = [run for run in situation.evidence if run.id <= newest]
-    return search.outlook(situation.territory.space, evidence, situation.terms)
+    evidence = [run for run in snapshot.evidence if run.id <= newest]
+    return search.outlook(snapshot.candidates.space, evidence, snapshot.terms)
 
 
 def _notable(outlook: Outlook) -> list[str]:

@@ -24,7 +24,7 @@ from lastgood.web.visits import SignInNeededError, Visit, visit_of
 
 log = logging.getLogger(__name__)
 
-_DATABASE_AWAY = "The database is away. Reload the page shortly."
+_DATABASE_UNREACHABLE = "The database is unreachable. Reload the page shortly."
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -60,7 +60,7 @@ class _PageRoute(APIRoute):
             except (OperationalError, PoolTimeoutError) as error:
                 log.warning("A page cannot be served: %s", getattr(error, "orig", error))
                 stranger = Visit(request, request.app.state.dashboard_service, scope=None)
-                response = _problem(stranger, HTTPStatus.SERVICE_UNAVAILABLE, _DATABASE_AWAY)
+                response = _problem(stranger, HTTPStatus.SERVICE_UNAVAILABLE, _DATABASE_UNREACHABLE)
             response.headers.update(_HEADERS)
             return response
 

@@ -1,4 +1,4 @@
-"""A module for each `kind` of [[notify]]. To add one, write its module and list its keys in app/lastgood/config/notifiers.py."""
+"""A module for each `kind` of [[notify]]. To add one, write its module and list its keys in config/notifiers.py."""
 
 from __future__ import annotations
 

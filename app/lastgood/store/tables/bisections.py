@@ -138,7 +138,7 @@ class Bisection(Table):
     @property
     def deed(self) -> str:
         """What its culprit did."""
-        return "mended" if self.goal is Goal.FIX else "slowed" if self.measures else "broke"
+        return "fixed" if self.goal is Goal.FIX else "slowed" if self.measures else "broke"
 
     @property
     def fails_to_build(self) -> bool:

@@ -124,6 +124,6 @@ class Worker(Table):
     queues: Mapped[list[str]]
     device: Mapped[str | None]
     machine: Mapped[str]
-    # Why it has stepped aside.
+    # Why it is paused.
     trouble: Mapped[str | None]
     seen_at: Mapped[float]

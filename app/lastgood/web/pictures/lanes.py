@@ -66,7 +66,7 @@ class _Stretch:
 
 def panels_of(frame: Frame) -> list[Panel]:
     """The whole range and, where it is long and a commit stands out, a close-up."""
-    whole = _Stretch(0, len(frame.territory.space.timeline))
+    whole = _Stretch(0, len(frame.candidates.space.timeline))
     if not whole.high:
         return []
     if not frame.notable or whole.high <= _SHORT_RANGE:
@@ -86,11 +86,11 @@ def place_of(frame: Frame, pair: dict[str, str]) -> int:
 
 
 def _panel(frame: Frame, stretch: _Stretch, window: tuple[float, float] | None) -> Panel:
-    line = frame.territory.timeline.line
+    line = frame.candidates.timeline.line
     # Rows are kept for all runs, so that the picture holds still during a replay.
     rows = [tally.pair for tally in tallies_of(frame.all_runs) if stretch.holds(place_of(frame, tally.pair))]
     row_height = min(_ROW_HEIGHT, _MOST_ROWS_HEIGHT / max(len(rows), 1))
-    top = _LANE_HEIGHT * len(frame.territory.names) + 1.5 * _ROW_HEIGHT
+    top = _LANE_HEIGHT * len(frame.candidates.names) + 1.5 * _ROW_HEIGHT
     cuts = [
         _cut(frame, stretch, tally, round(top + rows.index(tally.pair) * row_height, 1))
         for tally in tallies_of([*frame.runs, *frame.under_way])
@@ -101,14 +101,14 @@ def _panel(frame: Frame, stretch: _Stretch, window: tuple[float, float] | None) 
 
 
 def _lanes(frame: Frame, stretch: _Stretch) -> list[Lane]:
-    territory = frame.territory
+    candidates = frame.candidates
     per_bar = math.ceil((stretch.high - stretch.low) / _MOST_BARS)
     chances: dict[tuple[str, int], float] = defaultdict(float)
     commits: dict[str, list[int]] = defaultdict(list)
     for index in range(stretch.low, stretch.high):
-        commits[territory.timeline.line[index].repo].append((index - stretch.low) // per_bar)
+        commits[candidates.timeline.line[index].repo].append((index - stretch.low) // per_bar)
     for sha, chance in frame.outlook.chances.items():
-        chances[territory.changes[sha].repo, (frame.places[sha] - 1 - stretch.low) // per_bar] += chance
+        chances[candidates.changes[sha].repo, (frame.places[sha] - 1 - stretch.low) // per_bar] += chance
     # The tallest bar shrinks as "no commit is at fault" gains, so a cleared range looks cleared.
     tallest, likeliest = _BAR_HEIGHT * (1 - frame.outlook.no_culprit), max(chances.values(), default=0) or 1
     gap = _COMMIT_GAP if per_bar == 1 else 0
@@ -122,7 +122,7 @@ def _lanes(frame: Frame, stretch: _Stretch) -> list[Lane]:
         return f"M{left} {baseline}v{-height:.1f}H{right}V{baseline}z"
 
     lanes = []
-    for number, name in enumerate(territory.names, start=1):
+    for number, name in enumerate(candidates.names, start=1):
         baseline, filled = number * _LANE_HEIGHT, dict.fromkeys(commits[name])
         ticks = "".join(bar(index, baseline + _COMMITS_HEIGHT, _COMMITS_HEIGHT - 1) for index in filled)
         belief = "".join(bar(index, baseline, height_of(chances[name, index])) for index in filled)
@@ -133,9 +133,9 @@ def _lanes(frame: Frame, stretch: _Stretch) -> list[Lane]:
 
 def _cut(frame: Frame, stretch: _Stretch, tally: Tally, y: float) -> Cut:
     """Straight for a pair of the timeline. In a lane where the pair holds an older commit, it stands further back."""
-    place, line = place_of(frame, tally.pair), frame.territory.timeline.line
+    place, line = place_of(frame, tally.pair), frame.candidates.timeline.line
     x, path, top = stretch.x(place), "", _LANE_HEIGHT - _BAR_HEIGHT
-    for number, name in enumerate(frame.territory.names, start=1):
+    for number, name in enumerate(frame.candidates.names, start=1):
         lacked = (index for index in range(frame.places.get(tally.pair[name], 0), place) if line[index].repo == name)
         bottom = number * _LANE_HEIGHT + _COMMITS_HEIGHT
         path, top = f"{path}M{stretch.x(next(lacked, place))} {top}V{bottom}", bottom

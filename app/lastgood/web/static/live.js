@@ -29,7 +29,7 @@ async function refresh() {
     if (response.ok) show(parse(await response.text()));
     isStale = !response.ok;
   } catch {
-    // The service is away; the banner says so, and the next round tries again.
+    // The service is unreachable; the banner says so, and the next round tries again.
   }
   document.getElementById("stale").hidden = !isStale;
   schedule();
