@@ -13,12 +13,11 @@ from sqlalchemy.orm import Session
 
 from lastgood import search
 from lastgood.bisections.decide import STORED_VERDICT, Conclude, Queue, decide
-from lastgood.bisections.lifecycle import finish, publish, withdraw
+from lastgood.bisections.joining import settle_range
+from lastgood.bisections.lifecycle import begin, finish
 from lastgood.bisections.reproduce import Settled
 from lastgood.errors import InputError
 from lastgood.history.mirror import complaint_of
-from lastgood.intake.ranges import Span, find_range, span_of
-from lastgood.intake.start import settle_range
 from lastgood.ledger import take_verdict, verdict_depths
 from lastgood.notify import announce
 from lastgood.queues.broker import Task
@@ -26,6 +25,7 @@ from lastgood.scheduling.daily_budget import held_back
 from lastgood.scheduling.range_leader import call_next, leader_before, missing_worker
 from lastgood.search.records import Probe, Verdict
 from lastgood.service import Service
+from lastgood.snapshots.ranges import Span, find_range, span_of
 from lastgood.snapshots.snapshot import Snapshot, snapshot_of
 from lastgood.store.builds import build_key, known_recipe
 from lastgood.store.database import now
@@ -34,6 +34,7 @@ from lastgood.store.tables import Bisection, Build, BuildState, Purpose, Run, Ru
 from lastgood.store.tables.bisections import among
 from lastgood.store.tables.work import BUILD_QUEUE
 from lastgood.verdicts.commits import suspect_views
+from lastgood.verdicts.publication import publish, withdraw
 from lastgood.verdicts.upstream import with_latest_fate
 from lastgood.views.bisection import Progress
 
@@ -151,7 +152,8 @@ def _queue(service: Service, snapshot: Snapshot, queue: Queue) -> None:
             session.add(_new_run(service, session, snapshot, queue, probe))
         if row.state is State.QUEUED or not row.suspects:
             row.suspects = [view.model_dump(mode="json") for view in suspect_views(service, snapshot.candidates)]
-        row.state, row.progress = State.RUNNING, progress.model_dump() if progress else row.progress
+        begin(row)
+        row.progress = progress.model_dump() if progress else row.progress
         if queue.probes:
             row.updated_at = now(session)
         _set_waiting(session, row, missing_worker(session, row))
@@ -199,7 +201,8 @@ def _conclude(service: Service, snapshot: Snapshot, conclusion: Conclude) -> Non
             finish(service, session, row, State.DONE)
         else:
             cancel_runs(session, unfinished_runs(session, row))
-            row.state, row.waiting, row.stalled = State.RUNNING, None, False
+            begin(row)
+            row.waiting, row.stalled = None, False
             row.touch(now(session))
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from lastgood.bisections.lifecycle import finish, withdraw
+from lastgood.bisections.lifecycle import finish, resume
 from lastgood.errors import ConflictError, InputError
 from lastgood.history.changes import Change
 from lastgood.notify import announce
@@ -22,6 +22,7 @@ from lastgood.store.database import now
 from lastgood.store.runs import cancel_runs, unfinished_runs
 from lastgood.store.tables import Bisection, Run, RunState, State
 from lastgood.store.tables.bisections import ABANDONED
+from lastgood.verdicts.publication import withdraw
 from lastgood.views.bisection import find_bisection, find_run
 
 _SHORTEST_SHA = 4
@@ -119,15 +120,11 @@ def _correcting(service: Service, number: int) -> Iterator[tuple[Session, Bisect
 
 
 def _resume(session: Session, row: Bisection) -> None:
-    """A verdict that is still out stays so, unless the search now comes to another."""
     same_search = Bisection.identity == row.identity, Bisection.range_key == row.range_key, Bisection.id != row.id
     if other := session.scalar(select(Bisection.id).where(*same_search, Bisection.state.not_in(ABANDONED))):
         raise ConflictError(f"Bisection {other} has taken over the search of bisection {row.id}. Use that one.")
-    if not row.state.is_active:
-        row.state = State.RUNNING
-    row.found = row.error = row.finished_at = None
     row.automatic = False
-    row.touch(now(session))
+    resume(row, now(session))
 
 
 def _candidates(service: Service, number: int) -> Candidates:

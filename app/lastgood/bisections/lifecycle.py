@@ -1,10 +1,9 @@
-"""The changes of state that others must hear of. Each happens inside its caller's transaction."""
+"""Every change of a bisection's state. Each happens inside its caller's transaction."""
 
 from __future__ import annotations
 
 from sqlalchemy.orm import Session
 
-from lastgood.ledger import drop_verdict
 from lastgood.notify import announce
 from lastgood.scheduling.range_leader import call_next
 from lastgood.search.records import Kind
@@ -13,23 +12,27 @@ from lastgood.store.builds import forget_failed_builds
 from lastgood.store.database import now
 from lastgood.store.runs import cancel_runs, unfinished_runs
 from lastgood.store.tables import Bisection, Run, State
-from lastgood.views.verdict import VerdictView
+
+FIRST_STATE = State.QUEUED
 
 
-def publish(service: Service, session: Session, row: Bisection, verdict: VerdictView) -> None:
-    """Give the bisection its verdict, or a fuller one after the follow-ups."""
-    row.verdict, row.verdict_kind = verdict.model_dump(mode="json"), verdict.kind
-    row.culprit = " ".join(commit.sha for commit in verdict.commits) or None
-    row.updated_at = now(session)
-    announce(service.config, session, row)
-    call_next(session, row)
+def begin(row: Bisection) -> None:
+    """Its first runs are queued, or its follow-ups are next."""
+    row.state = State.RUNNING
 
 
-def withdraw(service: Service, session: Session, row: Bisection) -> None:
-    """Take the verdict back."""
-    row.found = row.verdict = row.verdict_kind = row.culprit = row.blamed_span = None
-    drop_verdict(session, row)
-    announce(service.config, session, row)
+def resume(row: Bisection, moment: float) -> None:
+    """Search on from its runs. A verdict that is out stays so, unless the search now comes to another."""
+    if not row.state.is_active:
+        row.state = State.RUNNING
+    row.found = row.error = row.finished_at = None
+    row.touch(moment)
+
+
+def hand_over(session: Session, row: Bisection, other: Bisection) -> None:
+    """From now on `other` answers for it."""
+    row.touch(now(session))
+    row.state, row.joined_id, row.due_at, row.waiting = State.CANCELLED, other.id, None, None
 
 
 def finish(service: Service, session: Session, row: Bisection, state: State, error: str | None = None) -> None:

@@ -13,12 +13,12 @@ from lastgood.config.schema import Config
 from lastgood.errors import InputError
 from lastgood.intake.accept import masked_copy, read_report
 from lastgood.intake.bisection_request import BisectionRequest
-from lastgood.intake.ranges import find_range
 from lastgood.intake.requests import ReportFields
 from lastgood.intake.start import new_bisection
 from lastgood.logs import as_json
 from lastgood.search.records import Costs, Probes, Source
 from lastgood.service import Service
+from lastgood.snapshots.ranges import find_range
 from lastgood.snapshots.snapshot import GUESSED, snapshot_of
 from lastgood.verdicts.commits import suspect_views
 from lastgood.views.bisection import SuspectView

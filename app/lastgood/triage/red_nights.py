@@ -5,6 +5,7 @@ from __future__ import annotations
 from sqlalchemy import or_, select, update
 from sqlalchemy.orm import Session
 
+from lastgood.bisections.lifecycle import hand_over
 from lastgood.ledger.verdicts import clear_slowdowns
 from lastgood.queues.broker import Task
 from lastgood.scheduling.daily_budget import speaks_for_its_night
@@ -51,8 +52,7 @@ def _answer(session: Session, trial: Bisection) -> None:
             case.trial_id = None
             continue
         if own:
-            own.touch(now(session))
-            own.state, own.joined_id, own.due_at, own.waiting = State.CANCELLED, trial.id, None, None
+            hand_over(session, own, trial)
         case.link(trial.id, trial.id)
         answered.append(case)
     if trial.measures:

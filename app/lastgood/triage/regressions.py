@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 from lastgood.config.schema import Config
 from lastgood.errors import BusyError, InputError
 from lastgood.intake.bisection_request import BisectionRequest, slowdown
-from lastgood.intake.ranges import Range, Span, find_ranges, overlap
+from lastgood.intake.ranges import find_ranges
 from lastgood.intake.start import start_or_join
 from lastgood.ledger.places import pairs_by_id
 from lastgood.ledger.sides import newest_before
@@ -23,6 +23,7 @@ from lastgood.logs import finding_from_json
 from lastgood.queues.broker import Task
 from lastgood.scheduling.daily_budget import speaks_for_its_night
 from lastgood.service import Service
+from lastgood.snapshots.ranges import Range, Span, overlap
 from lastgood.store.bulk import one_of
 from lastgood.store.cases import Case
 from lastgood.store.tables import Bisection
