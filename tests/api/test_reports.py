@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from filelock import FileLock
 
-from lastgood.api import gate
+from lastgood.api import middleware
 from lastgood.intake.accept import accept_report
 from lastgood.intake.requests import ReportFields
 from lastgood.search.records import Kind
@@ -162,7 +162,7 @@ def test_plan_shows_suspects_and_hours_and_starts_nothing(plain_project):
 def test_body_past_the_limit_is_refused_declared_or_packed(plain_project, monkeypatch):
     api = plain_project.client()
     assert api.post(REPORTS, content=b"", headers={"Content-Length": str(257 * 2**20)}).status_code == 413
-    monkeypatch.setattr(gate, "MAX_BODY_BYTES", 1000)
+    monkeypatch.setattr(middleware, "MAX_BODY_BYTES", 1000)
     headers = {"Content-Encoding": "gzip", "Content-Type": "application/json"}
 
     def post(size, cut=None):

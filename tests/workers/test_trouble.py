@@ -18,7 +18,7 @@ health = 'if [ -e sick ]; then echo "card $ZE_AFFINITY_MASK is gone"; exit 1; fi
 """
 
 
-def test_worker_with_a_sick_device_steps_aside_and_comes_back(project, monkeypatch):
+def test_worker_with_a_sick_device_pauses_and_comes_back(project, monkeypatch):
     monkeypatch.setattr("lastgood_workers.slot._PAUSE_SECONDS", 0)
     bisection = project.history(size=2).configure(more=HEALTH).submit()
     run = queue_run(project, bisection, queue="test:xpu")
@@ -27,7 +27,7 @@ def test_worker_with_a_sick_device_steps_aside_and_comes_back(project, monkeypat
         assert (slot.step(), slot.step(), project.calls("test")) == (True, False, 0)
         beat(project.service, [slot])
         project.advance()
-        assert "stepped aside: environment.health exited with 1: card 0 is gone" in project.view(bisection).waiting
+        assert "is paused: environment.health exited with 1: card 0 is gone" in project.view(bisection).waiting
         (project.folder / "sick").unlink()
         slot.step()
     assert (stored(project, run).outcome, slot.worker.trouble) == (Outcome.PASS, None)

@@ -29,6 +29,8 @@ def bisect(
     suite: options.Suite = None,
     test: options.Test = None,
     test_id: options.TestId = None,
+    hardware: options.Hardware = None,
+    variant: options.Variant = None,
     config: options.ConfigPath = None,
     as_json: options.Json = False,
 ) -> None:
@@ -45,6 +47,7 @@ def bisect(
     from lastgood.service import open_service
 
     case = {"model": model, "device": device, "dtype": dtype, "mode": mode, "suite": suite, "test": test}
+    case |= {"hardware": hardware, "variant": variant}
     fields = options.file_fields(good=good, bad=bad, goal=goal, rate=rate, test_id=test_id, **case).report_fields()
     service = open_service(config)
     log_to_terminal()
@@ -91,6 +94,8 @@ def plan(
     suite: options.Suite = None,
     test: options.Test = None,
     test_id: options.TestId = None,
+    hardware: options.Hardware = None,
+    variant: options.Variant = None,
     config: options.ConfigPath = None,
     as_json: options.Json = False,
 ) -> None:
@@ -102,6 +107,7 @@ def plan(
     from lastgood.views.words import count_words, duration_words, pair_words
 
     case = {"model": model, "device": device, "dtype": dtype, "mode": mode, "suite": suite, "test": test}
+    case |= {"hardware": hardware, "variant": variant}
     fields = options.file_fields(good=good, bad=bad, goal=goal, rate=rate, test_id=test_id, **case).report_fields()
     with options.open_log(log) if log else nullcontext() as file:
         planned = plan_report(open_service(config), fields, file, str(log or ""))

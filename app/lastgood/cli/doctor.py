@@ -30,6 +30,8 @@ def doctor(
     suite: options.Suite = None,
     test: options.Test = None,
     test_id: options.TestId = None,
+    hardware: options.Hardware = None,
+    variant: options.Variant = None,
     config: options.ConfigPath = None,
     as_json: options.Json = False,
 ) -> None:
@@ -37,9 +39,18 @@ def doctor(
     from lastgood.cli.processes import log_to_terminal, stop_on_sigterm
 
     fields = options.file_fields(
-        good=good, model=model, device=device, dtype=dtype, mode=mode, suite=suite, test=test, test_id=test_id
+        good=good,
+        model=model,
+        device=device,
+        dtype=dtype,
+        mode=mode,
+        suite=suite,
+        test=test,
+        test_id=test_id,
+        hardware=hardware,
+        variant=variant,
     ).report_fields()
-    if not rehearse and any((good, model, device, dtype, mode, suite, test, test_id)):
+    if not rehearse and any((good, model, device, dtype, mode, suite, test, test_id, hardware, variant)):
         raise InputError("A pair or a case is only for a real build and test. Add --try.")
     log_to_terminal()
     stop_on_sigterm()

@@ -37,6 +37,8 @@ Device = Annotated[str | None, Option(rich_help_panel=_CASE, help="xpu, cuda, cp
 Dtype = Annotated[str | None, Option(rich_help_panel=_CASE, help="float32, float16, bfloat16, amp_fp16 or amp_bf16.")]
 Mode = Annotated[str | None, Option(rich_help_panel=_CASE, help="training or inference.")]
 Suite = Annotated[str | None, Option(rich_help_panel=_CASE)]
+Hardware = Annotated[str | None, Option(rich_help_panel=_CASE, help="The card, such as pvc or bmg-lts.")]
+Variant = Annotated[str | None, Option(rich_help_panel=_CASE, help="How it was run, such as dynamic.")]
 Test = Annotated[str | None, Option(rich_help_panel=_CASE, help="The name of a test in the config.")]
 TestId = Annotated[str | None, Option(rich_help_panel=_CASE, help="A unit test's id.")]
 

@@ -56,6 +56,8 @@ def submit(
     suite: options.Suite = None,
     test: options.Test = None,
     test_id: options.TestId = None,
+    hardware: options.Hardware = None,
+    variant: options.Variant = None,
     source_url: Annotated[str | None, Option(help="A link to the job or the issue.")] = None,
     wait: Annotated[bool, Option("--wait", help="Wait for the verdicts, and exit as `bisect` does.")] = False,
     summary: Annotated[
@@ -81,6 +83,7 @@ def submit(
             "Say which pair this folder is about: --commit REPO=REV, or --bad to bisect every failure in it."
         )
     case = {"model": model, "device": device, "dtype": dtype, "mode": mode, "suite": suite, "test": test}
+    case |= {"hardware": hardware, "variant": variant}
     about = case | {"test_id": test_id, "source_url": source_url}
     fields = options.file_fields(good=good, bad=bad, goal=goal, rate=rate, priority=priority, **about)
     query = fields.model_dump(mode="json", exclude_defaults=True)

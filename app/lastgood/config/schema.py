@@ -14,7 +14,7 @@ from lastgood.config.values import Bytes, Command, Globs, Lowercase, Minutes, Na
 from lastgood.logs.records import FailureKind, Rules
 
 HOUR = 3600.0
-CaseField = Literal["suite", "model", "device", "mode", "dtype", "test_id"]
+CaseField = Literal["suite", "model", "device", "mode", "dtype", "test_id", "hardware", "variant"]
 
 
 class Project(Table):
@@ -91,6 +91,14 @@ class TestRule(Table):
     layers: Command | None = None
 
 
+class Cases(Table):
+    """What may be inferred from a command line, a file's name or a folder. A sender can always state either."""
+
+    hardware: list[Annotated[Name, Lowercase]] = []
+    # With shell wildcards, as in "batch-*".
+    variants: list[Annotated[str, Lowercase]] = []
+
+
 class Environment(Table):
     command: Command | None = None
     health: Command | None = None
@@ -137,6 +145,7 @@ class Config(Table):
     build: Build | None = None
     prebuilt: Prebuilt | None = None
     tests: Annotated[dict[Name, TestRule], Field(min_length=1)]
+    cases: Cases = Cases()
     environment: Environment = Environment()
     search: Search = Search()
     logs: Logs = Logs()
@@ -160,7 +169,13 @@ class Config(Table):
     @property
     def log_rules(self) -> Rules:
         failures = tuple((failure.pattern, failure.kind) for failure in self.logs.failures)
-        return Rules(repos=self.repo_names, noise=tuple(self.logs.noise), failures=failures)
+        return Rules(
+            repos=self.repo_names,
+            noise=tuple(self.logs.noise),
+            failures=failures,
+            hardware=tuple(self.cases.hardware),
+            variants=tuple(self.cases.variants),
+        )
 
     @property
     def output_rules(self) -> Rules:

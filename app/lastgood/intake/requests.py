@@ -32,9 +32,15 @@ def _usual_spelling(word: str | None) -> str | None:
     return word and _SPELLINGS.get(word.lower(), word.lower())
 
 
+def _in_order(variant: str | None) -> str | None:
+    return "+".join(sorted(set(re.findall(r"[^\s+,]+", variant or "")))) or None
+
+
 Line = Annotated[str, Field(min_length=1, max_length=1000), BeforeValidator(_one_line)]
 Text = Annotated[Line | None, BeforeValidator(_blank_is_unsaid)]
 Word = Annotated[Text, AfterValidator(_usual_spelling)]
+Tag = Annotated[Text, Lowercase]
+Variant = Annotated[Tag, AfterValidator(_in_order)]
 SourceUrl = Annotated[
     Annotated[str, Field(max_length=1000, pattern=r"^https?://\S+$")] | None, BeforeValidator(_blank_is_unsaid)
 ]
@@ -51,6 +57,8 @@ class CaseFields(BaseModel):
     suite: Text = None
     test: Text = Field(None, description="The name of a test in the config.")
     test_id: Text = Field(None, description="A unit test's id.")
+    hardware: Tag = Field(None, description="The card, and its driver if that matters, such as pvc or bmg-lts.")
+    variant: Variant = Field(None, description="How the test was run, such as dynamic or cpp_wrapper+dynamic.")
 
 
 class _SearchFields(CaseFields):

@@ -40,6 +40,8 @@ class CaseFilter(BaseModel):
     suite: Term | None = None
     test: Term | None = None
     test_id: Term | None = None
+    hardware: Term | None = None
+    variant: Term | None = None
     status: Status | None = None
     search: Term | None = Field(None, description="Part of a model's name or of a test's id, in any letter case.")
     days: float | None = Field(
@@ -67,6 +69,8 @@ class CaseView(BaseModel):
     mode: str | None
     dtype: str | None
     test_id: str | None
+    hardware: str | None
+    variant: str | None
     status: Status | None = Field(description="Null while all its results are off the branch.")
     commits: dict[str, str] | None = Field(description="The last known good pair.")
     good_at: datetime | None = Field(description="When the newest commit of that pair was made.")
@@ -96,6 +100,8 @@ class _Row(NamedTuple):
     mode: str | None
     dtype: str | None
     test_id: str | None
+    hardware: str | None
+    variant: str | None
     status: Status | None
     good_id: int | None
     bad_id: int | None
@@ -137,6 +143,8 @@ def case_views(session: Session, query: Select[Any]) -> list[CaseView]:
             mode=row.mode,
             dtype=row.dtype,
             test_id=row.test_id,
+            hardware=row.hardware,
+            variant=row.variant,
             status=row.status,
             commits=commits.get(row.good_id),
             good_at=moments.get(row.good_id),

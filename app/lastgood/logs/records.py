@@ -28,6 +28,9 @@ class Subject:
     mode: str | None = None
     dtype: str | None = None
     suite: str | None = None
+    # The card and its driver, such as `bmg-lts`, and how the test was run, such as `cpp_wrapper+dynamic`.
+    hardware: str | None = None
+    variant: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,5 +89,8 @@ class Rules:
     # Regular expressions, each held against one line.
     noise: tuple[str, ...] = ()
     failures: tuple[tuple[str, FailureKind], ...] = ()
+    # The only hardware and variant words that are inferred.
+    hardware: tuple[str, ...] = ()
+    variants: tuple[str, ...] = ()
     # Whether a sentence such as "the job hangs" tells of a failure. A program may print one and pass.
     prose: bool = True

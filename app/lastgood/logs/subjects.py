@@ -9,7 +9,7 @@ from typing import Any
 
 from lastgood.logs.records import Subject
 
-FIELDS = ("model", "test_id", "device", "mode", "dtype", "suite")
+FIELDS = ("model", "test_id", "device", "mode", "dtype", "suite", "hardware", "variant")
 _values = attrgetter(*FIELDS)
 NOBODY = Subject()
 MODEL = r"\w[\w./+-]{0,150}+"

@@ -9,11 +9,14 @@ from lastgood.logs.records import Subject
 from lastgood.store.tables.base import digest
 
 SUBJECT_FIELDS = tuple(field.name for field in fields(Subject))
+_LATER_FIELDS = ("hardware", "variant")
 
 
 def title_of(case: Any) -> str:
     """Of anything with a case's attributes, such as a bisection or a row."""
-    return " ".join(filter(None, (case.test_id or case.model or case.test, case.device, case.mode, case.dtype)))
+    name = case.test_id or case.model or case.test
+    words = name, case.device, case.hardware, case.mode, case.dtype, case.variant
+    return " ".join(filter(None, words))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +31,8 @@ class Case(Subject):
 
     @property
     def key(self) -> str:
-        return digest(vars(self))
+        # Stored keys were made without these two.
+        return digest({name: value for name, value in vars(self).items() if value or name not in _LATER_FIELDS})
 
     @property
     def title(self) -> str:

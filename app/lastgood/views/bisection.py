@@ -82,6 +82,8 @@ class BisectionSummary(BaseModel):
     mode: str | None
     dtype: str | None
     test_id: str | None
+    hardware: str | None
+    variant: str | None
     good: dict[str, str] | None
     bad: dict[str, str] | None
     priority: int

@@ -32,6 +32,8 @@ class BisectionFilter(Paging):
     device: Term | None = None
     mode: Term | None = None
     dtype: Term | None = None
+    hardware: Term | None = None
+    variant: Term | None = None
     q: Term | None = Field(None, description="Part of a model's name, a test id or a culprit's SHA.")
 
     def conditions(self) -> list[ColumnElement[bool]]:

@@ -76,6 +76,8 @@ class Bisection(Table):
     mode: Mapped[str | None]
     dtype: Mapped[str | None]
     test_id: Mapped[str | None]
+    hardware: Mapped[str | None]
+    variant: Mapped[str | None]
     # None until the bad pair shows a failure, when the report described none.
     finding: Mapped[dict[str, Any] | None]
     rate: Mapped[float | None]

@@ -70,6 +70,8 @@ class LedgerCase(Table):
     mode: Mapped[str | None]
     dtype: Mapped[str | None]
     test_id: Mapped[str | None]
+    hardware: Mapped[str | None]
+    variant: Mapped[str | None]
     # Its test's metric at the latest upload.
     higher_is_better: Mapped[bool] = mapped_column(default=True)
     tolerance: Mapped[float | None]
