@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 
@@ -16,6 +16,7 @@ class FailureKind(StrEnum):
     BUILD = "build"
     DIVERGENCE = "divergence"
     ASSERTION = "assertion"
+    GRAPH_BREAKS = "graph_breaks"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,13 +47,29 @@ class Finding(Subject):
     # Where the cause stands, counted from 1.
     line: int | None = None
 
+    @property
+    def check(self) -> FailureKind:
+        """What the run was checking, which chooses its test. A speed test can crash, too."""
+        return FailureKind(str(self.details.get("check", self.kind)))
+
+    @property
+    def machine_trouble(self) -> str | None:
+        """The message that blames the machine (its disk, its network, a missing device) for this failure."""
+        trouble = self.details.get("machine_trouble")
+        return str(trouble) if trouble else None
+
 
 @dataclass(frozen=True, kw_only=True)
 class Result(Subject):
     """A log's word that a case passed or failed. Statuses that prove nothing give none."""
 
     passed: bool
+    # What was checked, whether it passed or not: accuracy, performance or graph breaks. None if the log does not say.
+    kind: FailureKind | None = None
+    # As read, a benchmark's speed-up over eager.
     value: float | None = None
+    # In milliseconds.
+    latency: float | None = None
     finding: Finding | None = None
 
 
@@ -94,3 +111,16 @@ class Rules:
     variants: tuple[str, ...] = ()
     # Whether a sentence such as "the job hangs" tells of a failure. A program may print one and pass.
     prose: bool = True
+    # More graph breaks than this are a failure, where a run only prints their number.
+    expected_graph_breaks: int | None = None
+
+    def for_rerun(self, reported: Finding | None) -> Rules:
+        """For the output of a run that looks for this failure."""
+        details = reported.details if reported else {}
+        expected = details.get("expected_graph_breaks")
+        return replace(
+            self,
+            # A sentence counts only where the report, too, had nothing better.
+            prose=reported is not None and reported.cause is None and "status" not in details,
+            expected_graph_breaks=expected if isinstance(expected, int) else None,
+        )
