@@ -19,7 +19,7 @@ CULPRIT, PARTNER, OTHER = "c" * 40, "d" * 40, "e" * 40
 MINUTE, HOUR, DAY = 60, 3600, 86400
 _TIMES = {
     Message: ("due_at", "tried_at", "first_tried_at", "created_at"),
-    Lane: ("free_at",),
+    Lane: ("free_at", "rested_at"),
     Bisection: ("created_at",),
 }
 

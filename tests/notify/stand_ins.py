@@ -228,6 +228,9 @@ class GitHubApi(StandIn):
         super().__init__(clock)
         self.comments = {}
         self.permissions = {"maintainer": "write", "passer-by": "read"}
+        # What the token may do. GitHub hides the rest behind a 404.
+        self.methods = {"GET", "POST", "PATCH"}
+        self._written_at = []
 
     def on(self, issue):
         return [comment["body"] for comment in self.comments.values() if comment["issue"] == issue]
@@ -235,7 +238,7 @@ class GitHubApi(StandIn):
     def serve(self, request):
         if request.headers["Authorization"] != f"Bearer {GITHUB_TOKEN}":
             return 401, {"message": "Bad credentials"}
-        if not request.path.startswith(f"/repos/{REPO}/"):
+        if not request.path.startswith(f"/repos/{REPO}/") or request.method not in self.methods:
             return 404, {"message": "Not Found"}
         path = request.path.removeprefix(f"/repos/{REPO}")
         return self._read(request, path) if request.method == "GET" else self._write(request, path)
@@ -243,6 +246,11 @@ class GitHubApi(StandIn):
     def _read(self, request, path):
         if path == "/issues":
             return 200, []
+        if found := re.fullmatch(r"/issues/(\d+)", path):
+            return 200, {"number": int(found[1])}
+        if found := re.fullmatch(r"/issues/comments/(\d+)", path):
+            comment = self.comments.get(int(found[1]))
+            return (200, comment) if comment else (404, {"message": "Not Found"})
         if found := re.fullmatch(r"/issues/(\d+)/comments", path):
             size, page = min(100, int(request.query["per_page"][0])), int(request.query["page"][0])
             listed = [comment for comment in self.comments.values() if comment["issue"] == int(found[1])]
@@ -253,6 +261,9 @@ class GitHubApi(StandIn):
     def _write(self, request, path):
         if self.too_soon(request):
             return self.breach("two writes in a second", 403, {"message": "You have exceeded a secondary rate limit"})
+        self._written_at.append(request.at)
+        if sum(at > request.at - 3600 for at in self._written_at) > 500:
+            return self.breach("over 500 writes an hour", 403, {"message": "You have exceeded a secondary rate limit"})
         if not 0 < len(body := request.json["body"]) <= 65_536:
             return self.breach("a comment's length", 422, {"message": "Validation Failed"})
         if request.method == "POST":

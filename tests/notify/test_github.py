@@ -1,8 +1,12 @@
 import time
+from dataclasses import replace
 from urllib.parse import urlencode
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from lastgood.notify.notifiers import github as notifier
 from lastgood.store.tables import Bisection, State
 from tests.notify.office import CULPRIT, HOUR, OTHER, labelling, post_signed
 from tests.notify.stand_ins import REPO, Fault
@@ -213,3 +217,41 @@ def test_rate_limits_are_waited_out_as_github_asks(office, github, fault, least_
     office.wait(HOUR)
     assert github.requests[1].at - github.requests[0].at >= least_wait
     assert len(github.on(7)) == 1
+
+
+@pytest.mark.parametrize("allowed", [set(), {"GET"}], ids=["no access", "reading only"])
+def test_comment_that_the_token_cannot_reach_for_a_while_is_not_taken_for_deleted(office, github, allowed):
+    number = office.configure(github.table).narrow(office.queue(source_url=github.issue_url), 8)
+    office.wait()
+    usual, github.methods = github.methods, allowed
+    office.conclude(number, CULPRIT)
+    office.wait(5)
+    assert "may write to the issues of acme/ops" in office.failures()[0].error
+    github.methods = usual
+    office.wait()
+    (comment,) = github.on(7)
+    assert "did it" in comment
+
+
+def test_edits_slow_down_after_a_burst_and_the_latest_words_still_arrive(office, github, monkeypatch):
+    monkeypatch.setattr(notifier, "PACE", replace(notifier.PACE, burst=3, per_hour=6))
+    number = office.configure(github.table).queue(source_url=github.issue_url)
+    for left in range(8, 2, -1):
+        office.narrow(number, left)
+        office.wait(2)
+    assert len(github.requests) == 3
+    office.conclude(number, CULPRIT)
+    office.wait(HOUR / 6)
+    assert len(github.requests) == 4
+    assert "did it" in github.on(7)[0]
+
+
+@given(st.lists(st.tuples(st.floats(0, 2 * HOUR), st.integers(1, 700)), max_size=4))
+def test_no_hour_holds_over_500_writes_however_they_come(rests_and_rushes):
+    sent, free_at, rested_at = [], 0.0, None
+    for rest, messages in rests_and_rushes:
+        free_at += rest
+        for _ in range(messages):
+            sent.append(free_at)
+            free_at, rested_at = notifier.PACE.after_sending(free_at, rested_at)
+    assert all(later - earlier > HOUR for earlier, later in zip(sent, sent[500:], strict=False))

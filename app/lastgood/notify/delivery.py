@@ -121,7 +121,8 @@ def _settle(session: Session, claim: _Claim, result: Receipt | DeliveryError) ->
         if message.receipt and message.due_at is None:
             message.due_at = now(session)
         return
-    pause = kind_of(claim.parcel.notifier).PAUSE_SECONDS
+    free_at, lane.rested_at = kind_of(claim.parcel.notifier).PACE.after_sending(now(session), lane.rested_at)
+    pause = free_at - now(session)
     if isinstance(result, DeliveryError):
         pause = max(pause, min(result.wait_seconds, LONGEST_WAIT_SECONDS))
         _failed(message, result, now(session), pause)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import time
 from collections.abc import Mapping
@@ -15,6 +16,23 @@ from lastgood.config.schema import Config
 TIMEOUT_SECONDS = 10
 
 Receipt = dict[str, str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pace:
+    """How fast a receiver takes messages."""
+
+    # The seconds to leave between two.
+    pause: float = 0.0
+    # After a rest so many go at that pace, and then no more than `per_hour`.
+    burst: int = 1
+    per_hour: float = math.inf
+
+    def after_sending(self, moment: float, rested_at: float | None) -> tuple[float, float]:
+        """When the next message may go, and when a whole burst may again."""
+        interval = 3600 / self.per_hour
+        rested_at = max(rested_at or moment, moment) + interval
+        return max(moment + self.pause, rested_at - (self.burst - 1) * interval), rested_at
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,15 +8,14 @@ from typing import Any, Protocol, cast
 from lastgood.config.notifiers import Notifier
 from lastgood.config.schema import Config
 from lastgood.notify.outbox import Outbox
-from lastgood.notify.sending import Parcel, Receipt
+from lastgood.notify.sending import Pace, Parcel, Receipt
 from lastgood.store.tables import Bisection
 
 GITHUB = Notifier(kind="github")
 
 
 class NotifierKind(Protocol):
-    # The time to leave between two messages.
-    PAUSE_SECONDS: float
+    PACE: Pace
 
     def announce(self, outbox: Outbox, row: Bisection) -> None:
         """Post or revise messages, if the bisection has news for this receiver."""

@@ -9,10 +9,10 @@ from lastgood.config.schema import Config
 from lastgood.notify import text
 from lastgood.notify.alerts import Alerts
 from lastgood.notify.outbox import Outbox
-from lastgood.notify.sending import Parcel, Receipt
+from lastgood.notify.sending import Pace, Parcel, Receipt
 from lastgood.store.tables import Bisection
 
-PAUSE_SECONDS = 0.0
+PACE = Pace()
 sample = text.sample
 
 

@@ -9,9 +9,10 @@ from lastgood.config.notifiers import GitHub, Notifier
 from lastgood.config.schema import Config
 from lastgood.notify.comments import Comment, update_comments
 from lastgood.notify.github_api import call, github_of, refused
-from lastgood.notify.sending import GoneError, Parcel, Receipt
+from lastgood.notify.sending import GoneError, Pace, Parcel, Receipt
 
-PAUSE_SECONDS = 1.0
+# GitHub takes 500 writes an hour. Any hour holds at most 80 + 400 of ours, which leaves the token's owner a few.
+PACE = Pace(pause=1.0, burst=80, per_hour=400)
 announce = update_comments
 
 _PAGE_SIZE = 100
@@ -41,9 +42,14 @@ def send(parcel: Parcel) -> Receipt:
         receipt = _find(github, comment, mark, parcel.tried_since)
     if not receipt:
         return {"id": str(_expect(github, "POST", comment.repo, f"/issues/{comment.number}/comments", payload)["id"])}
-    if not call(github, "PATCH", comment.repo, f"/issues/comments/{receipt['id']}", payload).is_success:
-        raise GoneError("The comment has been deleted. A new one will be posted.")
-    return receipt
+    path = f"/issues/comments/{receipt['id']}"
+    if (edit := call(github, "PATCH", comment.repo, path, payload)).is_success:
+        return receipt
+    # GitHub also answers 404 to a token that may not write, or may not read.
+    if call(github, "GET", comment.repo, path).is_success:
+        raise refused(github, comment.repo, edit)
+    _expect(github, "GET", comment.repo, f"/issues/{comment.number}")
+    raise GoneError("The comment has been deleted. A new one will be posted.")
 
 
 def _find(github: GitHub, comment: Comment, mark: str, tried_since: float) -> Receipt | None:

@@ -11,11 +11,20 @@ from lastgood.notify import text
 from lastgood.notify.alerts import Alerts
 from lastgood.notify.outbox import Outbox
 from lastgood.notify.progress import update_progress
-from lastgood.notify.sending import TIMEOUT_SECONDS, DeliveryError, GoneError, Parcel, Receipt, retry_after, secret
+from lastgood.notify.sending import (
+    TIMEOUT_SECONDS,
+    DeliveryError,
+    GoneError,
+    Pace,
+    Parcel,
+    Receipt,
+    retry_after,
+    secret,
+)
 from lastgood.store.tables import Bisection
 
 # Slack takes a post a second in each channel, and 50 edits a minute.
-PAUSE_SECONDS = 1.2
+PACE = Pace(pause=1.2)
 sample = text.sample
 
 _GONE = {

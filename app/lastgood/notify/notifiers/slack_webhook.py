@@ -8,10 +8,10 @@ from lastgood.notify import text
 from lastgood.notify.alerts import Alerts
 from lastgood.notify.http import encoded, post_to_webhook
 from lastgood.notify.outbox import Outbox
-from lastgood.notify.sending import Parcel, Receipt
+from lastgood.notify.sending import Pace, Parcel, Receipt
 from lastgood.store.tables import Bisection
 
-PAUSE_SECONDS = 1.0
+PACE = Pace(pause=1.0)
 sample = text.sample
 
 

@@ -11,11 +11,11 @@ from lastgood.config.notifiers import Notifier
 from lastgood.config.schema import Config
 from lastgood.notify.http import encoded, post_to_webhook
 from lastgood.notify.outbox import Outbox
-from lastgood.notify.sending import Parcel, Receipt, secret
+from lastgood.notify.sending import Pace, Parcel, Receipt, secret
 from lastgood.store.tables import Bisection, State
 from lastgood.views.bisection import summary_of
 
-PAUSE_SECONDS = 0.0
+PACE = Pace()
 
 
 def variables(config: Config, notifier: Notifier) -> list[str]:

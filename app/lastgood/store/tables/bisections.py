@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import ColumnElement, ForeignKey, Index, text, true
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column, validates
 
 from lastgood.logs.records import FailureKind
 from lastgood.search.records import Goal, Kind
@@ -102,6 +102,8 @@ class Bisection(Table):
     automatic: Mapped[bool] = mapped_column(default=False)
     start_first: Mapped[bool] = mapped_column(default=False)
     corrections: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    # Its suspected and skipped commits, as people are shown them.
+    steering: Mapped[list[Any] | None]
     # The recipe of its latest build, and the one kind of machine that measures its metric.
     recipe: Mapped[str | None]
     measures: Mapped[bool] = mapped_column(default=False)
@@ -123,11 +125,24 @@ class Bisection(Table):
     verdict_kind: Mapped[Kind | None]
     # The SHAs blamed, joined by spaces: verdicts group by it.
     culprit: Mapped[str | None] = mapped_column(index=True)
+    # The same for each second cause, and the text that a search for a commit goes through. Both follow the verdict.
+    second_culprits: Mapped[list[str] | None]
+    blamed_text: Mapped[str | None]
+    # What has changed an outcome and is no commit.
+    mishaps: Mapped[list[Any] | None]
     error: Mapped[str | None]
 
     created_at: Mapped[float]
     updated_at: Mapped[float]
     finished_at: Mapped[float | None]
+
+    @validates("verdict")
+    def _index_verdict(self, _: str, verdict: dict[str, Any] | None) -> dict[str, Any] | None:
+        causes = [cause["commits"] for cause in (verdict, *verdict["second_causes"])] if verdict else []
+        self.second_culprits = [" ".join(it["sha"] for it in commits) for commits in causes[1:] if commits] or None
+        named = [it for commits in causes for commit in commits for it in (commit, *commit.get("brought_in_by", ()))]
+        self.blamed_text = "\n".join(map(_searchable, named)) or None
+        return verdict
 
     @property
     def good(self) -> dict[str, str] | None:
@@ -151,6 +166,11 @@ class Bisection(Table):
         """Have it advanced again, and void any step being worked out from older facts."""
         self.version += 1
         self.due_at = self.updated_at = moment
+
+
+def _searchable(commit: dict[str, Any]) -> str:
+    number = f" #{commit['pull_request']}" if commit["pull_request"] else ""
+    return f"{commit['repo']} {commit['sha']} {commit['subject']} {commit['author']}{number}"
 
 
 def among(numbers: frozenset[int] | None) -> ColumnElement[bool]:

@@ -59,3 +59,5 @@ class Lane(Table):
     notifier: Mapped[str] = mapped_column(primary_key=True)
     # The end of a sender's lease, of the pause between messages, or of the wait that the receiver asked for.
     free_at: Mapped[float]
+    # Where a receiver limits the messages of an hour: when those sent so far will have been made up for.
+    rested_at: Mapped[float | None]
