@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from lastgood.config.values import Lowercase, Seconds, Table
 from lastgood.search.records import Kind
 
-ERROR = "error"
+ERROR, MISHAP = "error", "mishap"
 _ROUTES = ("devices", "suites", "verdicts")
 # By kind: the keys that it needs, and those that it may have besides its routes.
 _KEYS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
@@ -51,6 +51,22 @@ ApiUrl = Annotated[
     str, _shaped(r"https?://[^\s@?#/][^\s@?#]*", "write a URL that starts with https:// and holds no login")
 ]
 RepoName = Annotated[str, _shaped(r"[\w-]+/[\w.-]+", 'write OWNER/NAME, such as "intel/torch-xpu-ops"')]
+SlackId = Annotated[
+    str, _shaped(r"[UW][A-Z0-9]+", 'write the member ID, such as "U012AB3CD": "Copy member ID" is in a profile\'s menu')
+]
+Login = Annotated[
+    str,
+    _shaped(r"(?!(?i:all|channel|here)\.*$)\w[\w.-]*", 'write the name that one person signs in with, such as "ada"'),
+    BeforeValidator(lambda name: name.removeprefix("@") if isinstance(name, str) else name),
+]
+
+
+class Author(Table):
+    """How to mention the author of a commit."""
+
+    slack: SlackId | None = None
+    mattermost: Login | None = None
+    github: Login | None = None
 
 
 class GitHub(Table):
@@ -86,7 +102,7 @@ class Notifier(Table):
     # Routes, with shell wildcards in the first two. An empty one lets everything through.
     devices: Annotated[list[str], OneOrMany] = []
     suites: Annotated[list[str], OneOrMany] = []
-    verdicts: Annotated[list[Annotated[str, _one_of(*Kind, ERROR), Lowercase]], OneOrMany] = []
+    verdicts: Annotated[list[Annotated[str, _one_of(*Kind, ERROR, MISHAP), Lowercase]], OneOrMany] = []
 
     @property
     def name(self) -> str:

@@ -9,11 +9,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PrivateAttr, model_validator
 
-from lastgood.config.notifiers import GitHub, Notifier
+from lastgood.config.notifiers import Author, GitHub, Notifier
 from lastgood.config.values import Bytes, Command, Globs, Lowercase, Minutes, Name, Pattern, Seconds, Table
 from lastgood.logs.records import FailureKind, Rules
 
 HOUR = 3600.0
+_WORDS_BEFORE = re.compile(r"\^?([A-Za-z][\w /-]*\w) ?[:=]?(?: |\\s[*+]?)?\(")
+_UNIT_AFTER = re.compile(r"\)(?: |\\s[*+]?)?([A-Za-z%][A-Za-z/]{0,15})\$?$")
 CaseField = Literal["suite", "model", "device", "mode", "dtype", "test_id", "hardware", "variant"]
 
 
@@ -67,6 +69,9 @@ class MetricRule(Table):
     pattern: Pattern
     better: Annotated[Literal["higher", "lower"], Lowercase]
     tolerance: Annotated[float, Field(gt=0, lt=1)] = 0.05
+    # As verdicts and plots call it, such as "compiled latency" and "ms".
+    name: str | None = None
+    unit: str | None = None
 
     @model_validator(mode="after")
     def _captures_the_number(self) -> Self:
@@ -154,6 +159,8 @@ class Config(Table):
     access: Access = Access()
     github: GitHub | None = None
     notify: list[Notifier] = []
+    # By the name or the e-mail address in their commits.
+    authors: dict[str, Author] = {}
 
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
 
@@ -165,6 +172,13 @@ class Config(Table):
     @property
     def repo_names(self) -> tuple[str, ...]:
         return tuple(repo.name for repo in self.repos)
+
+    def metric_of(self, test: str) -> tuple[str, str]:
+        """The name and unit of a test's metric. Unless stated, they are the words around its pattern's number."""
+        rule = self.tests[test].metric if test in self.tests else None
+        before, after = _WORDS_BEFORE.match(rule.pattern if rule else ""), rule and _UNIT_AFTER.search(rule.pattern)
+        name = (rule and rule.name) or (before[1] if before else f"{test} metric")
+        return name, rule.unit if rule and rule.unit is not None else after[1] if after else ""
 
     @property
     def log_rules(self) -> Rules:

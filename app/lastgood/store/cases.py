@@ -15,8 +15,10 @@ _LATER_FIELDS = ("hardware", "variant")
 def title_of(case: Any) -> str:
     """Of anything with a case's attributes, such as a bisection or a row."""
     name = case.test_id or case.model or case.test
-    words = name, case.device, case.hardware, case.mode, case.dtype, case.variant
-    return " ".join(filter(None, words))
+    # A test called "train" or "inference" has said its mode already.
+    mode = None if name == case.test and (case.mode or "").startswith(name.lower()) else case.mode
+    words = name, case.device, case.hardware, mode, case.dtype, case.variant
+    return " ".join(dict.fromkeys(filter(None, words)))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,10 +15,11 @@ from lastgood.store.cases import title_of
 from lastgood.store.tables import Bisection, Purpose, Run, RunState, State
 from lastgood.store.tables.base import digest
 from lastgood.store.tables.work import BUILD_QUEUE
-from lastgood.views.verdict import CommitView, VerdictView
+from lastgood.views.verdict import CommitView, MishapView, VerdictView
 from lastgood.views.words import count_words, duration_words
 
 LARGEST_ID = 2**31 - 1
+How = Literal["build", "clean build", "overlay", "mix", "package", "ready", "cached", "none"]
 
 
 class Progress(BaseModel):
@@ -26,6 +27,7 @@ class Progress(BaseModel):
     commits_left: int
     minutes_left: float
     no_culprit: float = Field(description="The chance that no commit is at fault.")
+    likely: list[CommitView] = Field([], description="What the search points to, until a control confirms it.")
 
     @property
     def words(self) -> str:
@@ -46,12 +48,25 @@ class SuspectView(BaseModel):
     reason: str
 
 
+class SteerView(BaseModel):
+    """A commit that somebody suspects, or a stretch of commits that they said to skip."""
+
+    kind: Literal["suspect", "skip"]
+    first: str
+    last: str
+    words: str
+
+
 class RunView(BaseModel):
     id: int
     bisection: int
     purpose: Purpose
     pair: dict[str, str] = Field(description="SHA-OTHER is SHA with OTHER reverted.")
     source: Source
+    how: How = Field("build", description="How it came by its build.")
+    binary: dict[str, str] | None = Field(
+        None, description="For a mix, the pair whose binary this pair's Python is laid over. A mix proves nothing."
+    )
     trying: dict[str, str]
     state: RunState
     step: Literal["build", "fetch", "test"]
@@ -61,6 +76,7 @@ class RunView(BaseModel):
     cause: str | None
     line: int | None = Field(description="Where the cause stands in the log.")
     retracted: bool
+    set_aside: str | None = Field(None, description="Why it no longer counts, after a mishap.")
     files: list[str]
     seconds: float
     started_at: datetime | None
@@ -75,6 +91,7 @@ class BisectionSummary(BaseModel):
     title: str
     state: State
     goal: Goal
+    measures: bool = Field(False, description="It searches for a change in a metric.")
     test: str
     suite: str | None
     model: str | None
@@ -88,8 +105,11 @@ class BisectionSummary(BaseModel):
     bad: dict[str, str] | None
     priority: int
     waiting: str | None = Field(description="What it waits for, if anything.")
+    stalled: bool = Field(False, description="What it waits for may not come by itself.")
     progress: Progress | None
     verdict: VerdictView | None
+    mishaps: list[MishapView] = []
+    superseded_by: int | None = Field(None, description="The later bisection that answers for this failure now.")
     error: str | None
     seconds: float
     source_url: str | None
@@ -109,6 +129,7 @@ class BisectionView(BisectionSummary):
     finding: dict[str, Any] | None
     assumed: list[str]
     suspects: list[SuspectView]
+    steering: list[SteerView] = []
     spent: Spent
     steps: list[RunView]
 
@@ -149,12 +170,17 @@ def view_of(session: Session, row: Bisection, base_url: str) -> BisectionView:
         runs=len(done),
         seconds=row.seconds,
     )
-    return BisectionView(**_fields(BisectionView, row, base_url), spent=spent, steps=[run_view(run) for run in runs])
+    return BisectionView(**_fields(BisectionView, row, base_url) | {"spent": spent, "steps": list(map(run_view, runs))})
+
+
+def _stored(view: type[BaseModel], row: Bisection | Run) -> dict[str, Any]:
+    """The row's columns that the view has too. An empty one leaves its field at its default."""
+    values = {name: getattr(row, name, None) for name in view.model_fields}
+    return {name: value for name, value in values.items() if value is not None or view.model_fields[name].is_required()}
 
 
 def _fields(view: type[BaseModel], row: Bisection, base_url: str) -> dict[str, Any]:
-    stored = {name: getattr(row, name) for name in view.model_fields if hasattr(row, name)}
-    return stored | {"url": url_of(base_url, row.id), "title": title_of(row)}
+    return _stored(view, row) | {"url": url_of(base_url, row.id), "title": title_of(row)}
 
 
 def run_view(run: Run) -> RunView:
@@ -166,6 +192,13 @@ def run_view(run: Run) -> RunView:
         "files": sorted(run.files),
         "seconds": run.build_seconds + run.test_seconds,
     }
-    return RunView.model_validate(
-        {name: getattr(run, name) for name in RunView.model_fields.keys() - derived} | derived
-    )
+    return RunView.model_validate({"how": _likely_how(run)} | _stored(RunView, run) | derived)
+
+
+def _likely_how(run: Run) -> How:
+    """For a run that has not recorded it."""
+    if run.source is Source.FETCHED:
+        return "ready"
+    if run.builds or run.queue == BUILD_QUEUE:
+        return "build"
+    return "cached" if run.recipe else "none"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from datetime import datetime
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -14,6 +15,7 @@ class PinView(BaseModel):
     file: str
     old: str
     new: str
+    repo: str | None = Field(None, description="The configured repository that it pins, if any.")
 
 
 class CommitView(BaseModel):
@@ -21,11 +23,17 @@ class CommitView(BaseModel):
     sha: str
     subject: str
     author: str
+    author_email: str | None = None
     time: datetime
     url: str | None = None
     pull_request: int | None = None
     pull_request_url: str | None = None
     paths: list[str] = Field([], description="The first of the files that it changes.")
+    path_count: int | None = Field(None, description="How many files it changes; None if stored without.")
+    is_merge: bool = False
+    brought_in_by: list[CommitView] = Field(
+        [], description="For a commit inside a pin, the bumps that brought it in, innermost first."
+    )
     pins: list[PinView] = Field([], description="The pins that it moves.")
     merged_by: str | None = Field(None, description="The merge that brought it onto the branch.")
     reverted_by: str | None = Field(None, description="The commit that has reverted it upstream since.")
@@ -44,6 +52,39 @@ class ProofRun(BaseModel):
     value: float | None = None
 
 
+class ControlView(BaseModel):
+    """What was held equal between the two sides of a proof."""
+
+    builder: str | None = Field(
+        description="The slot that built both sides; None when nothing is built, or builds are hermetic."
+    )
+    tester: str
+    device: str | None
+    build: Literal["clean", "hermetic", "shared", "none"] = Field(
+        description="Both built clean, back to back; the operator's word; one clean binary for both; nothing to build."
+    )
+    environment: list[str] = Field([], description="The steady lines of `environment.command`, which were the same.")
+    unsteady: list[str] = Field([], description="Its lines that vary, which count as no change.")
+    lasting_cache: bool = Field(False, description="A command could not run with an empty cache, so it had the usual.")
+    runs: list[int] = []
+
+
+class MishapView(BaseModel):
+    """Something that changed an outcome and is no commit."""
+
+    kind: Literal["builder", "incremental", "cache", "environment", "ignored", "mix", "ready_build", "tester"]
+    summary: str
+    runs: list[int] = Field([], description="The runs set aside for it.")
+
+
+class Diagnosis(BaseModel):
+    """Where in torch.compile the failure arises, by PyTorch's CompilerBisector."""
+
+    backend: str
+    stage: str | None = None
+    operator: str | None = None
+
+
 class VerdictView(BaseModel):
     kind: Kind
     commits: list[CommitView]
@@ -57,9 +98,26 @@ class VerdictView(BaseModel):
     level_before: float | None = None
     level_after: float | None = None
     step: float | None = Field(None, description="A metric's relative change.")
+    metric: str | None = Field(None, description="The name of what the levels measure.")
+    unit: str = ""
+    drift: bool = Field(
+        False, description="A slowdown in several steps: the first is in `commits`, the others in `second_causes`."
+    )
     rate_ruled_out: float | None = None
     left: list[CommitView] = Field([], description="The likeliest commits, when the search was inconclusive.")
+    stopped_by: Literal["budget", "step_back", "ignore", "tolerance", "untestable"] | None = Field(
+        None, description="Why the search was inconclusive."
+    )
     revert: Check | None = None
     second_causes: list[VerdictView] = []
     environment_changes: list[str] = Field([], description="Lines lost (-) and gained (+) since a pass.")
     layers: LayerReport | None = None
+    control: ControlView | None = Field(None, description="None when it names no commit, or had no control.")
+    mishaps: list[MishapView] = []
+    changed_test: bool = Field(False, description="The commit changed the test itself.")
+    diagnosis: Diagnosis | None = None
+
+    @property
+    def causes(self) -> list[VerdictView]:
+        """Itself and its second causes, as far as they name commits."""
+        return [cause for cause in (self, *self.second_causes) if cause.commits]
