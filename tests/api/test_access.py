@@ -33,6 +33,7 @@ def test_token_is_scoped_hashed_and_revocable(project):
         [404, 403, 403],
         [404, 422, 403],
         [404, 422, 404],
+        [403, 403, 403],
     ]
     with project.service.database.write() as session:
         assert not {token.sha256 for token in session.scalars(select(Token))} & set(secrets.values())

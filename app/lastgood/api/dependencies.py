@@ -53,4 +53,4 @@ def _needing(needed: Scope) -> list[Any]:
 
 
 # For a route's `dependencies`.
-READ, SUBMIT, ADMIN = (_needing(scope) for scope in Scope)
+READ, SUBMIT, ADMIN, WORK = (_needing(scope) for scope in Scope)

@@ -17,7 +17,7 @@ app = Typer(help="Make, list and revoke access tokens.", no_args_is_help=True)
 @app.command()
 def create(
     name: str,
-    scope: Annotated[str, Option(metavar="read|submit|admin")] = "submit",
+    scope: Annotated[str, Option(metavar="read|submit|admin|work")] = "submit",
     config: options.ConfigPath = None,
     as_json: options.Json = False,
 ) -> None:

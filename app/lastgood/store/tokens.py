@@ -16,14 +16,22 @@ from lastgood.store.tables import Token
 
 
 class Scope(StrEnum):
-    """Each allows what those before it do."""
-
     READ = "read"
     SUBMIT = "submit"
     ADMIN = "admin"
+    WORK = "work"
 
     def allows(self, needed: Scope) -> bool:
-        return list(Scope).index(self) >= list(Scope).index(needed)
+        return needed in _ALLOWED[self]
+
+
+# `work` stands apart: commits can read a worker's token, and its holder can put code into a cached build.
+_ALLOWED = {
+    Scope.READ: {Scope.READ},
+    Scope.SUBMIT: {Scope.READ, Scope.SUBMIT},
+    Scope.ADMIN: {Scope.READ, Scope.SUBMIT, Scope.ADMIN},
+    Scope.WORK: {Scope.WORK},
+}
 
 
 def hashed(secret: str) -> str:
