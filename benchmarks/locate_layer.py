@@ -19,7 +19,10 @@ import torch
 from torch import Tensor, nn
 
 from lastgood.views.layers import compare
-from lastgood_workers import train_check
+from lastgood_workers.training.check import prepare
+from lastgood_workers.training.layers import measure_layers
+from lastgood_workers.training.options import parse_options
+from lastgood_workers.training.trainee import Trainee
 
 FAULTS = 10
 IMAGE = ("3", "64", "64")
@@ -85,10 +88,10 @@ def main() -> int:
         "--timm-arguments",
         options.timm_arguments,
     ]
-    sound = train_check.prepare(train_check.parse_options([*case, "--input-shape", *IMAGE]))
+    sound = prepare(parse_options([*case, "--input-shape", *IMAGE]))
 
-    def record(trainee: train_check.Trainee) -> bytes:
-        return json.dumps({"layers": train_check.measure_layers(trainee, options.compile)}).encode()
+    def record(trainee: Trainee) -> bytes:
+        return json.dumps({"layers": measure_layers(trainee, options.compile)}).encode()
 
     before = record(sound)
 

@@ -1,6 +1,8 @@
 import ast
 import json
 import re
+import shutil
+import subprocess
 import sys
 from collections import OrderedDict
 from pathlib import Path
@@ -13,6 +15,7 @@ from torch import nn
 from lastgood.logs import read
 from lastgood.views.layers import compare
 from lastgood_workers import train_check
+from lastgood_workers.training.tensors import DTYPES
 
 
 class Block(nn.Module):
@@ -61,6 +64,15 @@ def convnet_with(name, spoil):
     return factory
 
 
+@pytest.fixture(autouse=True, scope="module")
+def one_thread():
+    """With tensors this small, more threads only wait for each other."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
 @pytest.fixture
 def check(monkeypatch, tmp_path, capsys):
     monkeypatch.setenv("LASTGOOD_OUT", str(tmp_path))
@@ -86,7 +98,7 @@ def layers(check, monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize("mode", ["training", "inference"])
-@pytest.mark.parametrize("dtype", train_check.DTYPES)
+@pytest.mark.parametrize("dtype", DTYPES)
 def test_sound_model_passes(check, dtype, mode):
     status, log = check(convnet, "--dtype", dtype, "--mode", mode)
     assert (status, log.splitlines()[-1]) == (0, "pass"), log
@@ -108,6 +120,11 @@ def test_fault_in_eager_code_is_an_accuracy_failure(check, phase, tensor):
     assert finding.details["tensor"] == tensor
 
 
+def perceptron():
+    return nn.Sequential(nn.Tanh(), nn.Linear(6, 5), nn.Tanh()), torch.randn(4, 6)
+
+
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:The .grad attribute")  # the compiler's own
 def test_compiled_run_is_held_against_eager(check, layers):
     @torch._dynamo.register_backend
@@ -115,9 +132,10 @@ def test_compiled_run_is_held_against_eager(check, layers):
         spoiled = any("linear" in str(node.target) for node in graph.graph.nodes)
         return lambda *inputs: [skewed(output, "forward") if spoiled else output for output in graph(*inputs)]
 
-    assert check(convnet, "--compile=eager")[0] == 0
-    assert check(convnet, "--compile=spoils_linear")[1].endswith("fail_accuracy\n")
-    assert compare(layers(convnet, "--compile=eager"), layers(convnet, "--compile=spoils_linear")).first.module == "4"
+    assert check(perceptron, "--compile=eager")[0] == 0
+    assert check(perceptron, "--compile=spoils_linear")[1].endswith("fail_accuracy\n")
+    sound, spoiled = (layers(perceptron, f"--compile={backend}") for backend in ("eager", "spoils_linear"))
+    assert compare(sound, spoiled).first.module == "1"
 
 
 def test_compiled_module_needs_no_truth_value(check, monkeypatch):
@@ -200,8 +218,25 @@ def test_no_module_is_named_without_a_fault(layers):
     assert (report.layers[0].phase, report.layers[-1].phase) == ("forward", "backward")
 
 
-def test_file_stands_alone_on_python_3_9():
-    tree = ast.parse(Path(train_check.__file__).read_text(), feature_version=(3, 9))
-    imported = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
-    imported |= {name.name for node in ast.walk(tree) if isinstance(node, ast.Import) for name in node.names}
-    assert {name.partition(".")[0] for name in imported} - sys.stdlib_module_names == {"torch"}
+def test_check_needs_only_torch_and_python_3_9():
+    script = Path(train_check.__file__)
+    imported = set()
+    for file in [script, *script.with_name("training").glob("*.py")]:
+        nodes = list(ast.walk(ast.parse(file.read_text(), feature_version=(3, 9))))
+        imported |= {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+        imported |= {name.name for node in nodes if isinstance(node, ast.Import) for name in node.names}
+    outside = {name.partition(".")[0] for name in imported if not name.startswith("lastgood_workers.training.")}
+    assert outside - sys.stdlib_module_names == {"torch"}
+
+
+@pytest.mark.slow
+def test_script_runs_without_lastgood_and_beside_any_neighbour(tmp_path):
+    folder = shutil.copytree(Path(train_check.__file__).parent, tmp_path / "anywhere")
+    for neighbour in ("__init__", "torch", "argparse"):
+        (folder / f"{neighbour}.py").write_text("raise SystemExit('a neighbour was imported')")
+    (tmp_path / "own.py").write_text("import torch\ndef line(): return torch.nn.Linear(2, 2), torch.ones(3, 2)")
+    # Without `site`, Python finds only what is on PYTHONPATH.
+    command = [sys.executable, "-S", folder / "train_check.py", "own:line", "--steps=1"]
+    variables = {"PYTHONPATH": str(Path(torch.__file__).parent.parent)}
+    done = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
+    assert (done.returncode, done.stdout.splitlines()[-1:]) == (0, ["pass"]), done.stderr

@@ -1,0 +1,86 @@
+"""Holds a step's tensors against float64."""
+
+from __future__ import annotations
+
+import argparse
+
+import torch
+from torch import Tensor
+
+from lastgood_workers.training.edges import visit_edges
+from lastgood_workers.training.errors import CheckFailedError, NoEvidenceError
+from lastgood_workers.training.tensors import DTYPES, rms, widened
+from lastgood_workers.training.trainee import Trainee
+
+# The rounded baseline rounds once in each module, and sound kernels do so several times.
+EAGER_ALLOWANCE = 3.0
+# One baseline can be very close by luck. Scaling before rounding gives others, with errors as large but unrelated.
+ROUNDING_SCALES = (1.0, 0.87, 0.73, 0.61)
+# PyTorch's rule is more lenient with tensors below this size, and with tolerances from this one up.
+SMALL_TENSOR = 1000
+LOOSE_TOLERANCE = 0.02
+
+
+def rounded_baseline(trainee: Trainee, dtype: torch.dtype, scale: float) -> Trainee:
+    """What sound kernels would give: float64 arithmetic, rounded to `dtype` between modules.
+
+    PyTorch's baseline is the eager run, which is no use when the eager run is the suspect: it would share the fault.
+    """
+    baseline = trainee.in_float64()
+    with torch.no_grad():
+        for weight in baseline.model.parameters():
+            weight.copy_(weight.to(dtype))
+    visit_edges(baseline.model, lambda _, tensor: (tensor * scale).to(dtype).to(tensor.dtype) / scale)
+    return baseline
+
+
+def multiplier_for(result: Tensor, tolerance: float) -> float:
+    noisy = (
+        result.dtype in (torch.float16, torch.bfloat16)
+        or result.numel() < SMALL_TENSOR
+        or (result.ndim == 4 and result.shape[2:] == (1, 1))
+        or tolerance >= LOOSE_TOLERANCE
+    )
+    return 3.0 if noisy else 2.0
+
+
+def objection(result: Tensor, baseline: Tensor, exact: Tensor, options: argparse.Namespace) -> str | None:
+    """PyTorch's RMSE rule. Gives its log line for a tensor that breaks it."""
+    actual, expected, truth, tolerance = widened(result), widened(baseline), widened(exact), options.tolerance
+    if torch.allclose(expected, actual, atol=tolerance, rtol=tolerance, equal_nan=True):
+        return None
+    judged = truth.isfinite() & expected.isfinite()
+    error_seen, error_due = rms((actual - truth)[judged]), rms((expected - truth)[judged])
+    multiplier = multiplier_for(result, tolerance) * (1 if options.compile else EAGER_ALLOWANCE)
+    if error_seen <= multiplier * error_due + tolerance / 10:
+        return None
+    return (
+        f"RMSE (res-fp64): {error_seen:.5f}, (ref-fp64): {error_due:.5f} and shape={result.shape}. "
+        f"res.dtype: {result.dtype}, multiplier: {multiplier:f}, tol: {tolerance:f}"
+    )
+
+
+def step_to_compare_with(trainee: Trainee) -> dict[str, Tensor]:
+    try:
+        return trainee.step()
+    except Exception as error:
+        raise NoEvidenceError(f"the run to compare with could not be made ({error})") from error
+
+
+def check_accuracy(results: dict[str, Tensor], start: Trainee, options: argparse.Namespace) -> None:
+    """Repeat a step from the weights in `start`. A tensor is wrong when no baseline excuses its error."""
+    random_state = torch.get_rng_state()
+    exact = step_to_compare_with(start.in_float64())
+    if not torch.equal(random_state, torch.get_rng_state()):
+        raise NoEvidenceError("the model draws random numbers, so its runs cannot be compared. Turn that off")
+    rounded = (rounded_baseline(start, DTYPES[options.dtype][1], scale) for scale in ROUNDING_SCALES)
+    wrong = dict.fromkeys(results, "")
+    for baseline in [start] if options.compile else rounded:
+        expected = step_to_compare_with(baseline)
+        wrong = {
+            name: line for name in wrong if (line := objection(results[name], expected[name], exact[name], options))
+        }
+        if not wrong:
+            return
+    name, line = next(iter(wrong.items()))
+    raise CheckFailedError("fail_accuracy", line, f"Accuracy failed for key name {name}")
