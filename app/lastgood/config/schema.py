@@ -94,6 +94,8 @@ class TestRule(Table):
     try_values: dict[CaseField, list[str]] = {}
     # Writes $LASTGOOD_OUT/layers.json; needed only when `command` does not use the training check.
     layers: Command | None = None
+    # Writes $LASTGOOD_OUT/diagnosis.json: the stage of the compiler, and the operator, at which the test fails.
+    diagnose: Command | None = None
 
 
 class Cases(Table):
