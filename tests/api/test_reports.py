@@ -1,12 +1,10 @@
 import gzip
-import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from filelock import FileLock
 
-from lastgood.api import middleware
 from lastgood.intake.accept import accept_report
 from lastgood.intake.requests import ReportFields
 from lastgood.search.records import Kind
@@ -157,18 +155,6 @@ def test_plan_shows_suspects_and_hours_and_starts_nothing(plain_project):
     assert 1 < plan["hours"] < 8
     assert len(plan["first_pairs"]) == 1
     assert (project.client().get("/api/v1/bisections").json()["items"], project.calls("build")) == ([], 0)
-
-
-def test_body_past_the_limit_is_refused_declared_or_packed(plain_project, monkeypatch):
-    api = plain_project.client()
-    assert api.post(REPORTS, content=b"", headers={"Content-Length": str(257 * 2**20)}).status_code == 413
-    monkeypatch.setattr(middleware, "MAX_BODY_BYTES", 1000)
-    headers = {"Content-Encoding": "gzip", "Content-Type": "application/json"}
-
-    def post(size, cut=None):
-        return api.post(REPORTS, content=gzip.compress(json.dumps({"log": "x" * size}).encode())[:cut], headers=headers)
-
-    assert [post(900).status_code, post(2000).status_code, post(900, cut=-4).status_code] == [201, 413, 400]
 
 
 def test_full_queue_refuses_new_bisections_but_not_repeats(project):

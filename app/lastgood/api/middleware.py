@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import gzip
 import math
+import tempfile
 import time
 import zlib
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from dataclasses import dataclass, field
 
 from fastapi import HTTPException
 from sqlalchemy.exc import OperationalError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -18,6 +23,7 @@ from lastgood.api.problems import problem, unavailable
 from lastgood.logs import MAX_LOG_BYTES
 from lastgood.service import Service
 from lastgood.service.callers import Caller, identify
+from lastgood.store import tokens
 
 # The largest log, and room for a report's other fields.
 MAX_BODY_BYTES = MAX_LOG_BYTES + 2**16
@@ -28,7 +34,9 @@ _TOKEN_ADVICE = (
     "Send `Authorization: Bearer TOKEN`, or for a command set LASTGOOD_TOKEN. `lastgood token create NAME` makes one."
 )
 _GUARDED = ("/api/", "/metrics")
-_GZIP = 16 + zlib.MAX_WBITS
+# Builds of gigabytes pass through these, and a fleet's heartbeats must never be turned away.
+WORKER_ROUTES = "/api/v1/work/"
+_BLOCK_BYTES = 2**20
 _MINUTE = 60.0
 
 
@@ -64,12 +72,18 @@ class AdmissionMiddleware:
             return
         headers = Headers(scope=scope)
         refusal = await self._admit(scope, headers) if scope["path"].startswith(_GUARDED) else None
+        caller = scope.get("state", {}).get("caller")
         length = headers.get("content-length", "")
-        if not refusal and length.isascii() and length.isdigit() and int(length) > MAX_BODY_BYTES:
-            refusal = problem(413, _TOO_LARGE)
+        if refusal or (caller and _is_working(scope, caller)):
+            await (refusal or self._app)(scope, receive, send)
+        elif length.isascii() and length.isdigit() and int(length) > MAX_BODY_BYTES:
+            await problem(413, _TOO_LARGE)(scope, receive, send)
         # Only a known caller may have us unpack anything.
-        packed = "caller" in scope.get("state", {}) and headers.get("content-encoding", "").lower() == "gzip"
-        await (refusal or self._app)(scope, _limited(receive, packed), send)
+        elif caller and headers.get("content-encoding", "").lower() == "gzip":
+            async with aclosing(_unpacked(Request(scope, _limited(receive)))) as messages:
+                await self._app(scope, _limited(messages.__anext__), send)
+        else:
+            await self._app(scope, _limited(receive), send)
 
     async def _admit(self, scope: Scope, headers: Headers) -> Response | None:
         scheme, _, secret = headers.get("authorization", "").partition(" ")
@@ -83,39 +97,45 @@ class AdmissionMiddleware:
             cause = "The token is unknown or revoked" if secret else "A token is needed"
             return problem(401, f"{cause}. {_TOKEN_ADVICE}", {"WWW-Authenticate": "Bearer"})
         limit = self._service.config.limits.requests_per_minute
-        if not self._trusted and (
-            wait := self._allowances.setdefault(caller.name, _Allowance(limit)).seconds_to_wait()
-        ):
+        counted = not (self._trusted or _is_working(scope, caller))
+        if counted and (wait := self._allowances.setdefault(caller.name, _Allowance(limit)).seconds_to_wait()):
             detail = f"Over {limit:,} requests a minute. Wait {wait} s, or raise limits.requests_per_minute."
             return problem(429, detail, {"Retry-After": str(wait)})
         scope.setdefault("state", {})["caller"] = caller
         return None
 
 
-def _limited(receive: Receive, packed: bool) -> Receive:
+def _is_working(scope: Scope, caller: Caller) -> bool:
+    return scope["path"].startswith(WORKER_ROUTES) and caller.scope not in (tokens.Scope.READ, tokens.Scope.SUBMIT)
+
+
+def _limited(receive: Receive) -> Receive:
     size = 0
-    unpacker = zlib.decompressobj(_GZIP) if packed else None
 
     async def limited() -> Message:
         nonlocal size
         message = await receive()
-        if message["type"] != "http.request":
-            return message
-        body = message.get("body", b"")
-        if unpacker:
-            try:
-                body = unpacker.decompress(body, MAX_BODY_BYTES - size + 1)
-                whole = unpacker.eof and not unpacker.unused_data
-            except zlib.error:
-                whole = False
-                message["more_body"] = False
-            if size + len(body) <= MAX_BODY_BYTES and not whole and not message.get("more_body"):
-                raise HTTPException(
-                    400, "The body is not one whole gzip stream. Pack it again, or drop Content-Encoding."
-                )
-        size += len(body)
+        size += len(message.get("body", b""))
         if size > MAX_BODY_BYTES:
             raise HTTPException(413, _TOO_LARGE)
-        return {**message, "body": body}
+        return message
 
     return limited
+
+
+async def _unpacked(request: Request) -> AsyncGenerator[Message, None]:
+    with tempfile.TemporaryFile() as packed:
+        async for chunk in request.stream():
+            packed.write(chunk)
+        packed.seek(0)
+        try:
+            with gzip.open(packed) as body:
+                while block := await run_in_threadpool(body.read, _BLOCK_BYTES):
+                    yield {"type": "http.request", "body": block, "more_body": True}
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise HTTPException(
+                400, "The body is not whole gzip data. Pack it again, or drop Content-Encoding."
+            ) from None
+    yield {"type": "http.request"}
+    # What follows the body is the news that the client has gone.
+    yield await request.receive()

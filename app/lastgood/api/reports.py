@@ -11,6 +11,7 @@ from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel, Field
 
 from lastgood.api.dependencies import READ, SUBMIT, BaseUrl, GitTimeout, TheService
+from lastgood.api.long_logs import LongLogRoute, log_of
 from lastgood.api.problems import responses
 from lastgood.errors import NotFoundError
 from lastgood.intake.accept import Accepted, accept_report
@@ -21,6 +22,7 @@ from lastgood.views.bisection import LARGEST_ID, url_of
 from lastgood.views.logs import stored_file
 
 router = APIRouter(tags=["reports"])
+_json_router = APIRouter(route_class=LongLogRoute)
 
 
 class Started(BaseModel):
@@ -52,12 +54,17 @@ def _answer(accepted: Accepted, base_url: str, response: Response) -> ReportAnsw
     return ReportAnswer(id=accepted.report, parsed=accepted.parsed, bisections=started, notes=accepted.notes)
 
 
-@router.post("/reports", status_code=201, dependencies=SUBMIT, responses=_TAKEN)
+@_json_router.post("/reports", status_code=201, dependencies=SUBMIT, responses=_TAKEN)
 def submit_report(
-    report: ReportRequest, service: TheService, base_url: BaseUrl, git_timeout: GitTimeout, response: Response
+    report: ReportRequest,
+    service: TheService,
+    base_url: BaseUrl,
+    git_timeout: GitTimeout,
+    request: Request,
+    response: Response,
 ) -> ReportAnswer:
     """Read a log, and start or join a bisection for each failure in it."""
-    return _answer(accept_report(service, report, report.log, git_timeout=git_timeout), base_url, response)
+    return _answer(accept_report(service, report, log_of(request, report), git_timeout=git_timeout), base_url, response)
 
 
 async def spooled_body(request: Request) -> AsyncIterator[BinaryIO]:
@@ -81,10 +88,10 @@ def submit_file(
     return _answer(accept_report(service, fields.report_fields(), log, fields.name, git_timeout), base_url, response)
 
 
-@router.post("/plans", dependencies=SUBMIT, responses=responses(400, 413))
-def plan(report: ReportRequest, service: TheService) -> Plans:
+@_json_router.post("/plans", dependencies=SUBMIT, responses=responses(400, 413))
+def plan(report: ReportRequest, service: TheService, request: Request) -> Plans:
     """What a report would start. Nothing is stored or built."""
-    return plan_report(service, report, report.log or None)
+    return plan_report(service, report, log_of(request, report) or None)
 
 
 @router.get("/reports/{number}/log", dependencies=READ, response_class=PlainTextResponse, responses=responses(404))
@@ -95,3 +102,6 @@ def report_log(number: int, service: TheService) -> PlainTextResponse:
     if not report:
         raise NotFoundError(f"There is no report {number}. Use the id that its submission answered with.")
     return PlainTextResponse(stored_file(service, report.log), headers={"X-Content-Type-Options": "nosniff"})
+
+
+router.include_router(_json_router)
