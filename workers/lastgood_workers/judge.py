@@ -40,9 +40,7 @@ def judge_test(
     status = output.ending.status
     if status == SKIP_STATUS:
         return Judgement(Outcome.SKIP, last_line(output))
-    # A sentence counts only where the report, too, had nothing better.
-    prose = reported is not None and reported.cause is None and "status" not in reported.details
-    reading = read(output.text, replace(rules, prose=prose))
+    reading = read(output.text, rules.for_rerun(reported))
     findings = list(reading.findings)
     if output.ending.timed_out:
         findings.append(finding_of(FailureKind.TIMEOUT, None, case))

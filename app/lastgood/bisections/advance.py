@@ -22,7 +22,7 @@ from lastgood.ledger import take_verdict, verdict_depths
 from lastgood.notify import announce
 from lastgood.queues.broker import Task
 from lastgood.scheduling.daily_budget import held_back
-from lastgood.scheduling.range_leader import call_next, leader_before, missing_worker
+from lastgood.scheduling.range_leader import call_next, leader_before, missing_worker, waiting_for
 from lastgood.search.records import Probe, Verdict
 from lastgood.service import Service
 from lastgood.snapshots.ranges import Span, find_range, span_of
@@ -116,9 +116,7 @@ def _must_wait(service: Service, row: Bisection, only: frozenset[int] | None) ->
     # Asked again as the writer, or the leader could finish and call us before we are in line.
     with _changing(service, row) as (session, current):
         leader = leader_before(session, current, only)
-        current.waiting = (
-            f"Waiting to share the builds of bisection {leader.id}, over the same range." if leader else None
-        )
+        current.waiting = waiting_for(leader) if leader else None
         current.stalled, current.due_at = False, now(session) + (_IN_LINE_SECONDS if leader else 0)
     return True
 

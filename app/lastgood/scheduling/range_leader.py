@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sqlalchemy import Select, and_, exists, or_, select
+from sqlalchemy import Select, and_, exists, or_, select, update
 from sqlalchemy.orm import Session
 
 from lastgood.store.database import now
@@ -31,6 +31,14 @@ def call_next(session: Session, row: Bisection) -> None:
     """`row` has stopped leading its range."""
     if following := session.scalar(_in_line(row)):
         following.due_at = now(session)
+        behind = update(Bisection).where(Bisection.range_key == row.range_key, Bisection.waiting == waiting_for(row))
+        session.execute(behind.values(waiting=waiting_for(following)))
+        if following.waiting == waiting_for(following):
+            following.waiting = None
+
+
+def waiting_for(leader: Bisection) -> str:
+    return f"Waiting to share the builds of bisection {leader.id}, over the same range."
 
 
 def missing_worker(session: Session, row: Bisection) -> str | None:

@@ -6,14 +6,16 @@ from lastgood.store.tables.bisections import Bisection, Report, ReportLink, Stat
 from lastgood.store.tables.ledger import Entry, LedgerCase, LedgerPair, PendingUpload
 from lastgood.store.tables.outbox import Lane, Message, MessageLink
 from lastgood.store.tables.web import SignIn
-from lastgood.store.tables.work import Build, BuildState, Purpose, Run, RunState, Worker
+from lastgood.store.tables.work import Build, BuildState, ConfigPart, Launch, Purpose, Run, RunState, Worker
 
 __all__ = [
     "Bisection",
     "Build",
     "BuildState",
+    "ConfigPart",
     "Entry",
     "Lane",
+    "Launch",
     "LedgerCase",
     "LedgerPair",
     "Message",

@@ -35,6 +35,8 @@ class Purpose(StrEnum):
     SEARCH = "search"
     FOLLOW_UP = "follow_up"
     LAYERS = "layers"
+    CONTROL = "control"
+    DIAGNOSE = "diagnose"
 
 
 class BuildState(StrEnum):
@@ -88,6 +90,10 @@ class Run(Table):
     worker: Mapped[str | None]
     lease: Mapped[str | None]
     lease_until: Mapped[float | None]
+    # The name of the token that claimed it. A worker on the database has none.
+    token: Mapped[str | None]
+    # When the sweep first found its lease run out.
+    overdue_since: Mapped[float | None]
     troubles: Mapped[int] = mapped_column(default=0)
     # The end of the running command's output.
     tail: Mapped[str | None] = mapped_column(deferred=True)
@@ -121,9 +127,41 @@ class Worker(Table):
     __tablename__ = "workers"
 
     name: Mapped[str] = mapped_column(primary_key=True)
+    # Its worker's id, new at every start.
+    process: Mapped[str | None]
     queues: Mapped[list[str]]
     device: Mapped[str | None]
     machine: Mapped[str]
+    hardware: Mapped[str | None]
+    # The id of the broker on which it waits for jobs. None while it asks for them.
+    broker: Mapped[str | None]
+    # The parts of its config that are not the service's.
+    differs: Mapped[list[str] | None]
     # Why it is paused.
     trouble: Mapped[str | None]
     seen_at: Mapped[float]
+
+
+class ConfigPart(Table):
+    """The config of the service that started last, for workers on the database to compare theirs with."""
+
+    __tablename__ = "config_parts"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    digest: Mapped[str]
+
+
+class Launch(Table):
+    """One run of a [[launch]] command."""
+
+    __tablename__ = "launches"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    # As the config spells them.
+    queue: Mapped[str]
+    hardware: Mapped[str | None]
+    started_at: Mapped[float]
+    # The worker that came.
+    process: Mapped[str | None]
+    failed_at: Mapped[float | None]
+    error: Mapped[str | None]
