@@ -21,7 +21,7 @@ from lastgood.service import Service
 from lastgood.snapshots.ranges import find_range
 from lastgood.snapshots.snapshot import GUESSED, snapshot_of
 from lastgood.verdicts.commits import suspect_views
-from lastgood.views.bisection import SuspectView
+from lastgood.views.bisection import How, SuspectView
 
 _MOST_PLANS = 20
 
@@ -29,6 +29,8 @@ _MOST_PLANS = 20
 class FirstPair(BaseModel):
     pair: dict[str, str]
     source: Source
+    how: How | None = None
+    binary: dict[str, str] | None = None
 
 
 class Plan(BaseModel):

@@ -15,6 +15,7 @@ from lastgood.store.cases import title_of
 from lastgood.store.tables import Bisection, Purpose, Run, RunState, State
 from lastgood.store.tables.base import digest
 from lastgood.store.tables.work import BUILD_QUEUE
+from lastgood.views.mismatch import Mismatch
 from lastgood.views.verdict import CommitView, MishapView, VerdictView
 from lastgood.views.words import count_words, duration_words
 
@@ -103,6 +104,8 @@ class BisectionSummary(BaseModel):
     variant: str | None
     good: dict[str, str] | None
     bad: dict[str, str] | None
+    given_good: dict[str, str] | None = Field(None, description="As it was given, which may be off the branch.")
+    given_bad: dict[str, str] | None = None
     priority: int
     waiting: str | None = Field(description="What it waits for, if anything.")
     stalled: bool = Field(False, description="What it waits for may not come by itself.")
@@ -127,6 +130,7 @@ class BisectionSummary(BaseModel):
 
 class BisectionView(BisectionSummary):
     finding: dict[str, Any] | None
+    mismatch: Mismatch | None = Field(None, description="Set when the bad pair fails steadily, but not as reported.")
     assumed: list[str]
     suspects: list[SuspectView]
     steering: list[SteerView] = []

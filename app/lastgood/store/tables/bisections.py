@@ -40,6 +40,8 @@ class Report(Table):
     # The masked log's key in the file store, until it expires.
     log: Mapped[str | None]
     parsed: Mapped[dict[str, Any]]
+    # What the sender said beside the log, and the file's name.
+    fields: Mapped[dict[str, Any] | None]
     source_url: Mapped[str | None]
     created_at: Mapped[float]
 
@@ -80,6 +82,10 @@ class Bisection(Table):
     variant: Mapped[str | None]
     # None until the bad pair shows a failure, when the report described none.
     finding: Mapped[dict[str, Any] | None]
+    # How the bad pair fails, if not as reported.
+    mismatch: Mapped[dict[str, Any] | None]
+    # Python that is run in place of a test of the config.
+    script: Mapped[str | None] = mapped_column(deferred=True)
     rate: Mapped[float | None]
     source_url: Mapped[str | None]
 
@@ -88,6 +94,10 @@ class Bisection(Table):
     asked_bad: Mapped[dict[str, str]]
     start: Mapped[dict[str, str] | None] = mapped_column("start_pair")
     end: Mapped[dict[str, str] | None] = mapped_column("end_pair")
+    # The older pair as it was given, where that lies off the branch and `start` is its merge base, or older still.
+    given_start: Mapped[dict[str, str] | None]
+    # The ranges of all its reports, once they differ.
+    asked_ranges: Mapped[list[Any] | None]
     open_ended: Mapped[bool] = mapped_column(default=False)
     range_key: Mapped[str] = mapped_column(index=True)
     # By repository, the depths of the ends; and of the commits blamed, once there are any.
@@ -96,6 +106,9 @@ class Bisection(Table):
     assumed: Mapped[list[str]] = mapped_column(default=list)
     # Set when its range, once known, turned out to overlap another's. That one answers for it.
     joined_id: Mapped[int | None] = mapped_column(ForeignKey("bisections.id"))
+    # The earlier bisections that its culprit would answer for, and the later one that answers for it.
+    replaces: Mapped[list[Any] | None]
+    superseded_by: Mapped[int | None]
 
     priority: Mapped[int] = mapped_column(default=0)
     # Started by results and not by a person, so within the daily budget.
@@ -151,6 +164,19 @@ class Bisection(Table):
     @property
     def bad(self) -> dict[str, str] | None:
         return self.end if self.goal is Goal.BREAK else self.start
+
+    @property
+    def given_good(self) -> dict[str, str] | None:
+        return (self.goal is Goal.BREAK and self.given_start) or self.good
+
+    @property
+    def given_bad(self) -> dict[str, str] | None:
+        return (self.goal is Goal.FIX and self.given_start) or self.bad
+
+    @property
+    def is_refused(self) -> bool:
+        """Its versions turned out to be wrong after it was accepted. That concerns only its sender."""
+        return self.state is State.ERROR and self.span is None
 
     @property
     def deed(self) -> str:
