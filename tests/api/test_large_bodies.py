@@ -64,11 +64,12 @@ def test_body_past_the_limit_is_refused_declared_or_packed(plain_project, monkey
 def test_only_workers_on_their_own_routes_are_free_of_the_limits(plain_project):
     project = plain_project.configure(more="[limits]\nrequests_per_minute = 1")
     with project.service.database.write() as session:
-        sender = project.client(create_token(session, "ci", Scope.SUBMIT))
+        sender, worker = (create_token(session, scope, scope) for scope in (Scope.SUBMIT, Scope.WORK))
 
-    def twice(api, path):
+    def twice(token, path):
+        api = project.client(token)
         return [api.put(path, headers={"Content-Length": str(2**32)}).status_code for _ in range(2)]
 
-    assert twice(project.client(), f"{middleware.WORKER_ROUTES}nothing") == [404, 404]
+    assert twice(worker, f"{middleware.WORKER_ROUTES}nothing") == [404, 404]
     assert twice(sender, f"{middleware.WORKER_ROUTES}nothing") == [413, 429]
-    assert twice(project.client(), "/api/v1/nothing") == [413, 429]
+    assert twice(worker, "/api/v1/nothing") == [413, 429]

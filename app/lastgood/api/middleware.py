@@ -11,9 +11,10 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import dataclass, field
 
+from anyio import CapacityLimiter
+from anyio.to_thread import run_sync
 from fastapi import HTTPException
 from sqlalchemy.exc import OperationalError
-from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.responses import Response
@@ -34,9 +35,10 @@ _TOKEN_ADVICE = (
     "Send `Authorization: Bearer TOKEN`, or for a command set LASTGOOD_TOKEN. `lastgood token create NAME` makes one."
 )
 _GUARDED = ("/api/", "/metrics")
-# Builds of gigabytes pass through these, and a fleet's heartbeats must never be turned away.
+# Builds of gigabytes are put there, and a fleet's heartbeats must never be turned away.
 WORKER_ROUTES = "/api/v1/work/"
 _BLOCK_BYTES = 2**20
+_IDENTIFYING_THREADS = 8
 _MINUTE = 60.0
 
 
@@ -65,6 +67,8 @@ class AdmissionMiddleware:
         self._service = service
         self._trusted = trusted
         self._allowances: dict[str, _Allowance] = {}
+        # Threads of its own, so that a heartbeat gets in while the usual ones all wait for the database's writer.
+        self._identifying = CapacityLimiter(_IDENTIFYING_THREADS)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -74,7 +78,7 @@ class AdmissionMiddleware:
         refusal = await self._admit(scope, headers) if scope["path"].startswith(_GUARDED) else None
         caller = scope.get("state", {}).get("caller")
         length = headers.get("content-length", "")
-        if refusal or (caller and _is_working(scope, caller)):
+        if refusal or (caller and _is_working(scope, caller) and scope["method"] == "PUT"):
             await (refusal or self._app)(scope, receive, send)
         elif length.isascii() and length.isdigit() and int(length) > MAX_BODY_BYTES:
             await problem(413, _TOO_LARGE)(scope, receive, send)
@@ -87,10 +91,9 @@ class AdmissionMiddleware:
 
     async def _admit(self, scope: Scope, headers: Headers) -> Response | None:
         scheme, _, secret = headers.get("authorization", "").partition(" ")
+        bearer = secret.strip() if scheme.lower() == "bearer" else None
         try:
-            caller = self._trusted or await run_in_threadpool(
-                identify, self._service, secret.strip() if scheme.lower() == "bearer" else None
-            )
+            caller = self._trusted or await run_sync(identify, self._service, bearer, limiter=self._identifying)
         except OperationalError as error:
             return unavailable(error)
         if caller is None:
@@ -106,7 +109,7 @@ class AdmissionMiddleware:
 
 
 def _is_working(scope: Scope, caller: Caller) -> bool:
-    return scope["path"].startswith(WORKER_ROUTES) and caller.scope not in (tokens.Scope.READ, tokens.Scope.SUBMIT)
+    return scope["path"].startswith(WORKER_ROUTES) and caller.scope is tokens.Scope.WORK
 
 
 def _limited(receive: Receive) -> Receive:
@@ -130,7 +133,7 @@ async def _unpacked(request: Request) -> AsyncGenerator[Message, None]:
         packed.seek(0)
         try:
             with gzip.open(packed) as body:
-                while block := await run_in_threadpool(body.read, _BLOCK_BYTES):
+                while block := await run_sync(body.read, _BLOCK_BYTES):
                     yield {"type": "http.request", "body": block, "more_body": True}
         except (gzip.BadGzipFile, EOFError, zlib.error):
             raise HTTPException(

@@ -9,10 +9,11 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from lastgood.service.callers import identify
+from lastgood.store.tokens import Scope
 from lastgood.web.rendering import render
 from lastgood.web.routing import go_to, page_router
 from lastgood.web.sign_ins import COOKIE_SECONDS, begin_sign_in, end_sign_in, redeem_link
-from lastgood.web.visits import Anyone, AnyonesForm, ReadersForm, Visit, cookie_name
+from lastgood.web.visits import Anyone, AnyonesForm, Visit, cookie_name
 
 router = page_router()
 
@@ -35,14 +36,18 @@ def sign_in_page(visit: Anyone, code: str = "", wanted: Annotated[str, Query(ali
 @router.post("/sign-in")
 def sign_in(visit: AnyonesForm) -> Response:
     token, wanted = visit.entered("token").strip(), visit.entered("next")
-    if token and (caller := identify(visit.service, token)):
+    caller = identify(visit.service, token) if token else None
+    if caller and caller.scope.allows(Scope.READ):
         return _signed_in(visit, begin_sign_in(visit.service, caller.name, caller.scope, token), wanted)
     problem = "That token is unknown, or has been revoked. Check it, or make a new one."
+    if caller:
+        problem = "A work token is only for `lastgood worker --url`. Sign in with a read, submit or admin token."
     return render(visit, "sign_in.html", HTTPStatus.FORBIDDEN, wanted=wanted, problem=problem)
 
 
 @router.post("/sign-out")
-def sign_out(visit: ReadersForm) -> Response:
+def sign_out(visit: AnyonesForm) -> Response:
+    """Any tab may ask, however old its form is. Other sites may not."""
     end_sign_in(visit.service, visit.cookie or "")
     response = go_to("/sign-in")
     response.delete_cookie(cookie_name(visit.request))
