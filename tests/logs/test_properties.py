@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from lastgood.logs import Rules, as_json, clean_text, read, same_failure
 from lastgood.logs.formats import reader_types
 from lastgood.logs.notes import Notes
-from lastgood.logs.sieve import SHORT_TEXT, cued_lines
+from lastgood.logs.sieve import FOLD, cued_lines
 
 SAMPLES = [path.read_text() for path in sorted(Path(__file__).with_name("samples").glob("*.txt"))]
 CUES = sorted({cue for reader_type in reader_types() for cue in reader_type(Notes(Rules())).cues})
@@ -49,13 +49,11 @@ def test_any_bytes_give_text_that_can_be_stored(data):
 
 @quick
 @given(st.lists(fragments.filter(lambda fragment: fragment != "\ud800"), max_size=30).map("".join))
-def test_sieve_finds_the_same_lines_in_short_and_long_texts(text):
-    flags = {cue: 1 << index % 60 for index, cue in enumerate(CUES)}
-    assert cued_lines(text + "\n" + "#" * SHORT_TEXT, flags) == cued_lines(text, flags)
-
-
-def test_every_cue_can_be_found():
-    assert [cue for cue in CUES if len(cue.encode()) < 4 or not cued_lines(cue, {cue: 1})] == []
+def test_sieve_finds_the_lines_that_a_plain_search_finds(text):
+    flags = {cue: 1 << index for index, cue in enumerate(CUES)}
+    lines = [f"\n{line}\n".encode().translate(FOLD) for line in text.split("\n")]
+    found = [sum(flag for cue, flag in flags.items() if cue.encode().translate(FOLD) in line) for line in lines]
+    assert cued_lines(text, flags) == {index: flag for index, flag in enumerate(found) if flag}
 
 
 def test_failures_read_the_same_below_a_long_log():

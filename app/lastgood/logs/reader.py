@@ -28,7 +28,7 @@ class Turn(IntEnum):
 class Reader(ABC):
     """Is shown the first line and those that hold one of its cues, and writes what they say into the notes."""
 
-    # Four bytes or longer, in any letter case, with any digit for every digit, and "\n" for the edge of the line.
+    # In any letter case, with any digit for every digit, and "\n" for the edge of the line.
     # They are looked up anew for every chunk, so a reader that has seen enough can drop some.
     cues: tuple[str, ...] = ()
     turn = Turn.MESSAGES
