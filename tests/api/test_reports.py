@@ -55,7 +55,7 @@ def test_reports_share_a_bisection_only_when_case_and_range_meet(project):
 
     first = submit(0, 6)
     assert submit(4, 9) == first
-    assert len({first, submit(6, 9), submit(0, 6, dtype="bf16"), submit(0, 6, model="vgg")}) == 4
+    assert len({first, submit(9, 12), submit(0, 6, dtype="bf16"), submit(0, 6, model="vgg")}) == 4
 
 
 def test_culprit_outside_a_new_range_is_not_its_answer(plain_project):

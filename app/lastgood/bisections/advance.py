@@ -13,9 +13,9 @@ from sqlalchemy.orm import Session
 
 from lastgood import search
 from lastgood.bisections.decide import STORED_VERDICT, Conclude, Queue, decide
-from lastgood.bisections.joining import settle_range
 from lastgood.bisections.lifecycle import begin, finish
-from lastgood.bisections.reproduce import Settled
+from lastgood.bisections.range_changes import range_change
+from lastgood.bisections.settled import Settled
 from lastgood.errors import InputError
 from lastgood.history.mirror import complaint_of
 from lastgood.ledger import take_verdict, verdict_depths
@@ -25,7 +25,7 @@ from lastgood.scheduling.daily_budget import held_back
 from lastgood.scheduling.range_leader import call_next, leader_before, missing_worker, waiting_for
 from lastgood.search.records import Probe, Verdict
 from lastgood.service import Service
-from lastgood.snapshots.ranges import Span, find_range, span_of
+from lastgood.snapshots.ranges import Span, span_of
 from lastgood.snapshots.snapshot import Snapshot, snapshot_of
 from lastgood.store.builds import build_key, known_recipe
 from lastgood.store.database import now
@@ -78,11 +78,9 @@ def advance_next(service: Service, only: frozenset[int] | None = None) -> bool:
 def _advance(service: Service, row: Bisection, only: frozenset[int] | None) -> None:
     if not row.state.is_active:
         _look_upstream(service, row)
-    elif row.span is None:
-        found = find_range(service, row.asked_good, row.asked_bad, row.goal)
+    elif change := range_change(service, row):
         with _changing(service, row) as (session, current):
-            settle_range(session, current, found)
-            announce(service.config, session, current)
+            change(session, current)
     elif not _must_wait(service, row, only):
         snapshot = snapshot_of(service, row)
         match decide(service, snapshot):
@@ -94,6 +92,7 @@ def _advance(service: Service, row: Bisection, only: frozenset[int] | None) -> N
                 with _changing(service, row) as (session, current):
                     settled.apply(current)
                     current.touch(now(session))
+                    announce(service.config, session, current)
 
 
 @contextmanager

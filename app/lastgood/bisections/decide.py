@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from pydantic import TypeAdapter
 
 from lastgood import search
-from lastgood.bisections.reproduce import Attempt, Settled, reproduce
+from lastgood.bisections.other_reports import before_verdict
+from lastgood.bisections.reproduce import Attempt, reproduce
+from lastgood.bisections.settled import Settled
 from lastgood.errors import InputError
 from lastgood.search.records import Kind, Probe, Probes, Source, Stuck, Verdict
 from lastgood.service import Service
@@ -43,12 +45,12 @@ def decide(service: Service, snapshot: Snapshot) -> Queue | Settled | Conclude:
     row, space = snapshot.row, snapshot.candidates.space
     if row.found:
         return _follow_up(service, snapshot, STORED_VERDICT.validate_python(row.found))
-    match reproduce(service.config, snapshot):
+    match reproduce(service, snapshot):
         case Settled() as settled:
             return settled
-        case Attempt(trying):
-            bad = snapshot.candidates.pair(row.bad or {})
-            probe = Probe(bad, Source.FETCHED if bad in snapshot.terms.ready else Source.BUILT)
+        case Attempt(commits, trying):
+            pair = snapshot.candidates.pair(commits)
+            probe = Probe(pair, Source.FETCHED if pair in snapshot.terms.ready else Source.BUILT)
             return Queue(Purpose.REPRODUCE, () if snapshot.unfinished else (probe,), trying=trying)
     match search.next_step(space, snapshot.evidence, snapshot.terms):
         case Probes() as step:
@@ -56,6 +58,8 @@ def decide(service: Service, snapshot: Snapshot) -> Queue | Settled | Conclude:
         case Stuck() as stuck:
             raise InputError(_cannot_work(service, next(run for run in snapshot.runs if run.id == stuck.run)))
         case verdict:
+            if first := before_verdict(service, snapshot, verdict):
+                return first
             follows = service.config.search.follow_up and verdict.kind is Kind.CULPRIT
             return Conclude(verdict, describe_verdict(service, snapshot, verdict), final=not follows)
 

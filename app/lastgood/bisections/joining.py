@@ -1,77 +1,74 @@
-"""A second report of a failure joins the bisection that already searches for it."""
+"""A second report of a failure joins the bisection that already searches for it. Nothing here asks git."""
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
-from sqlalchemy import select, update
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from lastgood.bisections.lifecycle import hand_over, resume
-from lastgood.search.records import Goal, Kind
-from lastgood.snapshots.ranges import Range, overlap
-from lastgood.store.bulk import one_of
+from lastgood.bisections.lifecycle import resume
+from lastgood.bisections.relations import relation_to
+from lastgood.bisections.widening import AskedRange, asked_ranges, ends_of, move_range, set_asked_ranges
+from lastgood.config.schema import Config
+from lastgood.search.records import Goal, Kind, Outcome
+from lastgood.snapshots.ranges import Range
 from lastgood.store.database import now
-from lastgood.store.tables import Bisection, ReportLink
-from lastgood.store.tables.bisections import ABANDONED
+from lastgood.store.tables import Bisection, Run, State
+from lastgood.verdicts.superseding import supersede, update_superseded
+from lastgood.views.words import pair_words
+
+_BLAME_THE_GOOD_PAIR = (Kind.ENVIRONMENT, Kind.FLAKY)
 
 
-def settle_range(session: Session, row: Bisection, found: Range) -> None:
-    """Give a range to a bisection that was accepted before the mirrors were there."""
-    twin = twin_among(joinable(session, [row])[row.identity], row, found)
-    if twin and twin.span:
-        join(twin, row, now(session))
-        hand_over(session, row, twin)
-        linked = select(ReportLink.report_id).where(ReportLink.bisection_id == twin.id)
-        moved = update(ReportLink).where(ReportLink.bisection_id == row.id, ReportLink.report_id.not_in(linked))
-        session.execute(moved.values(bisection_id=twin.id))
-    else:
-        set_range(row, found)
-        row.waiting = None
-        row.touch(now(session))
-
-
-def set_range(row: Bisection, found: Range) -> None:
-    ends = found.ends
-    row.start, row.end, row.open_ended = dict(ends.start), dict(ends.end), ends.open_ended
-    row.range_key, row.span, row.assumed = found.key, found.span, [*row.assumed, *ends.assumed]
-
-
-def joinable(session: Session, rows: Sequence[Bisection]) -> dict[str, list[Bisection]]:
-    """The other bisections of the same failures, by identity and newest first."""
-    alike = one_of(session, Bisection.identity, {row.identity for row in rows}), Bisection.state.not_in(ABANDONED)
-    others = defaultdict(list)
-    for other in session.scalars(select(Bisection).where(*alike).order_by(Bisection.id.desc())):
-        if other not in rows:
-            others[other.identity].append(other)
-    return others
+def is_compared(others: Sequence[Bisection], found: Range) -> bool:
+    return all(relation_to(found, other) for other in others if other.span)
 
 
 def twin_among(others: Sequence[Bisection], row: Bisection, found: Range | None) -> Bisection | None:
-    asked_alike = None
-    for other in others:
-        if found and other.span:
-            # A culprit outside the new range cannot be the answer to it.
-            overlaps = overlap(found.span, other.blamed_span or other.span)
-            if other.range_key == found.key or (overlaps and not _corrects(row, found, other)):
-                return other
-        elif (other.asked_good, other.asked_bad) == (row.asked_good, row.asked_bad):
-            asked_alike = asked_alike or other
-    return asked_alike
+    """The one of `others` that answers for `row`, which is not stored yet or has only now got its range."""
+    others = [other for other in others if other.state is not State.ERROR]
+    if found:
+        same = [other for other in others if other.range_key == found.key]
+        twins = same or [other for other in others if other.span and _answers(other, row, found)]
+        if twins:
+            return twins[0]
+    alike = (other for other in others if (other.asked_good, other.asked_bad) == (row.asked_good, row.asked_bad))
+    return next((other for other in alike if not other.span or (not found and _cannot_have_moved(other))), None)
 
 
-def _corrects(row: Bisection, found: Range, other: Bisection) -> bool:
-    """Whether a person has given another pair for the one end that the other's "no commit is at fault" rests on."""
+def _cannot_have_moved(other: Bisection) -> bool:
+    """Whether the same versions surely mean the same history, where git has had no time to say."""
+    newer = other.asked_bad if other.goal is Goal.BREAK else other.asked_good
+    return bool(newer) and all((other.end or {}).get(name, "").startswith(sha.lower()) for name, sha in newer.items())
+
+
+def _answers(other: Bisection, row: Bisection, found: Range) -> bool:
+    relation = relation_to(found, other)
+    if not relation:
+        return False
+    is_repeat = any(asked.range.key == found.key for asked in asked_ranges(other))
+    if other.culprit:
+        return relation.culprit_at_end and (is_repeat or not relation.culprit_at_start)
+    return is_repeat or (relation.covering is not None and not _corrects(row, relation.covering, other))
+
+
+def _corrects(row: Bisection, covering: Range, other: Bisection) -> bool:
+    """Whether a person has given another pair for the end that the other's verdict, which blames nobody, rests on."""
     if row.automatic:
         return False
-    good, bad = (found.ends.start, found.ends.end)[:: 1 if row.goal is Goal.BREAK else -1]
-    if other.verdict_kind in (Kind.ENVIRONMENT, Kind.FLAKY):
-        return bool(row.asked_good) and good != other.good
-    return other.verdict_kind is Kind.NOT_REPRODUCED and bool(row.asked_bad) and bad != other.bad
+    if other.verdict_kind in _BLAME_THE_GOOD_PAIR:
+        return bool(row.asked_good) and row.given_good != other.given_good
+    if other.verdict_kind is Kind.INCONCLUSIVE:
+        return bool(row.asked_good) and row.good != other.good and covering.key != other.range_key
+    return other.verdict_kind is Kind.NOT_REPRODUCED and bool(row.asked_bad) and row.given_bad != other.given_bad
 
 
-def join(twin: Bisection, row: Bisection, moment: float) -> None:
+def join(session: Session, twin: Bisection, row: Bisection, found: Range | None, reports: Sequence[int]) -> None:
+    moment = now(session)
+    if found and twin.span:
+        _take_range(session, twin, row, found, reports)
     twin.priority = max(twin.priority, row.priority)
     twin.automatic = twin.automatic and row.automatic
     twin.source_url = twin.source_url or row.source_url
@@ -83,3 +80,52 @@ def join(twin: Bisection, row: Bisection, moment: float) -> None:
         twin.touch(moment)
     # A finished one looks again for reverts and relands upstream.
     twin.due_at = moment
+
+
+def _take_range(session: Session, twin: Bisection, row: Bisection, found: Range, reports: Sequence[int]) -> None:
+    asked, ours = asked_ranges(twin), replace(AskedRange.of(row), reports=tuple(reports))
+    relation = relation_to(found, twin)
+    if twin.culprit or any(one.ends == ours.ends for one in asked):
+        return
+    if found.key == twin.range_key and row.given_start:
+        # Another commit of a release branch has the same merge base, and may pass where the first did not.
+        set_asked_ranges(twin, [*asked, ours])
+        twin.given_start = row.given_start
+        if twin.verdict_kind in _BLAME_THE_GOOD_PAIR:
+            resume(twin, now(session))
+        twin.touch(now(session))
+    elif not twin.verdict and relation and relation.covering:
+        set_asked_ranges(twin, [*asked, ours])
+        twin.touch(now(session))
+        _widen(session, twin, ours, relation.covering)
+
+
+def _widen(session: Session, twin: Bisection, asked: AskedRange, covering: Range) -> None:
+    """The start always moves. The end moves only for a person, while no run has shown that it is far enough."""
+    breaks = twin.goal is Goal.BREAK
+    ends, span = covering.ends, covering.span
+    if ends.end.keys() != (twin.end or {}).keys() or not twin.span:
+        return
+    shown = Run.bisection_id == twin.id, Run.outcome == (Outcome.FAIL if breaks else Outcome.PASS), ~Run.retracted
+    if not (asked.bad_owed if breaks else asked.good_owed) or session.scalar(select(exists().where(*shown))):
+        ends = replace(ends, end=twin.end or {})
+        span = {name: [low, twin.span[name][1]] for name, (low, _) in span.items()}
+    if ends != ends_of(twin) and all(low <= high for low, high in span.values()):
+        note = f"Another report has moved the range: from {pair_words(ends.start)} to {pair_words(ends.end)}."
+        move_range(session, twin, Range(replace(ends, assumed=(note,)), span))
+
+
+def take_place(session: Session, config: Config, row: Bisection, found: Range, others: Sequence[Bisection]) -> None:
+    """`row` answers for a report over `found`. It replaces errors now, and other verdicts once it has a culprit."""
+    replaced = set(row.replaces or ())
+    for other in others:
+        relation = relation_to(found, other)
+        if other is row or other.superseded_by:
+            continue
+        if other.is_refused or (other.state is State.ERROR and relation and relation.same_history):
+            supersede(config, session, other, row)
+        elif relation and relation.same_history and not relation.follows and not other.culprit:
+            replaced.add(other.id)
+    if replaced != set(row.replaces or ()):
+        row.replaces = sorted(replaced)
+        update_superseded(config, session, row)

@@ -23,6 +23,8 @@ def begin(row: Bisection) -> None:
 
 def resume(row: Bisection, moment: float) -> None:
     """Search on from its runs. A verdict that is out stays so, unless the search now comes to another."""
+    if row.state is State.ERROR:
+        row.superseded_by = None
     if not row.state.is_active:
         row.state = State.RUNNING
     row.found = row.error = row.finished_at = None

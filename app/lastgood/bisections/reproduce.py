@@ -2,44 +2,34 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
-from lastgood.config.schema import Config
+from lastgood.bisections.settled import Settled, setting
+from lastgood.history.mirrors import Commits
 from lastgood.logs import FailureKind
 from lastgood.search.records import Outcome
+from lastgood.service import Service
 from lastgood.snapshots.candidates import rule_of
 from lastgood.snapshots.snapshot import Snapshot
-from lastgood.store.tables import Bisection, Purpose
+from lastgood.store.tables import Purpose
 
 
 @dataclass(frozen=True)
 class Attempt:
-    """Run the bad pair with these values."""
+    """Run this pair, with these values for what its case leaves open."""
 
-    trying: dict[str, str]
-
-
-@dataclass(frozen=True)
-class Settled:
-    values: dict[str, str]
-    finding: dict[str, Any] | None
-    note: str
-
-    def apply(self, row: Bisection) -> None:
-        for name, value in self.values.items():
-            setattr(row, name, value)
-        row.finding = self.finding or row.finding
-        row.assumed = [*row.assumed, self.note]
+    pair: Commits
+    trying: dict[str, str] = field(default_factory=dict)
 
 
-def reproduce(config: Config, snapshot: Snapshot) -> Attempt | Settled | None:
+def reproduce(service: Service, snapshot: Snapshot) -> Attempt | Settled | None:
     """The next step, or None once the search proper can go on."""
     row = snapshot.row
     open_fields = {
         name: values
-        for name, values in rule_of(config, row.test).try_values.items()
+        for name, values in rule_of(service.config, row.test).try_values.items()
         if values and not getattr(row, name)
     }
     done = [run for run in snapshot.runs if run.outcome and not run.retracted]
@@ -48,26 +38,22 @@ def reproduce(config: Config, snapshot: Snapshot) -> Attempt | Settled | None:
         if not _is_vague(row.finding):
             return None
         if failed and not _is_vague(failed.finding):
-            return Settled(
-                {}, failed.finding, f"The failure searched for is the one of run {failed.id}, on the bad pair."
+            return setting(
+                f"The failure searched for is the one of run {failed.id}, on the bad pair.", finding=failed.finding
             )
-        return None if done else Attempt({})
+        return None if done else Attempt(row.bad or {})
 
     options: list[dict[str, str]] = [
         dict(zip(open_fields, values, strict=True)) for values in product(*open_fields.values())
     ]
     if failed:
-        return Settled(
-            failed.trying, None, f"The failure shows with {_words(failed.trying)}, which the report left open."
-        )
+        return setting(f"The failure shows with {_words(failed.trying)}, which the report left open.", **failed.trying)
     tried = [run.trying for run in done if run.purpose is Purpose.REPRODUCE]
     untried = [option for option in options if option not in tried]
     # A slowdown cannot be told from one run, so the first values serve.
     if untried and not row.measures and all(run.outcome is not Outcome.UNBUILDABLE for run in done):
-        return Attempt(untried[0])
-    return Settled(
-        options[0], None, f"The report left it open, and no run settled it, so {_words(options[0])} is assumed."
-    )
+        return Attempt(row.bad or {}, untried[0])
+    return setting(f"The report left it open, and no run settled it, so {_words(options[0])} is assumed.", **options[0])
 
 
 def _is_vague(finding: dict[str, Any] | None) -> bool:

@@ -22,7 +22,9 @@ class Ends:
     end: Commits
     # Nobody gave a start: it is only how far back the search may step.
     open_ended: bool
-    assumed: tuple[str, ...]
+    assumed: tuple[str, ...] = ()
+    # The older pair as it was given, where that is not `start`.
+    given_start: Commits | None = None
 
 
 def complete(
@@ -47,6 +49,16 @@ def complete(
         if mirror.name not in given:
             take(mirror, _missing(mirrors, mirror, commits, moment))
     return {mirror.name: commits[mirror.name] for mirror in mirrors}, assumed
+
+
+def extended(mirrors: Mirrors, commits: Commits) -> dict[str, str]:
+    """A stored pair for today's config: with a commit for each new repository, and none for those that are gone."""
+    pair = {mirror.name: commits[mirror.name] for mirror in mirrors if mirror.name in commits}
+    moment = max(mirrors[name].time(sha) for name, sha in pair.items())
+    for mirror in mirrors.holders_first():
+        if mirror.name not in pair:
+            pair[mirror.name] = _missing(mirrors, mirror, pair, moment).sha
+    return {mirror.name: pair[mirror.name] for mirror in mirrors}
 
 
 def _given(mirrors: Mirrors, mirror: Mirror, written: str, commits: Commits, older: bool) -> Version:
@@ -87,11 +99,11 @@ def find_ends(mirrors: Mirrors, config: Config, good: Commits, bad: Commits, goa
         start, notes = complete(mirrors, older, first, older=True)
         assumed += notes
     else:
-        start = _far_back(mirrors, end, config.search.step_back)
+        start = far_back(mirrors, end, config.search.step_back)
         assumed.append(
             f"No {first} pair is known, so the search steps back, by {config.search.step_back:,} commits at most."
         )
-    named = {mirrors[name].name for name in older}
+    named, given = {mirrors[name].name for name in older}, dict(start)
     for mirror in mirrors:
         name = mirror.name
         if name in named and start[name] != end[name] and mirror.is_ancestor(end[name], start[name]):
@@ -118,10 +130,16 @@ def find_ends(mirrors: Mirrors, config: Config, good: Commits, bad: Commits, goa
             f"The range holds {size:,} commits, and the limit is {config.limits.range:,}. "
             f"Give a newer {first} pair, or raise limits.range."
         )
-    return Ends(start, end, not older, tuple(assumed))
+    if all(given[name] == start[name] for name in named):
+        return Ends(start, end, not older, tuple(assumed))
+    # A release branch pins commits that are off their branches too, and may build with no others.
+    for mirror in mirrors.holders_first():
+        if mirror.name not in named:
+            given[mirror.name] = mirrors.pinned(mirror, given) or given[mirror.name]
+    return Ends(start, end, not older, tuple(assumed), given)
 
 
-def _far_back(mirrors: Mirrors, end: Commits, limit: int) -> dict[str, str]:
+def far_back(mirrors: Mirrors, end: Commits, limit: int) -> dict[str, str]:
     """The pair that existed `limit` commits before `end`."""
     lines, steps = {}, []
     for mirror in mirrors:

@@ -44,6 +44,11 @@ class Mirrors:
             if not all(FULL_SHA.fullmatch(revision) and mirror.is_published(revision) for revision in revisions):
                 mirror.refresh(since)
 
+    def holds(self, pair: Commits, older: Commits) -> bool:
+        """Whether `pair` is at or after `older` in each repository that both have."""
+        shared = (mirror for mirror in self if mirror.name in pair and mirror.name in older)
+        return all(mirror.is_ancestor(older[mirror.name], pair[mirror.name]) for mirror in shared)
+
     def pinned(self, mirror: Mirror, commits: Commits) -> str | None:
         """The commit of `mirror` that its holder pins in `commits`, on a branch or not."""
         pin = mirror.repo.pinned_by

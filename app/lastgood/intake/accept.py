@@ -24,7 +24,7 @@ from lastgood.notify import announce
 from lastgood.queues.broker import Task
 from lastgood.service import Service
 from lastgood.store.database import now
-from lastgood.store.tables import Bisection, Report, ReportLink
+from lastgood.store.tables import Bisection, Report
 from lastgood.store.tables.base import digest
 
 # How long a sender waits for git. What takes longer is settled afterwards.
@@ -106,9 +106,9 @@ def accept_report(
                 digest=report_digest, log=key, parsed=parsed, source_url=fields.source_url, created_at=now(session)
             )
             session.add(report)
+            session.flush()
         bisections = {}
-        for row, started in start_or_join(session, service.config, usable):
-            session.merge(ReportLink(report_id=report.id, bisection_id=row.id))
+        for row, started in start_or_join(session, service.config, usable, report.id):
             bisections[row.id], is_new = row, is_new or started
             announce(service.config, session, row)
     service.broker.wake(Task.ADVANCE, Task.NOTIFY)

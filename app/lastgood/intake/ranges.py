@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 
+from lastgood.bisections.relations import related
 from lastgood.errors import InputError
 from lastgood.intake.bisection_request import BisectionRequest
 from lastgood.intake.git_timeout import within
@@ -20,12 +22,16 @@ def find_ranges(
     """Each one's range, or what is wrong with it, or None if git needs longer than `git_timeout` seconds."""
     since = time.monotonic()
     keys = [digest(one.good, one.bad, one.goal) for one in requested]
+    by_range = defaultdict(list)
+    for key, one in zip(keys, requested, strict=True):
+        by_range[key].append(one)
     found: dict[str, Range | InputError] = {}
 
     def find_all() -> None:
-        for key, one in dict(zip(keys, requested, strict=True)).items():
+        for key, alike in by_range.items():
             try:
-                found[key] = find_range(service, one.good, one.bad, one.goal, since)
+                bare = find_range(service, alike[0].good, alike[0].bad, alike[0].goal, since)
+                found[key] = related(service, bare, {one.identity for one in alike})
             except InputError as error:
                 found[key] = error
 

@@ -7,15 +7,17 @@ from collections.abc import Sequence
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from lastgood.bisections.joining import join, joinable, set_range, twin_among
+from lastgood.bisections.joining import is_compared, join, take_place, twin_among
 from lastgood.bisections.lifecycle import FIRST_STATE
+from lastgood.bisections.relations import same_failures
+from lastgood.bisections.widening import set_range
 from lastgood.config.schema import Config
 from lastgood.errors import BusyError
 from lastgood.intake.bisection_request import BisectionRequest
 from lastgood.logs import finding_as_json
 from lastgood.snapshots.ranges import Range
 from lastgood.store.database import now
-from lastgood.store.tables import Bisection
+from lastgood.store.tables import Bisection, ReportLink
 from lastgood.store.tables.base import digest
 from lastgood.store.tables.bisections import ACTIVE
 
@@ -49,25 +51,35 @@ def new_bisection(request: BisectionRequest, found: Range | None, moment: float)
 
 
 def start_or_join(
-    session: Session, config: Config, asked: Sequence[tuple[BisectionRequest, Range | None]]
+    session: Session, config: Config, asked: Sequence[tuple[BisectionRequest, Range | None]], report: int | None = None
 ) -> list[tuple[Bisection, bool]]:
-    """For each, the bisection and whether it is new."""
-    rows = [new_bisection(request, found, now(session)) for request, found in asked]
-    others = joinable(session, rows)
+    """For each, the bisection and whether it is new. `report` is the one that asks."""
+    earlier = same_failures(session, {request.identity for request, _ in asked})
     active = session.scalar(select(func.count()).where(Bisection.state.in_(ACTIVE))) or 0
-    answers = []
-    for row, (_, found) in zip(rows, asked, strict=True):
-        if twin := twin_among(others[row.identity], row, found):
-            join(twin, row, now(session))
+    reports = [report] if report else []
+    answers, ranged = [], []
+    for request, found in asked:
+        others = earlier[request.identity]
+        row = new_bisection(request, found, now(session))
+        if twin := twin_among(others, row, found):
+            join(session, twin, row, found, reports)
         elif active >= config.limits.queue:
             raise BusyError(
                 f"{active:,} bisections are queued or running, which is the limit. "
                 "Try again later, cancel some, or raise limits.queue."
             )
         else:
+            if found and not request.automatic and not is_compared(others, found):
+                # Another has come in since git was asked. Its first step asks again, and may then join that one.
+                row, found = new_bisection(request, None, now(session)), None
             session.add(row)
-            others[row.identity].insert(0, row)
+            others.insert(0, row)
             active += 1
         answers.append((twin or row, not twin))
+        ranged += [(twin or row, found)] if found else []
     session.flush()
+    for row, found in ranged:
+        take_place(session, config, row, found, earlier[row.identity])
+    for row, _ in answers if report else ():
+        session.merge(ReportLink(report_id=report, bisection_id=row.id))
     return answers

@@ -67,6 +67,8 @@ def snapshot_of(service: Service, row: Bisection, with_ready: bool = True) -> Sn
         builds = list(session.scalars(select(Build).order_by(Build.used_at.desc()).limit(_RECENT_BUILDS)))
         costs = _costs(session, config, row, builds)
         culprits = _other_culprits(session, row)
+    # Those from before a repository was added or removed are of no use.
+    builds = [build for build in builds if build.pair.keys() == set(candidates.names)]
     corrections = Corrections.model_validate(row.corrections)
     recipe = _likely_recipe(config, row, builds)
     current = {Source.BUILT: recipe, Source.FETCHED: recipe_of(config, Source.FETCHED)}

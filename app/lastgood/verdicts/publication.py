@@ -10,6 +10,7 @@ from lastgood.scheduling.range_leader import call_next
 from lastgood.service import Service
 from lastgood.store.database import now
 from lastgood.store.tables import Bisection
+from lastgood.verdicts.superseding import update_superseded
 from lastgood.views.verdict import VerdictView
 
 
@@ -18,6 +19,7 @@ def publish(service: Service, session: Session, row: Bisection, verdict: Verdict
     row.verdict, row.verdict_kind = verdict.model_dump(mode="json"), verdict.kind
     row.culprit = " ".join(commit.sha for commit in verdict.commits) or None
     row.updated_at = now(session)
+    update_superseded(service.config, session, row)
     announce(service.config, session, row)
     call_next(session, row)
 
@@ -26,4 +28,5 @@ def withdraw(service: Service, session: Session, row: Bisection) -> None:
     """Take the verdict back."""
     row.found = row.verdict = row.verdict_kind = row.culprit = row.blamed_span = None
     drop_verdict(session, row)
+    update_superseded(service.config, session, row)
     announce(service.config, session, row)
