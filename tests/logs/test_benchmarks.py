@@ -1,6 +1,6 @@
 import pytest
 
-from lastgood.logs import Subject, notes, read
+from lastgood.logs import Rules, Subject, notes, read
 
 MISMATCH = """xpu  train dla102
 (I): Detected 512 spills, recompiling the kernel using large GRF mode
@@ -209,3 +209,75 @@ def test_dashboard_table_is_read_by_its_current_status():
 def test_suite_and_dtype_come_from_a_label_a_caption_or_a_heading(table):
     (finding,) = read(table).findings
     assert (finding.model, finding.suite, finding.dtype) == ("timm_nfnet", "torchbench", "float32")
+
+
+def test_performance_row_gives_both_latencies_and_zeros_fail_the_speed_check():
+    timed, failed = read(PERFORMANCE).results
+    assert (timed.kind, timed.latency, timed.eager_latency) == ("performance", 30.5, 38.125)
+    assert (failed.kind, failed.finding.kind, failed.finding.check) == ("performance", "crash", "performance")
+
+
+@pytest.mark.parametrize(
+    ("log", "name", "kind"),
+    [
+        (ACCURACY, "", "accuracy"),
+        ("xpu  eval  a1\npass\nxpu  eval  b2\nSegmentation fault\n", "", "accuracy"),
+        ("xpu  eval  a1\nSegmentation fault\nxpu  eval  b2\n1.2x\n", "", "performance"),
+        ("xpu  eval  a1\nOOM\n", "inductor_xpu_performance_card0.log", "performance"),
+        ("python timm_models.py --performance --only a1\nTypeError: x\n", "", "performance"),
+        ("cpu  train a1\nstep 0 loss 1.0\npass\ncpu  train b2\nstep 0 loss nan\nfail_divergence\n", "", "divergence"),
+        ("t.py::test_a PASSED\nt.py::test_b FAILED\n", "accuracy.log", None),
+    ],
+)
+def test_passes_and_failures_of_one_run_have_one_kind(log, name, kind):
+    assert {result.kind for result in read(log, name=name).results} == {kind}
+
+
+@pytest.mark.parametrize("above", ["", "Some words first.\n" * 9], ids=["file", "within a log"])
+def test_comment_does_not_end_a_table(above):
+    table = 'name,float32\na,pass\n# see the 5" screen\nb,fail_accuracy\n#c,pass\nd,pass\n'
+    assert outcomes(above + table) == [("a", True, None), ("b", False, None), ("d", True, None)]
+
+
+def test_slowdown_of_only_the_eager_run_is_the_eager_case():
+    table = "Model | Inductor ratio | Eager ratio\n--|--|--\na | 1.0 | 0.8\nb | 0.7 | 0.6\n"
+    assert [(it.variant, it.details["ratio"]) for it in read(table).findings] == [("eager", 0.8), (None, 0.7)]
+
+
+def checked(*rows):
+    return "".join(f"{model:34}  {words}\n" for model, words in rows)
+
+
+def test_of_the_checks_against_expected_accuracy_only_fail_is_a_failure():
+    reading = read(
+        checked(
+            ("a", "PASS"),
+            ("b", "XFAIL"),
+            ("c", "FAIL:     accuracy=fail_accuracy, expected=pass"),
+            ("d", "IMPROVED: accuracy=pass, expected=fail_to_run"),
+            ("e", "FAIL_BUT_FLAKY: accuracy=fail_to_run, expected=pass"),
+            ("f", "MISSING_EXPECTED: accuracy=fail_to_run, expected=None"),
+        )
+        + "\nError: 1 models have accuracy status regressed:\n    c\n"
+    )
+    assert [(it.model, it.passed, it.kind) for it in reading.results] == [
+        ("a", True, "accuracy"),
+        ("c", False, "accuracy"),
+        ("d", True, "accuracy"),
+    ]
+
+
+def test_more_graph_breaks_than_expected_are_found_again_in_a_run_that_only_counts_them():
+    rows = ("a", "PASS"), ("b", "FAIL:    graph_breaks=7, expected=5"), ("c", "IMPROVED: graph_breaks=0, expected=1")
+    reading = read(checked(*rows))
+    assert [(it.kind, it.passed) for it in reading.results] == [("graph_breaks", it) for it in (True, False, True)]
+    rules = Rules().for_rerun(reading.findings[0])
+    reruns = [read(f"cpu  eval  b\npass\ngraph_breaks={count}\n", rules).findings for count in (5, 6)]
+    assert [[finding.kind for finding in findings] for findings in reruns] == [[], ["graph_breaks"]]
+
+
+def test_bare_pass_belongs_to_the_script_that_the_log_shows_running():
+    command = "+ python benchmarks/dynamo/check_{}.py --actual out/training_torchbench.csv\n"
+    log = "".join(command.format(script) + checked(("a", "PASS")) for script in ("accuracy", "graph_breaks"))
+    assert [(it.kind, it.mode) for it in read(log).results] == [("accuracy", "training"), ("graph_breaks", "training")]
+    assert read(checked(("a", "PASS"))).results[0].is_kind_open

@@ -288,6 +288,10 @@ def test_error_at_the_end_of_one_huge_line_is_found():
         + traceback("OSError: x"),
         "xpu  eval  dla102\n" + traceback("RuntimeError: No XPU devices are available.") + "eager_fail_to_run",
         "fatal: unable to access 'https://example.test/a.git/': Could not resolve host: example.test",
+        traceback("ConnectionRefusedError: [Errno 111] Connection refused")
+        + CHAINED
+        + traceback("huggingface_hub.errors.LocalEntryNotFoundError: Please check your connection"),
+        traceback("requests.exceptions.HTTPError: 403 Client Error: Forbidden for url: https://hub.test/a.bin"),
         "fetching\nCould not resolve host: example.test\n",
         "a.cpp:9:1: fatal error: error writing to /tmp/cc.s: No space left on device",
     ],
@@ -300,6 +304,10 @@ def test_warning_about_the_network_does_not_blame_the_machine_for_a_later_error(
     reading = read("WARNING: Retrying after: Network is unreachable\n" + traceback("TypeError: real"))
     assert reading.failed
     assert reading.machine_trouble is None
+
+
+def test_refused_connection_between_ranks_may_be_a_commits_fault():
+    assert read(traceback("ConnectionRefusedError: [Errno 111] Connection refused")).machine_trouble is None
 
 
 def test_operators_noise_is_not_read():

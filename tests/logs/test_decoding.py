@@ -33,7 +33,7 @@ def test_crlf_that_is_split_between_blocks_is_one_newline():
 
 
 def test_stray_bytes_refuse_nothing():
-    (finding,) = read(io.BytesIO(b"\xff\xfe\x80 start\n" + LOG.encode() + b"\0\0\xc3")).findings
+    (finding,) = read(io.BytesIO(b"\xff\x80 start\n" + LOG.encode() + b"\0\0\xc3")).findings
     assert finding.model == "dla102"
 
 

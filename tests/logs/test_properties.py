@@ -1,11 +1,10 @@
-import io
 import json
 from pathlib import Path
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lastgood.logs import Rules, as_json, clean_text, read, same_failure
+from lastgood.logs import Rules, as_json, decode, read, same_failure
 from lastgood.logs.formats import reader_types
 from lastgood.logs.notes import Notes
 from lastgood.logs.sieve import FOLD, cued_lines
@@ -42,9 +41,9 @@ def test_any_text_gives_a_reading_that_can_be_stored(text):
 
 
 @quick
-@given(st.binary(max_size=200).filter(lambda data: not data.startswith(b"\x1f\x8b")))
+@given(st.binary(max_size=200))
 def test_any_bytes_give_text_that_can_be_stored(data):
-    assert b"\0" not in "".join(clean_text(io.BytesIO(data))).encode()
+    assert b"\0" not in decode(data).encode()
 
 
 @quick

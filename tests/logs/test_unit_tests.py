@@ -162,3 +162,8 @@ def test_flood_of_passes_is_read_whole(form):
 def test_summary_whose_message_goes_on_below(error, below, cause):
     (finding,) = read(f"FAILED test_ops.py::test_add - {error}\n{below}\n").findings
     assert finding.cause == cause
+
+
+def test_junit_without_a_final_newline_is_read():
+    xml = """<?xml version='1.0' encoding='utf-8'?>\n<testsuite><testcase name="test_a"/></testsuite>"""
+    assert [result.test_id for result in read(xml).results] == ["test_a"]

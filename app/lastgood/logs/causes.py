@@ -7,10 +7,11 @@ from dataclasses import replace
 
 from lastgood.logs.clues import Clue, Weight, best_of
 from lastgood.logs.findings import finding_of
-from lastgood.logs.machine import is_trouble
+from lastgood.logs.machine import CONNECTION_ERROR, is_trouble
 from lastgood.logs.notes import Episode
 from lastgood.logs.operators import operators_in
 from lastgood.logs.records import FailureKind, Finding, Subject
+from lastgood.logs.signals import signal_in
 from lastgood.logs.subjects import NOBODY, device_in, filled
 
 # Where a test's own comparisons are raised. An assertion anywhere else is the framework crashing.
@@ -36,13 +37,18 @@ def finding_from(episode: Episode, implied: Subject, mentioned: Subject) -> Find
     if episode.subject.test_id or (subject.test_id and not episode.subject.model):
         # PyTorch's tests call a ROCm device `cuda`.
         is_rocm = subject.device == "cuda" and implied.device == "rocm"
-        subject = Subject(test_id=subject.test_id, device="rocm" if is_rocm else subject.device)
+        subject = Subject(
+            test_id=subject.test_id, device="rocm" if is_rocm else subject.device, hardware=subject.hardware
+        )
         kind = kind_of(replace(episode, subject=subject), clue)
     elif kind is FailureKind.BUILD:
-        subject = Subject(device=subject.device)
+        subject = Subject(device=subject.device, hardware=subject.hardware)
     else:
         subject = replace(subject, test_id=None)
-    finding = finding_of(kind, cause, subject, _details(episode, clue))
+    details = _details(episode, clue)
+    if episode.check is FailureKind.PERFORMANCE and kind not in (FailureKind.PERFORMANCE, FailureKind.BUILD):
+        details["check"] = episode.check.value
+    finding = finding_of(kind, cause, subject, details)
     return replace(finding, line=clue.line if clue else episode.line)
 
 
@@ -67,7 +73,9 @@ def trouble_in(episode: Episode) -> str | None:
     cause = cause_of(episode)
     if cause is None or cause.weight is Weight.SURVIVED:
         return None
-    suspects = [cause] if cause.weight >= Weight.ERROR else [clue for clue in episode.clues if clue.weight]
+    # A socket's error does not say what it was for. The errors that are raised from it do.
+    is_vague = cause.weight < Weight.ERROR or CONNECTION_ERROR.match(cause.message)
+    suspects = [clue for clue in episode.clues if clue.weight] if is_vague else [cause]
     return next((clue.message for clue in suspects if is_trouble(clue.message)), None)
 
 
@@ -76,5 +84,11 @@ def _details(episode: Episode, clue: Clue | None) -> dict[str, object]:
         return dict(episode.details)
     # A message that native code printed has no frames, but the traceback that follows from it does.
     frames = clue.frames or next((other.frames for other in episode.clues if other.frames and other.weight), [])
-    details = {"frames": frames, "operators": operators_in(clue.message, frames)}
+    deaths = (signal_in(other.message) for other in episode.clues if other.weight.proves_failure)
+    details = {
+        "frames": frames,
+        "operators": operators_in(clue.message, frames),
+        "signal": next(filter(None, deaths), None),
+        "machine_trouble": trouble_in(episode),
+    }
     return {name: value for name, value in details.items() if value} | clue.details | episode.details

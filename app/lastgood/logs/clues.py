@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import lru_cache
 
+from lastgood.logs.paths import without_folders
 from lastgood.logs.records import FailureKind
 
 LONGEST_CAUSE = 600
@@ -22,11 +23,13 @@ class Weight(IntEnum):
     ECHO = 1
     # Logged as an error, as healthy programs do too.
     LOGGED = 2
+    # A program's own word that a check of its results failed. Any error tells more.
+    VERDICT = 3
     # Passes on an error that is told better elsewhere, if the log is whole.
-    WRAPPER = 3
-    ERROR = 4
+    WRAPPER = 4
+    ERROR = 5
     # The operator has said that this is a failure.
-    RULED = 5
+    RULED = 6
 
     @property
     def proves_failure(self) -> bool:
@@ -74,7 +77,7 @@ KIND_WORDS = {
         r"|returned nan values|loss scale already at minimum|loss is exploding"
     ),
     # All that `setup.py` says of a build that failed.
-    FailureKind.BUILD: r"calledprocesserror: command '\['(?:[^']*/)?(?:cmake'|make'|bazel|ninja', 'install')",
+    FailureKind.BUILD: r"calledprocesserror: command '\['(?:cmake'|make'|bazel|ninja', 'install')",
 }
 KINDS = {kind: re.compile(words) for kind, words in KIND_WORDS.items()}
 
@@ -88,5 +91,5 @@ def best_of(clues: Iterable[Clue]) -> Clue | None:
 
 @lru_cache(maxsize=1024)
 def _kind_of(message: str) -> FailureKind:
-    lowered = message.lower()
+    lowered = without_folders(message).lower()
     return next((kind for kind, words in KINDS.items() if words.search(lowered)), FailureKind.CRASH)

@@ -9,16 +9,21 @@ from lastgood.logs.subjects import NOBODY, subject_in
 
 MOST_COLUMNS = 100
 LONGEST_NAME = 120
+MARKUP = ' \t`*"'
 MODEL = re.compile(r"(?:models?|benchmark|network)(?: name)?$")
 NAME = re.compile(r"name$")
 TEST = re.compile(r"(?:tests?|test ?cases?|cases?|ut)(?: name| id)?$")
 TEST_CLASS = re.compile(r"(?:test )?class ?(?:name)?$")
-LABEL = re.compile(r"(?:dev|device|suite|category|dtype|data ?type|precision|mode|scenario|config|phase)\b")
+LABEL = re.compile(
+    r"(?:dev|device|suite|category|dtype|data ?type|precision|mode|scenario|config|phase|hardware|variant)\b"
+)
 # Joined CSVs get the name of their file as a last field, in the header too.
 FILE_NAME = re.compile(r"\.csv$")
 STATUS = re.compile(r"acc(?:uracy)?\b|status|result|outcome|reason|error|failure|v?\d+\.\d|(?:pt|release)\W?\d")
 MESSAGE = re.compile(r"message|error|reason|exception")
 SPEEDUP = re.compile(r"speed ?up$")
+# In milliseconds.
+LATENCY = re.compile(r"abs latency$")
 NEW = re.compile(r"\b(?:new|target|cur|current|after|actual|bad)\b")
 OLD = re.compile(r"\b(?:old|baseline|base|ref|refer|reference|before|prev|previous|expected|good)\b")
 RATIO = re.compile(r"(?<!compression )\bratio\b|old ?/ ?new|new ?/ ?old|vs\.? baseline|\([\w. ]+\d ?/ ?[\w. ]+\d\)")
@@ -34,7 +39,10 @@ VERSION = re.compile(r"commit|\bsha\b|hash|version|revision|torch|\bops\b|good|\
 
 class Columns:
     def __init__(self, header: list[str]) -> None:
-        self.names = [" ".join(cell[:LONGEST_NAME].lower().replace("_", " ").split()) for cell in header[:MOST_COLUMNS]]
+        self.names = [
+            " ".join(cell[:LONGEST_NAME].lower().replace("_", " ").strip(MARKUP).split())
+            for cell in header[:MOST_COLUMNS]
+        ]
         self.model = next(iter(self._starting(MODEL) + self._starting(NAME)), None)
         self.test = None if self._starting(MODEL) else next(iter(self._starting(TEST)), None)
         self.test_class = next(iter(self._starting(TEST_CLASS)), None)
@@ -44,6 +52,7 @@ class Columns:
             self.labels += self._starting(TEST)
         self.messages = self._starting(MESSAGE)
         self.speedup = next(iter(self._starting(SPEEDUP)), None)
+        self.latency = next(iter(self._starting(LATENCY)), None)
         self.drops = self._holding(DROP)
         # Signed percentages, each with the sign that means slower.
         self.changes = [(index, sign) for index in self._holding(CHANGE) if (sign := _slower_sign(self.names[index]))]

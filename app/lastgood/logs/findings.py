@@ -7,7 +7,9 @@ from collections.abc import Mapping
 
 from lastgood.logs.clues import LONGEST_CAUSE
 from lastgood.logs.masking import mask
+from lastgood.logs.paths import file_names, without_paths
 from lastgood.logs.records import FailureKind, Finding, Subject
+from lastgood.logs.signals import WORKER_CRASHED, signal_in
 from lastgood.logs.signatures import TOLD_BY_KIND, gist, signature_of
 from lastgood.logs.subjects import fields_of
 from lastgood.logs.unit_tests import same_test
@@ -17,6 +19,8 @@ ELLIPSIS = "..."
 SHORTEST_CUT_CAUSE = 12
 ERRORS = frozenset({FailureKind.CRASH, FailureKind.ASSERTION})
 ERROR_TYPE = re.compile(r"^\w*(?:error|exception): ")
+# The module's name has said it, and the same module may be a source file, a binary or at an "unknown location".
+IMPORTED_FROM = re.compile(r"(cannot import name .*?) \((?!most likely).*")
 
 
 def finding_of(
@@ -36,6 +40,8 @@ def same_failure(reported: Finding, seen: Finding) -> bool:
     if _is_bare_test(reported) or _is_bare_test(seen):
         # The kind of a test that is only listed by name is a guess.
         return FailureKind.BUILD not in (reported.kind, seen.kind) or reported.kind is seen.kind
+    if _same_death(reported, seen) or _same_death(seen, reported):
+        return True
     if reported.kind is not seen.kind and not {reported.kind, seen.kind} <= ERRORS:
         return False
     if reported.kind is FailureKind.ACCURACY:
@@ -51,10 +57,33 @@ def _is_bare_test(finding: Finding) -> bool:
     return finding.cause is None and finding.test_id is not None and finding.kind in ERRORS
 
 
+def _same_death(terse: Finding, other: Finding) -> bool:
+    """Whether one tells only that the process died, and the other tells why it died so."""
+    signal, others = (signal_in(finding.cause or "") or finding.details.get("signal") for finding in (terse, other))
+    if terse.cause == WORKER_CRASHED:
+        return others is not None
+    if not signal_in(terse.cause or ""):
+        return False
+    # That is how the kernel ends a process that takes too much memory.
+    return signal == others or (signal == "SIGKILL" and other.kind is FailureKind.OUT_OF_MEMORY)
+
+
+def _same_but_for_paths(cause: str, other: str) -> bool:
+    mine, theirs = file_names(cause), file_names(other)
+    if len(mine) != len(theirs) or any(a and b and a != b for a, b in zip(mine, theirs, strict=True)):
+        return False
+    return _same_words(without_paths(cause), without_paths(other))
+
+
+def _same_words(cause: str, other: str) -> bool:
+    # A message is often quoted without its exception's name.
+    return gist(cause) in (gist(other), ERROR_TYPE.sub("", gist(other)))
+
+
 def _same_error(cause: str, other: str) -> bool:
     if cause.endswith(ELLIPSIS):
         # The last word may be cut in the middle.
         start = gist(cause.removesuffix(ELLIPSIS)).rpartition(" ")[0]
         return len(start) >= SHORTEST_CUT_CAUSE and gist(other).startswith(start)
-    # A message is often quoted without its exception's name.
-    return gist(cause) in (gist(other), ERROR_TYPE.sub("", gist(other)))
+    cause, other = (IMPORTED_FROM.sub(r"\1", message) for message in (cause, other))
+    return _same_words(cause, other) or _same_but_for_paths(cause, other)

@@ -28,6 +28,20 @@ TROUBLE_CUES = (
     "bad gateway",
     "service unavailable",
     "gateway time",
+    "localentrynotfounderror",
+    "offlinemodeisenabled",
+    "offline mode is enabled",
+    "outgoing traffic has been disabled",
+    "trying to locate the file on the hub",
+    "hfhubhttperror",
+    "gatedrepoerror",
+    "proxyerror",
+    "certificate_verify_failed",
+    "contenttooshorterror",
+    "for url: https",
+    "for url 'https",
+    "httperror: http error",
+    "failed to download",
     "no cuda gpus are available",
     "no hip gpus are available",
     "no xpu devices are available",
@@ -46,6 +60,10 @@ TROUBLE_CUES = (
 )
 TROUBLE = re.compile(
     "|".join([*map(re.escape, TROUBLE_CUES), r"curl: \((?:6|7|18|28|35|56)\)", r"libcuda\.so\.1: cannot"])
+)
+CONNECTION_ERROR = re.compile(
+    r"(?:\w+\.)*(?:Connect\w+|\w*Timeout(?:Error)?|timeout|SSL\w+|(?:Remote)?ProtocolError|RemoteDisconnected)\b"
+    r"|(?:httpx|httpcore|urllib3|requests)\."
 )
 
 

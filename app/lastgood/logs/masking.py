@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from string import ascii_lowercase
-from typing import BinaryIO
+from typing import IO
 
-from lastgood.logs.decoding import storable, text_chunks
+from lastgood.logs.bundles import report_chunks
+from lastgood.logs.decoding import storable
 from lastgood.logs.sieve import cued_lines
 
 MASK = "***"
@@ -34,6 +35,8 @@ NOT_SECRET = re.compile(
 )
 HARMLESS = re.compile(r"(?:none|null|true|false|str|=.*|:.*|\$\{{0,2}[a-z_]*\}?)[,;)\]}]*\Z", re.IGNORECASE)
 SHORTEST_TOKEN = 8
+# As in `"ms/token": 12.345678,`.
+MEASURED = re.compile(r"\d+\.\d+(?:e-?\d+)?[,\]}]*")
 NAME_CUES = (
     *(f"token{after}" for after in ("=", ":", " =", " :", *"\"'\\&\x1b")),
     "-token ",
@@ -82,10 +85,10 @@ SECRET_CUES = {
 }
 
 
-def clean_text(source: str | BinaryIO) -> Iterator[str]:
-    """The log as it may be stored: decoded and masked, in chunks."""
+def clean_text(source: str | IO[bytes]) -> Iterator[str]:
+    """The log as it may be stored: unpacked, decoded and masked, in chunks."""
     held = ""
-    for chunk in text_chunks(source):
+    for chunk in report_chunks(source):
         text = held + chunk
         cut = _open_key_start(text)
         held = text[cut:]
@@ -125,6 +128,8 @@ def _mask_named(line: str) -> str:
 def _is_secret(match: re.Match[str], value: str) -> bool:
     name = match.string[max(0, match.start() - 40) : match.end(1)]
     if HARMLESS.match(value) or NOT_SECRET.search(name) or (match["flag"] and not FLAG.search(name)):
+        return False
+    if match[1].lower() == "token" and MEASURED.fullmatch(value):
         return False
     return match[1] not in ("token", "Token") or len(value) >= SHORTEST_TOKEN
 

@@ -74,7 +74,7 @@ def _merged(episodes: list[Episode]) -> list[Episode]:
 
 
 def _is_retold(known: Episode, episode: Episode) -> bool:
-    if not agree(known.subject, episode.subject):
+    if not agree(known.subject, episode.subject) or _check_differs(known, episode):
         return False
     if known.subject.test_id and episode.subject.test_id:
         return same_test(known.subject.test_id, episode.subject.test_id)
@@ -86,12 +86,16 @@ def _is_retold(known: Episode, episode: Episode) -> bool:
     return known.kind in (None, episode.kind) or episode.kind is None
 
 
+def _check_differs(one: Episode, other: Episode) -> bool:
+    return None not in (one.check, other.check) and one.check is not other.check
+
+
 def _absorb(known: Episode, episode: Episode) -> None:
     test_id = max(known.subject.test_id or "", episode.subject.test_id or "", key=_usefulness) or None
     if known.subject != episode.subject:
         known.subject = replace(filled(known.subject, episode.subject), test_id=test_id)
     known.clues += episode.clues[: MOST_CLUES - len(known.clues)]
-    known.kind = known.kind or episode.kind
+    known.kind, known.check = known.kind or episode.kind, known.check or episode.check
     known.details = episode.details | known.details
     known.passed = False
 

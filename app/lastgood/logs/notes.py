@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 from lastgood.logs import statuses
@@ -11,6 +11,7 @@ from lastgood.logs.clues import Clue, Weight
 from lastgood.logs.records import FailureKind, Rules, Subject
 from lastgood.logs.subjects import FIELDS, NOBODY, filled
 from lastgood.logs.unit_tests import function_of
+from lastgood.logs.variants import joined
 from lastgood.logs.versions import Version
 
 MAX_RESULTS = 100_000
@@ -42,7 +43,12 @@ class Episode:
     passed: bool | None = None
     # The kind that its status word or table implies.
     kind: FailureKind | None = None
+    # What the run was checking.
+    check: FailureKind | None = None
+    is_check_open: bool = False
     value: float | None = None
+    is_speedup: bool = True
+    latency: float | None = None
     # Whom the report blames for a failure that the log ties to no case. That makes a finding, but no result.
     accused: Subject = NOBODY
     details: dict[str, object] = field(default_factory=dict)
@@ -63,6 +69,9 @@ class Notes:
         self.last_words: Clue | None = None
         # What the latest command or heading says about the cases that follow it.
         self.setting = NOBODY
+        self.check: FailureKind | None = None
+        # The variant of each command.
+        self.variants: set[str | None] = set()
         self.hints: dict[str, dict[str, Certainty]] = defaultdict(dict)
         # Whether a person wrote it. A program may well start with "Running the failing model".
         self.is_report = False
@@ -78,6 +87,7 @@ class Notes:
         self.unproven: str | None = None
         self.ended_well = False
         self.left_out: str | None = None
+        self.unknown_format: str | None = None
         self._first_skipped = ""
         self._skipped_rows = 0
 
@@ -127,6 +137,8 @@ class Notes:
         if not self.current or status not in statuses.FAILURES:
             self.loose = []
         self.current, episode.value = None, value
+        if value is not None or status == statuses.WARMUP_FAILED:
+            episode.check = FailureKind.PERFORMANCE
         self.settle(episode, status)
 
     def settle(self, episode: Episode, status: str) -> None:
@@ -135,13 +147,17 @@ class Notes:
         if self.unproven:
             return
         episode.passed = status == statuses.PASS
+        if episode.passed or statuses.FAILURES[status] is FailureKind.ACCURACY:
+            episode.check = episode.check or FailureKind.ACCURACY
         if not episode.passed:
             episode.kind = statuses.FAILURES[status]
             episode.details["status"] = status
         self.record(episode)
 
     def record(self, episode: Episode) -> None:
-        if episode.passed and episode.subject.test_id:
+        if not episode.subject.test_id:
+            episode.check = episode.check or self.check
+        if episode.passed and episode.subject.test_id and episode.check is not FailureKind.PERFORMANCE:
             self.record_passed_test(episode.subject.test_id, episode.line)
         elif episode.passed and self._has_room(len(self.passes) + len(self.passed_tests)):
             episode.clues.clear()
@@ -174,6 +190,11 @@ class Notes:
         self.end()
         if self.has_title and self.is_report:
             self._prefer_body()
+        if len(self.variants) == 1:
+            # A report may give its command below its log.
+            for episode in (*self.passes, *self.failures):
+                if not episode.subject.test_id:
+                    episode.subject = replace(episode.subject, variant=joined(episode.subject.variant, *self.variants))
 
     def _prefer_body(self) -> None:
         """A title quotes its error cut short or in other words, so one as good from the body takes its place."""
@@ -198,7 +219,7 @@ class Notes:
     def hint(self, subject: Subject, certainty: Certainty) -> None:
         """Something about the log as a whole."""
         for name in FIELDS:
-            if (value := getattr(subject, name)) and len(values := self.hints[name]) < MOST_FACTS:
+            if name != "variant" and (value := getattr(subject, name)) and len(values := self.hints[name]) < MOST_FACTS:
                 values[value] = max(certainty, values.get(value, certainty))
 
     def accuse(self, subject: Subject) -> None:

@@ -66,10 +66,13 @@ class Result(Subject):
     passed: bool
     # What was checked, whether it passed or not: accuracy, performance or graph breaks. None if the log does not say.
     kind: FailureKind | None = None
-    # As read, a benchmark's speed-up over eager.
+    # Whether the log leaves it open which of accuracy and graph breaks that was.
+    is_kind_open: bool = False
+    # As read, a measure of which more is better: a benchmark's speed-up over eager, or a throughput.
     value: float | None = None
     # In milliseconds.
     latency: float | None = None
+    eager_latency: float | None = None
     finding: Finding | None = None
 
 
@@ -91,6 +94,8 @@ class Reading:
     why: str | None = None
     # Why `results` is not all that the log holds: there are too many, a row is unreadable, or the XML breaks off.
     left_out: str | None = None
+    # It is a document of which nothing is understood, and no healthy log. `why` names it.
+    is_unknown_format: bool = False
 
     @property
     def failed(self) -> bool:

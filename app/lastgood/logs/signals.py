@@ -14,6 +14,8 @@ SIGNALS = (
     ("SIGSEGV", 11, "Segmentation fault"),
 )
 SHELL_OFFSET = 128
+# All that pytest-xdist knows of it.
+WORKER_CRASHED = "worker crashed while running the test"
 SPELLINGS = tuple(
     (
         name,

@@ -6,6 +6,7 @@ import hashlib
 import re
 from functools import lru_cache
 
+from lastgood.logs.paths import out_of_temp
 from lastgood.logs.records import FailureKind, Subject
 from lastgood.logs.signals import signal_in
 from lastgood.logs.unit_tests import function_of
@@ -21,10 +22,13 @@ TOLD_BY_KIND = frozenset(
         FailureKind.DIVERGENCE,
         FailureKind.OUT_OF_MEMORY,
         FailureKind.TIMEOUT,
+        FailureKind.GRAPH_BREAKS,
     }
 )
 # Their messages read the same for every operator, so the case has to tell them apart.
-TOLD_BY_CASE = frozenset({FailureKind.ACCURACY, FailureKind.PERFORMANCE, FailureKind.ASSERTION})
+TOLD_BY_CASE = frozenset(
+    {FailureKind.ACCURACY, FailureKind.PERFORMANCE, FailureKind.ASSERTION, FailureKind.GRAPH_BREAKS}
+)
 REWRITES = tuple(
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -32,7 +36,6 @@ REWRITES = tuple(
         (r"\d{4}-\d\d-\d\d[T -]\d\d:\d\d:\d\d[\d.,]*Z?", ""),
         (r"(?i)\b(host(?:name)?|node)( ?[=:] ?)[\w.-]+", r"\1"),
         (r" Name:'[^']*'", ""),
-        (r"(?<![\w.~+-])(?:/tmp|/var/tmp|/dev/shm)/[^\s'\":,)]*", "<temp>"),
         (r"(?<![\w.~+@/\\-])(?:[A-Z]:|[\w.~+@-]*+)(?:[/\\]+[\w.~+@-]++)*[/\\]([\w+-]+\.\w+)", r"\1"),
         (r"(?<![\w.~+-])(?:/[\w.~+@-]++){2,}/?", "<path>"),
         (r"\btmp\w{6,}|\bc[a-z2-7]{40,}", "<temp>"),
@@ -61,6 +64,7 @@ def gist(cause: str) -> str:
     """The message without ids, addresses, paths, line numbers and measured values."""
     if signal := signal_in(cause):
         return signal
+    cause = out_of_temp(cause)
     for pattern, replacement in REWRITES:
         cause = pattern.sub(replacement, cause)
     return cause[:GIST_LENGTH].strip(" .").lower()

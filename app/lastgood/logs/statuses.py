@@ -5,6 +5,7 @@ from __future__ import annotations
 from lastgood.logs.records import FailureKind
 
 PASS = "pass"
+WARMUP_FAILED = "warmup_failed"
 UNPROVEN = frozenset({"pass_due_to_skip"})
 FAILURES = {
     "fail_accuracy": FailureKind.ACCURACY,
@@ -16,7 +17,7 @@ FAILURES = {
     "eager_1st_run_fail": FailureKind.CRASH,
     "eager_2nd_run_fail": FailureKind.CRASH,
     "model_fail_to_load": FailureKind.CRASH,
-    "warmup_failed": FailureKind.CRASH,
+    WARMUP_FAILED: FailureKind.CRASH,
     "infra_error": FailureKind.CRASH,
     "oom": FailureKind.OUT_OF_MEMORY,
     "eager_1st_run_oom": FailureKind.OUT_OF_MEMORY,

@@ -7,7 +7,7 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
-from lastgood.logs.records import Subject
+from lastgood.logs.records import FailureKind, Subject
 
 FIELDS = ("model", "test_id", "device", "mode", "dtype", "suite", "hardware", "variant")
 _values = attrgetter(*FIELDS)
@@ -41,6 +41,12 @@ MEANINGS = {word: (field, meaning) for field, words in WORDS.items() for word, m
 # `timm_regnet` is a model of torchbench, and says nothing of the suite.
 TIMM_MODEL = rf"timm_(?!models|amp|acc|perf|{'|'.join(MEANINGS)})[a-z]"
 WORD = re.compile(rf"(?<![a-z0-9])(?!{TIMM_MODEL})(?:{'|'.join(MEANINGS)})(?![a-z0-9])")
+# A sheet's name may have only 31 characters.
+SHEET_MODES = {"_tra_": "_training_", "_inf_": "_inference_"}
+SHEET_MODE = re.compile(r"_(?:tra|inf)_(?=acc|per)")
+CHECK = re.compile(
+    r"(?<![a-z])(?:(?P<graph_breaks>graph.?breaks?)|(?P<accuracy>accuracy)|(?P<performance>performance))"
+)
 # For each device: cues, and the words in lower case that only its stack uses.
 DEVICE_WORDS = {
     "xpu": (
@@ -90,17 +96,29 @@ def filled(subject: Subject, *fallbacks: Subject) -> Subject:
 def agree(one: Subject, other: Subject) -> bool:
     """Whether both can be the same case, test ids aside."""
     pairs = ((getattr(one, name), getattr(other, name)) for name in FIELDS if name != "test_id")
-    return all(mine is None or theirs is None or mine == theirs for mine, theirs in pairs)
+    # No variant is a variant too: the usual one.
+    return one.variant == other.variant and all(
+        mine is None or theirs is None or mine == theirs for mine, theirs in pairs
+    )
 
 
 @lru_cache(maxsize=1024)
 def subject_in(label: str) -> Subject:
     """From a label such as `timm_models_amp_bf16_training`. A field that it gives two values stays open."""
     found: dict[str, set[str]] = {}
-    for word in WORD.findall(re.sub(r"amp[ -](?=b?f)", "amp_", label.lower())):
+    label = SHEET_MODE.sub(lambda short: SHEET_MODES[short[0]], label.lower())
+    for word in WORD.findall(re.sub(r"amp[ -](?=b?f)", "amp_", label)):
         field, meaning = MEANINGS[word]
         found.setdefault(field, set()).add(meaning)
     return Subject(**{field: meanings.pop() for field, meanings in found.items() if len(meanings) == 1})
+
+
+def check_in(label: str) -> FailureKind | None:
+    """From a label such as `..._xpu_performance.csv`. Graph breaks are counted in an accuracy run."""
+    checks = {FailureKind(str(word.lastgroup)) for word in CHECK.finditer(label.lower())}
+    return (
+        FailureKind.GRAPH_BREAKS if FailureKind.GRAPH_BREAKS in checks else checks.pop() if len(checks) == 1 else None
+    )
 
 
 def subject_of_test(test_id: str) -> Subject:

@@ -9,19 +9,19 @@ from dataclasses import replace
 
 from lastgood.logs import statuses
 from lastgood.logs.clues import Clue
-from lastgood.logs.columns import Columns
+from lastgood.logs.columns import MARKUP, Columns
 from lastgood.logs.exceptions import EXCEPTION, clue_of_error
 from lastgood.logs.notes import Episode, Notes
 from lastgood.logs.records import FailureKind, Subject
 from lastgood.logs.subjects import MEANINGS, MODEL, NOBODY, filled, subject_in, subject_of_test
 from lastgood.logs.unit_tests import pytest_id
+from lastgood.logs.variants import EAGER, joined, place_in_label
 from lastgood.logs.version_words import versions_in
 from lastgood.logs.versions import End
 
 # Old time over new time. Between this and 1, a difference is within the noise of one measurement.
 SLOWER_RATIO = 0.95
 LONGEST_CELL = 1000
-MARKUP = ' \t`*"'
 MODEL_CELL = re.compile(rf"\[?({MODEL})(?:$|[`*]* ?[(\]])")
 REFERENCE = re.compile(r"reference|baseline", re.IGNORECASE)
 TOTAL = re.compile(r"(?:total|geomean|average|mean|overall)$", re.IGNORECASE)
@@ -36,7 +36,7 @@ NUMBER = re.compile(
 
 class Table:
     def __init__(self, header: list[str], notes: Notes, caption: str = "") -> None:
-        self.columns = Columns([cell.strip(MARKUP) for cell in header])
+        self.columns = Columns(header)
         self._notes = notes
         self._heading = subject_in(caption)
         self._end = End.GOOD if REFERENCE.match(caption) else None
@@ -51,7 +51,9 @@ class Table:
             self._read_test(cells, cells[self.columns.test], line)
         elif self.columns.has_results and (model := self._model(cells, line)):
             labels = [cells[index] for index in self.columns.labels] + cells[len(self.columns.names) :]
-            subject = filled(subject_in(" ".join(labels)), self._heading, self._notes.setting)
+            label = " ".join(labels)
+            place = place_in_label(label, self._notes.rules)
+            subject = filled(subject_in(label), place, self._heading, self._notes.setting)
             self._read_model(cells, replace(subject, model=model), line)
         self._read_versions(cells, line)
 
@@ -66,23 +68,34 @@ class Table:
     def _read_model(self, cells: list[str], subject: Subject, line: int) -> None:
         stated = list(self._statuses(cells))
         for label, status in stated:
-            self._settle(Episode(subject=filled(label, subject), line=line, clues=self._clues(cells, line)), status)
+            episode = Episode(subject=filled(label, subject), line=line, clues=self._clues(cells, line))
+            episode.check = FailureKind.ACCURACY if "accuracy" in self.columns.names else None
+            self._settle(episode, status)
         if not stated and (clues := self._clues(cells, line)) and EXCEPTION.match(clues[0].message):
             self._notes.record(Episode(subject=subject, line=line, passed=False, clues=clues))
-        if (ratio := min(self._ratios(cells), default=1)) < SLOWER_RATIO:
+        ratios = [(ratio, self.columns.names[index]) for index, ratio in self._ratios(cells) if ratio < SLOWER_RATIO]
+        if ratios:
+            compiled = [ratio for ratio, column in ratios if EAGER not in column]
+            ratio = min(compiled or [ratio for ratio, _ in ratios])
+            subject = subject if compiled else replace(subject, variant=joined(subject.variant, EAGER))
             slower = Episode(subject=subject, line=line, passed=False, kind=FailureKind.PERFORMANCE)
             slower.details["ratio"] = ratio
             self._notes.record(slower)
             self._read_releases(line)
         elif self.columns.speedup is not None and (not stated or _number(cells[self.columns.speedup]) is not None):
-            self._read_speedup(cells[self.columns.speedup], subject, line)
+            self._read_speedup(cells, cells[self.columns.speedup], subject, line)
 
-    def _read_speedup(self, cell: str, subject: Subject, line: int) -> None:
+    def _read_speedup(self, cells: list[str], cell: str, subject: Subject, line: int) -> None:
+        episode = Episode(subject=subject, line=line, check=FailureKind.PERFORMANCE)
         if (speedup := _number(cell)) is not None:
             # A run that failed leaves a row of zeros.
-            self._notes.record(Episode(subject=subject, line=line, passed=speedup > 0, value=speedup or None))
+            episode.passed = speedup > 0
+            if episode.passed:
+                latency = None if self.columns.latency is None else _number(cells[self.columns.latency])
+                episode.value, episode.latency = speedup, latency if latency and latency > 0 else None
+            self._notes.record(episode)
         elif (status := _status(cell)) and status != statuses.PASS:
-            self._settle(Episode(subject=subject, line=line), status)
+            self._settle(episode, status)
         else:
             self._notes.skip_row(line, f"its speed-up {cell[:60]!r} is not a number")
 
@@ -109,17 +122,18 @@ class Table:
         else:
             self._notes.settle(episode, status)
 
-    def _ratios(self, cells: list[str]) -> Iterator[float]:
+    def _ratios(self, cells: list[str]) -> Iterator[tuple[int, float]]:
+        """Each with the column that it is from."""
         for above, below in self.columns.ratios:
             numerator, denominator = (1.0 if index is None else _number(cells[index]) for index in (above, below))
             if numerator and denominator and numerator > 0 and denominator > 0:
-                yield round(numerator / denominator, 6)
+                yield above or below or 0, round(numerator / denominator, 6)
         for index in self.columns.drops:
             if cells[index].endswith("%") and (percent := _number(cells[index])):
-                yield round(1 - abs(percent) / 100, 6)
+                yield index, round(1 - abs(percent) / 100, 6)
         for index, sign in self.columns.changes:
             if "%" in cells[index] and (percent := _number(cells[index])) and percent > -100:
-                yield round((1 + percent / 100) ** -sign, 6)
+                yield index, round((1 + percent / 100) ** -sign, 6)
 
     def _read_test(self, cells: list[str], name: str, line: int) -> None:
         stated = [status for _, status in self._statuses(cells) if status not in statuses.UNPROVEN]

@@ -1,10 +1,5 @@
 """Which of a folder's files are read. The command line needs this without the service's imports."""
 
-from pathlib import PurePosixPath
+from lastgood.logs.file_types import KNOWN_ENDINGS, may_hold_results
 
-KNOWN_ENDINGS = (".csv", ".tsv", ".xml", ".log", ".txt", ".out")
-
-
-def may_hold_results(path: str) -> bool:
-    name = PurePosixPath(path).name.lower()
-    return name.removesuffix(".gz").endswith(KNOWN_ENDINGS) and not name.startswith(".")
+__all__ = ["KNOWN_ENDINGS", "may_hold_results"]

@@ -32,12 +32,13 @@ class Aborts(MessageReader):
         Message(re.compile(r"symbol lookup error: |error while loading shared libraries: ")),
         Message(re.compile(r"Fatal Python error: |Windows fatal exception: "), Weight.WRAPPER),
         Message(re.compile(r"terminate called |Abort was called at "), Weight.WRAPPER),
-        Message(re.compile(rf"(?:{DEATHS}) +\(core dumped\)"), Weight.WRAPPER),
+        Message(re.compile(rf"(?:{DEATHS}) +\((?:core dumped|signal \d+|(?:{NAMES}))\)"), Weight.WRAPPER),
         Message(re.compile(rf"(?:^`*|[\])] ?|line \d+: +\d+ |\.\.\. )({DEATHS})(?:: \d+|`*$|  )"), Weight.WRAPPER),
         Message(re.compile(r"(?:\w::test\S{1,300}+ |sh: )(Segmentation fault)"), Weight.WRAPPER),
         Message(re.compile(rf"(?:Signal \d+ \(|\*\*\* )(?:{NAMES})\b.{{0,40}} received"), Weight.WRAPPER),
         Message(
-            re.compile(rf"(?:received|terminated with|killed by|died with)\W+(?:signal\W+)?(?:{NAMES})"), Weight.WRAPPER
+            re.compile(rf"(?:received|terminated with|killed by|died with|terminated by)\W+(?:signal\W+)?(?:{NAMES})"),
+            Weight.WRAPPER,
         ),
         Message(re.compile(r"Caught signal (?:4|6|7|8|11)\b|exited on signal \d+"), Weight.WRAPPER),
     )

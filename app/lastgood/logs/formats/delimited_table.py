@@ -1,4 +1,4 @@
-"""Tables in plain text: CSV with commas or semicolons, Markdown, and cells pasted from a spreadsheet."""
+"""Tables within a log or a report: CSV with commas or semicolons, Markdown, and cells pasted from a spreadsheet."""
 
 from __future__ import annotations
 
@@ -16,10 +16,7 @@ KEY_COLUMN = re.compile(
     r"(?:^|[|\t;,])[ *`\"]*(?:(?:model|test|case)[ _]?)?(?:name|models?|test|case|benchmark)[ *`\"]*(?:[|\t;,]|$)",
     re.IGNORECASE,
 )
-OPEN_CELL = re.compile(r'(?:^|[\t;,])"(?:[^"]|"")*+$')
 NAMELESS_HEADER = re.compile(r'"?dev"?[\t;,].*\b(?:accuracy|speedup)\b', re.IGNORECASE)
-CSV_HEADER = re.compile(r'"?dev"?[\t;,]', re.IGNORECASE)
-MOST_ROW_LINES = 100
 RULE = re.compile(r"[\s|:+=-]*$")
 SEPARATOR_ROW = re.compile(r"[\s|:]*+-[\s:-]*+\|[\s|:-]*$")
 BENCHMARK_HEADER = ["dev", "name", "batch_size", "accuracy"]
@@ -45,21 +42,16 @@ class DelimitedTable(Reader):
     _table: Table | None = None
     _delimiter = ","
     _header = ""
-    # The start of a row whose quoted cell has a line break, and its line.
-    _open_row: tuple[str, int] | None = None
 
     def read(self, line: Line) -> bool:
         text, number = line.text.strip(" "), line.number
-        if self._open_row:
-            text, number = f"{self._open_row[0]} {text}", self._open_row[1]
-            self._open_row = None
-        if self._breaks_off(text, number, line.number):
-            self._open_row, line.claimed = (text, number), True
-            return True
         if self._table and (text == self._header or RULE.match(text)):
             # A blank line ends a Markdown table, but not a CSV.
             if not text and self._delimiter == "|" and not line.whole:
                 self._table = None
+        elif self._table and self._delimiter != "|" and text.startswith("#"):
+            # A comment, or the heading of what follows. Either way the next line shows whether the table goes on.
+            pass
         elif KEY_COLUMN.search(text) and self._open(text):
             line.claimed = True
         elif self._table and self._is_row(self._table, text):
@@ -75,20 +67,6 @@ class DelimitedTable(Reader):
             if NAMELESS_HEADER.match(text):
                 self.notes.left_out = f"The table at line {number} was skipped: it has no column called name."
         return self._table is not None
-
-    def _breaks_off(self, text: str, first: int, last: int) -> bool:
-        """Whether the text is a header or a row of a CSV that ends inside a quoted cell."""
-        if text.count('"') % 2 == 0 or not OPEN_CELL.search(text):
-            return False
-        if not (self._delimiter != "|" if self._table else CSV_HEADER.match(text)):
-            return False
-        if last - first >= MOST_ROW_LINES:
-            self.notes.left_out = f"Lines {first} to {last} were skipped: a quoted cell does not end."
-        return last - first < MOST_ROW_LINES
-
-    def finish(self) -> None:
-        if self._open_row:
-            self.notes.left_out = f"From line {self._open_row[1]} on it was skipped: a quoted cell does not end."
 
     def _open(self, header: str) -> bool:
         if not (delimiter := next((delimiter for delimiter in DELIMITERS if delimiter in header), None)):
@@ -111,4 +89,4 @@ class DelimitedTable(Reader):
     def _cells(self, text: str) -> list[str]:
         if self._delimiter == "|":
             return text.removeprefix("|").removesuffix("|").split("|")
-        return next(csv.reader([text], delimiter=self._delimiter)) if '"' in text else text.split(self._delimiter)
+        return next(csv.reader([text], delimiter=self._delimiter, skipinitialspace=True))

@@ -9,6 +9,7 @@ from lastgood.logs.exceptions import EXCEPTION, clue_of_error
 from lastgood.logs.lines import Line
 from lastgood.logs.notes import MAX_RESULTS, Episode
 from lastgood.logs.reader import Reader, Turn
+from lastgood.logs.signals import WORKER_CRASHED
 from lastgood.logs.subjects import subject_of_test
 from lastgood.logs.unit_tests import FILE, NODE_ID
 
@@ -68,7 +69,7 @@ class PytestOutput(Reader):
         elif match := FAILURE.match(text):
             self._open_failure(match, line)
         elif match := CRASHED.search(text):
-            self._report(match[1], "FAILED", line, "worker crashed while running the test")
+            self._report(match[1], "FAILED", line, WORKER_CRASHED)
         elif match := TOTALS.match(text):
             self._finish(match[1], line)
         elif (match := SECTION.match(text)) and self._is_pytests(match[1].lower()):

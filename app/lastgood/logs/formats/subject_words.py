@@ -9,7 +9,8 @@ from lastgood.logs.lines import Line
 from lastgood.logs.notes import Certainty
 from lastgood.logs.reader import PROSE_CHARACTERS, Reader, Turn
 from lastgood.logs.records import Subject
-from lastgood.logs.subjects import DEVICE_WORDS, DEVICES, DTYPES, HARDWARE, MODEL, subject_in
+from lastgood.logs.subjects import DEVICE_WORDS, DEVICES, DTYPES, HARDWARE, MODEL, filled, subject_in
+from lastgood.logs.variants import place_in_label
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ class SubjectWords(Reader):
         if ABSENT.search(text):
             return
         if line.is_title:
-            self.notes.hint(subject_in(text), Certainty.IN_PASSING)
+            self.notes.hint(filled(subject_in(text), place_in_label(text, self.notes.rules)), Certainty.IN_PASSING)
         if model := NAMED_MODEL.match(line.text):
             self.notes.hint(Subject(model=model[1]), Certainty.MENTIONED)
             self.notes.accuse(Subject(model=model[1]))

@@ -16,7 +16,13 @@ from lastgood.logs.subjects import subject_of_test
 from lastgood.logs.unit_tests import pytest_id
 
 # The root may follow a title, a declaration or a comment, but a log that merely quotes XML is still a log.
-ROOT = re.compile(r"(?:[^\n<]{0,200}\n){0,3}\s*(?:<[?!][^>]{0,500}>\s*){0,5}(?=<testsuites?[\s>/])", re.IGNORECASE)
+ROOT = re.compile(
+    r"(?:[^\n<]{0,200}\n){0,3}\s*(?:(?:<!--.{0,5000}?-->|<[?!][^>]{0,500}>)\s*){0,5}(?=<testsuites?[\s>/])",
+    re.IGNORECASE | re.DOTALL,
+)
+OTHER_ROOT = re.compile(
+    r"\s*(?:<\?xml[^>]*>\s*(?:<[!?][^>]*>\s*)*+<([\w:.-]+)|(?:<!doctype |<)(html)\b)", re.IGNORECASE | re.DOTALL
+)
 # Tests print control characters, which XML forbids, and joined files repeat the declaration.
 UNPARSABLE = re.compile(r"[\x01-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|<\?xml[^<>]{0,200}>", re.IGNORECASE)
 LONGEST_NAME = 500
@@ -29,6 +35,12 @@ def junit_start(head: str) -> int | None:
     """Where the root element starts. What is before it is skipped, so no entity can be declared."""
     root = ROOT.match(head)
     return root.end() if root else None
+
+
+def other_xml(head: str) -> str | None:
+    """What a document with another root is."""
+    root = OTHER_ROOT.match(head, 0, LONGEST_TEXT)
+    return root and (f"XML with the root <{root[1][:40]}>, not JUnit's <testsuite>" if root[1] else "a web page")
 
 
 def read_junit(chunks: Iterable[str], notes: Notes) -> None:

@@ -1,0 +1,152 @@
+"""The files of one night tell of the same runs: a CSV has the status, its log the error and the command line."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import TypeVar
+
+from lastgood.logs.findings import same_failure
+from lastgood.logs.records import Finding, Reading, Result, Subject
+from lastgood.logs.subjects import NOBODY, agree, fields_of, filled
+from lastgood.logs.unit_tests import function_of
+from lastgood.logs.variants import EAGER, joined
+
+Case = TypeVar("Case", Finding, Result)
+# How many failures of one name are compared, which keeps the work linear.
+MOST_NAMESAKES = 64
+
+
+def reconciled(readings: Mapping[str, Reading]) -> dict[str, Reading]:
+    """The readings by path, each completed by the others, and without those that only sum up the rest."""
+    readings = _without_digests(readings)
+    runs: dict[str, list[str]] = defaultdict(list)
+    tables = {path.rpartition(".csv")[0] for path in readings if path.endswith((".csv", ".csv.gz"))}
+    for path in readings:
+        stems = (path[:end] for end in range(len(path), 0, -1) if path[end : end + 1] in ("_", ".", "-"))
+        # A CSV of another name is another run.
+        runs[next((stem for stem in stems if stem in tables), path)].append(path)
+    for paths in runs.values():
+        if len(paths) > 1:
+            readings.update(_as_one_run({path: readings[path] for path in paths}))
+    told = _by_name(finding for reading in readings.values() for finding in reading.findings if finding.cause)
+    return {path: _explained(reading, told) for path, reading in readings.items()}
+
+
+def combined(readings: Mapping[str, Reading]) -> Reading:
+    """One reading of all the files."""
+    parts = list(reconciled(readings).values())
+    known: dict[str | None, list[Finding]] = defaultdict(list)
+    findings = []
+    for finding in (finding for part in parts for finding in part.findings):
+        if not any(_is_retold(other, finding) for other in known[_name(finding)][-MOST_NAMESAKES:]):
+            known[_name(finding)].append(finding)
+            findings.append(finding)
+    if any(map(_name, findings)):
+        # The job's own log adds that it exited with 1.
+        findings = [finding for finding in findings if _name(finding) or finding.cause]
+    left_out = [f"{path}: {part.left_out}" for path, part in readings.items() if part.left_out]
+    troubles = [finding.machine_trouble for finding in findings]
+    subjects = {part.subject for part in parts} - {NOBODY}
+    unknown = parts[0].why if parts and all(part.is_unknown_format for part in parts) else None
+    return Reading(
+        is_unknown_format=bool(unknown),
+        findings=tuple(findings),
+        results=tuple(result for part in parts for result in part.results),
+        good=_agreed(part.good for part in parts),
+        bad=_agreed(part.bad for part in parts),
+        environment=_agreed(part.environment for part in parts),
+        subject=subjects.pop() if len(subjects) == 1 else NOBODY,
+        machine_trouble=troubles[0] if troubles and all(troubles) else None,
+        why=None
+        if findings
+        else unknown or " ".join([f"No failure is in {', '.join(readings)[:300]}.", *left_out[:1]]),
+        left_out=" ".join(left_out[:3]) or None,
+    )
+
+
+def _without_digests(readings: Mapping[str, Reading]) -> dict[str, Reading]:
+    """A summary or a workbook repeats the files beside it, and says less of their cases."""
+    digests = {path for path in readings if "summary" in PurePosixPath(path).name.lower() or ".xlsx/" in path}
+    given = {_name(result) for path in readings.keys() - digests for result in readings[path].results}
+    return {
+        path: reading
+        for path, reading in readings.items()
+        if not (path in digests and reading.results and all(_name(result) in given for result in reading.results))
+    }
+
+
+def _as_one_run(readings: dict[str, Reading]) -> dict[str, Reading]:
+    """What one file says of all its models goes for the models of the others."""
+    said = []
+    for reading in readings.values():
+        models = [result for result in reading.results if result.model]
+        if len({(result.variant, result.hardware) for result in models}) == 1:
+            said.append(models[0])
+    variant = joined(*(word for one in said for word in (one.variant or "").split("+") if word != EAGER))
+    hardware = next((one.hardware for one in said if one.hardware), None)
+
+    def placed(case: Case) -> Case:
+        return replace(case, variant=joined(case.variant, variant), hardware=case.hardware or hardware)
+
+    return {
+        path: replace(
+            reading,
+            findings=tuple(map(placed, reading.findings)),
+            results=tuple(replace(placed(it), finding=it.finding and placed(it.finding)) for it in reading.results),
+        )
+        for path, reading in readings.items()
+    }
+
+
+def _explained(reading: Reading, told: Mapping[str | None, list[Finding]]) -> Reading:
+    """Gives the failures that a table only lists the errors that a log has for them."""
+
+    def explained(bare: Finding) -> Finding:
+        if bare.cause or not _name(bare):
+            return bare
+        namesakes = told.get(_name(bare), [])[:MOST_NAMESAKES]
+        fitting = (other for other in namesakes if _is_same_case(bare, other))
+        other = next(fitting, None)
+        return replace(other, **fields_of(filled(bare, other))) if other else bare
+
+    if not reading.findings:
+        return reading
+    results = (replace(it, finding=explained(it.finding)) if it.finding else it for it in reading.results)
+    return replace(reading, findings=tuple(map(explained, reading.findings)), results=tuple(results))
+
+
+def _is_same_case(one: Finding, other: Finding) -> bool:
+    """A row of zeros does not say whether the run crashed or ran out of memory."""
+    is_vague = one.cause is None and one.details.get("status") is None and one.check is other.check is not one.kind
+    return (
+        agree(one, other)
+        and one.details.get("check") == other.details.get("check")
+        and (is_vague or same_failure(one, other))
+    )
+
+
+def _is_retold(known: Finding, finding: Finding) -> bool:
+    return _is_same_case(known, finding) and bool(known.cause) == bool(finding.cause)
+
+
+def _by_name(findings: Iterable[Finding]) -> dict[str | None, list[Finding]]:
+    by_name = defaultdict(list)
+    for finding in findings:
+        by_name[_name(finding)].append(finding)
+    return by_name
+
+
+def _name(case: Subject) -> str | None:
+    return function_of(case.test_id) if case.test_id else case.model
+
+
+def _agreed(mappings: Iterable[Mapping[str, str]]) -> dict[str, str]:
+    """Leaves out what two files give different values for."""
+    values: dict[str, set[str]] = defaultdict(set)
+    for mapping in mappings:
+        for key, value in mapping.items():
+            values[key].add(value)
+    return {key: found.pop() for key, found in values.items() if len(found) == 1}
