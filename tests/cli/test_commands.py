@@ -30,7 +30,7 @@ def test_bisect_resumes_after_ctrl_c_and_ends_with_a_verdict_to_paste(plain_proj
     assert "No worker is alive" in cli.run("status").stderr
 
     done = cli.run("bisect", "failure.log", *good(project))
-    assert (done.returncode, project.core.line[11] in done.stdout, "| pair | runs |" in done.stdout) == (0, True, True)
+    assert (done.returncode, project.core.line[11] in done.stdout, "Just before it" in done.stdout) == (0, True, True)
     view = json.loads(cli.run("status", 1, "--json").stdout)
     assert view["spent"]["builds"] == view["spent"]["pairs"] == project.calls("build")
     assert f"culprit core {project.core.line[11][:10]}" in cli.run("status").stdout

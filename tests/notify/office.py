@@ -3,7 +3,6 @@
 import hmac
 import json
 import secrets
-import threading
 
 from sqlalchemy import select, update
 
@@ -39,7 +38,7 @@ class Office:
 
     def queue(self, model="resnet", **columns):
         usual = {"device": "xpu", "suite": "timm", "range_key": "tonight", "identity": secrets.token_hex()}
-        ends = {"start": {"core": "a" * 40}, "end": {"core": "b" * 40}, "asked_good": {}, "asked_bad": {}}
+        ends = {"start": {"core": "a" * 40}, "end": {"core": "b" * 40}, "asked_good": {}, "asked_bad": {}, "span": {}}
         with self.database.write() as session:
             row = Bisection(state=State.QUEUED, goal=Goal.BREAK, test="train", model=model, **usual | ends | columns)
             row.created_at = row.updated_at = now(session)
@@ -81,7 +80,7 @@ class Office:
     def send_due(self):
         """True if anything was tried."""
         tried = False
-        while deliver_next(self.project.service) | _join_senders():
+        while deliver_next(self.project.service):
             tried = True
         return tried
 
@@ -102,14 +101,7 @@ class Office:
 
     def failures(self):
         with self.database.read() as session:
-            return failures(session)
-
-
-def _join_senders():
-    senders = [thread for thread in threading.enumerate() if thread.name == "send"]
-    for thread in senders:
-        thread.join()
-    return bool(senders)
+            return failures(self.project.service.config, session)
 
 
 def labelling(body, issue=7, by="maintainer", label="bisect", repo=REPO, action="labeled"):

@@ -125,14 +125,18 @@ def elements_of(message):
     return [[it for section in block["elements"] for it in section["elements"]] for block in message["blocks"]]
 
 
+def _words(element):
+    return f"<@{element['user_id']}>" if element["type"] == "user" else element["text"]
+
+
 def shown(message):
     """The words that Slack shows for a message."""
-    return "\n".join("".join(it["text"] for it in line) for line in elements_of(message))
+    return "\n".join("".join(map(_words, line)) for line in elements_of(message))
 
 
 def _block_fault(message):
     lines = elements_of(message)
-    if not 0 < len(lines) <= 50 or not all(line and all(0 < len(it["text"]) <= 3000 for it in line) for line in lines):
+    if not 0 < len(lines) <= 50 or not all(line and all(0 < len(_words(it)) <= 3000 for it in line) for line in lines):
         return "invalid_blocks"
     return "msg_blocks_too_long" if len(json.dumps(message["blocks"], ensure_ascii=False)) > 13_000 else None
 

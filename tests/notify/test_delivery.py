@@ -2,19 +2,26 @@ import itertools
 import logging
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from email.utils import formatdate
 from functools import partial
 
 import pytest
 
-from lastgood.notify import announce, deliver_next, drain, http
+from lastgood.notify import announce, deliver_next, drain, due_notifiers, http
 from lastgood.notify.delivery import LEASE_SECONDS
 from lastgood.notify.notifiers import slack_webhook
 from lastgood.store.tables import Bisection, State
 from tests.notify.office import CULPRIT, DAY, HOUR, OTHER
 from tests.notify.stand_ins import HOOK_PATH, Fault, shown
 from tests.support.processes import wait_for
+
+
+@pytest.fixture
+def senders():
+    pool = ThreadPoolExecutor()
+    yield pool
+    pool.shutdown(wait=False)
 
 
 def test_message_is_part_of_its_verdicts_transaction(office_on_each_database, receiver):
@@ -102,36 +109,39 @@ def test_blame_withdrawn_during_an_outage_is_not_delivered_afterwards(office, ho
     assert [said.partition(":")[0] for said in hook.said] == ["Withdrawn", "Correction"]
 
 
-def test_receiver_that_hangs_holds_up_neither_bisections_nor_other_receivers(office, hook, slack):
+def test_receiver_that_hangs_holds_up_neither_bisections_nor_other_receivers(office, hook, slack, senders):
     hook.answering.clear()
     office.configure(hook.table, slack.table).conclude(office.queue(), CULPRIT)
-    while deliver_next(office.project.service):
-        pass
+    service = office.project.service
+    sending = [senders.submit(deliver_next, service, name) for name in due_notifiers(service)]
     wait_for(lambda: slack.messages and hook.requests)
     office.conclude(office.queue(), OTHER)
     hanging = office.messages()[0]
     assert (hanging.attempts, hanging.error, hanging.receipt) == (1, None, None)
     hook.answering.set()
+    wait(sending)
     office.wait()
     assert len(hook.posts) == 2
 
 
-def test_change_made_while_a_message_is_on_its_way_is_sent_after_it(office, slack):
+def test_change_made_while_a_message_is_on_its_way_is_sent_after_it(office, slack, senders):
     slack.answering.clear()
     number = office.configure(slack.table).narrow(office.queue(), 32)
-    deliver_next(office.project.service)
+    sending = senders.submit(deliver_next, office.project.service)
+    wait_for(lambda: slack.requests)
     office.narrow(number, 4)
     slack.answering.set()
+    sending.result()
     office.wait()
     (root,) = slack.roots
     assert "4 of 64" in shown(root)
 
 
-def test_sender_that_outlives_its_lease_does_not_undo_its_successors_work(office, slack):
+def test_sender_that_outlives_its_lease_does_not_undo_its_successors_work(office, slack, senders):
     slack.answering.clear()
     slack.faults.append(Fault(500))
     office.configure(slack.table).narrow(office.queue(), 32)
-    deliver_next(office.project.service)
+    late = senders.submit(deliver_next, office.project.service)
     wait_for(lambda: slack.requests)
     office.skip(LEASE_SECONDS)
     # The first attempt stays unanswered until the second has been recorded.
@@ -140,6 +150,7 @@ def test_sender_that_outlives_its_lease_does_not_undo_its_successors_work(office
     deliver_next(office.project.service)
     wait_for(lambda: office.messages()[0].receipt)
     first.set()
+    late.result()
     office.send_due()
     assert not office.failures()
     office.wait()

@@ -32,7 +32,7 @@ def test_label_starts_a_bisection_and_one_comment_follows_it_to_the_verdict(offi
     project.drive()
     office.wait()
     (comment,) = github.on(7)
-    assert f'core {project.core.line[3][:10]} "Change 3 (#103)" broke resnet' in comment
+    assert f'core {project.core.line[3][:10]} "Change 3 (#\u200b103)" broke resnet' in comment
     assert f"(https://lastgood.test/bisections/{number})" in comment
 
     # A redelivery, and the same failure in another issue, start nothing more.
@@ -162,7 +162,7 @@ def test_search_started_again_replaces_its_failed_forerunner(office, github):
     office.configure(github.table).change(office.queue(**same), state=State.ERROR, error="The build fails.")
     office.narrow(office.queue(**same), 8)
     office.wait()
-    assert "8 commits left" in github.on(7)[0]
+    assert "8 of 64 commits left" in github.on(7)[0]
     assert "The build fails." not in github.on(7)[0]
 
 

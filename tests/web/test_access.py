@@ -114,11 +114,13 @@ def test_signing_in_leads_on_only_to_our_own_pages(scene, wanted, reached):
 
 
 @pytest.mark.parametrize(("scope", "submits"), [(Scope.READ, False), (Scope.SUBMIT, True)])
-def test_only_an_admin_corrects_and_a_reader_cannot_submit(plain_project, scope, submits):
+def test_only_an_admin_corrects_and_a_reader_cannot_submit_or_cancel(plain_project, scope, submits):
     number = plain_project.history().submit()
     visitor = Visitor(plain_project.service, token_of(plain_project, scope))
-    assert "Cancel" not in visitor.read(f"/bisections/{number}")
-    for action in ("cancel", "reopen", "wrong", "suspects", "skip"):
+    assert ("Cancel" in visitor.read(f"/bisections/{number}")) == submits
+    assert visitor.post(f"/bisections/{number}/cancel").status_code == (200 if submits else 403)
+    assert plain_project.view(number).state is (State.CANCELLED if submits else State.QUEUED)
+    for action in ("reopen", "wrong", "suspects", "skip"):
         assert visitor.post(f"/bisections/{number}/{action}").status_code == 403
     assert visitor.post("/runs/1/retract").status_code == 403
     assert visitor.post("/submit", log="pass").is_success == submits

@@ -108,14 +108,14 @@ def test_an_update_keeps_the_focus_the_selection_and_the_replays_place(project, 
     expect(page.locator("#moment")).to_contain_text("After 1 run")
     page.get_by_text("Steer the search").click()
     page.get_by_label("Commits to try sooner").fill("abc")
-    page.get_by_role("button", name="Copy commands").focus()
+    page.get_by_role("button", name="Copy command").focus()
     page.locator("#run-1 .pair").select_text()
     selected = page.evaluate("getSelection().toString()")
 
     project.drive()
     expect(page.locator("#verdict")).to_be_visible()
 
-    expect(page.get_by_role("button", name="Copy commands")).to_be_focused()
+    expect(page.get_by_role("button", name="Copy command")).to_be_focused()
     assert "core" in selected
     assert page.evaluate("getSelection().toString()") == selected
     assert page.get_by_label("Commits to try sooner").is_visible()
@@ -184,7 +184,12 @@ def test_no_page_has_a_serious_axe_finding_or_scrolls_sideways(scene, staged_sit
 
 
 def test_html_in_logs_subjects_and_errors_stays_text(scene, staged_site, page):
-    for name, place in (("culprit", "#suspects"), ("culprit", "#comparison"), ("run", "#log"), ("notifications", "ul")):
+    for name, place in (
+        ("culprit", "#suspects"),
+        ("culprit", "#comparison"),
+        ("run", "#log"),
+        ("notifications", "#failures"),
+    ):
         open_whole(page, staged_site + scene.addresses[name])
         assert MARKUP in page.locator(place).inner_text()
         assert page.locator("main img, main script").count() == 0

@@ -76,7 +76,9 @@ def test_the_overview_groups_by_culprit_and_puts_the_worst_first(scene):
     said = Visitor(scene.project.service).read("/")
     assert said.count(CULPRIT_SUBJECT) == 1
     assert said.index(CULPRIT_SUBJECT) < said.index("Check bounds")
-    assert re.search(r"broke 8 cases .* and 2 more accuracy Accuracy failed .* Before: pass in .* After: fail in", said)
+    assert re.search(
+        r"broke 8 cases .* and 2 more In resnet xpu training: accuracy .* Before: pass .* After: fail", said
+    )
     assert re.search(r"slowed 1 case \(-1\d\.\d%\)", said)
     assert re.search(r"Under way .* llama xpu training \d+ of 50 commits left, about [\d.]+ h to go", said)
     assert "1 notification did not get through" in said

@@ -1,11 +1,8 @@
 """The pictures, the compared logs and the commands, held against what the runs showed."""
 
-import subprocess
-
 import pytest
 
 from lastgood.views.bisection import find_bisection
-from lastgood.web.commands import reproducing_commands
 from lastgood.web.comparison import compare_logs, compared_runs
 from lastgood.web.excerpts import excerpt_of
 from lastgood.web.pictures.lanes import panels_of
@@ -87,18 +84,3 @@ def test_the_picture_does_not_ask_for_ready_builds(plain_project):
 
 def test_a_log_is_shown_as_a_terminal_would():
     assert excerpt_of("\x1b[31mred\x1b[0m\r\n10%\r100%\n", None, 10).lines == ["red", "100%"]
-
-
-def test_the_copied_commands_show_the_pass_and_the_failure_and_quote_the_case(scene, tmp_path):
-    suite = "it's $(echo run)"
-    view = scene.project.view(scene.culprit).model_copy(update={"suite": suite})
-    script = f"export TMPDIR={tmp_path}\n{reproducing_commands(scene.project.service, view)}printenv LASTGOOD_SUITE"
-    printed = subprocess.check_output(["sh", "-c", script], cwd=scene.project.folder, text=True).splitlines()
-    assert [line for line in printed if line in ("pass", "fail_accuracy", suite)] == ["pass", "fail_accuracy", suite]
-
-
-def test_the_copied_commands_hold_no_password(plain_project):
-    view = plain_project.history().view(plain_project.submit())
-    config = plain_project.folder / "lastgood.toml"
-    config.write_text(config.read_text().replace("core.git", "https://secret@example.test/core.git"))
-    assert "--quiet https://example.test/core.git" in reproducing_commands(plain_project.open(), view)

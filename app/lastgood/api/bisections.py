@@ -26,12 +26,14 @@ class Reopening(BaseModel):
 
 
 class Suspects(BaseModel):
-    commits: list[Line] = Field(min_length=1, max_length=100)
+    commits: list[Line] = Field(min_length=1, max_length=100, description="SHAs, or addresses of commits.")
+    undo: bool = Field(False, description="Suspect them no longer.")
 
 
 class Stretch(BaseModel):
     first: Line
     last: Line | None = None
+    undo: bool = Field(False, description="Skip them no longer.")
 
 
 class Priority(BaseModel):
@@ -82,15 +84,15 @@ def reopen(number: int, service: TheService, base_url: BaseUrl, how: Reopening |
 
 @router.post("/bisections/{number}/suspects", dependencies=ADMIN, responses=_CORRECTION)
 def suspects(number: int, named: Suspects, service: TheService, base_url: BaseUrl) -> BisectionView:
-    """Try these commits first."""
-    correct.name_suspects(service, number, named.commits)
+    """Try these commits first. A cancelled search stays cancelled."""
+    correct.name_suspects(service, number, named.commits, named.undo)
     return bisection(number, service, base_url)
 
 
 @router.post("/bisections/{number}/skip", dependencies=ADMIN, responses=_CORRECTION)
 def skip(number: int, stretch: Stretch, service: TheService, base_url: BaseUrl) -> BisectionView:
-    """Try no pair at these commits of one repository."""
-    correct.skip(service, number, stretch.first, stretch.last or stretch.first)
+    """Try no pair at these commits of one repository. A cancelled search stays cancelled."""
+    correct.skip(service, number, stretch.first, stretch.last or "", stretch.undo)
     return bisection(number, service, base_url)
 
 

@@ -9,11 +9,11 @@ from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from lastgood.bisections.lifecycle import finish, resume
-from lastgood.errors import ConflictError, InputError
-from lastgood.history.changes import Change
+from lastgood.bisections.steering import named_commits, steering_of, stretch_of
+from lastgood.errors import ConflictError
 from lastgood.notify import announce
 from lastgood.queues.broker import Task
-from lastgood.search.records import Kind
+from lastgood.search.records import Kind, Outcome
 from lastgood.service import Service
 from lastgood.snapshots.candidates import Candidates, candidates_of
 from lastgood.snapshots.snapshot import Corrections
@@ -24,15 +24,14 @@ from lastgood.store.tables import Bisection, Run, RunState, State
 from lastgood.store.tables.bisections import ABANDONED
 from lastgood.verdicts.publication import withdraw
 from lastgood.views.bisection import find_bisection, find_run
-
-_SHORTEST_SHA = 4
+from lastgood.views.verdict import VerdictView
 
 
 def cancel(service: Service, number: int) -> None:
     with _correcting(service, number) as (session, row, _):
         if row.state.is_active:
             # With a verdict out, only the follow-ups are left to stop.
-            finish(service, session, row, State.DONE if row.found else State.CANCELLED)
+            finish(service, session, row, State.DONE if row.verdict else State.CANCELLED)
         elif row.state is not State.CANCELLED:
             raise ConflictError(f"Bisection {row.id} has ended ({row.state}), so there is nothing to cancel.")
 
@@ -52,7 +51,8 @@ def reopen(service: Service, number: int, wrong: bool = False, afresh: bool = Fa
         corrections.budget_from = session.scalar(select(func.max(Run.id))) or 0
         wrong = wrong and bool(row.verdict)
         if wrong:
-            corrections.doubted |= dict.fromkeys((row.culprit or "").split(), corrections.budget_from)
+            blamed = " ".join([row.culprit or "", *(row.second_culprits or ())]).split()
+            corrections.doubted |= dict.fromkeys(blamed, corrections.budget_from)
         # With no commit to doubt, it is the runs that are said to be wrong.
         if afresh or (wrong and not row.culprit and row.verdict_kind is not Kind.INCONCLUSIVE):
             cancel_runs(session, unfinished_runs(session, row))
@@ -60,6 +60,8 @@ def reopen(service: Service, number: int, wrong: bool = False, afresh: bool = Fa
             session.execute(done.values(retracted=True))
         if wrong or afresh:
             forget_failed_builds(session, Run.bisection_id == row.id)
+        if (row.verdict or {}).get("stopped_by") == "untestable":
+            _try_again(session, row)
         if row.verdict and (wrong or afresh or row.verdict_kind is Kind.INCONCLUSIVE):
             withdraw(service, session, row)
         _resume(session, row)
@@ -76,36 +78,44 @@ def retract(service: Service, run_number: int) -> int:
         if not run.retracted:
             run.retracted = True
             forget_failed_builds(session, Run.id == run.id)
-            if row.verdict and any(proof["run"] == run.id for proof in row.verdict["proof"]):
+            if row.verdict and VerdictView.model_validate(row.verdict).rests_on(run.id):
                 withdraw(service, session, row)
             if row.state is not State.CANCELLED:
                 _resume(session, row)
     return number
 
 
-def name_suspects(service: Service, number: int, shas: Sequence[str]) -> None:
+def name_suspects(service: Service, number: int, written: Sequence[str], undo: bool = False) -> None:
+    """Try these commits sooner, or no longer."""
     candidates = _candidates(service, number)
-    named = [_change(candidates, sha).sha for sha in shas]
-    with _correcting(service, number) as (session, row, corrections):
-        corrections.suspects = sorted({*corrections.suspects, *named})
-        _resume(session, row)
+    named = {change.sha for change in named_commits(candidates, written)}
+    with _steering(service, number, candidates) as (_, _, corrections):
+        corrections.suspects = _changed(corrections.suspects, named, undo)
 
 
-def skip(service: Service, number: int, first: str, last: str) -> None:
-    """Try no pair at these commits of one repository, from `first` to `last`."""
+def skip(service: Service, number: int, first: str, last: str = "", undo: bool = False) -> None:
+    """Try no pair at these commits of one repository, from `first` to `last`; or allow them again."""
     candidates = _candidates(service, number)
-    ends = [_change(candidates, sha) for sha in (first, last)]
-    if ends[0].repo != ends[1].repo:
-        raise InputError(
-            f"{first} is of {ends[0].repo} and {last} of {ends[1].repo}. Give two commits of one repository."
-        )
-    line = [change for change in candidates.timeline.line if change.repo == ends[0].repo]
-    low, high = sorted(line.index(candidates.timeline.landed_by(change)) for change in ends)
-    skipped = {change.sha for change in (ends if ends[0] is ends[1] else (*ends, *line[low : high + 1]))}
+    stretch = stretch_of(candidates, (first, last))
+    with _steering(service, number, candidates) as (session, row, corrections):
+        corrections.skipped = _changed(corrections.skipped, stretch, undo)
+        if not undo:
+            cancel_runs(session, [run for run in unfinished_runs(session, row) if stretch & {*run.pair.values()}])
+
+
+def _changed(shas: list[str], named: set[str], undo: bool) -> list[str]:
+    return sorted({*shas} - named if undo else {*shas} | named)
+
+
+@contextmanager
+def _steering(
+    service: Service, number: int, candidates: Candidates
+) -> Iterator[tuple[Session, Bisection, Corrections]]:
     with _correcting(service, number) as (session, row, corrections):
-        corrections.skipped = sorted({*corrections.skipped, *skipped})
-        cancel_runs(session, [run for run in unfinished_runs(session, row) if skipped.intersection(run.pair.values())])
-        _resume(session, row)
+        yield session, row, corrections
+        row.steering = [steer.model_dump() for steer in steering_of(candidates, corrections)]
+        if row.state is not State.CANCELLED:
+            _resume(session, row)
 
 
 @contextmanager
@@ -123,8 +133,16 @@ def _resume(session: Session, row: Bisection) -> None:
     same_search = Bisection.identity == row.identity, Bisection.range_key == row.range_key, Bisection.id != row.id
     if other := session.scalar(select(Bisection.id).where(*same_search, Bisection.state.not_in(ABANDONED))):
         raise ConflictError(f"Bisection {other} has taken over the search of bisection {row.id}. Use that one.")
+    if row.state is State.ERROR:
+        _try_again(session, row)
     row.automatic = False
     resume(row, now(session))
+
+
+def _try_again(session: Session, row: Bisection) -> None:
+    """Or the runs that stopped the search would stop it again at once, whatever has been repaired since."""
+    told_nothing = Run.bisection_id == row.id, Run.outcome.in_((Outcome.OTHER, Outcome.UNBUILDABLE, Outcome.SKIP))
+    session.execute(update(Run).where(*told_nothing).values(retracted=True))
 
 
 def _candidates(service: Service, number: int) -> Candidates:
@@ -133,16 +151,3 @@ def _candidates(service: Service, number: int) -> Candidates:
     if row.span is None:
         raise ConflictError(f"The range of bisection {row.id} is not known yet. Try again once it runs.")
     return candidates_of(service, row)
-
-
-def _change(candidates: Candidates, written: str) -> Change:
-    prefix = written.lower()
-    found = [
-        change for sha, change in candidates.changes.items() if len(prefix) >= _SHORTEST_SHA and sha.startswith(prefix)
-    ]
-    if len(found) != 1:
-        problem = "is ambiguous in" if found else "is no commit of"
-        raise InputError(
-            f"{written[:100]!r} {problem} this bisection's range. Give the full SHA of a commit between its ends."
-        )
-    return found[0]

@@ -40,7 +40,8 @@ def bisect(
     budget ran out.
     """
     from lastgood.cli.processes import log_to_terminal, stop_on_sigterm
-    from lastgood.cli.watch import look_in, show, watch
+    from lastgood.cli.status import finding_options
+    from lastgood.cli.watch import Verdicts, look_in, watch
     from lastgood.intake.accept import accept_report
     from lastgood.notify import drain
     from lastgood.scheduling.roles import Roles, SlotRole, working
@@ -70,15 +71,16 @@ def bisect(
                 f"If you have changed the test since, run `lastgood reopen {row.id} --afresh`, and then this again."
             )
     slots = [SlotRole.everything()] * service.config.search.parallel
+    verdicts = Verdicts(as_json, finding_options(None, config))
     try:
         with working(service, Roles(control=True, slots=slots, only=frozenset(numbers))):
-            views = watch(look_in(service, service.config.project.url or ""), numbers, _LOOK_SECONDS)
+            views = watch(look_in(service, service.config.project.url or ""), numbers, _LOOK_SECONDS, verdicts.proven)
     except KeyboardInterrupt:
         tell("Stopped. Run the same command to go on from here.")
         raise typer.Exit(Exit.INTERRUPTED) from None
     if unsent := drain(service):
         tell(f"Messages still in the outbox: {unsent}. They go out when lastgood next runs.")
-    raise typer.Exit(show(views, as_json))
+    raise typer.Exit(verdicts.finish(views))
 
 
 def plan(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import sys
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -49,6 +49,16 @@ def lastgood(
     """Find the commit that broke a machine-learning framework, and prove it."""
 
 
+def _with_bare_flags(command: Any) -> Any:
+    """Or the help shows `--json <bool>`, as if a flag took a value."""
+    for option in command.get_params(typer.Context(command)):
+        if getattr(option, "is_flag", False):
+            option.metavar = ""
+    for subcommand in getattr(command, "commands", {}).values():
+        _with_bare_flags(subcommand)
+    return command
+
+
 def collect_seldom() -> None:
     """Importing makes many lasting objects, and the collector would look them over again and again."""
     gc.set_threshold(_YOUNG_OBJECTS)
@@ -57,7 +67,7 @@ def collect_seldom() -> None:
 def main() -> None:
     collect_seldom()
     try:
-        app(prog_name="lastgood")
+        _with_bare_flags(typer.main.get_command(app))(prog_name="lastgood")
     except InputError as error:
         tell(str(error))
         sys.exit(Exit.BAD_INPUT)

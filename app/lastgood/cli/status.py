@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,6 +13,9 @@ from lastgood.cli.terminal import say, say_json, say_table, shortened, tell
 
 if TYPE_CHECKING:
     from lastgood.cli.client import Client
+    from lastgood.views.bisection import BisectionSummary, BisectionView
+
+Undo = Annotated[bool, Option("--undo", help="Take it back.")]
 
 
 def _connect(url: str | None, config: Path | None) -> Client:
@@ -30,43 +34,48 @@ def status(
     """List bisections, or show one with its verdict and runs."""
     from lastgood.views.bisection import BisectionView
     from lastgood.views.listing import BisectionPage
-    from lastgood.views.markdown import as_markdown
-    from lastgood.views.words import pair_words
 
-    listing = number is None
     client = _connect(url, config)
-    answer = client.call("GET", f"/bisections?limit={limit}" if listing else f"/bisections/{number}")
+    answer = client.call("GET", f"/bisections?limit={limit}" if number is None else f"/bisections/{number}")
     if as_json:
         say_json(answer)
-    elif not listing:
-        view = BisectionView.model_validate(answer)
-        say(as_markdown(view))
-        runs = (
-            (
-                run.id,
-                pair_words(run.pair),
-                "retracted" if run.retracted else run.outcome or run.state,
-                run.value,
-                shortened(run.cause or ""),
-            )
-            for run in view.steps
-        )
-        say_table(("run", "pair", "outcome", "value", "cause"), runs)
+    elif number is not None:
+        _say_bisection(BisectionView.model_validate(answer), finding_options(url, config))
     elif items := BisectionPage.model_validate(answer).items:
-        rows = []
-        for item in items:
-            verdict = item.verdict and " ".join(
-                [item.verdict.kind, *(commit.name for commit in item.verdict.commits[:2])]
-            )
-            left = item.progress and item.state.is_active and item.progress.words
-            rows.append(
-                (item.id, item.state, item.title, verdict or (item.error or "")[:100] or item.waiting or left or "")
-            )
-        say_table(("id", "state", "case", "verdict"), rows)
+        say_table(("id", "state", "case", "verdict"), ((it.id, it.state, it.title, _brief(it)) for it in items))
         if any(item.state.is_active for item in items):
             _tell_if_idle(client)
     else:
         say("There are no bisections yet. Start one with `lastgood submit LOG` or `lastgood bisect LOG`.")
+
+
+def finding_options(url: str | None, config: Path | None) -> str:
+    """The options with which another command finds the same bisections."""
+    return shlex.join([*(("--url", url) if url else ()), *(("--config", str(config)) if config else ())])
+
+
+def _brief(item: BisectionSummary) -> str:
+    from lastgood.views.standing import standing_of
+
+    if item.error and not (item.verdict or item.superseded_by):
+        return shortened(item.error.partition("\n")[0])
+    brief = standing_of(item).brief
+    return (item.waiting or "") if brief in (item.state, "queued") else brief
+
+
+def _say_bisection(view: BisectionView, where: str) -> None:
+    from lastgood.views.plain import as_paragraphs
+    from lastgood.views.runs import remark_on, result_of, tags_of
+    from lastgood.views.words import pair_words
+
+    say("\n\n".join(as_paragraphs(view, where)))
+    runs = [
+        (run.id, pair_words(run.pair), result_of(run, view)[1], ", ".join(tags_of(run)), remark_on(run) or run.cause)
+        for run in view.steps
+    ]
+    if runs:
+        say()
+        say_table(("run", "pair", "outcome", "kind", "cause"), ((*run[:-1], shortened(run[-1] or "")) for run in runs))
 
 
 def _correct(client: Client, number: int, action: str, as_json: bool, **body: object) -> None:
@@ -77,11 +86,15 @@ def _correct(client: Client, number: int, action: str, as_json: bool, **body: ob
         _say_state(client, answer)
 
 
-def _say_state(client: Client, bisection: dict[str, Any]) -> None:
-    is_active = bisection["state"] in ("queued", "running")
-    verdict = "" if not is_active else ", and its verdict stands" if bisection["verdict"] else ", and has no verdict"
-    say(f"Bisection {bisection['id']} is {bisection['state']}{verdict}.")
-    if is_active:
+def _say_state(client: Client, answer: dict[str, Any]) -> None:
+    from lastgood.views.bisection import BisectionView
+
+    view = BisectionView.model_validate(answer)
+    verdict = ", and its verdict stands" if view.verdict else ", and has no verdict" if view.state.is_active else ""
+    say(f"Bisection {view.id} is {view.state}{verdict}.")
+    for steer in view.steering:
+        say(f"{steer.label}: {steer.words}")
+    if view.state.is_active:
         _tell_if_idle(client)
 
 
@@ -113,25 +126,27 @@ def reopen(
 
 def suspect(
     number: options.Number,
-    commits: Annotated[list[str], Argument(help="SHAs in its range.")],
+    commits: Annotated[list[str], Argument(help="SHAs or addresses of commits in its range.")],
+    undo: Undo = False,
     url: options.Url = None,
     config: options.ConfigPath = None,
     as_json: options.Json = False,
 ) -> None:
     """Have a bisection try these commits first."""
-    _correct(_connect(url, config), number, "suspects", as_json, commits=commits)
+    _correct(_connect(url, config), number, "suspects", as_json, commits=commits, undo=undo)
 
 
 def skip(
     number: options.Number,
-    first: Annotated[str, Argument(help="The SHA of the first commit to skip.")],
-    last: Annotated[str | None, Argument(help="The SHA of the last, in the same repository.")] = None,
+    first: Annotated[str, Argument(help="The SHA or address of the first commit to skip.")],
+    last: Annotated[str | None, Argument(help="That of the last, in the same repository.")] = None,
+    undo: Undo = False,
     url: options.Url = None,
     config: options.ConfigPath = None,
     as_json: options.Json = False,
 ) -> None:
     """Have a bisection try no pair at these commits."""
-    _correct(_connect(url, config), number, "skip", as_json, first=first, last=last)
+    _correct(_connect(url, config), number, "skip", as_json, first=first, last=last, undo=undo)
 
 
 def retract(

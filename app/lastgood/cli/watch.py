@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 from rich.console import Console
 
 from lastgood.cli.terminal import Exit, plain, say, say_json, shortened, tell
 from lastgood.search.records import Kind
 from lastgood.service import Service
-from lastgood.store.tables import Purpose, RunState, State
+from lastgood.store.tables import RunState, State
 from lastgood.views.bisection import BisectionView, RunView, find_bisection, view_of
-from lastgood.views.markdown import as_markdown
+from lastgood.views.plain import as_paragraphs
+from lastgood.views.runs import remark_on, result_of, tags_of
+from lastgood.views.standing import Phase, phase_of, standing_of
 from lastgood.views.words import pair_words
 
-_DOING = {"build": "building", "fetch": "fetching", "test": "testing"}
 _WORST_FIRST = (Exit.FAILED, Exit.INCONCLUSIVE, Exit.NO_CULPRIT, Exit.OK)
 
 
@@ -27,66 +29,119 @@ def look_in(service: Service, base_url: str) -> Callable[[int], BisectionView]:
     return look
 
 
-def watch(look: Callable[[int], BisectionView], numbers: Sequence[int], every: float) -> list[BisectionView]:
-    """Tell of each run as it ends. On a terminal, a last line shows what is going on now."""
-    ended = []
-    console = Console(stderr=True)
-    with console.status("Starting") as status:
-        for number in numbers:
-            told: set[object] = set()
-            while True:
-                view = look(number)
-                for key, line in _news(view):
-                    if key not in told:
-                        told.add(key)
-                        tell(line)
-                if not view.state.is_active:
-                    break
-                status.update(console.render_str(plain(_now(view)), markup=False, emoji=False, highlight=False))
-                time.sleep(every)
-            ended.append(view)
-    return ended
+@dataclass
+class Verdicts:
+    """Prints each verdict as soon as it is proven, and in the end what its follow-ups have added."""
+
+    as_json: bool
+    # With these `lastgood reproduce` finds a bisection; by default, at its address.
+    options: str | None = None
+    _shown: dict[int, BisectionView] = field(default_factory=dict)
+
+    def proven(self, view: BisectionView) -> None:
+        self._shown[view.id] = view
+        # A program gets one document, at the end.
+        (tell if self.as_json else say)(_joined(as_paragraphs(view, self.options)))
+
+    def finish(self, views: Sequence[BisectionView]) -> Exit:
+        """Returns the exit code of the worst."""
+        if self.as_json:
+            say_json({"bisections": [view.model_dump(mode="json") for view in views]})
+        else:
+            for view in views:
+                if paragraphs := self._unsaid(view):
+                    say(_joined(paragraphs))
+        return min(map(_exit_of, views), key=_WORST_FIRST.index, default=Exit.OK)
+
+    def _unsaid(self, view: BisectionView) -> list[str]:
+        paragraphs, shown = as_paragraphs(view, self.options), self._shown.get(view.id)
+        if view == shown:
+            return []
+        if not shown or not _blamed(shown) <= _blamed(view):
+            return paragraphs
+        said = as_paragraphs(shown, self.options)
+        added = [paragraph for paragraph in paragraphs if paragraph not in said]
+        return [f"After the follow-ups of bisection {view.id}{':' if added else ', nothing is to add.'}", *added]
 
 
-def _news(view: BisectionView) -> list[tuple[object, str]]:
-    lines = [f"Bisection {view.id}: {view.title}", *view.assumed, *filter(None, [view.waiting])]
-    news: list[tuple[object, str]] = [(line, line) for line in lines]
-    done = [(step, run) for step, run in enumerate(view.steps, start=1) if run.state is RunState.DONE]
-    # Until the next run is chosen, the progress is that from before the last one.
-    caught_up = not view.state.is_active or len(done) < len(view.steps)
-    for step, run in done if caught_up else done[:-1]:
-        left = f"  ({_left(view)})" if run is done[-1][1] and view.state.is_active and not view.verdict else ""
-        news.append((run.id, f"{step:4}. {pair_words(run.pair)}: {_result(run)}{left}"))
-    return news
+def _joined(paragraphs: Sequence[str]) -> str:
+    return "\n" + "\n\n".join(paragraphs) + "\n"
 
 
-def _result(run: RunView) -> str:
-    result = f"{run.value:g}" if run.value is not None else str(run.outcome)
-    purpose = "" if run.purpose is Purpose.SEARCH else f" [{run.purpose.replace('_', '-')}]"
-    cause = f", {shortened(run.cause)}" if run.cause and run.outcome not in ("pass", "fail") else ""
-    return f"{result}{cause}{purpose}"
-
-
-def _left(view: BisectionView) -> str:
-    if not view.progress:
-        return "reading the history"
-    return view.progress.words
-
-
-def _now(view: BisectionView) -> str:
-    running = [f"{_DOING[run.step]} {pair_words(run.pair)}" for run in view.steps if run.state is RunState.RUNNING]
-    left = "following up" if view.verdict else _left(view)
-    return view.waiting or f"Step {len(view.steps)}: {'; '.join(running) or 'choosing a pair'} ({left})"
+def _blamed(view: BisectionView) -> set[str]:
+    return {commit.sha for commit in view.verdict.commits} if view.verdict else set()
 
 
 def show(views: Sequence[BisectionView], as_json: bool) -> Exit:
     """Print the verdicts, and return the exit code of the worst."""
-    if as_json:
-        say_json({"bisections": [view.model_dump(mode="json") for view in views]})
-    else:
-        for view in views:
-            say(f"\n{as_markdown(view)}")
-    return min(map(_exit_of, views), key=_WORST_FIRST.index, default=Exit.OK)
+    return Verdicts(as_json).finish(views)
+
+
+def watch(
+    look: Callable[[int], BisectionView],
+    numbers: Sequence[int],
+    every: float,
+    proven: Callable[[BisectionView], None] = lambda view: None,
+) -> list[BisectionView]:
+    """Tell of each run as it ends. On a terminal, a last line shows what is going on now.
+
+    `proven` gets each verdict that comes before the end, and no follow-up holds up the next verdict.
+    """
+    told: set[object] = set()
+    console = Console(stderr=True)
+
+    def follow(number: int, until_proven: bool) -> BisectionView:
+        while True:
+            view = look(number)
+            for key, line in _news(view):
+                if (number, key) not in told:
+                    told.add((number, key))
+                    tell(line)
+            if not view.state.is_active or (until_proven and view.verdict):
+                return view
+            status.update(console.render_str(plain(_now(view)), markup=False, emoji=False, highlight=False))
+            time.sleep(every)
+
+    with console.status("Starting") as status:
+        views = []
+        for number in numbers:
+            views.append(view := follow(number, until_proven=True))
+            if view.verdict and (view.state.is_active or number != numbers[-1]):
+                # While the last line is shown, whatever is printed goes to standard error.
+                status.stop()
+                proven(view)
+                status.start()
+        return [
+            follow(number, until_proven=False) if view.state.is_active else view
+            for number, view in zip(numbers, views, strict=True)
+        ]
+
+
+def _news(view: BisectionView) -> list[tuple[object, str]]:
+    phase = phase_of(view)
+    lines = [f"Bisection {view.id}: {view.title}", *view.assumed, *filter(None, [view.waiting])]
+    news: list[tuple[object, str]] = [(line, line) for line in lines]
+    done = [(step, run) for step, run in enumerate(view.steps, start=1) if run.state is RunState.DONE]
+    # Until the next run is chosen, the progress is that from before the last one.
+    caught_up = not view.state.is_active or len(done) < len(view.steps) or view.verdict
+    for step, run in done if caught_up else done[:-1]:
+        left = f"  ({view.progress.words})" if run is done[-1][1] and phase is Phase.SEARCHING and view.progress else ""
+        news.append((run.id, f"{step:4}. {pair_words(run.pair)}: {_result(run, view)}{left}"))
+    lines = [f"{mishap.summary} {mishap.consequence}".strip() for mishap in view.mishaps]
+    if phase is Phase.CONFIRMING:
+        lines.append(standing_of(view).sentence)
+    return news + [(line, line) for line in lines]
+
+
+def _result(run: RunView, view: BisectionView) -> str:
+    remark, tags = remark_on(run), ", ".join(tags_of(run))
+    return f"{result_of(run, view)[1]}{f', {shortened(remark)}' if remark else ''}{f' [{tags}]' if tags else ''}"
+
+
+def _now(view: BisectionView) -> str:
+    running = [f"{result_of(run)[1]} {pair_words(run.pair)}" for run in view.steps if run.state is RunState.RUNNING]
+    doing = "; ".join(running) or "choosing a pair"
+    return view.waiting or f"Step {len(view.steps)}: {doing} ({standing_of(view).brief})"
 
 
 def _exit_of(view: BisectionView) -> Exit:

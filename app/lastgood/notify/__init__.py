@@ -2,11 +2,11 @@
 
 from lastgood.notify.checks import Tested, check_notifiers, send_tests
 from lastgood.notify.comments import answer_issue
-from lastgood.notify.delivery import deliver_next, drain
+from lastgood.notify.delivery import deliver_next, drain, due_notifiers
 from lastgood.notify.github_api import Issue, is_maintainer
 from lastgood.notify.news import announce
 from lastgood.notify.sending import DeliveryError
-from lastgood.notify.undelivered import FailureView, failures
+from lastgood.notify.undelivered import FailureView, failure_count, failures, receivers
 
 __all__ = [
     "DeliveryError",
@@ -18,7 +18,10 @@ __all__ = [
     "check_notifiers",
     "deliver_next",
     "drain",
+    "due_notifiers",
+    "failure_count",
     "failures",
     "is_maintainer",
+    "receivers",
     "send_tests",
 ]

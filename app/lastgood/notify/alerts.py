@@ -7,7 +7,16 @@ from typing import Any
 
 from sqlalchemy import delete, func, select
 
-from lastgood.notify.claims import Claim, alert_words, claim_of, correction_words, update_words, withdrawn_words
+from lastgood.notify.alert_words import (
+    alert_words,
+    correction_words,
+    revert_words,
+    superseded_words,
+    update_words,
+    withdrawn_words,
+)
+from lastgood.notify.claims import Claim, claim_of
+from lastgood.notify.mishaps import tell_mishaps
 from lastgood.notify.outbox import Outbox
 from lastgood.search.records import Kind
 from lastgood.store.database import now
@@ -24,7 +33,7 @@ def _topics(row: Bisection) -> list[str]:
     alike: list[tuple[object, ...]] = []
     if row.verdict_kind:
         alike.append((row.verdict_kind, row.culprit or row.range_key))
-    elif row.state is State.ERROR:
+    elif row.state is State.ERROR and not row.is_refused:
         alike.append((row.state, row.range_key, (row.error or "").partition(". ")[0]))
     if row.verdict_kind is Kind.INTERACTION:
         # Finding a culprit's partner adds to the verdict, and takes nothing back.
@@ -35,10 +44,12 @@ def _topics(row: Bisection) -> list[str]:
 @dataclass(frozen=True)
 class Alerts:
     outbox: Outbox
-    # An alert that can be edited goes at once and grows. One that cannot first waits for the rest of its range.
+    # An alert that can be edited goes at once and grows. One that cannot first waits for the rest of its range,
+    # and for the revert check.
     editable: bool
 
     def update(self, row: Bisection, thread: Message | None = None) -> None:
+        tell_mishaps(self.outbox, row)
         topics = _topics(row)
         alert = None
         for told in self.outbox.speaking_of(row, _ALERT):
@@ -49,7 +60,7 @@ class Alerts:
                 alert = told
             else:
                 self._withdraw(told, link)
-        if topics and not alert and self.outbox.wants(row):
+        if topics and not alert and self.outbox.wants(row) and not self.outbox.summary(row).superseded_by:
             about = f"the {'verdict' if row.verdict else 'error'} of bisection {row.id}"
             alert = self.outbox.to_share(row, topics) or self.outbox.post(topics[0], about, {}, after=thread)
         if alert:
@@ -58,7 +69,7 @@ class Alerts:
             self._release_gathered()
 
     def _claim(self, alert: Message, row: Bisection) -> None:
-        claim, link = claim_of(row, self.outbox.url(row.id)), self.outbox.link(alert, row)
+        claim, link = claim_of(self.outbox, row), self.outbox.link(alert, row)
         if link.claim == claim.model_dump() and not link.withdrawn:
             return
         if alert.tried_at and claim.is_verdict and (news := self._news(alert, link, claim)):
@@ -73,8 +84,14 @@ class Alerts:
         before = Claim.model_validate(link.claim).blamed if link.claim else []
         if cleared := [sha for sha in before if sha not in claim.blamed]:
             return update_words("Correction", claim, cleared)
-        known = {sha for other in self._standing(alert) for sha in other.blamed}
-        return update_words("Update", claim) if set(claim.blamed) - known else None
+        told = self._standing(alert)
+        if set(claim.blamed) - {sha for other in told for sha in other.blamed}:
+            return update_words("Update", claim)
+        if self.editable:
+            return None
+        if claim.superseded_by and not any(other.superseded_by for other in told):
+            return superseded_words(claim)
+        return revert_words(claim) if claim.revert and not any(other.revert for other in told) else None
 
     def _withdraw(self, alert: Message, link: MessageLink) -> None:
         claim, link.withdrawn = Claim.model_validate(link.claim), True
@@ -106,7 +123,8 @@ class Alerts:
         searching = 0 if self.editable else self._still_searching(claims)
         self.outbox.revise(alert, alert_words(claims, searching))
         if alert.tried_at is None:
-            alert.due_at = alert.created_at + (self.outbox.notifier.gather if searching else 0)
+            waits = searching or (not self.editable and all(claim.awaits_follow_ups for claim in claims))
+            alert.due_at = alert.created_at + (self.outbox.notifier.gather if waits else 0)
 
     def _release_gathered(self) -> None:
         """The last bisection over a range may end otherwise than those that waited for it."""

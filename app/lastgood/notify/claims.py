@@ -1,22 +1,26 @@
-"""What an alert says of one bisection, and the wording of alerts and their corrections."""
+"""What an alert says of one bisection."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pydantic import BaseModel
 
+from lastgood.config.notifiers import Author
 from lastgood.logs import mask
-from lastgood.notify.text import Line, Span, Text, one_line, span
-from lastgood.search.records import Kind
+from lastgood.notify.authors import authors_to_mention
+from lastgood.notify.outbox import Outbox
+from lastgood.notify.text import Line, Span, command, one_line, person, span
+from lastgood.search.records import Goal, Kind
 from lastgood.store.cases import title_of
 from lastgood.store.tables import Bisection
+from lastgood.views.bisection import BisectionSummary
+from lastgood.views.grounds import control_sentence, revert_command
 from lastgood.views.verdict import CommitView, VerdictView
-from lastgood.views.words import chance_words, count_words, revision_words
+from lastgood.views.words import chance_words, count_words, deed_words
 
 _LONGEST_TITLE = 120
-_MOST_CASES = 12
 _MOST_COMMITS = 3
 _NO_BLAME = {
     Kind.ENVIRONMENT: "No commit is at fault",
@@ -35,97 +39,87 @@ class Claim(BaseModel):
     # The cases follow it.
     heading: str
     summary: str
+    # Who is to act, how to undo the commit, and why to believe it.
     details: list[Line] = []
+    revert: Line = []
+    grounds: list[Line] = []
     # The SHAs at fault, second causes too.
     blamed: list[str] = []
+    awaits_follow_ups: bool = False
+    superseded_by: Span | None = None
 
     @property
     def case(self) -> Span:
         return span(self.title, self.url)
+
+    @property
+    def reference(self) -> Line:
+        successor = [span(", superseded by "), self.superseded_by] if self.superseded_by else []
+        return [span(f"Bisection {self.number}: "), self.case, *successor]
 
 
 def short_title(row: Bisection) -> str:
     return one_line(title_of(row), _LONGEST_TITLE)
 
 
-def claim_of(row: Bisection, url: str | None) -> Claim:
+def claim_of(outbox: Outbox, row: Bisection) -> Claim:
     """Of a bisection with a verdict or an error."""
-    known: dict[str, Any] = {"number": row.id, "title": short_title(row), "url": url, "range_key": row.range_key}
-    if not row.verdict:
+    bisection = outbox.summary(row)
+    known: dict[str, Any] = {
+        "number": row.id,
+        "title": short_title(row),
+        "url": outbox.url(row.id),
+        "range_key": row.range_key,
+    }
+    if successor := bisection.superseded_by:
+        known["superseded_by"] = span(f"bisection {successor}", outbox.url(successor))
+    if not (verdict := bisection.verdict):
         # What follows the first line is a command's output.
         summary = mask(row.error or "").partition("\n")[0]
         return Claim(**known, is_verdict=False, heading="The search stopped with an error:", summary=summary)
-    verdict = VerdictView.model_validate(row.verdict)
-    details = [_commit_line(commit) for commit in verdict.commits if len(verdict.commits) <= _MOST_COMMITS]
-    if verdict.proof and verdict.kind is not Kind.INCONCLUSIVE:
-        proof = f"Shown by {count_words(len(verdict.proof), 'run')}, at {chance_words(verdict.confidence)} confidence."
-        details.append([span(proof)])
+    reverting = revert_command(verdict)
     return Claim(
         **known,
         is_verdict=True,
-        heading=_heading(verdict, row),
+        heading=_heading(verdict, bisection),
         summary=verdict.summary,
-        details=details,
-        blamed=[commit.sha for one in (verdict, *verdict.second_causes) for commit in one.commits],
+        details=list(_commits(verdict, authors_to_mention(outbox.config, bisection))),
+        revert=[span(f"{reverting[0]} "), command(reverting[1])] if reverting else [],
+        grounds=[[span(sentence)] for sentence in _grounds(verdict, bisection)],
+        blamed=[commit.sha for cause in verdict.causes for commit in cause.commits],
+        awaits_follow_ups=row.state.is_active and outbox.config.search.follow_up and row.goal is Goal.BREAK,
     )
 
 
-def _heading(verdict: VerdictView, row: Bisection) -> str:
+def _heading(verdict: VerdictView, bisection: BisectionSummary) -> str:
+    deed = deed_words(bisection.goal, bisection.measures)
     if not verdict.commits:
         return f"{_NO_BLAME[verdict.kind]}:"
     if verdict.kind is Kind.RANGE:
-        return f"One of {len(verdict.commits)} commits {row.deed}"
-    return f"{' with '.join(commit.name for commit in verdict.commits)} {row.deed}"
+        return f"One of {len(verdict.commits)} commits {deed}"
+    if verdict.drift:
+        return f"{len(verdict.causes)} steps together {deed}"
+    return f"{' with '.join(commit.name for commit in verdict.commits)} {deed}"
 
 
-def _commit_line(commit: CommitView) -> Line:
-    line = [span(commit.name, commit.url), span(f" by {one_line(commit.author, _LONGEST_TITLE)}")]
+def _commits(verdict: VerdictView, authors: Mapping[str, Author]) -> Iterator[Line]:
+    for cause in verdict.causes:
+        for commit in cause.commits if len(cause.commits) <= _MOST_COMMITS else ():
+            yield _credit(commit, authors)
+            yield from ([span("brought in by "), *_credit(bump, authors)] for bump in commit.brought_in_by)
+
+
+def _credit(commit: CommitView, authors: Mapping[str, Author]) -> Line:
+    author = person(f" by {one_line(commit.author, _LONGEST_TITLE)}", authors.get(commit.sha))
+    line = [span(commit.name, commit.url), author]
     if commit.pull_request_url:
         line += [span(", "), span(f"pull request {commit.pull_request}", commit.pull_request_url)]
     return line
 
 
-def alert_words(claims: Sequence[Claim], still_searching: int) -> dict[str, Any]:
-    """Headed by the claim that blames least, which they all share. Follow-ups may have added to the others."""
-    first = min(claims, key=lambda claim: len(claim.blamed))
-    fuller = {tuple(claim.blamed): claim for claim in reversed(claims) if claim.blamed != first.blamed}
-    others = f" and {len(claims) - 1:,} more" if len(claims) > 1 else ""
-    lines = [[span(f"{first.heading} {first.title}{others}", bold=True)], [span(first.summary)], *first.details]
-    if still_searching:
-        searching = count_words(still_searching, "more bisection is", "more bisections are")
-        lines.append([span(f"{searching} still searching this range. Any that ends the same way adds no new alert.")])
-    lines += [[span(claim.summary)] for claim in list(fuller.values())[:_MOST_COMMITS]]
-    lines += [[span(f"Bisection {claim.number}: "), claim.case] for claim in claims[:_MOST_CASES]]
-    return Text.body(*lines)
-
-
-def withdrawn_words(claim: Claim) -> dict[str, Any]:
-    """Takes the place of an alert that no bisection stands behind any more."""
-    return Text.body(
-        [
-            span("Withdrawn", bold=True),
-            span(f": bisection {claim.number}, of "),
-            claim.case,
-            span(", no longer says this."),
-        ]
-    )
-
-
-def correction_words(claim: Claim, still_standing: int) -> dict[str, Any]:
-    stands = f"It still stands for {count_words(still_standing, 'other bisection')}."
-    return Text.body(
-        [span(f"Correction: the verdict on {claim.title} is withdrawn", bold=True)],
-        [span(f"It said: {claim.summary}")],
-        [span(stands if still_standing else "Do not act on it.")],
-        [span(f"Bisection {claim.number}: "), claim.case],
-    )
-
-
-def update_words(lead: str, claim: Claim, cleared: Sequence[str] = ()) -> dict[str, Any]:
-    return Text.body(
-        [span(f"{lead}: {claim.heading} {claim.title}", bold=True)],
-        [span(f"No longer blamed: {', '.join(map(revision_words, cleared))}.")] if cleared else [],
-        [span(claim.summary)],
-        *claim.details,
-        [span(f"Bisection {claim.number}: "), claim.case],
-    )
+def _grounds(verdict: VerdictView, bisection: BisectionSummary) -> Iterator[str]:
+    if verdict.proof and verdict.kind is not Kind.INCONCLUSIVE:
+        yield f"Shown by {count_words(len(verdict.proof), 'run')}, at {chance_words(verdict.confidence)} confidence."
+    if controlled := control_sentence(verdict):
+        yield controlled
+    yield from (f"On the way: {mishap.summary}" for mishap in bisection.all_mishaps)

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from lastgood.config.schema import Config
 from lastgood.logs import mask
+from lastgood.notify.authors import authors_to_mention
 from lastgood.notify.claims import short_title
 from lastgood.notify.github_api import Issue, github_of
 from lastgood.notify.notifiers import GITHUB
@@ -19,6 +20,7 @@ from lastgood.store.tables import Bisection, Report, ReportLink
 from lastgood.store.tables.outbox import Message, MessageLink
 from lastgood.views.bisection import find_bisection, view_of
 from lastgood.views.markdown import as_markdown, escape
+from lastgood.views.standing import standing_of
 from lastgood.views.words import count_words
 
 # With every character escaped, these come to less than the 65,536 that GitHub takes.
@@ -26,6 +28,7 @@ _MOST_IN_FULL = 3
 _LONGEST_IN_FULL = 10_000
 _MOST_BISECTIONS = 20
 _LONGEST_SUMMARY = 250
+_MOST_MENTIONS = 5
 _MOST_NOTES = 5
 _LONGEST_NOTE = 500
 
@@ -55,6 +58,8 @@ def answer_issue(config: Config, session: Session, issue: Issue, started: Sequen
     for number in started:
         _link(outbox, message, find_bisection(session, number))
     shown = [one_line(mask(note), _LONGEST_NOTE) for note in notes[:_MOST_NOTES]]
+    if len(notes) > _MOST_NOTES:
+        shown.append(f"… and {len(notes) - _MOST_NOTES:,} more.")
     _reword(outbox, message, Comment(repo=issue.repo, number=issue.number, notes=shown))
 
 
@@ -91,12 +96,17 @@ def _reword(outbox: Outbox, message: Message, comment: Comment) -> None:
 
 
 def _section(outbox: Outbox, message: Message, row: Bisection, in_full: bool) -> str:
-    url = outbox.url(row.id)
-    name = f"[Bisection {row.id}]({url})" if url else f"Bisection {row.id}"
-    if in_full and len(full := as_markdown(view_of(outbox.session, row, ""))) <= _LONGEST_IN_FULL:
-        section = f"{full}\n{name}"
+    full = as_markdown(view_of(outbox.session, row, outbox.config.project.url or "")).strip() if in_full else ""
+    bisection = outbox.summary(row)
+    if full and len(full) <= _LONGEST_IN_FULL:
+        section = full
     else:
-        section = f"{name}, {escape(short_title(row))}: {_brief(row.verdict['summary'] if row.verdict else row.state)}"
+        url, standing = outbox.url(row.id), standing_of(bisection)
+        name = f"[Bisection {row.id}]({url})" if url else f"Bisection {row.id}"
+        said = standing.sentence if row.verdict else standing.brief
+        section = f"{name}, {escape(short_title(row))}: {_brief(said)}"
+    if logins := {author.github for author in authors_to_mention(outbox.config, bisection).values() if author.github}:
+        section += f"\n\ncc {' '.join(f'@{login}' for login in sorted(logins)[:_MOST_MENTIONS])}"
     link = outbox.session.get_one(MessageLink, (message.id, row.id))
     if link.withdrawn and link.claim:
         section += f"\n\n**Correction:** an earlier verdict is withdrawn: ~~{_brief(link.claim['summary'])}~~"

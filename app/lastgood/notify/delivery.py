@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import logging
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from sqlalchemy import Select, func, or_, select
@@ -28,8 +28,6 @@ LEASE_SECONDS = 60.0
 GIVE_UP_SECONDS = 3 * 86400.0
 LONGEST_WAIT_SECONDS = 3600.0
 _LONGEST_BACK_OFF_SECONDS = 900.0
-# An attempt that takes longer goes on in the background, while other notifiers have their turn.
-_PATIENCE_SECONDS = 0.5
 _DRAIN_POLL_SECONDS = 0.05
 
 
@@ -40,52 +38,62 @@ class _Claim:
     parcel: Parcel
 
 
-def deliver_next(service: Service) -> bool:
-    """Send the message that has been due longest. False when none can go now."""
-    if not configured(service.config):
-        return False
+def due_notifiers(service: Service) -> list[str]:
+    """The names of those with a message that can go now."""
+    if not (names := _names(service.config)):
+        return []
     with service.database.read() as session:
-        if not _next_message(service.config, session):
-            return False
+        return list(session.scalars(_sendable(names, session).with_only_columns(Message.notifier).distinct()))
+
+
+def deliver_next(service: Service, notifier: str | None = None) -> bool:
+    """Send the message that has been due longest, of one notifier or of any. False when none can go now."""
+    if not (names := [name for name in due_notifiers(service) if notifier in (None, name)]):
+        return False
     with service.database.write() as session:
-        claim = _claim(service.config, session)
+        claim = _claim(service.config, names, session)
     if claim:
-        sender = threading.Thread(target=_deliver, args=(service, claim), name="send", daemon=True)
-        sender.start()
-        sender.join(_PATIENCE_SECONDS)
+        _deliver(service, claim)
     return True
 
 
 def drain(service: Service, seconds: float = 10.0) -> int:
     """Send what is due before a short-lived process ends. Returns how many messages stay in the outbox."""
     deadline = time.monotonic() + seconds
+    with ThreadPoolExecutor() as pool:
+        return sum(pool.map(lambda notifier: _drain(service, notifier, deadline), _names(service.config)))
+
+
+def _drain(service: Service, notifier: str, deadline: float) -> int:
+    waiting = _unsent([notifier]).with_only_columns(func.count(Message.id))
     while True:
         with service.database.read() as session:
-            waiting = _unsent(service.config).with_only_columns(func.count(Message.id))
             due = session.scalar(waiting.where(Message.due_at <= now(session) + deadline - time.monotonic()))
             if not due or time.monotonic() > deadline:
                 return session.scalar(waiting) or 0
-        if not deliver_next(service):
+        if not deliver_next(service, notifier):
             time.sleep(_DRAIN_POLL_SECONDS)
 
 
-def _unsent(config: Config) -> Select[Message]:
-    names = [notifier.name for notifier in configured(config)]
-    return select(Message).where(Message.due_at.is_not(None), Message.notifier.in_(names))
+def _names(config: Config) -> list[str]:
+    return list(dict.fromkeys(notifier.name for notifier in configured(config)))
 
 
-def _next_message(config: Config, session: Session) -> Message | None:
+def _unsent(notifiers: list[str]) -> Select[Message]:
+    return select(Message).where(Message.due_at.is_not(None), Message.notifier.in_(notifiers))
+
+
+def _sendable(notifiers: list[str], session: Session) -> Select[Message]:
     before = aliased(Message)
     busy = select(Lane.notifier).where(Lane.free_at > now(session))
-    due = _unsent(config).where(Message.due_at <= now(session), Message.notifier.not_in(busy))
-    in_turn = due.outerjoin(before, Message.after_id == before.id).where(
+    due = _unsent(notifiers).where(Message.due_at <= now(session), Message.notifier.not_in(busy))
+    return due.outerjoin(before, Message.after_id == before.id).where(
         or_(before.due_at.is_(None), before.receipt.is_not(None))
     )
-    return session.scalar(in_turn.order_by(Message.due_at, Message.id).limit(1))
 
 
-def _claim(config: Config, session: Session) -> _Claim | None:
-    if not (message := _next_message(config, session)):
+def _claim(config: Config, notifiers: list[str], session: Session) -> _Claim | None:
+    if not (message := session.scalar(_sendable(notifiers, session).order_by(Message.due_at, Message.id).limit(1))):
         return None
     parcel = Parcel(
         config=config,

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import functools
+import html
 import json
 import logging
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
 
 # httpx logs the URL of each request.
 logging.getLogger("httpx").setLevel(logging.WARNING)
+
+_LONGEST_READ = 10_000
+_NOT_WORDS = re.compile(r"<(script|style)\b.*?(?:</\1>|$)|<[^>]*>?", re.IGNORECASE | re.DOTALL)
 
 
 def encoded(payload: object) -> bytes:
@@ -60,10 +65,19 @@ def refusal(response: Response, advice: str, wait_seconds: float = 0.0) -> Deliv
     """`advice` is for the refusals that do not pass by themselves."""
     wait_seconds = retry_after(response.headers) or wait_seconds
     passing = wait_seconds or response.is_server_error or response.status_code == 429
-    answer = f"HTTP {response.status_code} {response.text}".strip()
+    answer = f"HTTP {response.status_code} {_words_of(response.text)}".strip()
     return DeliveryError(
         f"{'The receiver is busy or down.' if passing else advice} It answered: {answer}", wait_seconds
     )
+
+
+def _words_of(body: str) -> str:
+    """A proxy answers with a whole page, whose title says it all."""
+    body = body[:_LONGEST_READ]
+    if not body.lstrip().startswith("<"):
+        return body
+    title = re.search(r"<title[^>]*>([^<]+)", body, re.IGNORECASE)
+    return html.unescape(title[1] if title else _NOT_WORDS.sub(" ", body))
 
 
 def post_to_webhook(variable: str | None, content: bytes, headers: Mapping[str, str]) -> None:

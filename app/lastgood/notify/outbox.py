@@ -16,7 +16,7 @@ from lastgood.config.schema import Config
 from lastgood.store.database import now
 from lastgood.store.tables import Bisection, State
 from lastgood.store.tables.outbox import Message, MessageLink
-from lastgood.views.bisection import url_of
+from lastgood.views.bisection import BisectionSummary, summary_of, url_of
 
 # A bisection shares a message with others unless it started this long after it: by then it is another night's news.
 _SHARE_SECONDS = 20 * 3600.0
@@ -32,13 +32,13 @@ class Outbox:
     session: Session
     notifier: Notifier
 
-    def wants(self, row: Bisection) -> bool:
+    def wants(self, row: Bisection, news: str | None = None) -> bool:
         """Whether the routes let the bisection in. What has been told is kept true whatever they say."""
-        ending = ERROR if row.state is State.ERROR else row.verdict_kind
+        news = news or (ERROR if row.state is State.ERROR else row.verdict_kind)
         routes = (
             (self.notifier.devices, row.device),
             (self.notifier.suites, row.suite),
-            (self.notifier.verdicts, ending),
+            (self.notifier.verdicts, news),
         )
         return all(
             not patterns or any(fnmatchcase((value or "").lower(), pattern.lower()) for pattern in patterns)
@@ -47,6 +47,9 @@ class Outbox:
 
     def url(self, number: int) -> str | None:
         return url_of(self.config.project.url, number) if self.config.project.url else None
+
+    def summary(self, row: Bisection) -> BisectionSummary:
+        return summary_of(row, self.config.project.url or "")
 
     def messages(self) -> Select[Message]:
         return select(Message).where(Message.notifier == self.notifier.name).order_by(Message.id.desc())

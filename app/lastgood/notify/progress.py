@@ -13,8 +13,8 @@ from lastgood.store.tables import Bisection, State
 from lastgood.store.tables.base import digest
 from lastgood.store.tables.bisections import ACTIVE
 from lastgood.store.tables.outbox import Message
-from lastgood.views.verdict import VerdictView
-from lastgood.views.words import count_words, duration_words, pair_words
+from lastgood.views.standing import standing_of
+from lastgood.views.words import count_words, pair_words
 
 _PROGRESS = "progress "
 _MOST_LINES = 12
@@ -58,17 +58,5 @@ def _words(outbox: Outbox, message: Message) -> dict[str, Any]:
 
 
 def _line(outbox: Outbox, row: Bisection) -> Line:
-    return [span(f"Bisection {row.id}, "), span(short_title(row), outbox.url(row.id)), span(f": {_standing(row)}")]
-
-
-def _standing(row: Bisection) -> str:
-    if row.verdict:
-        verdict = VerdictView.model_validate(row.verdict)
-        named = f" {verdict.commits[0].name}" if len(verdict.commits) == 1 else ""
-        return f"{verdict.kind.replace('_', ' ')}{named}{', with follow-ups to come' if row.state.is_active else ''}"
-    if row.stalled and row.waiting:
-        return row.waiting
-    if row.state is not State.RUNNING or not row.progress:
-        return row.state
-    left = f"{row.progress['commits_left']:,} of {count_words(row.progress['candidates'], 'commit')} left"
-    return f"{left}, about {duration_words(row.progress['minutes_left'] * 60)} to go"
+    brief = standing_of(outbox.summary(row)).brief
+    return [span(f"Bisection {row.id}, "), span(short_title(row), outbox.url(row.id)), span(f": {brief}")]

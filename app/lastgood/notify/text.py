@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
 from pydantic import BaseModel
 
+from lastgood.config.notifiers import Author
 from lastgood.config.schema import Config
 from lastgood.views.markdown import escape
 
@@ -30,6 +32,10 @@ class Span(BaseModel):
     words: str
     url: str | None = None
     bold: bool = False
+    code: bool = False
+    # From the config alone. In each chat that knows the person, they follow the words.
+    slack: str | None = None
+    mattermost: str | None = None
 
 
 Line = list[Span]
@@ -39,6 +45,15 @@ def span(words: str, url: str | None = None, bold: bool = False) -> Span:
     is_web = url and url.startswith(("https://", "http://")) and len(url) <= _LONGEST_URL
     safe_url = quote(url, safe=":/?#=&%") if url and is_web else None
     return Span(words=one_line(words, _LONGEST_SPAN), url=safe_url, bold=bold)
+
+
+def command(words: str) -> Span:
+    """Only for our own commands, which hold no backtick."""
+    return Span(words=words, code=True)
+
+
+def person(name: str, author: Author | None) -> Span:
+    return span(name).model_copy(update=author.model_dump(include={"slack", "mattermost"}) if author else {})
 
 
 class Text(BaseModel):
@@ -68,7 +83,8 @@ class Text(BaseModel):
 
     def blocks(self) -> list[dict[str, Any]]:
         """Slack's rich text, in which nothing is parsed. Its mrkdwn has no way to escape `*` or `_`."""
-        sections = [{"type": "rich_text_section", "elements": list(map(_element, line))} for line in self.lines]
+        lines = ([element for part in line for element in _elements(part)] for line in self.lines)
+        sections = [{"type": "rich_text_section", "elements": elements} for elements in lines]
         return [{"type": "rich_text", "elements": [section]} for section in sections]
 
     def markdown(self) -> str:
@@ -80,12 +96,17 @@ def sample(config: Config) -> dict[str, Any]:
     return Text.body([heading], [span("This is a test. Verdicts will arrive here.")])
 
 
-def _element(part: Span) -> dict[str, Any]:
+def _elements(part: Span) -> Iterator[dict[str, Any]]:
     kind = {"type": "link", "url": part.url} if part.url else {"type": "text"}
-    return {**kind, "text": part.words, **({"style": {"bold": True}} if part.bold else {})}
+    style = part.model_dump(include={"bold", "code"}, exclude_defaults=True)
+    yield {**kind, "text": part.words, **({"style": style} if style else {})}
+    if part.slack:
+        yield from ({"type": "text", "text": " "}, {"type": "user", "user_id": part.slack})
 
 
 def _markdown(part: Span) -> str:
+    if part.code:
+        return f"`{part.words}`"
     words = _CHAT_MARKUP.sub(lambda found: f"{found[0][:-1]}\\{found[0][-1]}", escape(part.words))
     # Slack and Mattermost both look for <!channel> before Markdown is read, so a backslash would not stop them.
     words = words.replace(r"\&", "&amp;").replace(r"\<", "&lt;").replace(r"\>", "&gt;")
@@ -93,4 +114,6 @@ def _markdown(part: Span) -> str:
         words = f"[{words}]({part.url})"
     if part.bold:
         words = f"**{words}**"
+    if part.mattermost:
+        words += f" @{part.mattermost}"
     return f"{' ' * part.words.startswith(' ')}{words}{' ' * part.words.endswith(' ')}"

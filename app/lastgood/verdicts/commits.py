@@ -38,11 +38,13 @@ def commit_view(service: Service, change: Change) -> CommitView:
         pull_request=change.pull_request,
         pull_request_url=f"{site}/pull/{change.pull_request}" if site and change.pull_request else None,
         paths=list(change.paths[:_MOST_PATHS]),
+        path_count=len(change.paths),
+        is_merge=len(change.parents) > 1,
     )
 
 
 def blamed_view(service: Service, candidates: Candidates, change: Change) -> CommitView:
-    """With all that git can add: its merge, the pins that it moves, and what became of it."""
+    """With all that git can add: its merge, its author's address, the pins that it moves, and what became of it."""
     merge = candidates.timeline.landed_by(change)
     view = commit_view(service, change)
     if merge is not change:
@@ -50,7 +52,9 @@ def blamed_view(service: Service, candidates: Candidates, change: Change) -> Com
         view.merged_by = merge.sha
         view.pull_request = view.pull_request or merged.pull_request
         view.pull_request_url = view.pull_request_url or merged.pull_request_url
-    view.pins = [PinView(**asdict(move)) for move in pins_moved(service.mirrors, change)]
+    view.author_email = service.mirrors[change.repo].git("log", "-1", "--format=%ae", change.sha, "--").strip() or None
+    pinned = {pin.file: it.name for it in service.config.repos if (pin := it.pinned_by) and pin.repo == change.repo}
+    view.pins = [PinView(**asdict(move), repo=pinned.get(move.file)) for move in pins_moved(service.mirrors, change)]
     view.reverted_by, view.relanded_by = (
         later.sha if later else None for later in fate(service.mirrors[change.repo], change)
     )

@@ -51,6 +51,8 @@ def describe_verdict(
         environment_changes=_environment_changes(service, snapshot.row) if verdict.kind is Kind.ENVIRONMENT else [],
         layers=layers,
     )
+    if snapshot.row.measures:
+        view.metric, view.unit = service.config.metric_of(snapshot.row.test)
     unproven = verdict.kind is Kind.INCONCLUSIVE
     view.summary = (
         inconclusive_summary(view, snapshot, len(verdict.left)) if unproven else summarize(view, snapshot.row)

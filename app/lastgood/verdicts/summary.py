@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 from lastgood.search import outlook
@@ -9,15 +10,19 @@ from lastgood.search.records import STEADY_RATE, Check, Goal, Kind, Outcome
 from lastgood.snapshots.snapshot import Snapshot
 from lastgood.store.cases import title_of
 from lastgood.store.tables import Bisection
-from lastgood.views.verdict import CommitView, VerdictView
-from lastgood.views.words import count_words
+from lastgood.views.grounds import diagnosis_sentence, to_revert
+from lastgood.views.verdict import CommitView, Obstacle, VerdictView
+from lastgood.views.words import count_words, deed_words, list_words, revision_words, value_words
 
 # A commit is named as the likeliest when it is this many times as likely as any other.
 _STANDS_OUT = 2
-_REVERT = {
-    Check.FIXES: "Reverting it on the bad pair fixes the failure.",
-    Check.STILL_FAILS: "The bad pair still fails with it reverted, so there is a second cause.",
-    Check.NOT_CHECKED: "A revert was not checked: it conflicts, or could not be built and tested.",
+_MOST_NAMED = 3
+_MOST_CHANGES = 4
+_STOPPED = {
+    "budget": ("its budget ran out", "Reopen it to go on with a new budget."),
+    "ignore": ("the ends differ, but every commit between them is ignored", "Shorten `ignore`, and reopen it."),
+    "tolerance": ("no single step is clearly over the tolerance", "Lower the tolerance, and reopen it."),
+    "untestable": ("the pairs that would prove it cannot be built or tested", "See its runs for why."),
 }
 
 
@@ -31,7 +36,7 @@ def _named(commit: CommitView) -> str:
 
 
 def _blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]:
-    commits, did = verdict.commits, row.deed
+    commits, did = verdict.commits, deed_words(row.goal, row.measures)
     if verdict.kind is Kind.RANGE:
         yield (
             f"One of {len(commits)} commits, from {commits[0].name} to {commits[-1].name}, {did} {title}. "
@@ -39,33 +44,87 @@ def _blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]:
         )
     elif verdict.kind is Kind.INTERACTION:
         yield f"{' and '.join(map(_named, commits))} {did} {title} together: it takes all of them."
+    elif verdict.drift:
+        yield f"{_named(commits[0])} is the first of {len(verdict.causes)} steps that together {did} {title}."
     else:
         yield f"{_named(commits[0])} {did} {title}."
-    if verdict.step is not None:
-        yield f"The metric went from {verdict.level_before:.4g} to {verdict.level_after:.4g} ({verdict.step:+.1%})."
-    elif verdict.rate_before is not None and verdict.rate_after is not None:
-        rates = verdict.rate_before, verdict.rate_after
-        if any(STEADY_RATE < rate < 1 - STEADY_RATE for rate in rates):
-            yield f"The failure is flaky: about {rates[0]:.0%} of runs fail before, and {rates[1]:.0%} after."
+    yield from _effect(verdict)
     for commit in commits:
-        yield from _about(commit, "It" if len(commits) == 1 else commit.name)
-    if verdict.revert:
-        yield _REVERT[verdict.revert]
-    for second in verdict.second_causes:
-        if second.commits:
-            yield f"Also at fault: {' or '.join(map(_named, second.commits[:3]))}."
+        yield from _about(commit, "It" if len(commits) == 1 else commit.name, verdict, row.goal)
+    if verdict.changed_test:
+        who = "It" if len(commits) == 1 else "One of them"
+        yield f"{who} changed the test itself, so the code under test may be as it was."
+    if verdict.revert and not (verdict.drift and verdict.revert is Check.STILL_FAILS):
+        yield _revert(verdict, row)
+    yield from _other_causes(verdict)
+    if verdict.diagnosis:
+        yield diagnosis_sentence(verdict.diagnosis)
     if verdict.layers:
         yield verdict.layers.sentence()
 
 
-def _about(commit: CommitView, it: str) -> Iterator[str]:
-    if commit.pins:
-        only = "only " if set(commit.paths) <= {pin.file for pin in commit.pins} else ""
-        moves = "; ".join(f"{pin.file} from {pin.old} to {pin.new}" for pin in commit.pins)
-        yield f"{it} {only}moves the pin {moves}, so the fault {'lies' if only else 'may lie'} in that range."
+def _effect(verdict: VerdictView) -> Iterator[str]:
+    before, after = verdict.level_before, verdict.level_after
+    if before is not None and after is not None:
+        levels = f"from {value_words(before, verdict.unit)} to {value_words(after, verdict.unit)}"
+        yield f"The {verdict.metric or 'metric'} went {levels}{_step(verdict)}."
+    elif verdict.rate_before is not None and verdict.rate_after is not None:
+        rates = verdict.rate_before, verdict.rate_after
+        if any(STEADY_RATE < rate < 1 - STEADY_RATE for rate in rates):
+            yield f"The failure is flaky: about {rates[0]:.0%} of runs fail before, and {rates[1]:.0%} after."
+
+
+def _step(verdict: VerdictView) -> str:
+    return "" if verdict.step is None else f" ({verdict.step:+.1%})"
+
+
+def _about(commit: CommitView, it: str, verdict: VerdictView, goal: Goal) -> Iterator[str]:
+    if commit.brought_in_by:
+        yield f"{it} came in with {', which came in with '.join(map(_named, commit.brought_in_by))}."
+    yield from _pins(commit, it, verdict, "fix" if goal is Goal.FIX else "fault")
     if commit.reverted_by:
         relanded = f", and landed again as {commit.relanded_by[:10]}" if commit.relanded_by else ""
         yield f"{it} has since been reverted upstream by {commit.reverted_by[:10]}{relanded}."
+
+
+def _pins(commit: CommitView, it: str, verdict: VerdictView, cause: str) -> Iterator[str]:
+    """A repository that is searched is checked out at the pair's commit, wherever its pin points."""
+    before, after = verdict.before or {}, verdict.after or {}
+    held = [pin for pin in commit.pins if pin.repo in before and before[pin.repo] == after.get(pin.repo)]
+    only = set(commit.paths) <= {pin.file for pin in commit.pins}
+    if followed := [pin for pin in commit.pins if pin not in held]:
+        moves = "; ".join(f"{pin.file} from {pin.old} to {pin.new}" for pin in followed)
+        does, lies = ("only moves", "lies") if only and not held else ("moves", "may lie")
+        yield f"{it} {does} the pin {moves}, so the {cause} {lies} in that range."
+    for pin in held:
+        same = f"both sides of the proof have {pin.repo} {revision_words(before[pin.repo or ''])}"
+        yield f"{it} moves the pin {pin.file}, but {same}, so the proof does not point into {pin.repo}."
+    if held and only and not followed:
+        yield "It changes nothing else: see whether the build or the test reads the pin itself."
+
+
+def _revert(verdict: VerdictView, row: Bisection) -> str:
+    reverted = to_revert(verdict)
+    it = "it" if verdict.commits == [reverted] else reverted.name
+    if verdict.revert is Check.FIXES:
+        return f"Reverting {it} on the bad pair {'undoes the slowdown' if row.measures else 'fixes the failure'}."
+    if verdict.revert is Check.STILL_FAILS:
+        still = "is still slow" if row.measures else "still fails"
+        return f"The bad pair {still} with {it} reverted, so there is a second cause."
+    return "A revert was not checked: it conflicts, or could not be built and tested."
+
+
+def _other_causes(verdict: VerdictView) -> Iterator[str]:
+    others = [
+        list_words(list(map(_named, cause.commits)), _MOST_NAMED, "or" if cause.kind is Kind.RANGE else "with")
+        + _step(cause)
+        for cause in verdict.causes[1:]
+    ]
+    if not verdict.drift:
+        yield from (f"Also at fault: {other}." for other in others)
+    elif others:
+        together = math.prod(1 + (cause.step or 0) for cause in verdict.causes) - 1
+        yield f"Then came {list_words(others, _MOST_NAMED)}, for {together:+.1%} in all."
 
 
 def _no_blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]:
@@ -76,7 +135,8 @@ def _no_blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]
         does = "is as slow" if row.measures else "fails"
         yield f"No commit is at fault: {title} now {does} on the last known good pair too."
         if changed := verdict.environment_changes:
-            yield f"Changed on the machine: {'; '.join(changed[:4])}."
+            more = f"; and {len(changed) - _MOST_CHANGES} more" * (len(changed) > _MOST_CHANGES)
+            yield f"Changed on the machine: {'; '.join(changed[:_MOST_CHANGES])}{more}."
         elif row.automatic:
             yield "Look at the driver, packages and data."
         else:
@@ -95,20 +155,25 @@ def _no_blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]
 
 
 def inconclusive_summary(verdict: VerdictView, snapshot: Snapshot, left: int) -> str:
-    row, terms = snapshot.row, snapshot.terms
-    title = title_of(row)
-    if row.open_ended and any(run.pair == snapshot.candidates.space.start for run in snapshot.evidence):
+    """It also notes in the verdict what stopped the search, on which reopening depends."""
+    row, stopped_by = snapshot.row, _stopped_by(snapshot)
+    verdict.stopped_by, title = stopped_by, title_of(row)
+    if stopped_by == "step_back":
         end = "good" if row.goal is Goal.BREAK else "bad"
         return f"{title} is no different as far back as the search steps. Give a {end} pair, or raise search.step_back."
-    if terms.minutes_left < terms.costs.build + terms.costs.test:
-        why, advice = "its budget ran out", "Reopen it to go on with a new budget."
-    elif not snapshot.candidates.count:
-        why, advice = "the ends differ, but every commit between them is ignored", "Shorten `ignore`, and reopen it."
-    elif row.measures:
-        why, advice = "no single step is clearly over the tolerance", "Lower the tolerance, and reopen it."
-    else:
-        why, advice = "the pairs that would prove it cannot be built or tested", "See its runs for why."
+    why, advice = _STOPPED[stopped_by]
     return f"The search for {title} ended without a proof: {why}.{_suspicion(verdict, snapshot, left)} {advice}"
+
+
+def _stopped_by(snapshot: Snapshot) -> Obstacle:
+    row, terms = snapshot.row, snapshot.terms
+    if row.open_ended and any(run.pair == snapshot.candidates.space.start for run in snapshot.evidence):
+        return "step_back"
+    if terms.minutes_left < terms.costs.build + terms.costs.test:
+        return "budget"
+    if not snapshot.candidates.count:
+        return "ignore"
+    return "tolerance" if row.measures else "untestable"
 
 
 def _suspicion(verdict: VerdictView, snapshot: Snapshot, left: int) -> str:

@@ -6,14 +6,15 @@ from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy import ScalarSelect, and_, func, or_, select
+from sqlalchemy.orm import Session, aliased, object_session
 
 from lastgood.errors import NotFoundError
-from lastgood.search.records import Goal, Kind, Outcome, Source
+from lastgood.search.records import Goal, Outcome, Source
 from lastgood.store.cases import title_of
 from lastgood.store.tables import Bisection, Purpose, Run, RunState, State
 from lastgood.store.tables.base import digest
+from lastgood.store.tables.bisections import ABANDONED
 from lastgood.store.tables.work import BUILD_QUEUE
 from lastgood.views.mismatch import Mismatch
 from lastgood.views.verdict import CommitView, MishapView, VerdictView
@@ -32,7 +33,8 @@ class Progress(BaseModel):
 
     @property
     def words(self) -> str:
-        return f"{count_words(self.commits_left, 'commit')} left, about {duration_words(self.minutes_left * 60)}"
+        left = f"{self.commits_left:,} of {count_words(self.candidates, 'commit')} left"
+        return f"{left}, about {duration_words(self.minutes_left * 60)} to go"
 
 
 class Spent(BaseModel):
@@ -56,6 +58,10 @@ class SteerView(BaseModel):
     first: str
     last: str
     words: str
+
+    @property
+    def label(self) -> str:
+        return "Suspected" if self.kind == "suspect" else "Skipped"
 
 
 class RunView(BaseModel):
@@ -83,6 +89,10 @@ class RunView(BaseModel):
     started_at: datetime | None
     finished_at: datetime | None
 
+    @property
+    def counts(self) -> bool:
+        return not (self.retracted or self.set_aside)
+
 
 class BisectionSummary(BaseModel):
     model_config = ConfigDict(from_attributes=True)
@@ -100,8 +110,8 @@ class BisectionSummary(BaseModel):
     mode: str | None
     dtype: str | None
     test_id: str | None
-    hardware: str | None
-    variant: str | None
+    hardware: str | None = None
+    variant: str | None = None
     good: dict[str, str] | None
     bad: dict[str, str] | None
     given_good: dict[str, str] | None = Field(None, description="As it was given, which may be off the branch.")
@@ -120,12 +130,19 @@ class BisectionSummary(BaseModel):
     finished_at: datetime | None
 
     @property
-    def standing(self) -> str:
-        """The kind of its verdict, or else its state."""
-        if not self.verdict:
-            return self.state
-        is_fix = self.goal is Goal.FIX and self.verdict.kind is Kind.CULPRIT
-        return "fix" if is_fix else self.verdict.kind.replace("_", " ")
+    def all_mishaps(self) -> list[MishapView]:
+        """Its own and its verdict's, each once."""
+        causes = (self.verdict, *self.verdict.second_causes) if self.verdict else ()
+        mishaps = (*(mishap for cause in causes for mishap in cause.mishaps), *self.mishaps)
+        return list({mishap.summary: mishap for mishap in mishaps}.values())
+
+    @property
+    def sides(self) -> tuple[dict[str, str] | None, dict[str, str] | None]:
+        """The good pair and the bad one: those next to the commits named, or else the ends."""
+        verdict = self.verdict
+        if not (verdict and verdict.before and verdict.after):
+            return self.good, self.bad
+        return (verdict.before, verdict.after) if self.goal is Goal.BREAK else (verdict.after, verdict.before)
 
 
 class BisectionView(BisectionSummary):
@@ -184,18 +201,33 @@ def _stored(view: type[BaseModel], row: Bisection | Run) -> dict[str, Any]:
 
 
 def _fields(view: type[BaseModel], row: Bisection, base_url: str) -> dict[str, Any]:
-    return _stored(view, row) | {"url": url_of(base_url, row.id), "title": title_of(row)}
+    fields = _stored(view, row) | {"url": url_of(base_url, row.id), "title": title_of(row)}
+    if row.state in ABANDONED and "superseded_by" not in fields and (session := object_session(row)):
+        fields["superseded_by"] = session.scalar(select(successor()).select_from(Bisection).filter_by(id=row.id))
+    return fields
+
+
+def successor() -> ScalarSelect[int]:
+    """For a bisection that was cancelled or ended in error, the one that has taken up its failure since."""
+    other = aliased(Bisection)
+    took_over = and_(other.range_key == Bisection.range_key, other.state.not_in(ABANDONED))
+    tried_again = and_(Bisection.state == State.ERROR, other.id > Bisection.id, other.state != State.CANCELLED)
+    same_failure = other.identity == Bisection.identity, Bisection.state.in_(ABANDONED)
+    return select(func.max(other.id)).where(*same_failure, or_(took_over, tried_again)).scalar_subquery()
 
 
 def run_view(run: Run) -> RunView:
     making = "fetch" if run.source is Source.FETCHED else "build"
-    derived = {
+    derived: dict[str, Any] = {
         "bisection": run.bisection_id,
         "step": making if run.queue == BUILD_QUEUE else "test",
         "line": (run.finding or {}).get("line"),
         "files": sorted(run.files),
         "seconds": run.build_seconds + run.test_seconds,
     }
+    if run.purpose is Purpose.LAYERS and run.outcome is Outcome.OTHER and run.files and not run.finding:
+        # The recorder ran to its end. It is not the test, so it need not print the test's `pass_pattern`.
+        derived |= {"outcome": Outcome.PASS, "cause": None}
     return RunView.model_validate({"how": _likely_how(run)} | _stored(RunView, run) | derived)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Annotated
 
 from pydantic import BaseModel, Field
@@ -15,6 +16,9 @@ from lastgood.views.bisection import LARGEST_ID, BisectionSummary, summary_of, u
 from lastgood.views.verdict import CommitView
 
 MOST_PER_PAGE = 500
+_MOST_WORDS = 40
+_SEARCHED = (Bisection.blamed_text, Bisection.test, *(getattr(Bisection, name) for name in SUBJECT_FIELDS))
+_ADDRESS = re.compile(r"https?://\S+?/(?:commit/([0-9a-f]{7,})|pull/(\d+))")
 Term = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
 
 
@@ -34,14 +38,17 @@ class BisectionFilter(Paging):
     dtype: Term | None = None
     hardware: Term | None = None
     variant: Term | None = None
-    q: Term | None = Field(None, description="Part of a model's name, a test id or a culprit's SHA.")
+    q: Term | None = Field(
+        None, description="Words of its title, or of a blamed commit's SHA, subject, author or pull request number."
+    )
 
     def conditions(self) -> list[ColumnElement[bool]]:
         equal = self.model_dump(exclude={"limit", "before", "kind", "q"}) | {"verdict_kind": self.kind}
         conditions = [getattr(Bisection, name) == value for name, value in equal.items() if value]
-        if self.q:
-            columns = (Bisection.model, Bisection.test_id, Bisection.culprit)
-            conditions.append(or_(*(column.icontains(self.q, autoescape=True) for column in columns)))
+        for word in (self.q or "").split()[:_MOST_WORDS]:
+            # The address of a commit or a pull request stands for its SHA or number.
+            word = (found[1] or f"#{found[2]}") if (found := _ADDRESS.match(word)) else word
+            conditions.append(or_(*(column.icontains(word, autoescape=True) for column in _SEARCHED)))
         return [Bisection.joined_id.is_(None), *conditions]
 
 

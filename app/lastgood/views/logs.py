@@ -18,10 +18,13 @@ def run_log(service: Service, run: Run, part: Part | None = None) -> str:
     """The log of that part, by default of the last one reached. While it is being written, this is its end."""
     current: Part = "build" if run.queue == BUILD_QUEUE else "test"
     part = part or current
-    if run.state is RunState.RUNNING and part == current:
-        with service.database.read() as session:
-            return session.scalar(select(Run.tail).where(Run.id == run.id)) or ""
     key = run.build_log if part == "build" else run.test_log
+    # Of a cancelled run whose worker has not stored the log, the end is all that is left.
+    if part == current and (run.state is RunState.RUNNING or (run.state is RunState.CANCELLED and not key)):
+        with service.database.read() as session:
+            tail = session.scalar(select(Run.tail).where(Run.id == run.id))
+        if tail or run.state is RunState.RUNNING:
+            return tail or ""
     if key is None:
         raise NotFoundError(f"Run {run.id} has no {part} log. {run.cause or f'It is {run.state}.'}")
     return stored_file(service, key).decode(errors="replace")

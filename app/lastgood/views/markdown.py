@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
+from collections.abc import Sequence
+from urllib.parse import quote
 
 from lastgood.views.bisection import BisectionView
-from lastgood.views.verdict import CommitView, VerdictView
-from lastgood.views.words import chance_words, count_words, duration_words, pair_words
+from lastgood.views.offers import reproduce_command
+from lastgood.views.verdict import CommitView
+from lastgood.views.write_up import write_up
 
 # Underscores inside a word, as in most model names, are plain text in GitHub's Markdown.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
-_MOST_PATHS = 10
+# GitHub would notify whoever has that name, or link to that number in whichever repository the text is pasted.
+_REFERENCE = re.compile(r"@|(?:#|\bGH-)(?=\d)", re.IGNORECASE)
 
 
 def escape(text: str) -> str:
-    """Users' text on one line, as neither markup nor a mention."""
-    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split())).replace("@", "@\N{ZERO WIDTH SPACE}")
+    """Users' text on one line, as neither markup, a mention nor a reference."""
+    return _REFERENCE.sub("\\g<0>\N{ZERO WIDTH SPACE}", _MARKUP.sub(r"\\\g<0>", " ".join(text.split())))
 
 
 def fenced(text: str, language: str = "") -> str:
@@ -24,56 +27,28 @@ def fenced(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{text}\n{fence}"
 
 
+class _Markdown:
+    def text(self, words: str) -> str:
+        return escape(words)
+
+    def heading(self, words: str, level: int) -> str:
+        return f"##{'#' * level} {escape(words)}"
+
+    def commit(self, commit: CommitView) -> str:
+        return self.link(commit.name, commit.url) if commit.url else f"{escape(commit.repo)} {commit.sha}"
+
+    def link(self, words: str, url: str) -> str:
+        return f"[{escape(words)}]({quote(url, safe=':/?#=&%')})"
+
+    def code(self, label: str, text: str, language: str = "") -> str:
+        return f"{escape(label)}\n\n{fenced(text, language)}"
+
+    def table(self, label: str, rows: Sequence[Sequence[str]]) -> str:
+        header, *body = (f"| {' | '.join(map(escape, row))} |" for row in rows)
+        return "\n".join([escape(label), "", header, f"|{' --- |' * len(rows[0])}", *body])
+
+
 def as_markdown(view: BisectionView) -> str:
-    blocks = [f"### {escape(view.title)}: {view.standing}"]
-    if view.verdict:
-        blocks += _verdict(view.verdict)
-    elif view.error:
-        blocks.append(fenced(view.error))
-    elif view.waiting:
-        blocks.append(escape(view.waiting))
-    elif view.progress and view.state.is_active:
-        blocks.append(f"{view.progress.words}.")
-    if view.finding and view.finding.get("cause"):
-        blocks += [f"The failure ({view.finding['kind']}):", fenced(view.finding["cause"])]
-    facts = [f"{label}: {pair_words(pair)}" for label, pair in (("Good", view.good), ("Bad", view.bad)) if pair]
-    spent = view.spent
-    cost = (
-        f"{count_words(spent.runs, 'run')} on {count_words(spent.pairs, 'pair')}, {count_words(spent.builds, 'build')}"
-    )
-    facts += [*view.assumed, f"Spent: {cost}, {duration_words(spent.seconds)} of machine time"]
-    blocks.append("\n".join(f"- {escape(fact)}" for fact in facts))
-    return "\n\n".join(blocks) + "\n"
-
-
-def _verdict(verdict: VerdictView) -> list[str]:
-    blocks = [escape(verdict.summary)]
-    if commits := verdict.commits or verdict.left:
-        blocks.append("\n".join(_commit(commit, with_paths=len(commits) <= 2) for commit in commits))
-    if verdict.proof:
-        blocks += [f"Proof, at {chance_words(verdict.confidence)} confidence:", _proof(verdict)]
-    if verdict.environment_changes:
-        blocks += ["What changed on the machine:", fenced("\n".join(verdict.environment_changes), "diff")]
-    for second in verdict.second_causes:
-        blocks += ["#### A second cause", *_verdict(second)]
-    return blocks
-
-
-def _commit(commit: CommitView, with_paths: bool) -> str:
-    name = f"[{escape(commit.name)}]({commit.url})" if commit.url else f"{escape(commit.repo)} {commit.sha}"
-    line = f"- {name}: {escape(commit.subject)}, by {escape(commit.author)} on {commit.time:%Y-%m-%d}"
-    if commit.pull_request_url:
-        line += f" ([pull request]({commit.pull_request_url}))"
-    paths = commit.paths[:_MOST_PATHS] if with_paths else []
-    return "\n".join([line, *(f"  - {escape(path)}" for path in paths)])
-
-
-def _proof(verdict: VerdictView) -> str:
-    seen: dict[str, list[str]] = defaultdict(list)
-    for run in verdict.proof:
-        seen[pair_words(run.pair)].append(run.outcome if run.value is None else f"{run.value:g}")
-    rows = ["| pair | runs |", "| --- | --- |"]
-    for pair, results in seen.items():
-        counted = (result if times == 1 else f"{result} ×{times}" for result, times in Counter(results).items())
-        rows.append(f"| {escape(pair)} | {', '.join(counted)} |")
-    return "\n".join(rows)
+    form, name = _Markdown(), f"Bisection {view.id}"
+    source = form.link(name, view.url) if view.url.startswith(("https://", "http://")) else name
+    return "\n\n".join([*write_up(view, form, reproduce_command(view)), f"{source} by lastgood"]) + "\n"

@@ -9,6 +9,9 @@ from pydantic import BaseModel, Field
 
 from lastgood.search.records import Check, Kind, Outcome, Source
 from lastgood.views.layers import LayerReport
+from lastgood.views.words import count_words
+
+Obstacle = Literal["budget", "step_back", "ignore", "tolerance", "untestable"]
 
 
 class PinView(BaseModel):
@@ -76,6 +79,10 @@ class MishapView(BaseModel):
     summary: str
     runs: list[int] = Field([], description="The runs set aside for it.")
 
+    @property
+    def consequence(self) -> str:
+        return f"{count_words(len(self.runs), 'run was', 'runs were')} set aside." if self.runs else ""
+
 
 class Diagnosis(BaseModel):
     """Where in torch.compile the failure arises, by PyTorch's CompilerBisector."""
@@ -105,9 +112,7 @@ class VerdictView(BaseModel):
     )
     rate_ruled_out: float | None = None
     left: list[CommitView] = Field([], description="The likeliest commits, when the search was inconclusive.")
-    stopped_by: Literal["budget", "step_back", "ignore", "tolerance", "untestable"] | None = Field(
-        None, description="Why the search was inconclusive."
-    )
+    stopped_by: Obstacle | None = Field(None, description="Why the search was inconclusive.")
     revert: Check | None = None
     second_causes: list[VerdictView] = []
     environment_changes: list[str] = Field([], description="Lines lost (-) and gained (+) since a pass.")
@@ -121,3 +126,6 @@ class VerdictView(BaseModel):
     def causes(self) -> list[VerdictView]:
         """Itself and its second causes, as far as they name commits."""
         return [cause for cause in (self, *self.second_causes) if cause.commits]
+
+    def rests_on(self, run: int) -> bool:
+        return any(proof.run == run for proof in self.proof) or bool(self.control and run in self.control.runs)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from lastgood.search.records import split_reverts
+from lastgood.search.records import Goal, split_reverts
 
 
 def revision_words(revision: str) -> str:
@@ -29,3 +29,19 @@ def chance_words(chance: float) -> str:
 
 def count_words(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def list_words(items: Sequence[str], most: int | None = None, joint: str = "and") -> str:
+    """Nothing is left out without saying so."""
+    if most and len(items) > most:
+        items = [*items[:most], f"{len(items) - most:,} more"]
+    return f"{', '.join(items[:-1])} {joint} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def value_words(value: float, unit: str = "") -> str:
+    return f"{value:.4g}{' ' * (len(unit) > 1 or unit == 's')}{unit}"
+
+
+def deed_words(goal: Goal, measures: bool) -> str:
+    """What a culprit did."""
+    return "fixed" if goal is Goal.FIX else "slowed" if measures else "broke"

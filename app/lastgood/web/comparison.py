@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from typing import Literal
 
 from lastgood.logs.lines import CLOCK, STAMP
-from lastgood.search.records import Goal, Outcome
+from lastgood.search.records import Outcome
 from lastgood.service import Service
 from lastgood.views.bisection import BisectionView, RunView, find_run, run_view
 from lastgood.views.logs import run_log
@@ -42,11 +42,11 @@ class Comparison:
 def compared_runs(view: BisectionView) -> tuple[RunView, RunView] | None:
     """A run from each side of the verdict. Until there is one, the latest are the nearest to it."""
     verdict = view.verdict
-    runs = replayed(view.steps)
+    runs = [run for run in replayed(view.steps) if run.counts and not run.binary]
     good = [run for run in runs if run.outcome is Outcome.PASS and run.value is None]
     bad = [run for run in runs if run.outcome is Outcome.FAIL]
     if verdict and verdict.before and verdict.after:
-        sides = (verdict.before, verdict.after) if view.goal is Goal.BREAK else (verdict.after, verdict.before)
+        sides = view.sides
         measured = [run for run in runs if run.value is not None]
         good = [run for run in good + measured if run.pair == sides[0]] or good
         bad = [run for run in bad + measured if run.pair == sides[1]] or bad

@@ -7,6 +7,7 @@ import hashlib
 import math
 import re
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +16,9 @@ from urllib.parse import urlencode
 from fastapi.responses import HTMLResponse
 from markupsafe import Markup, escape
 
+from lastgood.views import grounds, offers, runs, standing
 from lastgood.views.bisection import Progress
+from lastgood.views.tallies import tallies_of
 from lastgood.views.words import chance_words, count_words, duration_words, pair_words, revision_words
 from lastgood.web.pictures.plot import PLOT_HEIGHT
 from lastgood.web.visits import Visit
@@ -28,6 +31,13 @@ _TEMPLATES = Path(__file__).with_name("templates")
 _MOMENT, _MINUTE, _HOUR, _DAY = 15, 60, 3600, 86400
 # A name of this length no longer fits a phone's line.
 _LONG_WORD = re.compile(r"\S{28,}")
+# Templates lay out what these say, and compose no claim of their own.
+_WORDING: tuple[Callable[..., object], ...] = (
+    *(standing.standing_of, standing.second_label),
+    *(offers.offers_of, offers.retraction_of, offers.effect_of_correcting, offers.reproduce_command),
+    *(grounds.control_sentence, grounds.diagnosis_sentence, grounds.files_of, grounds.revert_command),
+    *(runs.result_of, runs.tags_of, runs.remark_on, tallies_of),
+)
 
 
 def render(visit: Visit, template: str, status: int = 200, **values: object) -> HTMLResponse:
@@ -58,6 +68,11 @@ def _age_words(value: datetime | float) -> str:
     if seconds < _HOUR:
         return f"{seconds // _MINUTE:.0f} min ago"
     return f"{seconds // _HOUR:.0f} h ago" if seconds < 2 * _DAY else f"{seconds // _DAY:.0f} days ago"
+
+
+def _wait_words(value: datetime) -> str:
+    seconds = value.timestamp() - time.time()
+    return f"in {duration_words(seconds)}" if seconds >= 1 else "now"
 
 
 def _narrowed(progress: Progress) -> float:
@@ -101,6 +116,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.globals.update(static=_static_url, plot_height=PLOT_HEIGHT)
+    environment.globals.update({function.__name__: function for function in _WORDING})
     environment.filters.update(
         age=_age_words,
         breakable=_breakable,
@@ -114,5 +130,6 @@ def _environment() -> Environment:
         pair=pair_words,
         prose=_prose,
         revision=revision_words,
+        wait=_wait_words,
     )
     return environment

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeVar
 
 from lastgood import search
 from lastgood.search.graph import graph_of
@@ -13,12 +12,10 @@ from lastgood.search.records import Outlook
 from lastgood.service import Service
 from lastgood.snapshots.candidates import Candidates
 from lastgood.snapshots.snapshot import Snapshot, snapshot_of
-from lastgood.store.tables import Bisection, Purpose, Run, RunState
+from lastgood.store.tables import Bisection, Purpose, RunState
 from lastgood.verdicts.commits import commit_view
-from lastgood.views.bisection import RunView
+from lastgood.views.bisection import RunView, run_view
 from lastgood.views.verdict import CommitView
-
-AnyRun = TypeVar("AnyRun", Run, RunView)
 
 _KEPT_SITUATIONS = 16
 _MOST_LIKELIEST = 3
@@ -32,25 +29,26 @@ class Frame:
     # For each commit, how many commits of the timeline a pair must hold to hold it.
     places: dict[str, int]
     # Every run of the search, and the first of them, which are done by this step.
-    all_runs: list[Run]
-    runs: list[Run]
-    under_way: list[Run]
+    all_runs: list[RunView]
+    runs: list[RunView]
+    under_way: list[RunView]
+    unit: str
     outlook: Outlook
     likeliest: list[tuple[CommitView, float]]
     # The commits that stand out at the last step, likeliest first. The close-up stays on them throughout.
     notable: list[str]
 
 
-def replayed(runs: Iterable[AnyRun]) -> list[AnyRun]:
+def replayed(runs: Iterable[RunView]) -> list[RunView]:
     """The runs that the replay steps through. Follow-ups try pairs that have no place on the timeline."""
-    searching = (run for run in runs if run.purpose in (Purpose.REPRODUCE, Purpose.SEARCH))
+    searching = (run for run in runs if run.purpose in (Purpose.REPRODUCE, Purpose.SEARCH, Purpose.CONTROL))
     return [run for run in searching if run.state is not RunState.CANCELLED and not run.retracted]
 
 
 def frame_at(service: Service, row: Bisection, step: int | None) -> Frame:
     """The search after `step` runs, or as it stands."""
-    snapshot, last = _latest(service, row.id, row.version)
-    candidates, all_runs = snapshot.candidates, replayed(snapshot.runs)
+    snapshot, all_runs, last = _latest(service, row.id, row.version)
+    candidates = snapshot.candidates
     done = [run for run in all_runs if run.outcome]
     is_last = step is None or step >= len(done)
     runs = done[:step]
@@ -63,6 +61,7 @@ def frame_at(service: Service, row: Bisection, step: int | None) -> Frame:
         all_runs=all_runs,
         runs=runs,
         under_way=[run for run in all_runs if is_last and not run.outcome],
+        unit=service.config.metric_of(row.test)[1],
         outlook=outlook,
         likeliest=[(commit_view(service, candidates.changes[sha]), outlook.chances[sha]) for sha in likeliest],
         notable=_notable(last),
@@ -70,14 +69,15 @@ def frame_at(service: Service, row: Bisection, step: int | None) -> Frame:
 
 
 @lru_cache(_KEPT_SITUATIONS)
-def _latest(service: Service, number: int, version: int) -> tuple[Snapshot, Outlook]:
+def _latest(service: Service, number: int, version: int) -> tuple[Snapshot, list[RunView], Outlook]:
     with service.database.read() as session:
         row = session.get_one(Bisection, number)
     snapshot = snapshot_of(service, row, with_ready=False)
-    return snapshot, _outlook(snapshot, replayed(snapshot.runs))
+    runs = replayed(map(run_view, snapshot.runs))
+    return snapshot, runs, _outlook(snapshot, runs)
 
 
-def _outlook(snapshot: Snapshot, runs: list[Run]) -> Outlook:
+def _outlook(snapshot: Snapshot, runs: list[RunView]) -> Outlook:
     newest = runs[-1].id if runs else 0
     evidence = [run for run in snapshot.evidence if run.id <= newest]
     return search.outlook(snapshot.candidates.space, evidence, snapshot.terms)

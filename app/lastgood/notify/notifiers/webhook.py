@@ -7,13 +7,13 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from lastgood.config.notifiers import Notifier
+from lastgood.config.notifiers import MISHAP, Notifier
 from lastgood.config.schema import Config
 from lastgood.notify.http import encoded, post_to_webhook
 from lastgood.notify.outbox import Outbox
 from lastgood.notify.sending import Pace, Parcel, Receipt, secret
 from lastgood.store.tables import Bisection, State
-from lastgood.views.bisection import summary_of
+from lastgood.views.bisection import BisectionSummary
 
 PACE = Pace()
 
@@ -29,19 +29,25 @@ def sample(config: Config) -> dict[str, Any]:
 def announce(outbox: Outbox, row: Bisection) -> None:
     topic, project = f"bisection {row.id}", outbox.config.project
     last = outbox.latest(topic)
-    if not (last or outbox.wants(row)):
+    if not (last or outbox.wants(row) or (row.mishaps and outbox.wants(row, MISHAP))):
         return
-    bisection = summary_of(row, project.url or "").model_dump(mode="json")
-    for event in _events(bisection, last.body["bisection"] if last else {}):
+    bisection = outbox.summary(row).model_dump(mode="json")
+    # Fields that an upgrade has added are no news.
+    told = BisectionSummary.model_validate(last.body["bisection"]) if last else None
+    for event in _events(bisection, told.model_dump(mode="json") if told else {}):
         body = {"event": event, "project": project.name, "bisection": bisection}
         last = outbox.post(topic, f'the "{event}" event of bisection {row.id}', body, after=last)
 
 
 def _events(present: dict[str, Any], told: dict[str, Any]) -> Iterator[str]:
+    if any(mishap not in told.get("mishaps", ()) for mishap in present["mishaps"]):
+        yield MISHAP
     if present["verdict"] != told.get("verdict"):
         yield "verdict" if present["verdict"] else "withdrawn"
     if not State(present["state"]).is_active and any(present[key] != told.get(key) for key in ("state", "finished_at")):
         yield present["state"]
+    if present["superseded_by"] and not told.get("superseded_by"):
+        yield "superseded"
 
 
 def send(parcel: Parcel) -> Receipt:

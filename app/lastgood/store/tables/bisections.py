@@ -179,11 +179,6 @@ class Bisection(Table):
         return self.state is State.ERROR and self.span is None
 
     @property
-    def deed(self) -> str:
-        """What its culprit did."""
-        return "fixed" if self.goal is Goal.FIX else "slowed" if self.measures else "broke"
-
-    @property
     def fails_to_build(self) -> bool:
         """The failure is the project's own build, so a pair that builds has passed. A model's kernels are not that."""
         return (self.finding or {}).get("kind") == FailureKind.BUILD and not (self.model or self.test_id)

@@ -2,39 +2,46 @@
 
 from __future__ import annotations
 
+from http import HTTPStatus
 from typing import Annotated
 
 from fastapi import Query, Response
 from sqlalchemy import func, select
 
+from lastgood.errors import InputError
 from lastgood.store.tables import Bisection
 from lastgood.views.bisection import find_bisection, view_of
 from lastgood.views.markdown import as_markdown
-from lastgood.web.commands import reproducing_commands
+from lastgood.views.proof import cards_of
 from lastgood.web.comparison import compare_logs, compared_runs
 from lastgood.web.pictures.lanes import panels_of
 from lastgood.web.pictures.layers import layers_plot
 from lastgood.web.pictures.metric import metric_plot
-from lastgood.web.proof import cards_of
 from lastgood.web.rendering import render
 from lastgood.web.replay import frame_at, replayed
 from lastgood.web.routing import page_router
-from lastgood.web.visits import Reader
+from lastgood.web.visits import Reader, Visit
 
 router = page_router()
 
 
 @router.get("/bisections/{number}")
 def bisection(visit: Reader, number: int) -> Response:
+    return bisection_page(visit, number)
+
+
+def bisection_page(visit: Visit, number: int, problem: InputError | None = None) -> Response:
+    """With a `problem`, the steering form is shown as it was sent."""
     with visit.service.database.read() as session:
         row = find_bisection(session, number)
         view = view_of(session, row, visit.base_url)
-        alike = select(func.count()).where(Bisection.culprit == row.culprit, Bisection.id != row.id)
-        sharing = session.scalar(alike) if row.culprit else 0
+        blaming = Bisection.blamed_text.contains((row.culprit or "").partition(" ")[0])
+        sharing = session.scalar(select(func.count()).where(blaming, Bisection.id != row.id)) if row.culprit else 0
     layers = view.verdict and view.verdict.layers
     return render(
         visit,
         "bisection/page.html",
+        status=problem.status if problem else HTTPStatus.OK,
         view=view,
         version=row.version,
         cards=cards_of(view),
@@ -43,7 +50,7 @@ def bisection(visit: Reader, number: int) -> Response:
         compared=compared_runs(view),
         layers_plot=layers and layers_plot(layers),
         markdown=as_markdown(view),
-        commands=reproducing_commands(visit.service, view),
+        problem=problem and str(problem),
     )
 
 
@@ -52,7 +59,9 @@ def search_picture(visit: Reader, number: int, step: Annotated[int | None, Query
     with visit.service.database.read() as session:
         row = find_bisection(session, number)
     frame = frame_at(visit.service, row, step)
-    return render(visit, "bisection/search.html", frame=frame, panels=panels_of(frame), metric=metric_plot(frame))
+    name, unit = visit.service.config.metric_of(row.test)
+    pictures = {"panels": panels_of(frame), "metric": metric_plot(frame)}
+    return render(visit, "bisection/search.html", HTTPStatus.OK, frame=frame, metric_name=name, unit=unit, **pictures)
 
 
 @router.get("/comparison")

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import re
-
 from fastapi import Response
 
 from lastgood.bisections import correct
 from lastgood.errors import InputError
+from lastgood.web.pages.bisection import bisection_page
 from lastgood.web.routing import go_to, page_router
-from lastgood.web.visits import AdminsForm
+from lastgood.web.visits import AdminsForm, SubmittersForm
 
 router = page_router()
 
 
 @router.post("/bisections/{number}/cancel")
-def cancel(visit: AdminsForm, number: int) -> Response:
+def cancel(visit: SubmittersForm, number: int) -> Response:
     correct.cancel(visit.service, number)
     return _back_to(number)
 
@@ -34,16 +33,19 @@ def doubt(visit: AdminsForm, number: int) -> Response:
 
 @router.post("/bisections/{number}/suspects")
 def name_suspects(visit: AdminsForm, number: int) -> Response:
-    if not (shas := re.findall(r"[^\s,]+", visit.entered("shas"))):
-        raise InputError("No commit was named. Give the SHA of one in this bisection's range.")
-    correct.name_suspects(visit.service, number, shas)
+    try:
+        correct.name_suspects(visit.service, number, [visit.entered("shas")], bool(visit.entered("undo")))
+    except InputError as error:
+        return bisection_page(visit, number, error)
     return _back_to(number)
 
 
 @router.post("/bisections/{number}/skip")
 def skip(visit: AdminsForm, number: int) -> Response:
-    first = visit.entered("first").strip()
-    correct.skip(visit.service, number, first, visit.entered("last").strip() or first)
+    try:
+        correct.skip(visit.service, number, visit.entered("first"), visit.entered("last"), bool(visit.entered("undo")))
+    except InputError as error:
+        return bisection_page(visit, number, error)
     return _back_to(number)
 
 

@@ -3,33 +3,38 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Query, Response
-from sqlalchemy import ColumnElement, Select, and_, case, func, or_, select
+from sqlalchemy import ColumnElement, Select, and_, func, or_, select
 from sqlalchemy.orm import Session
 
 from lastgood.ledger import CaseFilter
-from lastgood.notify import failures
+from lastgood.notify import failure_count
 from lastgood.search.records import Kind
 from lastgood.store.database import now
 from lastgood.store.tables import Bisection, Run, State
 from lastgood.store.tables.bisections import ACTIVE
 from lastgood.store.tables.ledger import LedgerCase, Status
-from lastgood.views.bisection import BisectionSummary, summary_of
+from lastgood.views.bisection import BisectionSummary, successor, summary_of
 from lastgood.views.listing import list_bisections
+from lastgood.web.culprits import culprit_cards
 from lastgood.web.filters import CHOOSABLE, DAY, Days, Filters, filter_choices
 from lastgood.web.rendering import render
 from lastgood.web.routing import page_router
-from lastgood.web.tallies import tallies_of
 from lastgood.web.visits import Reader
 
 router = page_router()
 
 _MOST_CULPRITS = 12
 _MOST_ROWS = 6
-_STUCK = or_(Bisection.state == State.ERROR, Bisection.stalled, Bisection.verdict_kind == Kind.INCONCLUSIVE)
-_SEARCHING = and_(Bisection.state.in_(ACTIVE), Bisection.verdict_kind.is_(None), ~Bisection.stalled)
+_MOST_MISHAPS = 5
+# An error before the range was known is for its sender to correct.
+_FAILED = and_(Bisection.state == State.ERROR, Bisection.span.is_not(None), successor().is_(None))
+_STUCK = and_(
+    or_(_FAILED, Bisection.stalled, Bisection.verdict_kind == Kind.INCONCLUSIVE), Bisection.superseded_by.is_(None)
+)
+_UNDER_WAY = and_(Bisection.state.in_(ACTIVE), ~Bisection.stalled)
 _BLAMELESS = Bisection.verdict_kind.in_((Kind.ENVIRONMENT, Kind.FLAKY, Kind.NOT_REPRODUCED))
 
 
@@ -43,8 +48,6 @@ class _Group:
 
     first: list[BisectionSummary]
     total: int
-    # What the first one's log said.
-    finding: dict[str, Any] | None
 
 
 @router.get("/")
@@ -55,11 +58,7 @@ def overview(visit: Reader, filters: Annotated[_RecentFilters, Query()]) -> Resp
         def group(*conditions: ColumnElement[bool]) -> _Group:
             return _group(session, select(Bisection).where(*shown, *conditions), visit.base_url)
 
-        blamed = select(Bisection.culprit).where(*shown, Bisection.culprit.is_not(None)).group_by(Bisection.culprit)
-        latest = func.max(Bisection.updated_at)
-        # What broke overnight comes first, and of that, what broke the most.
-        harm_overnight = case((latest > now(session) - DAY, func.count()), else_=0)
-        culprits = session.scalars(blamed.order_by(harm_overnight.desc(), latest.desc())).all()
+        culprits, culprit_count = culprit_cards(session, shown, now(session) - DAY, _MOST_CULPRITS)
         spent = select(func.sum(Run.build_seconds + Run.test_seconds)).join(Bisection).where(*shown)
         return render(
             visit,
@@ -68,13 +67,14 @@ def overview(visit: Reader, filters: Annotated[_RecentFilters, Query()]) -> Resp
             choices=filter_choices(session, Bisection),
             is_empty=session.scalar(select(Bisection.id).limit(1)) is None,
             failing=_failing_cases(session, filters),
-            undelivered=len(failures(session)),
+            undelivered=failure_count(session),
             stuck=group(_STUCK),
-            searching=group(_SEARCHING),
+            searching=group(_UNDER_WAY),
             blameless=group(_BLAMELESS),
-            culprits=[group(Bisection.culprit == culprit) for culprit in culprits[:_MOST_CULPRITS]],
-            tallies_of=tallies_of,
-            culprit_count=len(culprits),
+            mishaps=_mishaps(session, shown),
+            most_mishaps=_MOST_MISHAPS,
+            culprits=culprits,
+            culprit_count=culprit_count,
             seconds=session.scalar(spent.where(Run.created_at >= filters.since)) or 0.0,
         )
 
@@ -92,9 +92,24 @@ def _failing_cases(session: Session, filters: Filters) -> int:
     return session.scalar(select(func.count(LedgerCase.id)).where(*which.conditions(session))) or 0
 
 
+def _mishaps(session: Session, shown: list[ColumnElement[bool]]) -> dict[str, list[int]]:
+    """The bisections that met each, newest first."""
+    met = select(Bisection.id, Bisection.mishaps).where(*shown, Bisection.mishaps.is_not(None))
+    found: dict[str, list[int]] = {}
+    for number, mishaps in session.execute(met.order_by(Bisection.id.desc())):
+        for summary in dict.fromkeys(mishap["summary"] for mishap in mishaps or ()):
+            found.setdefault(summary, []).append(number)
+    return found
+
+
 def _group(session: Session, query: Select[Bisection], base_url: str) -> _Group:
-    # The oldest leads its range, so it is the one that moves, and the one whose proof the others started from.
-    order = (Bisection.state == State.QUEUED, Bisection.priority.desc(), Bisection.id)
+    # The oldest leads its range, so it is the one that moves.
+    order = (
+        Bisection.superseded_by.is_not(None),
+        Bisection.state == State.QUEUED,
+        Bisection.priority.desc(),
+        Bisection.id,
+    )
     first = session.scalars(query.order_by(*order).limit(_MOST_ROWS)).all()
     total = session.scalar(query.with_only_columns(func.count())) if len(first) == _MOST_ROWS else len(first)
-    return _Group([summary_of(row, base_url) for row in first], total or 0, first[0].finding if first else None)
+    return _Group([summary_of(row, base_url) for row in first], total or 0)

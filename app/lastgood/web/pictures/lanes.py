@@ -7,8 +7,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from lastgood.views.tallies import Tally, tallies_of
 from lastgood.web.replay import Frame
-from lastgood.web.tallies import Tally, tallies_of
 
 _LANE_HEIGHT, _BAR_HEIGHT, _COMMITS_HEIGHT, _ROW_HEIGHT = 74, 42, 4, 17
 # More pairs than fit in this height move closer together.
@@ -88,13 +88,13 @@ def place_of(frame: Frame, pair: dict[str, str]) -> int:
 def _panel(frame: Frame, stretch: _Stretch, window: tuple[float, float] | None) -> Panel:
     line = frame.candidates.timeline.line
     # Rows are kept for all runs, so that the picture holds still during a replay.
-    rows = [tally.pair for tally in tallies_of(frame.all_runs) if stretch.holds(place_of(frame, tally.pair))]
+    rows = [tally.key for tally in tallies_of(frame.all_runs) if stretch.holds(place_of(frame, tally.pair))]
     row_height = min(_ROW_HEIGHT, _MOST_ROWS_HEIGHT / max(len(rows), 1))
     top = _LANE_HEIGHT * len(frame.candidates.names) + 1.5 * _ROW_HEIGHT
     cuts = [
-        _cut(frame, stretch, tally, round(top + rows.index(tally.pair) * row_height, 1))
-        for tally in tallies_of([*frame.runs, *frame.under_way])
-        if tally.pair in rows
+        _cut(frame, stretch, tally, round(top + rows.index(tally.key) * row_height, 1))
+        for tally in tallies_of([*frame.runs, *frame.under_way], frame.unit)
+        if tally.key in rows
     ]
     first, last = (datetime.fromtimestamp(line[index].time, UTC) for index in (stretch.low, stretch.high - 1))
     return Panel(_lanes(frame, stretch), cuts, round(top + len(rows) * row_height), (first, last), window)
@@ -136,7 +136,9 @@ def _cut(frame: Frame, stretch: _Stretch, tally: Tally, y: float) -> Cut:
     place, line = place_of(frame, tally.pair), frame.candidates.timeline.line
     x, path, top = stretch.x(place), "", _LANE_HEIGHT - _BAR_HEIGHT
     for number, name in enumerate(frame.candidates.names, start=1):
-        lacked = (index for index in range(frame.places.get(tally.pair[name], 0), place) if line[index].repo == name)
+        lacked = (
+            index for index in range(frame.places.get(tally.pair.get(name, ""), 0), place) if line[index].repo == name
+        )
         bottom = number * _LANE_HEIGHT + _COMMITS_HEIGHT
         path, top = f"{path}M{stretch.x(next(lacked, place))} {top}V{bottom}", bottom
     is_newest = bool(frame.runs) and frame.runs[-1] in tally.runs

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from lastgood.search.records import Check, Kind, split_reverts, without
 from lastgood.views.bisection import BisectionView
+from lastgood.views.grounds import to_revert
+from lastgood.views.tallies import Tally, tallies_of
 from lastgood.views.verdict import ProofRun, VerdictView
-from lastgood.web.tallies import Tally, tallies_of
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,21 @@ class VerdictCard:
     rest: str
     # Each pair of the proof, after the words for its place.
     sides: list[tuple[str, Tally]]
+
+    @property
+    def remarks(self) -> list[str]:
+        """Why its two sides differ in a repository that is not the culprit's."""
+        verdict = self.verdict
+        if not (verdict.kind is Kind.CULPRIT and verdict.before and verdict.after):
+            return []
+        commits = verdict.commits[0], *verdict.commits[0].brought_in_by
+        explained = {commit.repo for commit in commits} | {pin.repo for commit in commits for pin in commit.pins}
+        differing = (repo for repo, sha in verdict.before.items() if sha != verdict.after.get(repo))
+        return [
+            f"In {repo}, the two sides differ only by commits that the config ignores."
+            for repo in differing
+            if repo not in explained
+        ]
 
 
 def cards_of(view: BisectionView) -> list[VerdictCard]:
@@ -35,7 +51,7 @@ def _sentences(verdict: VerdictView) -> tuple[str, str]:
 
 
 def _sides(view: BisectionView, verdict: VerdictView) -> list[tuple[str, Tally]]:
-    left = tallies_of([*verdict.proof, *_revert_check(view, verdict)])
+    left = tallies_of([*verdict.proof, *_revert_check(view, verdict)], verdict.unit)
     sides = []
     for words, pair in _places(view, verdict):
         sides += [(words, tally) for tally in left if tally.pair == pair]
@@ -69,10 +85,14 @@ def _revert_check(view: BisectionView, verdict: VerdictView) -> list[ProofRun]:
     """The runs on the bad pair with the culprit reverted."""
     if verdict.revert in (None, Check.NOT_CHECKED) or not view.bad:
         return []
-    culprit, shown = verdict.commits[0], {proof.run for proof in verdict.proof}
-    reverted = view.bad | {culprit.repo: without(view.bad[culprit.repo], culprit.sha)}
+    culprit, shown = to_revert(verdict), {proof.run for proof in verdict.proof}
+    reverted = without(view.bad.get(culprit.repo, ""), culprit.sha)
     return [
         ProofRun(run=run.id, pair=run.pair, outcome=run.outcome, source=run.source, value=run.value)
         for run in view.steps
-        if run.pair == reverted and run.outcome and not run.retracted and run.id not in shown
+        if run.pair.get(culprit.repo) == reverted
+        and run.counts
+        and not run.binary
+        and run.outcome
+        and run.id not in shown
     ]

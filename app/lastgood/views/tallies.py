@@ -8,15 +8,39 @@ from dataclasses import dataclass
 from statistics import median
 
 from lastgood.search.records import Outcome
-from lastgood.store.tables import Run
+from lastgood.views.bisection import RunView
+from lastgood.views.runs import how_label
 from lastgood.views.verdict import ProofRun
-from lastgood.views.words import count_words
+from lastgood.views.words import count_words, value_words
 
 
 @dataclass(frozen=True)
 class Tally:
     pair: dict[str, str]
-    runs: list[Run | ProofRun]
+    runs: list[RunView | ProofRun]
+    unit: str = ""
+    # Mixes, and runs that are set aside, are never counted with the pair's other runs.
+    binary: dict[str, str] | None = None
+    is_set_aside: bool = False
+
+    @property
+    def key(self) -> object:
+        return frozenset(self.pair.items()), frozenset((self.binary or {}).items()), self.is_set_aside
+
+    @property
+    def is_weak(self) -> bool:
+        return self.is_set_aside or bool(self.binary)
+
+    @property
+    def tag(self) -> str | None:
+        """What kind of runs they are, where that is one kind and not the usual."""
+        if self.is_set_aside:
+            return "set aside"
+        views = [run for run in self.runs if isinstance(run, RunView)]
+        if any(run.purpose == "control" for run in views):
+            return "control"
+        hows = {how_label(run.how, run.binary) for run in views if run.binary or run.how != "cached"}
+        return hows.pop() if len(hows) == 1 else None
 
     @property
     def values(self) -> list[float]:
@@ -36,7 +60,7 @@ class Tally:
     def brief(self) -> str:
         """What fits beside a mark in a picture."""
         if self.values:
-            return f"{median(self.values):.4g}"
+            return value_words(median(self.values), self.unit)
         if self.mark == "mixed":
             return f"{self._outcomes[Outcome.FAIL]}/{self._outcomes.total()} fail"
         times = self._outcomes[self.mark]
@@ -57,9 +81,11 @@ class Tally:
         return Counter(run.outcome for run in self.runs if run.outcome)
 
 
-def tallies_of(runs: Iterable[Run | ProofRun]) -> list[Tally]:
+def tallies_of(runs: Iterable[RunView | ProofRun], unit: str = "") -> list[Tally]:
     """In the order in which the pairs were first tried."""
-    by_pair: dict[frozenset[tuple[str, str]], Tally] = {}
+    tallies: dict[object, Tally] = {}
     for run in runs:
-        by_pair.setdefault(frozenset(run.pair.items()), Tally(run.pair, [])).runs.append(run)
-    return list(by_pair.values())
+        binary, is_set_aside = (run.binary, bool(run.set_aside)) if isinstance(run, RunView) else (None, False)
+        tally = Tally(run.pair, [], unit, binary, is_set_aside)
+        tallies.setdefault(tally.key, tally).runs.append(run)
+    return list(tallies.values())

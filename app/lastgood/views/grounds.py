@@ -1,0 +1,64 @@
+"""What is said beside a verdict's summary: its control, its commits' files, and how to undo it."""
+
+from __future__ import annotations
+
+from lastgood.search.records import Check, Kind
+from lastgood.views.verdict import CommitView, ControlView, Diagnosis, VerdictView
+from lastgood.views.words import count_words
+
+NO_CONTROL = "This verdict had no control: nothing checked that the commit was the only difference between its runs."
+_NO_CONTROL_OF_MACHINE = "This verdict had no control: the good pair was not tried on a clean build."
+# A release kept so many of a commit's files, and not their number.
+_PATHS_ONCE_KEPT = 50
+
+
+def control_sentence(verdict: VerdictView) -> str | None:
+    """None for the kinds of verdict that need no control."""
+    if not (control := verdict.control):
+        return NO_CONTROL if verdict.commits else _NO_CONTROL_OF_MACHINE if verdict.kind is Kind.ENVIRONMENT else None
+    device = f" ({control.device})" if control.device and control.device not in control.tester else ""
+    sides, how = ("both sides", " by turns") if verdict.commits else ("the good pair", "")
+    steps = filter(None, (_building(control, sides), f"{control.tester}{device} tested {sides}{how}"))
+    cache = " A command could not run with an empty cache, so the lasting one was used."
+    return f"Confirmed by a control: {'; '.join(steps)}.{cache * control.lasting_cache}"
+
+
+def _building(control: ControlView, sides: str) -> str | None:
+    builder = control.builder or "one worker"
+    return {
+        "clean": f"{builder} built {sides} clean",
+        "shared": f"{builder} built one clean binary for {sides}",
+        "hermetic": "the config says that builds are hermetic",
+        "none": None,
+    }[control.build]
+
+
+def diagnosis_sentence(diagnosis: Diagnosis) -> str:
+    stage = f", in its {diagnosis.stage} stage" if diagnosis.stage else ""
+    operator = f", at {diagnosis.operator}" if diagnosis.operator else ""
+    return f"Under torch.compile the failure arises in the {diagnosis.backend} backend{stage}{operator}."
+
+
+def to_revert(verdict: VerdictView) -> CommitView:
+    """The commit that the revert check is of. One inside a pin is undone by undoing the outermost bump."""
+    culprit = verdict.commits[0]
+    return (culprit, *culprit.brought_in_by)[-1]
+
+
+def revert_command(verdict: VerdictView) -> tuple[str, str] | None:
+    """The words that lead up to it, and the command. Only for a revert that was seen to work, and is still to make."""
+    if verdict.revert is not Check.FIXES:
+        return None
+    commit = to_revert(verdict)
+    if commit.reverted_by and not commit.relanded_by:
+        return None
+    return f"To revert it, in {commit.repo}:", f"git revert {'-m 1 ' * commit.is_merge}{commit.sha}"
+
+
+def files_of(commit: CommitView, most: int | None = None) -> tuple[list[str], str | None]:
+    """The files to list, and the words for those that are left out."""
+    shown = commit.paths[:most]
+    left_out = (commit.path_count or len(commit.paths)) - len(shown)
+    if commit.path_count is None and len(commit.paths) >= _PATHS_ONCE_KEPT:
+        return shown, f"and at least {count_words(left_out, 'more file')}" if left_out else "and perhaps more files"
+    return shown, f"and {count_words(left_out, 'more file')}" if left_out else None

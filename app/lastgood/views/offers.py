@@ -1,0 +1,90 @@
+"""What can be done to a bisection as it stands, and what each action promises. `bisections/correct.py` does them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from shlex import quote
+
+from lastgood.search.records import Kind
+from lastgood.store.tables import RunState
+from lastgood.store.tokens import Scope
+from lastgood.views.bisection import BisectionSummary, RunView
+from lastgood.views.standing import Phase, phase_of
+from lastgood.views.verdict import VerdictView
+
+_TRIES_AGAIN = "tries again what could not be built or tested"
+_STANDS = "The verdict stands, unless the search now needs more runs."
+
+
+@dataclass(frozen=True)
+class Offer:
+    label: str
+    # Where it is posted.
+    path: str
+    promise: str
+    # Asked, with the promise, before anything is stopped or withdrawn.
+    question: str | None = None
+    scope: Scope = Scope.ADMIN
+
+
+def offers_of(bisection: BisectionSummary) -> list[Offer]:
+    path, phase, verdict = f"/bisections/{bisection.id}", phase_of(bisection), bisection.verdict
+    if phase in (Phase.SUPERSEDED, Phase.REFUSED):
+        return []
+    offers = []
+    if verdict and verdict.kind is not Kind.INCONCLUSIVE:
+        promise = (
+            "The search goes on, and only new runs can prove it again."
+            if verdict.commits
+            else "All its runs are retracted, and the search starts over."
+        )
+        offers.append(Offer("This is wrong", f"{path}/wrong", promise, "Withdraw this verdict?"))
+    elif not bisection.state.is_active:
+        offers.append(Offer("Reopen", f"{path}/reopen", _reopening(phase, verdict)))
+    if phase is Phase.FOLLOWING_UP:
+        promise = "The verdict stands as it is, without the checks still to come."
+        offers.append(Offer("Stop follow-ups", f"{path}/cancel", promise, "Stop the follow-ups?", Scope.SUBMIT))
+    elif bisection.state.is_active:
+        promise = "Its runs are kept, and an admin can reopen it."
+        offers.append(Offer("Cancel", f"{path}/cancel", promise, "Stop this bisection?", Scope.SUBMIT))
+    return offers
+
+
+def _reopening(phase: Phase, verdict: VerdictView | None) -> str:
+    stopped_by = verdict and verdict.stopped_by
+    if phase is Phase.FAILED or stopped_by == "untestable":
+        return f"The search goes on, and {_TRIES_AGAIN}."
+    if stopped_by in (None, "budget"):
+        return "The search goes on from its runs, with a new budget."
+    return "The search goes on under the present config. Change that first, or it will end as before."
+
+
+def retraction_of(bisection: BisectionSummary, run: RunView) -> Offer | None:
+    if run.state is not RunState.DONE or run.retracted or run.set_aside:
+        return None
+    if bisection.verdict and bisection.verdict.rests_on(run.id) and not bisection.superseded_by:
+        promise: str | None = "The verdict rests on it, so it is withdrawn, and the search goes on."
+    else:
+        promise = effect_of_correcting(bisection)
+    question = f"Strike run {run.id} from the evidence?"
+    return Offer("Retract", f"/runs/{run.id}/retract", promise, question) if promise else None
+
+
+def effect_of_correcting(bisection: BisectionSummary) -> str | None:
+    """What comes of steering it, or of retracting a run that proves nothing. None where neither can be done."""
+    phase = phase_of(bisection)
+    if phase is Phase.SUPERSEDED or not bisection.good:
+        return None
+    if phase is Phase.CANCELLED:
+        return "The search stays cancelled until it is reopened."
+    if phase is Phase.FAILED:
+        return f"The search goes on, and {_TRIES_AGAIN}."
+    return _STANDS if bisection.verdict else "The search goes on."
+
+
+def reproduce_command(bisection: BisectionSummary, options: str | None = None) -> str | None:
+    """By default it names the service of the bisection's address, if that has one."""
+    if options is None:
+        service = bisection.url.removesuffix(f"/bisections/{bisection.id}")
+        options = f"--url {quote(service)}" if service else ""
+    return f"lastgood reproduce {bisection.id} {options}".strip() if bisection.good else None

@@ -1,0 +1,124 @@
+"""A bisection written out in blocks, which a form turns into Markdown or into plain text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+from lastgood.views.bisection import BisectionView
+from lastgood.views.grounds import control_sentence, files_of, revert_command
+from lastgood.views.proof import VerdictCard, cards_of
+from lastgood.views.standing import Phase, phase_of, second_label, standing_of
+from lastgood.views.verdict import CommitView, ControlView
+from lastgood.views.words import chance_words, count_words, duration_words, pair_words
+
+_MOST_PATHS = 10
+_MOST_WITH_PATHS = 2
+_MOST_STEERS = 10
+
+
+class Form(Protocol):
+    """Each method takes words as they are, and keeps them from becoming markup."""
+
+    def text(self, words: str) -> str: ...
+    def heading(self, words: str, level: int) -> str: ...
+    def commit(self, commit: CommitView) -> str: ...
+    def link(self, words: str, url: str) -> str: ...
+    def code(self, label: str, text: str, language: str = "") -> str: ...
+    def table(self, label: str, rows: Sequence[Sequence[str]]) -> str: ...
+
+
+def write_up(view: BisectionView, form: Form, reproducing: str | None) -> list[str]:
+    blocks = [form.heading(f"{view.title}: {standing_of(view).label}", 1), *_standing(view, form)]
+    if mishaps := view.all_mishaps:
+        lines = (f"{mishap.summary} {mishap.consequence}".strip() for mishap in mishaps)
+        blocks.append(_listed(form.text("On the way, something that is no commit changed an outcome:"), lines, form))
+    if view.finding and view.finding.get("cause"):
+        blocks.append(form.code(f"The failure ({view.finding['kind'].replace('_', ' ')}):", view.finding["cause"]))
+    if reproducing and view.verdict:
+        blocks.append(form.code("To reproduce it:", reproducing, "sh"))
+    return [*blocks, _listed("", _facts(view), form)]
+
+
+def _listed(label: str, lines: Iterator[str], form: Form) -> str:
+    return "\n".join([label, *(f"- {form.text(line)}" for line in lines)]).strip()
+
+
+def _standing(view: BisectionView, form: Form) -> Iterator[str]:
+    standing, phase = standing_of(view), phase_of(view)
+    if phase is Phase.SUPERSEDED:
+        yield form.text(standing.sentence)
+        if said := view.verdict.summary if view.verdict else (view.error or "").partition("\n")[0]:
+            yield form.text(f"It had said: {said}")
+    elif view.verdict:
+        first, *others = cards_of(view)
+        yield from _verdict(first, form)
+        for card in others:
+            yield form.heading(second_label(view.verdict).capitalize(), 2)
+            yield from _verdict(card, form)
+        if phase is Phase.FOLLOWING_UP:
+            yield form.text(view.waiting or "Follow-ups are under way, and may add to this.")
+        elif view.error:
+            yield form.code("The follow-ups stopped:", view.error)
+    elif view.error:
+        yield form.code(standing.sentence, view.error)
+    else:
+        progress = f"{view.progress.words}." if view.progress and phase is Phase.SEARCHING else None
+        yield form.text(" ".join(filter(None, (standing.sentence, progress, standing.aside))))
+
+
+def _verdict(card: VerdictCard, form: Form) -> Iterator[str]:
+    verdict = card.verdict
+    yield form.text(verdict.summary)
+    if commits := verdict.commits or verdict.left:
+        lines = (line for commit in commits for line in _commit(commit, len(commits) <= _MOST_WITH_PATHS, form))
+        yield "\n".join(lines if verdict.commits else ["The likeliest commits, none of them proven:", *lines])
+    if reverting := revert_command(verdict):
+        yield form.code(*reverting, "sh")
+    if verdict.proof:
+        rows = ((words, pair_words(tally.pair), tally.words) for words, tally in card.sides)
+        label = f"Proof, at {chance_words(verdict.confidence)} confidence:"
+        yield form.table(label, [("side", "pair", verdict.metric or "runs"), *rows])
+    if controlled := control_sentence(verdict):
+        yield form.text(controlled)
+    if verdict.control:
+        yield from _environment(verdict.control, form)
+    if verdict.environment_changes:
+        yield form.code("What changed on the machine:", "\n".join(verdict.environment_changes), "diff")
+
+
+def _environment(control: ControlView, form: Form) -> Iterator[str]:
+    for label, lines in (
+        ("Held equal:", control.environment),
+        ("Varies, and so counts as no change:", control.unsteady),
+    ):
+        if lines:
+            yield form.code(label, "\n".join(lines))
+
+
+def _commit(commit: CommitView, with_paths: bool, form: Form) -> Iterator[str]:
+    yield f"- {_credit(commit, form)}"
+    yield from (f"  - brought in by {_credit(bump, form)}" for bump in commit.brought_in_by)
+    paths, more = files_of(commit, _MOST_PATHS) if with_paths else ([], None)
+    yield from (f"  - {form.text(line)}" for line in (*paths, more) if line)
+
+
+def _credit(commit: CommitView, form: Form) -> str:
+    line = (
+        f"{form.commit(commit)}: {form.text(commit.subject)}, by {form.text(commit.author)} on {commit.time:%Y-%m-%d}"
+    )
+    if commit.pull_request_url:
+        line += f" ({form.link(f'pull request {commit.pull_request}', commit.pull_request_url)})"
+    return line
+
+
+def _facts(view: BisectionView) -> Iterator[str]:
+    ends = ("Good", view.given_good or view.good), ("Bad", view.given_bad or view.bad)
+    yield from (f"{label}: {pair_words(pair)}" for label, pair in ends if pair)
+    yield from view.assumed
+    yield from (f"{steer.label}: {steer.words}" for steer in view.steering[:_MOST_STEERS])
+    if len(view.steering) > _MOST_STEERS:
+        yield f"… and {len(view.steering) - _MOST_STEERS:,} more suspected or skipped"
+    spent = view.spent
+    runs = f"{count_words(spent.runs, 'run')} on {count_words(spent.pairs, 'pair')}"
+    yield f"Spent: {runs}, {count_words(spent.builds, 'build')}, {duration_words(spent.seconds)} of machine time"

@@ -1,0 +1,112 @@
+"""The overview's cards: each set of commits blamed, first cause or second, with the cases that it changed."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
+
+from lastgood.store.cases import SUBJECT_FIELDS, title_of
+from lastgood.store.tables import Bisection
+from lastgood.views.standing import second_label, verdict_label
+from lastgood.views.verdict import VerdictView
+from lastgood.views.words import count_words, deed_words
+
+_MOST_CASES = 6
+_WORST_FIRST = ("broke", "slowed", "fixed")
+
+
+@dataclass(frozen=True)
+class _Blame:
+    number: int
+    deed: str
+    is_second: bool
+    updated_at: float
+
+
+@dataclass(frozen=True)
+class CaseChip:
+    number: int
+    title: str
+    # What was done to it, where the card's heading does not say.
+    effect: str
+
+
+@dataclass(frozen=True)
+class CulpritCard:
+    label: str
+    mark: str
+    harm: str
+    cases: list[CaseChip]
+    total: int
+    # The rest is of the first case alone.
+    cause: VerdictView
+    finding: dict[str, Any] | None
+    moment: float
+
+
+def culprit_cards(
+    session: Session, shown: Sequence[ColumnElement[bool]], overnight: float, most: int
+) -> tuple[list[CulpritCard], int]:
+    """The first cards, and how many there are. What did most harm since `overnight` comes first."""
+    columns = Bisection.id, Bisection.culprit, Bisection.second_culprits, Bisection.goal, Bisection.measures
+    # The oldest leads its range, so its proof is the one that the others started from.
+    rows = select(*columns, Bisection.updated_at).where(*shown, Bisection.culprit.is_not(None)).order_by(Bisection.id)
+    groups: dict[str, list[_Blame]] = defaultdict(list)
+    for number, culprit, seconds, goal, measures, updated_at in session.execute(rows):
+        for shas in dict.fromkeys((culprit or "", *(seconds or ()))):
+            groups[shas].append(_Blame(number, deed_words(goal, measures), shas != culprit, updated_at))
+
+    def weight(shas: str) -> tuple[int, float]:
+        latest = max(blame.updated_at for blame in groups[shas])
+        return sum(blame.deed != "fixed" for blame in groups[shas]) if latest > overnight else 0, latest
+
+    return [_card(session, shas, groups[shas]) for shas in sorted(groups, key=weight, reverse=True)[:most]], len(groups)
+
+
+def _card(session: Session, shas: str, blames: list[_Blame]) -> CulpritCard:
+    blames = sorted(blames, key=lambda blame: (_WORST_FIRST.index(blame.deed), blame.is_second))
+    deeds = Counter(blame.deed for blame in blames)
+    row = session.get_one(Bisection, blames[0].number)
+    verdict = VerdictView.model_validate(row.verdict)
+    cause = _cause(verdict, shas)
+    label, mark = verdict_label(cause, row.goal)
+    harm = ", ".join(f"{deed} {count_words(count, 'case')}" for deed, count in deeds.items())
+    if len(blames) == 1 and cause.step is not None:
+        harm += f" ({cause.step:+.1%})"
+    return CulpritCard(
+        label=second_label(verdict) if blames[0].is_second else label,
+        mark=mark,
+        harm=harm,
+        cases=_chips(session, shas, blames),
+        total=len(blames),
+        cause=cause,
+        finding=None if row.measures else row.finding,
+        moment=row.finished_at or row.created_at,
+    )
+
+
+def _cause(verdict: VerdictView, shas: str) -> VerdictView:
+    return next((cause for cause in verdict.causes if [it.sha for it in cause.commits] == shas.split()), verdict)
+
+
+def _chips(session: Session, shas: str, blames: list[_Blame]) -> list[CaseChip]:
+    """At least one for each deed."""
+    firsts = {blame.deed: blame for blame in reversed(blames)}.values()
+    chosen = sorted(list(dict.fromkeys([*firsts, *blames]))[:_MOST_CASES], key=blames.index)
+    named = select(Bisection.id, Bisection.test, *(getattr(Bisection, name) for name in SUBJECT_FIELDS))
+    titles = {
+        row.id: title_of(row) for row in session.execute(named.where(Bisection.id.in_(it.number for it in chosen)))
+    }
+
+    def effect(blame: _Blame) -> str:
+        if blame.deed == "slowed" and len(blames) > 1:
+            step = _cause(VerdictView.model_validate(session.get_one(Bisection, blame.number).verdict), shas).step
+            return "slowed" if step is None else f"{step:+.1%}"
+        return blame.deed if len(firsts) > 1 else ""
+
+    return [CaseChip(blame.number, titles[blame.number], effect(blame)) for blame in chosen]
