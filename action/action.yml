@@ -13,6 +13,15 @@ inputs:
   commits:
     description: The pair that was tested, as REPO=REV, one to a line.
     required: true
+  hardware:
+    description: The card that ran the tests, and its driver if that matters, such as pvc or bmg-lts.
+    default: ""
+  variant:
+    description: How they were run, such as dynamic or cpp_wrapper+dynamic.
+    default: ""
+  strict:
+    description: Set it to true to fail the step when all results are left out.
+    default: "false"
   case:
     description: What the files do not say, as NAME=VALUE, one to a line. The names are those of a case, such as device.
     default: ""
@@ -27,5 +36,8 @@ runs:
         LASTGOOD_TOKEN: ${{ inputs.token }}
         RESULTS: ${{ inputs.path }}
         COMMITS: ${{ inputs.commits }}
+        HARDWARE: ${{ inputs.hardware }}
+        VARIANT: ${{ inputs.variant }}
+        STRICT: ${{ inputs.strict }}
         CASE: ${{ inputs.case }}
       run: bash "$GITHUB_ACTION_PATH/upload.sh"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Uploads $RESULTS and appends the answer to the job summary. It needs only tar and curl 7.71.
+# Uploads $RESULTS and appends the answer to the job summary. It needs only find, tar and curl 7.71.
 set -euo pipefail
 
 fail() {
@@ -18,13 +18,21 @@ query="source_url=$(encoded "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/actions/runs/
 while read -r line; do
   [ -z "$line" ] || query+="&commit=$(encoded "$line")"
 done <<<"$COMMITS"
+[ -z "${HARDWARE:-}" ] || query+="&hardware=$(encoded "$HARDWARE")"
+[ -z "${VARIANT:-}" ] || query+="&variant=$(encoded "$VARIANT")"
 while read -r line; do
   [ -z "$line" ] || query+="&$(encoded "${line%%=*}")=$(encoded "${line#*=}")"
 done <<<"$CASE"
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-tar -czhf "$scratch/results.tgz" -- "$RESULTS"
+# Links are followed. One that leads nowhere or in a circle, or a file that goes or grows meanwhile, costs no other.
+[[ $RESULTS != -* ]] || RESULTS=./$RESULTS
+find -L "$RESULTS" -type f -print0 >"$scratch/files" || true
+[ -s "$scratch/files" ] || fail "$RESULTS holds no file. Set path to the folder that the tests write to."
+flags=(--no-recursion)
+[[ $(tar --version) != *GNU* ]] || flags+=(--hard-dereference --ignore-failed-read)
+tar -czhf "$scratch/results.tgz" "${flags[@]}" --null -T "$scratch/files" || [ $? = 1 ]
 
 # The token comes on standard input, where other users of the runner cannot see it.
 status=$(
@@ -36,4 +44,13 @@ status=$(
 
 [[ $status == 2* ]] || fail "The service answered $status: $(head -c 2000 "$scratch/answer" | tr '\r\n' '  ')"
 cat "$scratch/answer" >>"$GITHUB_STEP_SUMMARY"
+if grep -qxF '> [!WARNING]' "$scratch/answer"; then
+  nothing="Nothing was entered: all results were left out. The job summary says why."
+  if [ "${STRICT:-}" = true ]; then
+    echo "::error title=lastgood::$nothing"
+    exit 1
+  fi
+  echo "::warning title=lastgood::$nothing"
+  exit
+fi
 echo "The results are with lastgood. The job summary says what they started."

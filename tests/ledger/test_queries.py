@@ -10,7 +10,7 @@ def test_the_all_green_pair_is_one_on_which_every_case_passed(nights):
     assert nights.get("/all-green", model="bert")["commits"] == nights.pair(4)
     assert nights.get("/all-green", device="cuda")["commits"] is None
 
-    nights.upload(4, dla="fail")
+    nights.upload(1, dla="fail")
     assert nights.get("/all-green")["commits"] is None
     assert nights.get("/all-green", ignore_never_passed=True)["commits"] == nights.pair(1)
 

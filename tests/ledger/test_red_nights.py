@@ -21,19 +21,19 @@ def test_a_broken_driver_gives_one_verdict_and_overflows_no_queue(nights):
     project = nights.project.configure(more="[limits]\nqueue = 6").history(size=4)
     break_the_driver(project)
     nights.upload(1, **all_say("pass"))
-    trial, *others = nights.started(3, **all_say("fail"))
+    canary, *others = nights.started(3, **all_say("fail"))
     project.advance()
     assert len(others) == 2
-    assert f"bisection {trial}" in project.view(others[0]).waiting
-    assert f"bisection {trial}" in nights.case(MODELS[-1])["waiting"]
+    assert f"bisection {canary}" in project.view(others[0]).waiting
+    assert f"bisection {canary}" in nights.case(MODELS[-1])["waiting"]
 
     nights.settle()
-    assert blamed(project.view(trial)) == ("environment", [])
-    assert {project.view(number).id for number in others} == {trial}
-    assert {case["bisection"] for case in nights.get()["items"]} == {trial}
+    assert blamed(project.view(canary)) == ("environment", [])
+    assert {project.view(number).id for number in others} == {canary}
+    assert {case["bisection"] for case in nights.get()["items"]} == {canary}
     with project.service.database.read() as session:
-        assert set(session.scalars(select(Run.bisection_id))) == {trial}
-    assert nights.started(4, **all_say("fail")) == [trial]
+        assert set(session.scalars(select(Run.bisection_id))) == {canary}
+    assert nights.started(4, **all_say("fail")) == [canary]
 
 
 def test_a_red_night_with_a_culprit_bisects_every_case_in_turn(plain_nights):
@@ -49,15 +49,15 @@ def test_a_red_night_with_a_culprit_bisects_every_case_in_turn(plain_nights):
     assert views[0].steps[0].pair == nights.pair(1)
 
 
-def test_a_night_sent_in_parts_has_one_trial_and_another_device_has_none(plain_nights):
+def test_a_night_sent_in_parts_has_one_canary_and_another_device_has_none(plain_nights):
     nights = plain_nights
     project = nights.project.history(size=4)
     nights.upload(1, **all_say("pass"), bert={"device": "cuda", "status": "pass"})
-    trial, *_ = nights.started(3, **all_say("fail", MODELS[:3]))
+    canary, *_ = nights.started(3, **all_say("fail", MODELS[:3]))
     nights.upload(3, **all_say("fail", MODELS[3:]), bert={"device": "cuda", "status": "fail"})
     project.advance()
     waiting = {case["model"]: project.view(case["bisection"]).waiting or "" for case in nights.get()["items"]}
-    assert [model for model, why in waiting.items() if f"red. Waiting for bisection {trial}," in why] == MODELS[1:]
+    assert [model for model, why in waiting.items() if f"red. Waiting for bisection {canary}," in why] == MODELS[1:]
 
 
 def test_an_environment_verdict_that_is_taken_back_answers_for_nobody_else(plain_nights):
@@ -65,11 +65,11 @@ def test_an_environment_verdict_that_is_taken_back_answers_for_nobody_else(plain
     project = nights.project.history(size=4)
     break_the_driver(project)
     nights.upload(1, **all_say("pass", MODELS[:3]))
-    trial, follower, _ = nights.started(3, **all_say("fail", MODELS[:3]))
+    canary, follower, _ = nights.started(3, **all_say("fail", MODELS[:3]))
     nights.settle()
-    correct.reopen(project.service, trial, wrong=True)
-    assert project.view(follower).id == trial
-    correct.cancel(project.service, trial)
+    correct.reopen(project.service, canary, wrong=True)
+    assert project.view(follower).id == canary
+    correct.cancel(project.service, canary)
     nights.catch_up()
     assert project.view(follower).id == follower
     assert project.view(nights.case(MODELS[1])["bisection"]).state == "queued"
@@ -90,9 +90,9 @@ def test_a_slower_machine_gives_one_verdict_and_a_new_level_for_all(plain_nights
     project = nights.project.configure(test=METRIC).history(size=4)
     project.before("test.sh", "echo 1.0x; exit")
     nights.upload(1, **all_say(2.0, MODELS[:3]))
-    trial, *_ = nights.started(2, **all_say(1.0, MODELS[:3]))
+    canary, *_ = nights.started(2, **all_say(1.0, MODELS[:3]))
     nights.settle()
-    assert blamed(project.view(trial)) == ("environment", [])
+    assert blamed(project.view(canary)) == ("environment", [])
     assert nights.started(3, **all_say(1.0, MODELS[:3])) == []
 
 

@@ -196,16 +196,16 @@ def test_the_matrix_puts_failures_first_and_names_the_all_green_pair(project):
     said = visitor.read("/last-known-good")
     assert re.search(r"model_050 failing good \d+ days ago new failing never good model_000 passing", said)
     assert f"core: {project.good['core']}" in said
-    assert "leaving out 1 that never passed" in said
+    assert "is from before 1 other began" in said
     assert "model_049" not in said
     assert "model_049" in visitor.read("/last-known-good?page=2")
-    assert f"core: {project.good['core']}" in visitor.read("/last-known-good?status=passing")
+    assert f"core: {project.head['core']}" in visitor.read("/last-known-good?status=passing")
     assert re.search(f"fail .* {project.head['core'][:10]} .* pass ", visitor.read(f"/last-known-good/{len(models)}"))
 
 
 def test_a_formula_in_the_export_stays_text(plain_project):
     upload(plain_project.history(), plain_project.good, {"=1+1": True, "@sum": True, "a;=1": True, "other": False})
-    exported = Visitor(plain_project.service).get("/last-known-good.csv?status=passing").text
+    exported = Visitor(plain_project.service).get("/last-known-good.csv?status=passing").content.decode("utf-8-sig")
     rows = list(csv.DictReader(exported.splitlines()))
     assert [row["model"] for row in rows] == ["'=1+1", "'@sum", "a;=1"]
     assert '"a;=1"' in exported

@@ -8,18 +8,21 @@ from fastapi import APIRouter, Depends, Header, Query, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
 from pydantic import BaseModel, Field
 
-from lastgood.api.dependencies import READ, SUBMIT, BaseUrl, GitTimeout, TheService
+from lastgood.api.dependencies import ADMIN, READ, SUBMIT, BaseUrl, GitTimeout, TheService
 from lastgood.api.problems import responses
 from lastgood.api.reports import FILE_BODY, spooled_body
 from lastgood.intake.requests import CaseFields
-from lastgood.ledger import AllGreen, CaseFilter, CaseHistory, CasePage, all_green, case_history, list_cases
+from lastgood.ledger import AllGreen, CaseFilter, CaseHistory, CasePage, CaseView, all_green, case_history, list_cases
+from lastgood.ledger.corrections import set_retired
 from lastgood.ledger.listing import PAGE
 from lastgood.service import Service
+from lastgood.store.tables.ledger import UploadState
 from lastgood.uploads.accept import GIT_TIMEOUT_SECONDS, accept_results
 from lastgood.uploads.files import upload_of_files
-from lastgood.uploads.pending import PendingView, list_pending
+from lastgood.uploads.listing import UploadPage, UploadView, list_uploads, upload_view
 from lastgood.uploads.receipt import Receipt
 from lastgood.uploads.requests import ResultFileFields, ResultsRequest, Upload, upload_of
+from lastgood.uploads.retract import Retracted, retract_upload
 from lastgood.views.bisection import LARGEST_ID
 
 router = APIRouter(tags=["ledger"])
@@ -38,20 +41,16 @@ class Paging(BaseModel):
     offset: int = Field(0, ge=0, le=LARGEST_ID)
 
 
-class _Filter(CaseFields, CaseFilter):
+class GreenQuery(CaseFields, CaseFilter):
     """Spelled as uploads are. A misspelt name is refused, since it would fit every case."""
 
 
-class CaseQuery(_Filter, Paging):
+class CaseQuery(GreenQuery, Paging):
     pass
 
 
-class GreenQuery(_Filter):
-    ignore_never_passed: bool = Field(False, description="Leave out the cases that have no known good pair.")
-
-
-class PendingPage(BaseModel):
-    items: list[PendingView]
+class UploadQuery(Paging):
+    state: UploadState | None = None
 
 
 def _accept(service: Service, upload: Upload, base_url: str, git_timeout: float | None, accept: str) -> Response:
@@ -84,28 +83,60 @@ def submit_result_files(
 
 
 @router.get("/results/pending", dependencies=READ)
-def pending_results(service: TheService) -> PendingPage:
-    """The uploads that wait for their commits to be fetched."""
+def pending_results(service: TheService) -> UploadPage:
+    """The uploads that wait for their commits to be fetched, the oldest first."""
     with service.database.read() as session:
-        return PendingPage(items=list_pending(session))
+        page = list_uploads(session, UploadState.PENDING, None)
+    return page.model_copy(update={"items": page.items[::-1]})
+
+
+@router.get("/uploads", dependencies=READ)
+def uploads(query: Annotated[UploadQuery, Query()], service: TheService) -> UploadPage:
+    """The uploads, the newest first."""
+    with service.database.read() as session:
+        return list_uploads(session, query.state, query.limit, query.offset)
+
+
+@router.get("/uploads/{number}", dependencies=READ, responses=responses(404))
+def upload(number: int, service: TheService) -> UploadView:
+    with service.database.read() as session:
+        return upload_view(session, number)
+
+
+@router.post("/uploads/{number}/retract", dependencies=ADMIN, responses=responses(404))
+def retract(number: int, service: TheService) -> Retracted:
+    """The ledger becomes what it would be without this upload, and its bisections stop. A pending one is dismissed."""
+    return retract_upload(service, number)
 
 
 @router.get("/last-known-good", dependencies=READ)
 def last_known_good(query: Annotated[CaseQuery, Query()], service: TheService) -> CasePage:
     """Each case's last known good pair, first known bad pair and status."""
     with service.database.read() as session:
-        return list_cases(session, query, query.limit, query.offset)
+        return list_cases(session, service.config, query.checked(service.config), query.limit, query.offset)
 
 
 @router.get("/last-known-good/all-green", dependencies=READ)
 def newest_all_green(query: Annotated[GreenQuery, Query()], service: TheService) -> AllGreen:
     """The newest pair on which every case that fits passed, and the cases that hold back a newer one."""
     with service.database.read() as session:
-        return all_green(session, query, query.ignore_never_passed)
+        return all_green(session, service.config, query.checked(service.config))
 
 
 @router.get("/last-known-good/{case}/history", dependencies=READ, responses=responses(404))
 def history(case: int, paging: Annotated[Paging, Query()], service: TheService) -> CaseHistory:
     """All that is known of one case, the newest pair first."""
     with service.database.read() as session:
-        return case_history(session, case, paging.limit, paging.offset)
+        return case_history(session, service.config, case, paging.limit, paging.offset)
+
+
+@router.post("/last-known-good/{case}/retire", dependencies=ADMIN, responses=responses(404))
+def retire(case: int, service: TheService) -> CaseView:
+    """The case keeps its history, but is not listed, holds back no pair and starts no bisection."""
+    return set_retired(service.database, service.config, case, True)
+
+
+@router.post("/last-known-good/{case}/restore", dependencies=ADMIN, responses=responses(404))
+def restore(case: int, service: TheService) -> CaseView:
+    """Bring a retired case back."""
+    return set_retired(service.database, service.config, case, False)

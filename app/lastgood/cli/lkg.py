@@ -36,11 +36,19 @@ def lkg(
     suite: Filter = None,
     test: Filter = None,
     test_id: Filter = None,
+    hardware: Filter = None,
+    variant: Filter = None,
+    branch: Annotated[str | None, Option(rich_help_panel=_WHICH, help="A further branch of the config.")] = None,
+    search: Annotated[str | None, Option(rich_help_panel=_WHICH, help="Part of a model's name or test id.")] = None,
     status: Annotated[str | None, Option(rich_help_panel=_WHICH, metavar="passing|recovered|failing|flaky")] = None,
     days: Annotated[float | None, Option(rich_help_panel=_WHICH, help="Only those uploaded in this many days.")] = None,
     ignore_never_passed: Annotated[
         bool, Option("--ignore-never-passed", help="Cases with no known good pair hold nothing back.")
     ] = False,
+    holding_back: Annotated[
+        bool, Option("--holding-back", help="List only the cases that keep the newest pair from being all green.")
+    ] = False,
+    retired: Annotated[bool, Option("--retired", help="List the retired and superseded cases instead.")] = False,
     limit: Annotated[int, Option(help="How many cases to list.")] = 100,
     form: Annotated[Format, Option("--format", help="env prints the all-green pair for `eval`.")] = Format.TABLE,
     url: options.Url = None,
@@ -55,11 +63,12 @@ def lkg(
     from lastgood.ledger import AllGreen, CasePage
 
     case = {"model": model, "device": device, "dtype": dtype, "mode": mode, "suite": suite, "test": test}
-    given = case | {"test_id": test_id, "status": status, "days": days}
+    case |= {"test_id": test_id, "hardware": hardware, "variant": variant, "branch": branch, "search": search}
+    switches = {"ignore_never_passed": ignore_never_passed, "holding_back": holding_back, "retired": retired}
+    given = case | {"status": status, "days": days} | {name: True for name, on in switches.items() if on}
     which: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     client: Client = connect(url, config)
-    query = which | {"ignore_never_passed": ignore_never_passed}
-    green = AllGreen.model_validate(client.call("GET", "/last-known-good/all-green", params=query))
+    green = AllGreen.model_validate(client.call("GET", "/last-known-good/all-green", params=which))
     if form is Format.ENV and not as_json:
         _say_variables(green)
         return
@@ -68,7 +77,9 @@ def lkg(
         say_json(page.model_dump(mode="json") | {"all_green": green.model_dump(mode="json")})
         return
     if page.items:
-        say_table(("case", "status", "last known good", "age", "first known bad", "bisection"), map(_row, page.items))
+        columns = "case", "status", "last known good", "age", "first known bad", "bisection", "id", "test", "value"
+        shown = len(columns) - all(case.latest is None for case in page.items)
+        say_table(columns[:shown], (_row(case)[:shown] for case in page.items))
         if page.total > len(page.items):
             say(f"These are {len(page.items):,} of {page.total:,} cases. Narrow the filter, or raise --limit.")
         say()
@@ -84,11 +95,14 @@ def _say_variables(green: AllGreen) -> None:
 
 
 def _row(case: CaseView) -> tuple[object, ...]:
+    from lastgood.ledger.words import measure_words
     from lastgood.views.words import pair_words
 
     age = case.good_at and f"{max(0, (datetime.now(UTC) - case.good_at).days)} d"
     good, bad = pair_words(case.commits or {}) or "none", pair_words(case.first_bad or {})
-    return case.title, case.status, good, age, bad, case.bisection if bad and not case.waiting else case.waiting
+    bisection = case.bisection if bad and not case.waiting else case.waiting
+    value = None if case.latest is None else measure_words(case.latest, case.unit, case.change)
+    return case.title, case.status, good, age, bad, bisection, case.id, case.test, value
 
 
 def _about(green: AllGreen) -> str:
@@ -96,12 +110,15 @@ def _about(green: AllGreen) -> str:
 
     if not green.cases:
         return "The ledger has no case that fits. Upload results with `lastgood submit FOLDER --commit REPO=REV`."
-    cases = count_words(green.cases, "case")
+    cases = count_words(green.cases - green.newer_cases, "case")
     found = f"All green, for {cases}: {pair_words(green.commits)}." if green.commits else f"No pair has {cases} green."
+    if green.newer_cases:
+        found += f" It is from before {count_words(green.newer_cases, 'other case')} began."
     if not green.held_back_by:
         return found
     named = ", ".join(case.title for case in green.held_back_by[:_MOST_NAMED])
     more = f" and {green.held_back_total - _MOST_NAMED:,} more" if green.held_back_total > _MOST_NAMED else ""
     never = not green.commits and any(not case.commits for case in green.held_back_by)
     advice = " --ignore-never-passed leaves out those that never passed." if never else ""
+    advice += " --holding-back lists them." if more else ""
     return f"{found} {'A newer pair is held' if green.commits else 'Held'} back by {named}{more}.{advice}"

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import tarfile
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,7 @@ from typer import Argument, Option
 from typer import Exit as Stop
 
 from lastgood.cli import options
-from lastgood.cli.terminal import say, say_json, say_table
+from lastgood.cli.terminal import Exit, say, say_json, say_table, tell
 from lastgood.errors import InputError
 from lastgood.uploads.file_names import KNOWN_ENDINGS, may_hold_results
 
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from lastgood.uploads.receipt import Linked
 
 _LOOK_SECONDS = 1.0
-# A benchmark's file is named by its suite's folder, its dtype's folder and itself.
+# A benchmark's file is named by its suite's folder, its dtype's folder and itself, at the least.
 _NAMING_PARTS = 3
 _QUICK_GZIP = 1
 
@@ -35,6 +36,7 @@ class _Sent:
     answer: dict[str, Any]
     sentences: list[str]
     bisections: list[Linked]
+    warning: str | None = None
 
 
 def submit(
@@ -60,6 +62,7 @@ def submit(
     variant: options.Variant = None,
     source_url: Annotated[str | None, Option(help="A link to the job or the issue.")] = None,
     wait: Annotated[bool, Option("--wait", help="Wait for the verdicts, and exit as `bisect` does.")] = False,
+    strict: Annotated[bool, Option("--strict", help="Exit with 1 if all of an upload's results are left out.")] = False,
     summary: Annotated[
         Path | None, Option(envvar="GITHUB_STEP_SUMMARY", help="A file to append a Markdown summary to.")
     ] = None,
@@ -92,7 +95,9 @@ def submit(
     client = Client.local(service) if service else connect(url, config)
     sent = _upload(client, files, query | {"commit": commit}) if commit else _report(client, files, query)
     if summary:
-        _append(summary, summary_markdown(sent.sentences, sent.bisections))
+        _append(summary, summary_markdown(sent.sentences, sent.bisections, sent.warning))
+    if sent.warning:
+        tell(f"Warning: {sent.warning}")
     if not as_json:
         say("\n".join(sent.sentences))
         if sent.bisections:
@@ -100,24 +105,33 @@ def submit(
             shown = 3 if service and not service.config.project.url else 4
             rows = ((it.id, it.state, it.title, it.url)[:shown] for it in sent.bisections)
             say_table(("id", "state", "case", "url")[:shown], rows)
-    if wait:
+    refused = strict and sent.warning
+    if wait and not refused:
         raise Stop(_wait(client, service, sent, summary, as_json))
     if as_json:
         say_json(sent.answer)
+    if refused:
+        raise Stop(Exit.FAILED)
 
 
-def _files_in(paths: Sequence[Path]) -> list[Path]:
-    files = []
+def _files_in(paths: Sequence[Path]) -> dict[Path, str]:
+    """Each with the name to send it under."""
+    files: dict[Path, str] = {}
     for path in paths:
         found = [file for file in sorted(path.rglob("*")) if file.is_file() and may_hold_results(file.name)]
         if path.is_dir() and not found:
             raise InputError(f"{path} has no file that ends in {', '.join(KNOWN_ENDINGS)}. Name the files themselves.")
-        files += found or [path]
+        files |= {file: _name(file, path) for file in found or [path]}
     return files
 
 
-def _name(file: Path) -> str:
-    return "-" if str(file) == "-" else "/".join(file.absolute().parts[1:][-_NAMING_PARTS:])
+def _name(file: Path, given: Path) -> str:
+    """Hardware and variant are read from folders too, so it keeps all that were typed, or lie below those."""
+    if str(file) == "-":
+        return "-"
+    typed = 1 if given.is_absolute() else len([part for part in given.parts if part != ".."]) or 1
+    parts = Path(os.path.normpath(file.absolute())).parts[1:]
+    return "/".join(parts[-max(_NAMING_PARTS, typed + len(file.relative_to(given).parts)) :])
 
 
 @contextmanager
@@ -130,12 +144,12 @@ def _copy_of(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def _archive_of(files: Sequence[Path]) -> Iterator[BinaryIO]:
+def _archive_of(files: Mapping[Path, str]) -> Iterator[BinaryIO]:
     with tempfile.TemporaryFile() as packed:
         with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=_QUICK_GZIP) as archive:
-            for path in files:
+            for path, name in files.items():
                 # A file that is named is read whatever its ending.
-                member = tarfile.TarInfo(_name(path) if may_hold_results(path.name) else f"{_name(path)}.log")
+                member = tarfile.TarInfo(name if may_hold_results(path.name) else f"{name}.log")
                 with _copy_of(path) as copy:
                     member.size = copy.tell()
                     copy.seek(0)
@@ -144,23 +158,23 @@ def _archive_of(files: Sequence[Path]) -> Iterator[BinaryIO]:
         yield packed
 
 
-def _upload(client: Client, files: Sequence[Path], query: dict[str, Any]) -> _Sent:
+def _upload(client: Client, files: Mapping[Path, str], query: dict[str, Any]) -> _Sent:
     from lastgood.uploads.receipt import Receipt
 
     with _archive_of(files) as body:
         answer = client.call("POST", "/results/file", params=query, file=body, retry=True)
     receipt = Receipt.model_validate(answer)
-    return _Sent(answer, [receipt.sentence, *receipt.notes], receipt.bisections)
+    return _Sent(answer, [receipt.sentence, *receipt.notes], receipt.bisections, receipt.warning)
 
 
-def _report(client: Client, files: Sequence[Path], query: dict[str, Any]) -> _Sent:
+def _report(client: Client, files: Mapping[Path, str], query: dict[str, Any]) -> _Sent:
     from lastgood.uploads.receipt import Linked
 
     reports, sentences, refusals = [], [], []
-    for path in files:
+    for path, name in files.items():
         try:
             with _copy_of(path) as body:
-                named = query | {"name": _name(path)}
+                named = query | {"name": name}
                 reports.append(client.call("POST", "/reports/file", params=named, file=body, retry=True))
         except InputError as refusal:
             refusals.append(refusal)

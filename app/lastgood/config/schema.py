@@ -35,6 +35,8 @@ class Repo(Table):
     name: Name
     url: Annotated[str, Field(min_length=1, pattern=r"^[^-]")]
     branch: Annotated[str, Field(pattern=r"^[^-\s]\S*$")] = "main"
+    # Further ones, such as a release's, each with a last known good of its own. Whole names, with no wildcard.
+    branches: list[Annotated[str, Field(pattern=r"^[^-\s*?\[~^:][^\s*?\[~^:]*$")]] = []
     ignore: Globs = []
     no_rebuild: Globs = []
     pinned_by: Pin | None = None
@@ -181,6 +183,10 @@ class Config(Table):
         before, after = _WORDS_BEFORE.match(rule.pattern if rule else ""), rule and _UNIT_AFTER.search(rule.pattern)
         name = (rule and rule.name) or (before[1] if before else f"{test} metric")
         return name, rule.unit if rule and rule.unit is not None else after[1] if after else ""
+
+    @property
+    def further_branches(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for repo in self.repos for name in repo.branches if name != repo.branch))
 
     @property
     def log_rules(self) -> Rules:

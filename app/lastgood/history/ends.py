@@ -78,13 +78,24 @@ def _missing(mirrors: Mirrors, mirror: Mirror, commits: Commits, moment: int | N
     branch = mirror.repo.branch
     if moment is None:
         return Version(mirror.head(), f"the head of {branch}")
+    further = next(filter(None, (further_branch(mirrors[name], sha) for name, sha in commits.items())), None)
     if (pin := mirror.repo.pinned_by) and (pinned := mirrors.pinned(mirror, commits)):
         base = mirror.merge_base(pinned, mirror.head())
-        if base == pinned:
+        if base == pinned or (further and further_branch(mirror, pinned)):
             return Version(pinned, f"the commit that {pin.repo} pins")
         if base:
             return Version(base, f"where the commit that {pin.repo} pins leaves {branch}")
+    at_moment = "rev-list", "-1", "--first-parent", f"--min-age={moment}"
+    if further in mirror.repo.branches and (sha := mirror.ask(*at_moment, f"refs/heads/{further}", "--")):
+        return Version(sha, f"the head of {further} at that time")
     return Version(_head_or_root(mirror, moment), f"the head of {branch} at that time")
+
+
+def further_branch(mirror: Mirror, sha: str) -> str | None:
+    """The one of the repository's `branches` that has the commit on its first-parent line, unless the main one has."""
+    heads = ((name, mirror.commit(f"refs/heads/{name}")) for name in mirror.repo.branches)
+    found = next((name for name, head in heads if head and mirror.line_leaves_at(sha, head) == sha), None)
+    return found if found and mirror.line_leaves_at(sha, mirror.head()) != sha else None
 
 
 def _head_or_root(mirror: Mirror, moment: int) -> str:

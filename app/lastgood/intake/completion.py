@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -11,8 +11,9 @@ from sqlalchemy import or_, select
 from lastgood.errors import InputError
 from lastgood.history.ends import complete
 from lastgood.history.mirrors import Commits
-from lastgood.ledger.places import place_of
-from lastgood.ledger.sides import newest_before
+from lastgood.ledger.places import Place, place_of
+from lastgood.ledger.sides import newest_before_place
+from lastgood.ledger.succession import superseded
 from lastgood.search.records import Goal
 from lastgood.service import Service
 from lastgood.store.cases import SUBJECT_FIELDS, Case
@@ -27,7 +28,11 @@ _MOST_FITTING = 100
 
 
 def complete_from_ledger(service: Service, request: BisectionRequest) -> BisectionRequest:
-    fitting = _fitting(service, request.case)
+    end = request.bad if request.goal is Goal.BREAK else request.good
+    place = _place(service, end) if service.config.further_branches else None
+    fitting = (place and place.branch and _fitting(service, request.case, place.branch)) or _fitting(
+        service, request.case
+    )
     failing = [case for case in fitting if case.bad_id]
     if not 0 < len(fitting) <= _MOST_FITTING:
         return request
@@ -37,15 +42,16 @@ def complete_from_ledger(service: Service, request: BisectionRequest) -> Bisecti
     return request if given else _with_start(service, request, fitting)
 
 
-def _fitting(service: Service, case: Case) -> Sequence[LedgerCase]:
+def _fitting(service: Service, case: Case, branch: str | None = None) -> Sequence[LedgerCase]:
     conditions = [LedgerCase.test == case.test, LedgerCase.model == case.model, LedgerCase.test_id == case.test_id]
+    conditions += LedgerCase.branch == branch, ~superseded()
     for name in set(SUBJECT_FIELDS) - {"model", "test_id"}:
         if value := getattr(case, name):
             conditions.append(or_(getattr(LedgerCase, name) == value, getattr(LedgerCase, name).is_(None)))
     with service.database.read() as session:
         fitting = select(LedgerCase).where(*conditions, LedgerCase.status.is_not(None)).limit(_MOST_FITTING + 1)
         rows = session.scalars(fitting).all()
-    exact = [row for row in rows if row.key == case.key and row.uploaded_at]
+    exact = [row for row in rows if Case.of(row, row.test) == case and row.uploaded_at]
     return exact or [row for row in rows if row.uploaded_at] or rows
 
 
@@ -62,10 +68,10 @@ def _filled(request: BisectionRequest, failing: LedgerCase) -> BisectionRequest:
 def _with_start(service: Service, request: BisectionRequest, cases: Sequence[LedgerCase]) -> BisectionRequest:
     """Where several cases fit, the oldest of their pairs: the wider range cannot lose the culprit."""
     breaks = request.goal is Goal.BREAK
-    end = _depths(service, request.bad if breaks else request.good)
+    end = _place(service, request.bad if breaks else request.good)
     marks = [Mark.GOOD] if breaks else [Mark.FAILED, Mark.SLOW]
     with service.database.read() as session:
-        pairs = [pair for case in cases if (pair := newest_before(session, case.id, marks, end))]
+        pairs = [pair for case in cases if (pair := newest_before_place(session, case, marks, end))]
     if not pairs:
         return request
     start = min(pairs, key=lambda pair: pair.order).commits
@@ -75,11 +81,11 @@ def _with_start(service: Service, request: BisectionRequest, cases: Sequence[Led
     return replace(request, good=start) if breaks else replace(request, bad=start)
 
 
-def _depths(service: Service, versions: Commits) -> Mapping[str, int] | None:
+def _place(service: Service, versions: Commits) -> Place | None:
     """Never waits for a fetch: what the mirrors lack is newer than anything in the ledger."""
     if not versions or not all(mirror.path.exists() for mirror in service.mirrors):
         return None
     try:
-        return place_of(service.mirrors, complete(service.mirrors, versions, "reported")[0]).depths
+        return place_of(service.mirrors, complete(service.mirrors, versions, "reported")[0])
     except InputError:
         return None

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from lastgood.history.ends import further_branch
 from lastgood.history.mirrors import Commits, Mirrors
+from lastgood.store.bulk import one_of
 from lastgood.store.tables.base import digest
 from lastgood.store.tables.ledger import LedgerPair
 
@@ -19,19 +21,30 @@ class Place:
     depths: Mapping[str, int]
     on_branch: bool
     time: float
+    # For a further branch: its name, and the depths of the newest pair of the main branch that this one holds.
+    branch: str | None = None
+    fork: Mapping[str, int] | None = None
 
 
 def place_of(mirrors: Mirrors, commits: Commits) -> Place:
     """Asks git. A pin that is off its branch counts as its merge base, as in a search."""
-    depths, on_branch = {}, True
-    for mirror in mirrors:
+    depths, fork, on_branch, branch = {}, {}, True, None
+    for mirror in mirrors.holders_first():
         sha = commits[mirror.name]
         # Only first parents count: there depth and ancestry are one, and a later merge changes nothing.
-        if mirror.line_leaves_at(sha, mirror.head()) != sha:
+        cut_at = mirror.line_leaves_at(sha, mirror.head())
+        if cut_at != sha:
             base = mirrors.pinned(mirror, commits) == sha and mirror.merge_base(sha, mirror.head())
-            sha, on_branch = base or sha, on_branch and bool(base)
-        depths[mirror.name] = mirror.depth(sha)
-    return Place(commits, depths, on_branch, max(mirrors[name].time(sha) for name, sha in commits.items()))
+            # What the main branch pins belongs to the main branch.
+            if (branch or not base) and (further := further_branch(mirror, sha)):
+                branch = branch or further
+            else:
+                sha, on_branch = base or sha, on_branch and bool(base)
+        depths[mirror.name], fork[mirror.name] = mirror.depth(sha), mirror.depth(cut_at) if cut_at else 0
+    time = max(mirrors[name].time(sha) for name, sha in commits.items())
+    if on_branch and branch:
+        return Place(commits, depths, on_branch, time, branch, fork)
+    return Place(commits, depths, on_branch, time)
 
 
 def find_pair(session: Session, commits: Commits) -> LedgerPair | None:
@@ -39,21 +52,16 @@ def find_pair(session: Session, commits: Commits) -> LedgerPair | None:
 
 
 def pair_at(session: Session, place: Place) -> LedgerPair:
-    pair = find_pair(session, place.commits)
-    if pair is None:
-        pair = LedgerPair(
-            key=digest(place.commits),
-            commits=dict(place.commits),
-            depths=dict(place.depths),
-            depth=sum(place.depths.values()),
-            on_branch=place.on_branch,
-            time=place.time,
-        )
+    """Once a pair is on a branch, it keeps its place."""
+    pair = find_pair(session, place.commits) or LedgerPair(key=digest(place.commits), commits=dict(place.commits))
+    if not pair.on_branch:
+        pair.depths, pair.depth, pair.time = dict(place.depths), sum(place.depths.values()), place.time
+        pair.on_branch, pair.branch, pair.fork = place.on_branch, place.branch, dict(place.fork) if place.fork else None
         session.add(pair)
         session.flush()
     return pair
 
 
 def pairs_by_id(session: Session, ids: Iterable[int | None]) -> dict[int | None, LedgerPair]:
-    wanted = set(ids) - {None}
-    return {pair.id: pair for pair in session.scalars(select(LedgerPair).where(LedgerPair.id.in_(wanted)))}
+    wanted = one_of(session, LedgerPair.id, set(filter(None, ids)))
+    return {pair.id: pair for pair in session.scalars(select(LedgerPair).where(wanted))}

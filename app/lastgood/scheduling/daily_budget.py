@@ -10,6 +10,7 @@ from lastgood.search.records import Kind
 from lastgood.store.database import now
 from lastgood.store.tables import Bisection, Run, State
 from lastgood.store.tables.ledger import LedgerCase
+from lastgood.store.tables.triage import Follower
 from lastgood.store.tables.work import BUILD_QUEUE, UNFINISHED
 from lastgood.views.words import duration_words
 
@@ -20,10 +21,11 @@ def held_back(config: Config, session: Session, row: Bisection) -> str | None:
     """What the bisection must wait for, if anything."""
     if not row.automatic:
         return None
-    followed = select(Bisection).join(LedgerCase, LedgerCase.trial_id == Bisection.id)
-    trial = session.scalar(followed.where(LedgerCase.bisection_id == row.id, Bisection.id != row.id).limit(1))
-    if trial and row.state is State.QUEUED and speaks_for_its_night(trial):
-        return f"Most of an upload turned red. Waiting for bisection {trial.id}, which tries its good pair first."
+    followed = select(Bisection).join(Follower, Follower.canary_id == Bisection.id)
+    followed = followed.join(LedgerCase, LedgerCase.id == Follower.case_id)
+    canary = session.scalar(followed.where(LedgerCase.bisection_id == row.id, Bisection.id != row.id).limit(1))
+    if canary and row.state is State.QUEUED and speaks_for_its_night(canary):
+        return f"Most of an upload turned red. Waiting for bisection {canary.id}, which tries its good pair first."
     spent = _spent_today(session) + (_promised(config, session) if row.state is State.QUEUED else 0)
     if spent < config.search.daily_budget:
         return None
@@ -34,9 +36,9 @@ def held_back(config: Config, session: Session, row: Bisection) -> str | None:
     )
 
 
-def speaks_for_its_night(trial: Bisection) -> bool:
+def speaks_for_its_night(canary: Bisection) -> bool:
     """It has found the environment at fault, or may yet."""
-    return trial.verdict_kind is Kind.ENVIRONMENT or (trial.state.is_active and trial.verdict_kind is None)
+    return canary.verdict_kind is Kind.ENVIRONMENT or (canary.state.is_active and canary.verdict_kind is None)
 
 
 def _spent_today(session: Session) -> float:

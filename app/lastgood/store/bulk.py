@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
 
 from sqlalchemy import JSON, ColumnElement, Text, any_, bindparam, cast, column, func, insert, literal, select, update
 from sqlalchemy.dialects.postgresql import ARRAY
@@ -14,6 +14,13 @@ from lastgood.store.database import is_sqlite
 from lastgood.store.tables import Table
 
 Rows = Sequence[Mapping[str, Any]]
+_Item = TypeVar("_Item")
+# Cases to a transaction. A late upload may replay their whole histories, and other writers wait meanwhile.
+_BATCH = 500
+
+
+def batches(items: Sequence[_Item], size: int = _BATCH) -> Iterator[list[_Item]]:
+    return (list(items[start : start + size]) for start in range(0, len(items), size))
 
 
 def one_of(session: Session, key: InstrumentedAttribute[Any], values: Iterable[int | str]) -> ColumnElement[bool]:

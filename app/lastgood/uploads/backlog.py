@@ -4,24 +4,27 @@ from __future__ import annotations
 
 from lastgood.errors import InputError
 from lastgood.service import Service
+from lastgood.store.tables.ledger import UploadState
+from lastgood.triage.owed import start_owed
 from lastgood.triage.red_nights import settle_red_night
-from lastgood.triage.regressions import start_owed
 from lastgood.uploads.accept import enter, locate
 from lastgood.uploads.pending import claim_pending, load_pending, settle_pending
+from lastgood.uploads.retract import retract_upload
 
 
 def catch_up(service: Service) -> bool:
     """One step, which costs no machine hours. True when there may be more."""
-    return settle_red_night(service) or start_owed(service) or _enter_pending(service)
+    return settle_red_night(service) or start_owed(service) or _finish_upload(service)
 
 
-def _enter_pending(service: Service) -> bool:
+def _finish_upload(service: Service) -> bool:
     if not (row := claim_pending(service)):
         return False
+    if row.state is UploadState.RETRACTING:
+        retract_upload(service, row.id)
+        return True
     try:
-        enter(service, load_pending(service, row), *locate(service, row.commits))
+        enter(service, load_pending(service, row), *locate(service, row.commits), pending_id=row.id)
     except (InputError, FileNotFoundError) as error:
-        settle_pending(service, row, str(error))
-    else:
-        settle_pending(service, row)
+        settle_pending(service, row.id, str(error))
     return True

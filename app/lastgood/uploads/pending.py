@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from datetime import datetime
+import secrets
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
-from sqlalchemy import delete, select
+from pydantic import TypeAdapter
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from lastgood.ledger.recording import Said
+from lastgood.ledger.recording import Said, content_key
 from lastgood.service import Service
 from lastgood.store.cases import Case
 from lastgood.store.database import now
-from lastgood.store.tables.base import digest
-from lastgood.store.tables.ledger import PendingUpload
+from lastgood.store.tables.ledger import UploadRecord, UploadState
 from lastgood.uploads.requests import Upload
 
 _RESULTS = TypeAdapter(list[tuple[Case, Said]])
@@ -22,59 +21,68 @@ _RETRY_SECONDS = 60.0
 _KEEP_SECONDS = 7 * 86_400
 
 
-class PendingView(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
-    commits: dict[str, str]
-    results: int
-    source_url: str | None
-    error: str | None = Field(description="Why the last try failed.")
-    created_at: datetime
+def waiting_as(service: Service, upload: Upload) -> int | None:
+    """The id under which this very upload is pending, if it is."""
+    with service.database.read() as session:
+        return _twin(session, upload)
 
 
-def list_pending(session: Session) -> list[PendingView]:
-    rows = session.scalars(select(PendingUpload).order_by(PendingUpload.created_at))
-    return [PendingView.model_validate(row) for row in rows]
-
-
-def keep_pending(service: Service, upload: Upload) -> None:
-    content = _RESULTS.dump_json(list(upload.results.items()))
-    key = digest(upload.commits, content.decode())
-    with service.files.writing(_file(key)) as file:
-        file.write(content)
+def keep_pending(service: Service, upload: Upload) -> int:
+    file = f"uploads/{secrets.token_hex(16)}.json"
+    with service.files.writing(file) as kept:
+        kept.write(_RESULTS.dump_json(list(upload.results.items())))
     with service.database.write() as session:
-        row = PendingUpload(key=key, commits=upload.commits, results=len(upload.results), source_url=upload.source_url)
-        row.created_at = row.due_at = now(session)
-        session.merge(row)
+        if not (number := _twin(session, upload)):
+            row = UploadRecord(key=_key(upload), state=UploadState.PENDING, commits=upload.commits, file=file)
+            row.results, row.left_out, row.source_url = len(upload.results), upload.left_out.total(), upload.source_url
+            row.created_at = row.sent_at = row.due_at = now(session)
+            session.add(row)
+            session.flush()
+            return row.id
+    service.files.remove(file)
+    return number
 
 
-def claim_pending(service: Service) -> PendingUpload | None:
+def claim_pending(service: Service) -> UploadRecord | None:
     """One that is due. Unless it is settled, it is due again in a while."""
     with service.database.read() as session:
-        key = session.scalar(select(PendingUpload.key).where(PendingUpload.due_at <= now(session)).limit(1))
-    if not key:
+        number = session.scalar(select(UploadRecord.id).where(UploadRecord.due_at <= now(session)).limit(1))
+    if not number:
         return None
     with service.database.write() as session:
-        if row := session.get(PendingUpload, key):
-            row.due_at = now(session) + _RETRY_SECONDS
-    return row
+        row = session.get_one(UploadRecord, number)
+        row.due_at = row.due_at and now(session) + _RETRY_SECONDS
+    return row if row.due_at else None
 
 
-def load_pending(service: Service, row: PendingUpload) -> Upload:
-    results = _RESULTS.validate_json(service.files.read(_file(row.key)))
+def load_pending(service: Service, row: UploadRecord) -> Upload:
+    results = _RESULTS.validate_json(service.files.read(row.file or ""))
     still_tested = {case: said for case, said in results if case.test in service.config.tests}
     return Upload(row.commits, row.source_url, still_tested)
 
 
-def settle_pending(service: Service, row: PendingUpload, error: str | None = None) -> None:
+def settle_pending(service: Service, number: int, error: str | None = None) -> None:
+    """It has been entered or retracted, or this try has failed."""
     with service.database.write() as session:
-        if error and now(session) - row.created_at < _KEEP_SECONDS:
-            if current := session.get(PendingUpload, row.key):
-                current.error = error
-            return
-        session.execute(delete(PendingUpload).where(PendingUpload.key == row.key))
-    service.files.remove(_file(row.key))
+        row = session.get_one(UploadRecord, number)
+        if error and row.state is UploadState.PENDING:
+            row.error = error
+            if now(session) - row.created_at < _KEEP_SECONDS:
+                return
+            row.state = UploadState.EXPIRED
+        file, row.file = row.file, None
+        if row.state is not UploadState.RETRACTING:
+            row.due_at = None
+    if file:
+        service.files.remove(file)
 
 
-def _file(key: str) -> str:
-    return f"uploads/{key}.json"
+def _twin(session: Session, upload: Upload) -> int | None:
+    waiting = session.scalars(select(UploadRecord).where(UploadRecord.state == UploadState.PENDING))
+    alike = [row for row in waiting if row.commits == upload.commits]
+    key = _key(upload) if alike else None
+    return next((row.id for row in alike if row.key == key), None)
+
+
+def _key(upload: Upload) -> str:
+    return content_key({case.key: said for case, said in upload.results.items()}, upload.source_url)

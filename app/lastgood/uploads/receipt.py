@@ -20,7 +20,9 @@ class Linked(BaseModel):
 
 
 class Receipt(BaseModel):
+    id: int | None = Field(None, description="The upload's, by which it can be retracted. A repeat has the same.")
     commits: dict[str, str]
+    branch: str | None = Field(None, description="Set if the pair is on a further branch.")
     pending: bool = Field(description="The results are kept, and entered once their commits are fetched.")
     passed: int
     failed: int
@@ -28,21 +30,24 @@ class Receipt(BaseModel):
     recovered: int = 0
     bisections: list[Linked] = Field([], description="Those started or joined for the failing cases.")
     notes: list[str]
+    left_out: int = Field(0, description="How many results were not entered. The notes say why.")
+    warning: str | None = Field(None, description="Set if nothing at all was entered.")
 
     @property
     def sentence(self) -> str:
         counts = {"passed": self.passed - self.slowed, "failed": self.failed, "slowed": self.slowed}
         tally = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count) or "no results"
         recovered = f" {self.recovered:,} recovered." if self.recovered else ""
-        return f"On {pair_words(self.commits)}: {tally}.{recovered}"
+        branch, number = f" ({self.branch})" if self.branch else "", f" This is upload {self.id}." if self.id else ""
+        return f"On {pair_words(self.commits)}{branch}: {tally}.{recovered}{number}"
 
     def as_markdown(self) -> str:
-        return summary_markdown([self.sentence, *self.notes], self.bisections)
+        return summary_markdown([self.sentence, *self.notes], self.bisections, self.warning)
 
 
-def summary_markdown(sentences: list[str], bisections: list[Linked]) -> str:
+def summary_markdown(sentences: list[str], bisections: list[Linked], warning: str | None = None) -> str:
     """A job summary."""
-    blocks = ["### lastgood", *map(escape, sentences)]
+    blocks = ["### lastgood", *([f"> [!WARNING]\n> {escape(warning)}"] if warning else []), *map(escape, sentences)]
     if rows := [f"| [{it.id}](<{it.url}>) | {escape(it.title)} | {it.state} |" for it in bisections[:_MOST_ROWS]]:
         blocks.append("\n".join(["| bisection | case | state |", "| --- | --- | --- |", *rows]))
     if more := bisections[_MOST_ROWS:]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Annotated
 
@@ -35,6 +35,8 @@ _FAILURES = frozenset({"fail", "failed", "error", *statuses.FAILURES})
 _UNPROVEN = frozenset({"skip", "skipped", "xfail", "cancelled", *statuses.UNPROVEN})
 _STATUSES = _PASSES | _FAILURES | _UNPROVEN
 _MOST_NOTES = 10
+# Of one case in one upload. More would not move their median.
+_MOST_VALUES = 100
 
 
 def check_size(results: int) -> None:
@@ -97,10 +99,7 @@ class Upload:
             finding = slowdown(case, result.value)
         stored = finding_as_json(finding) | {"model": case.model, "test_id": case.test_id} if finding else None
         said = Said(result.passed, not result.passed, result.value, stored)
-        if earlier := self.results.get(case):
-            # A night that has a case both ways has not passed it.
-            said = replace(earlier.merged(said, metric), passed=earlier.passed and said.passed)
-        self.results[case] = said
+        self.results[case] = _merged(earlier, said) if (earlier := self.results.get(case)) else said
 
     def leave_out_unproven(self, status: str) -> None:
         self.left_out[f"The status {status} proves nothing."] += 1
@@ -113,13 +112,30 @@ class Upload:
         return notes[:_MOST_NOTES] + more
 
 
+def _merged(one: Said, other: Said) -> Said:
+    """A night that has a case both ways has not passed it."""
+    values = sorted({*one.values, *other.values} if len(one.values) < _MOST_VALUES else one.values)
+    # A log gives the cause where a table gives only a status.
+    finding = max(filter(None, (one.finding, other.finding)), key=lambda it: bool(it["cause"]), default=None)
+    return Said(
+        one.passed and other.passed, one.failed or other.failed, min(values, default=None), finding, (*values[1:],)
+    )
+
+
 def _test_of(config: Config, result: Result, named: str | None) -> str:
     """A case keeps its test whether it passes or fails, so the kind of a failure has no say."""
-    if result.finding and result.finding.kind is FailureKind.PERFORMANCE:
-        return choose_test(config, named, result, FailureKind.PERFORMANCE)
-    if result.value is not None:
+    check = result.kind or (result.finding and result.finding.check)
+    if check is FailureKind.PERFORMANCE:
+        return choose_test(config, named, result, check)
+    if check is FailureKind.GRAPH_BREAKS:
+        test = choose_test(config, named, result, check)
+        if not named and len(config.tests) > 1 and "kind" not in config.tests[test].match:
+            # That one checks accuracy, of which a count of graph breaks says nothing.
+            raise InputError('Graph breaks need a test of their own, with match = { kind = "graph_breaks" }.')
+        return test
+    if likeliest := result.kind or (result.value is not None and FailureKind.PERFORMANCE):
         with suppress(InputError):
-            return choose_test(config, named, result, FailureKind.PERFORMANCE)
+            return choose_test(config, named, result, likeliest)
     return choose_test(config, named, result, None)
 
 
@@ -135,6 +151,9 @@ def upload_of(config: Config, request: ResultsRequest) -> Upload:
         passed, finding = given.status in _PASSES, None
         if not passed:
             finding = _finding(subject, given.status, read_log(given.log).findings if given.log else ())
+        if finding and finding.machine_trouble:
+            upload.left_out[f"The machine was at fault: {finding.machine_trouble}"] += 1
+            continue
         upload.add(config, Result(**subject, passed=passed, value=given.value, finding=finding), given.test)
     return upload
 

@@ -5,20 +5,22 @@ from __future__ import annotations
 import time
 from typing import Annotated
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from sqlalchemy import ColumnElement, or_, select
 from sqlalchemy.orm import Session
 
+from lastgood.config.schema import Config
+from lastgood.intake.requests import CaseFields
 from lastgood.ledger import CaseFilter
 from lastgood.store.tables import Bisection
 from lastgood.store.tables.bisections import ACTIVE
-from lastgood.store.tables.ledger import LedgerCase, Status
+from lastgood.store.tables.ledger import LedgerCase
 from lastgood.views.listing import BisectionFilter, Term
 
 DAY = 86400
 _MOST_DAYS = 36500
 _MOST_PAGES = 10**6
-CHOOSABLE = ("device", "suite", "mode", "dtype")
+CHOOSABLE = ("device", "hardware", "suite", "mode", "dtype", "variant")
 
 Days = Annotated[int, Field(ge=0, le=_MOST_DAYS, exclude=True)]
 PageNumber = Annotated[int, Field(ge=1, le=_MOST_PAGES)]
@@ -44,18 +46,16 @@ class Filters(_FromAForm, BisectionFilter):
         return [*super().conditions(), or_(Bisection.state.in_(ACTIVE), Bisection.updated_at >= self.since)]
 
 
-class LedgerFilters(_FromAForm):
+class LedgerFilters(_FromAForm, CaseFields, CaseFilter):
+    """Those of the API and of `lkg`, in the same spelling. The search box sends `q`."""
+
+    model_config = ConfigDict(extra="ignore")
+
     q: Term | None = None
-    device: Term | None = None
-    suite: Term | None = None
-    mode: Term | None = None
-    dtype: Term | None = None
-    status: Status | None = None
     page: PageNumber = 1
 
-    @property
-    def cases(self) -> CaseFilter:
-        return CaseFilter(**self.model_dump(exclude={"q", "page"}), search=self.q)
+    def cases(self, config: Config) -> CaseFilter:
+        return self.model_copy(update={"search": self.q or self.search}).checked(config)
 
 
 def filter_choices(session: Session, table: type[Bisection | LedgerCase]) -> dict[str, list[str]]:

@@ -3,8 +3,9 @@
 from lastgood.store.tables.access import Token
 from lastgood.store.tables.base import Table
 from lastgood.store.tables.bisections import Bisection, Report, ReportLink, State
-from lastgood.store.tables.ledger import Entry, LedgerCase, LedgerPair, PendingUpload
+from lastgood.store.tables.ledger import CaseBisection, Entry, LedgerCase, LedgerPair, UploadRecord
 from lastgood.store.tables.outbox import Lane, Message, MessageLink
+from lastgood.store.tables.triage import Follower, RedNight
 from lastgood.store.tables.web import SignIn
 from lastgood.store.tables.work import Build, BuildState, ConfigPart, Launch, Purpose, Run, RunState, Worker
 
@@ -12,16 +13,18 @@ __all__ = [
     "Bisection",
     "Build",
     "BuildState",
+    "CaseBisection",
     "ConfigPart",
     "Entry",
+    "Follower",
     "Lane",
     "Launch",
     "LedgerCase",
     "LedgerPair",
     "Message",
     "MessageLink",
-    "PendingUpload",
     "Purpose",
+    "RedNight",
     "Report",
     "ReportLink",
     "Run",
@@ -30,5 +33,6 @@ __all__ = [
     "State",
     "Table",
     "Token",
+    "UploadRecord",
     "Worker",
 ]

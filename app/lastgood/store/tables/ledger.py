@@ -11,8 +11,8 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from lastgood.store.tables.base import Table
 
-# The source of an entry that uploads made. Any other source is a bisection's id.
-UPLOADED = 0
+# An entry's source is a bisection's id, an upload's id negated, or this: uploads from before they were listed.
+UNLISTED = 0
 
 
 class Status(StrEnum):
@@ -30,9 +30,20 @@ class Mark(StrEnum):
     FAILED = "failed"
     SLOW = "slow"
     LUCKY = "lucky"
-    # A verdict found no commit behind a slowdown, so values are compared afresh from here on.
+    # A verdict found no commit behind a slowdown, so that night's value is excused.
     NEW_LEVEL = "new_level"
     OFF_BRANCH = "off_branch"
+
+
+class UploadState(StrEnum):
+    # It came before its commits could be looked up.
+    PENDING = "pending"
+    ENTERED = "entered"
+    # Its entries are being removed.
+    RETRACTING = "retracting"
+    RETRACTED = "retracted"
+    # Its commits never appeared.
+    EXPIRED = "expired"
 
 
 class LedgerPair(Table):
@@ -44,7 +55,10 @@ class LedgerPair(Table):
     # By repository, and their sum: a pair is always deeper than one that it descends from.
     depths: Mapped[dict[str, Any]]
     depth: Mapped[int]
+    # Whether it is on any branch of the config. For a further branch: which, and the depths at which that was cut.
     on_branch: Mapped[bool]
+    branch: Mapped[str | None]
+    fork: Mapped[dict[str, Any] | None]
     # Of its newest commit.
     time: Mapped[float]
 
@@ -72,13 +86,23 @@ class LedgerCase(Table):
     test_id: Mapped[str | None]
     hardware: Mapped[str | None]
     variant: Mapped[str | None]
+    # None is the main branch. Each further one has cases of its own.
+    branch: Mapped[str | None]
     # Its test's metric at the latest upload.
     higher_is_better: Mapped[bool] = mapped_column(default=True)
     tolerance: Mapped[float | None]
     # None for a case that only verdicts speak of.
     uploaded_at: Mapped[float | None]
+    # The same of its unlisted uploads alone.
+    unlisted_at: Mapped[float | None]
+    retired_at: Mapped[float | None]
 
-    # Its standing, which follows from its entries alone. The status is None while none is on the branch.
+    # The case whose history it has taken over, and the depths that this history covers.
+    predecessor_id: Mapped[int | None] = mapped_column(ForeignKey("ledger_cases.id"), index=True)
+    inherited_from: Mapped[int | None]
+    inherited_to: Mapped[int | None]
+
+    # Its standing, which follows from its entries alone: see `ledger.standing`. The status is None with no entry.
     status: Mapped[Status | None]
     good_id: Mapped[int | None] = mapped_column(ForeignKey("ledger_pairs.id"))
     bad_id: Mapped[int | None] = mapped_column(ForeignKey("ledger_pairs.id"))
@@ -86,17 +110,32 @@ class LedgerCase(Table):
     level: Mapped[float | None]
     rate: Mapped[float | None]
     streak: Mapped[int] = mapped_column(default=0)
+    start_id: Mapped[int | None] = mapped_column(ForeignKey("ledger_pairs.id"))
+    first_depth: Mapped[int | None]
+    last_depth: Mapped[int | None]
+    slow_until: Mapped[int | None]
+    series: Mapped[str | None]
 
-    # The bisection of its latest failure, and the one that is tried first for its red night.
+    # The bisection of its latest failure.
     bisection_id: Mapped[int | None] = mapped_column(ForeignKey("bisections.id"), index=True)
-    trial_id: Mapped[int | None] = mapped_column(ForeignKey("bisections.id"), index=True)
     # Its failure is owed a bisection, and waits for room in the queue.
     owed: Mapped[bool] = mapped_column(default=False, index=True)
     # Why none could be started. The next upload tries again.
     refusal: Mapped[str | None]
 
-    def link(self, bisection_id: int | None, trial_id: int | None = None) -> None:
-        self.bisection_id, self.trial_id, self.owed, self.refusal = bisection_id, trial_id, False, None
+
+class CaseBisection(Table):
+    """A bisection that answers, or once did, for a case."""
+
+    __tablename__ = "case_bisections"
+
+    case_id: Mapped[int] = mapped_column(ForeignKey("ledger_cases.id"), primary_key=True)
+    bisection_id: Mapped[int] = mapped_column(ForeignKey("bisections.id"), primary_key=True, index=True)
+    # The pass and the failure that called for it, if results did.
+    good_id: Mapped[int | None] = mapped_column(ForeignKey("ledger_pairs.id"))
+    bad_id: Mapped[int | None] = mapped_column(ForeignKey("ledger_pairs.id"))
+    # One of the two has been retracted since.
+    retracted: Mapped[bool] = mapped_column(default=False)
 
 
 class Entry(Table):
@@ -110,25 +149,45 @@ class Entry(Table):
     source: Mapped[int] = mapped_column(primary_key=True)
     passed: Mapped[bool]
     failed: Mapped[bool]
-    # The best that was measured.
+    # What was measured, and the further values of an upload that has several.
     value: Mapped[float | None]
+    repeats: Mapped[list[Any] | None]
     # How often a verdict saw it fail, if not always.
     rate: Mapped[float | None]
+    # The depth up to which a verdict has shown it to be slow.
+    slow_until: Mapped[int | None]
     finding: Mapped[dict[str, Any] | None]
     source_url: Mapped[str | None]
     mark: Mapped[Mark]
+    # True for a copy of the predecessor's.
+    inherited: Mapped[bool | None]
+    # The case's standing after this pair, so that a replay need not begin at the first night.
+    checkpoint: Mapped[str | None]
 
 
-class PendingUpload(Table):
-    """An upload that came before its commits could be looked up."""
+class UploadRecord(Table):
+    __tablename__ = "uploads"
 
-    __tablename__ = "pending_uploads"
-
-    # A digest of its content, which is in the file store.
-    key: Mapped[str] = mapped_column(primary_key=True)
+    id: Mapped[int] = mapped_column(primary_key=True)
+    # A digest of its results and its link, by which a repeat is known.
+    key: Mapped[str] = mapped_column(index=True)
+    state: Mapped[UploadState] = mapped_column(index=True)
+    # As written, until they have been looked up.
     commits: Mapped[dict[str, str]]
+    pair_id: Mapped[int | None] = mapped_column(ForeignKey("ledger_pairs.id"))
     results: Mapped[int]
+    left_out: Mapped[int] = mapped_column(default=0)
     source_url: Mapped[str | None]
+    # While it is pending: its results in the file store, why the last try failed, and when the next is due.
+    file: Mapped[str | None]
     error: Mapped[str | None]
-    due_at: Mapped[float]
+    due_at: Mapped[float | None] = mapped_column(index=True)
     created_at: Mapped[float]
+    # When it was last sent.
+    sent_at: Mapped[float]
+    retracted_at: Mapped[float | None]
+
+    @property
+    def source(self) -> int:
+        """Of its entries."""
+        return -self.id

@@ -1,0 +1,83 @@
+"""`lastgood uploads` and `lastgood cases`: corrections of the ledger."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from lastgood.cli import options
+from lastgood.cli.terminal import say, say_json, say_table
+
+uploads = typer.Typer(no_args_is_help=True, help="List uploads, and take one back.")
+cases = typer.Typer(no_args_is_help=True, help="Retire a case of the ledger, or bring it back.")
+
+CaseIds = Annotated[list[int], typer.Argument(metavar="ID...", help="Cases' ids, as `lastgood lkg` lists them.")]
+
+
+@uploads.command("list")
+def list_uploads(
+    state: Annotated[str | None, typer.Option(metavar="pending|entered|retracted|expired")] = None,
+    limit: Annotated[int, typer.Option(help="How many to list, the newest first.")] = 30,
+    url: options.Url = None,
+    config: options.ConfigPath = None,
+    as_json: options.Json = False,
+) -> None:
+    """List the uploads."""
+    from lastgood.cli.client import connect
+    from lastgood.uploads.listing import UploadPage
+    from lastgood.views.words import pair_words
+
+    answer = connect(url, config).call("GET", "/uploads", params={"limit": limit} | ({"state": state} if state else {}))
+    page = UploadPage.model_validate(answer)
+    if as_json:
+        say_json(answer)
+    elif page.items:
+        rows = (
+            (it.id, f"{it.created_at:%Y-%m-%d %H:%M}", it.state, pair_words(it.commits), it.results, it.remark)
+            for it in page.items
+        )
+        say_table(("id", "sent (UTC)", "state", "pair", "results", ""), rows)
+        if page.total > len(page.items):
+            say(f"These are {len(page.items):,} of {page.total:,} uploads. Raise --limit for more.")
+    else:
+        say("There is no such upload. Send one with `lastgood submit FOLDER --commit REPO=REV`.")
+
+
+@uploads.command()
+def retract(
+    number: Annotated[int, typer.Argument(metavar="ID", help="The upload's id.")],
+    url: options.Url = None,
+    config: options.ConfigPath = None,
+    as_json: options.Json = False,
+) -> None:
+    """Make the ledger what it would be without an upload, and stop its bisections. A pending one is dismissed."""
+    from lastgood.cli.client import connect
+
+    answer = connect(url, config).call("POST", f"/uploads/{number}/retract", retry=True)
+    if as_json:
+        say_json(answer)
+    else:
+        stopped = ", ".join(map(str, answer["cancelled"]))
+        say(f"Upload {number} is retracted." + (f" Bisections cancelled: {stopped}." if stopped else ""))
+
+
+@cases.command()
+def retire(numbers: CaseIds, url: options.Url = None, config: options.ConfigPath = None) -> None:
+    """A retired case keeps its history, but is not listed, holds back no pair and starts no bisection."""
+    _change(numbers, "retire", url, config)
+
+
+@cases.command()
+def restore(numbers: CaseIds, url: options.Url = None, config: options.ConfigPath = None) -> None:
+    """Bring retired cases back."""
+    _change(numbers, "restore", url, config)
+
+
+def _change(numbers: list[int], verb: str, url: options.Url, config: options.ConfigPath) -> None:
+    from lastgood.cli.client import connect
+
+    client = connect(url, config)
+    for number in numbers:
+        case = client.call("POST", f"/last-known-good/{number}/{verb}")
+        say(f"Case {number}, {case['title']}, is {verb}d.")

@@ -1,0 +1,155 @@
+"""A metric as a series: its baseline and its noise, learned night by night, and whether tonight is slow.
+
+This is a control chart. One limit is for a single value and catches a step at once. The other is for a moving average
+(EWMA), and catches drift and the steps that noise hides. Losses and noise are shares of the baseline.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+# The figures are tuned on benchmarks/series.py. Limits are in standard deviations of the noise.
+
+# Until a case has shown its own noise, it is taken to be this share of the tolerance, as firmly as so many nights.
+_ASSUMED_NOISE, _ASSUMED_NIGHTS = 1 / 3, 2
+# The noise follows about this many nights. The baseline settles after its own, so that it cannot follow a drift.
+_NOISE_NIGHTS, _BASELINE_NIGHTS = 80, 30
+# With up to so many samples, little is known of the noise.
+_FEW = 10
+# Tonight's share of the moving average, and how much of the variance that leaves in it.
+_SMOOTHING = 0.3
+_SMOOTHED = _SMOOTHING / (2 - _SMOOTHING)
+# What is an alarm, what is too far off to be averaged with the nights before, and what is no evidence at all.
+_ALARM, _JUMP, _USUAL = 3.5, 3.0, 2.0
+# So many nights in a row, each better by so much, make a new baseline.
+_GAIN_NIGHTS, _GAIN = 3, 1.7
+# Stands in for a loss against a baseline of zero.
+_HUGE = 1e6
+
+
+class Metric(NamedTuple):
+    higher_is_better: bool
+    tolerance: float
+
+    def loss(self, value: float, baseline: float) -> float:
+        worse = baseline - value if self.higher_is_better else value - baseline
+        return max(-_HUGE, min(_HUGE, worse / (abs(baseline) or 1 / _HUGE)))
+
+    def exceeded_by(self, loss: float) -> bool:
+        return loss > self.tolerance and not math.isclose(loss, self.tolerance)
+
+
+class Series(NamedTuple):
+    """All that is kept of the nights so far."""
+
+    baseline: float
+    # How many nights the baseline is the mean of.
+    weight: int
+    variance: float
+    samples: int
+    # The newest values, newest last.
+    recent: tuple[float, ...]
+    # The moving average of the losses.
+    trend: float = 0.0
+    slow_nights: int = 0
+    # The newest value was slow, and a bisection found no commit behind it.
+    excused: bool = False
+    # The newest value began a new baseline.
+    moved: bool = False
+
+    @property
+    def noise(self) -> float:
+        return math.sqrt(self.variance)
+
+
+def observe(series: Series | None, value: float, metric: Metric, proven_slow: bool = False) -> Series:
+    """The series after one more night."""
+    if series is None:
+        return Series(value, 1, (_ASSUMED_NOISE * metric.tolerance) ** 2, _ASSUMED_NIGHTS, (value,))
+    loss, noise = metric.loss(value, series.baseline), series.noise
+    # A lucky night must not hide the slow ones after it.
+    surprise = max(loss, -_JUMP * noise) - series.trend
+    jumped = abs(surprise) > _JUMP * noise
+    trend = series.trend + _SMOOTHING * surprise
+    slow = proven_slow or (_stays_slow if series.slow_nights else _turns_slow)(series, loss, trend, jumped, metric)
+    if slow and series.excused and not proven_slow and not is_step(series, value, metric):
+        # Twice in a row, and no commit's doing: the machine has changed.
+        return rebased(series, value)
+    if jumped and slow != bool(series.slow_nights):
+        trend = series.trend + surprise
+    variance, samples = series.variance, series.samples
+    if series.slow_nights or not slow:
+        samples = min(samples + 1, _NOISE_NIGHTS)
+        variance += (_deviation(series, value, metric) ** 2 - variance) / samples
+    baseline, weight, recent = series.baseline, series.weight, (*series.recent[1 - _GAIN_NIGHTS :], value)
+    if loss < 0 and _has_gained(series, recent, metric):
+        return Series(sorted(recent)[_GAIN_NIGHTS // 2], _GAIN_NIGHTS, variance, samples, recent, moved=True)
+    if weight < _BASELINE_NIGHTS and not slow and _is_typical(series, loss, trend):
+        weight += 1
+        baseline += (value - baseline) / weight
+    return Series(baseline, weight, variance, samples, recent, trend, series.slow_nights + 1 if slow else 0)
+
+
+def rebased(series: Series, value: float) -> Series:
+    """The series, begun again at this value. Its noise stays."""
+    return Series(value, 1, series.variance, series.samples, (value,), moved=True)
+
+
+def excuse(series: Series, value: float) -> Series:
+    """The series after a slow night that no commit caused. The next night tells whether the baseline has moved."""
+    return series._replace(recent=(value,), slow_nights=0, excused=True, moved=False)
+
+
+def is_step(series: Series, value: float, metric: Metric) -> bool:
+    """Whether the value is clearly slower than the night before, whatever led up to that."""
+    loss = metric.loss(value, series.recent[-1])
+    return metric.exceeded_by(loss) and loss > _JUMP * series.noise
+
+
+def is_at_baseline(series: Series, metric: Metric) -> bool:
+    """Whether the newest night shows no sign of a slowdown that has yet to be noticed."""
+    return metric.loss(series.recent[-1], series.baseline) <= series.noise / 2 and series.trend <= series.noise
+
+
+def _turns_slow(series: Series, loss: float, trend: float, jumped: bool, metric: Metric) -> bool:
+    if not metric.exceeded_by(loss):
+        return False
+    limit = _ALARM * _doubt(series, metric) * series.noise
+    if jumped and loss > limit * math.sqrt(1 + 1 / series.weight):
+        return True
+    return trend > max(metric.tolerance + series.noise / 2, limit * math.sqrt(_SMOOTHED + 1 / series.weight))
+
+
+def _doubt(series: Series, metric: Metric) -> float:
+    """Widens the limits of a case that looks noisy, while it has too few nights to say how noisy."""
+    beyond_quiet = series.noise / metric.tolerance - 0.4 - 0.3 / series.samples
+    return 1 + min(max(100 * beyond_quiet, 0), 14) / (series.samples + 12)
+
+
+def _stays_slow(series: Series, loss: float, trend: float, jumped: bool, metric: Metric) -> bool:
+    """A level near the limit must not turn red and green by turns, so it takes a clear return."""
+    usual = _USUAL * series.noise
+    if loss < usual and trend < usual * math.sqrt(_SMOOTHED + 1 / series.weight):
+        # The case is noisier than it seemed.
+        return False
+    return metric.exceeded_by(loss) or not (jumped or series.slow_nights == 1 or trend < metric.tolerance / 2)
+
+
+def _deviation(series: Series, value: float, metric: Metric) -> float:
+    """Tonight's sample of the noise. A step or a drift hardly touches the change from one night to the next."""
+    if series.samples > _FEW or series.slow_nights or series.trend > series.noise:
+        return min(abs(metric.loss(value, series.recent[-1])) / math.sqrt(2), _JUMP * series.noise)
+    # The distance from the baseline says more for each night, and a first guess must be able to grow fast.
+    return min(abs(metric.loss(value, series.baseline)) / math.sqrt(1 + 1 / series.weight), 4 * series.noise)
+
+
+def _has_gained(series: Series, recent: tuple[float, ...], metric: Metric) -> bool:
+    least = _GAIN * series.noise * (1 + _GAIN_NIGHTS / series.samples)
+    return len(recent) == _GAIN_NIGHTS and all(metric.loss(value, series.baseline) < -least for value in recent)
+
+
+def _is_typical(series: Series, loss: float, trend: float) -> bool:
+    """Neither an outlier nor the start of a slowdown, which would pull the baseline along."""
+    unsure = 1 / series.weight
+    return abs(loss) < _JUMP * series.noise * math.sqrt(1 + unsure) and trend < series.noise * (1.2 + unsure)
