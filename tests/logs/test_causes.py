@@ -136,6 +136,26 @@ FAILURES = {
     "setuptools": ("error: command '/usr/bin/gcc' failed with exit code 1", "build", "gcc"),
     "HSA": ("Memory critical error by agent node-1 on address 0x7f00.", "crash", "Memory critical"),
     "pytest's last lines": ("E       AssertionError: sums differ", "assertion", "sums differ"),
+    "a bare verdict": ("weight gradient: relative error 1.35e+00, allowed 1.00e-03\nFAIL\n", "assertion", "FAIL"),
+    "a verdict with a reason": ("FAIL: row 3 differs by 0.5\nrelu\nPASS\n", "assertion", "FAIL: row 3"),
+    "a verdict that is not Ninja's": ("FAILED: the loss did not fall\n", "assertion", "did not fall"),
+    "a verdict at the end": ("ADD(type=f32): OK\nMUL(type=f16): NMSE = 0.1 > 1e-7 FAIL\n", "assertion", "MUL"),
+    "a verdict in brackets": ("[PASS] add\n[FAIL] mul\n", "assertion", "mul"),
+    "a mismatch": ("checking\noutput mismatch at 17: got 0.5, want 0.25\ndone\n", "assertion", "mismatch at 17"),
+    "a mismatch in two words": ("running on cpu\nResults mismatch!\n", "assertion", "mismatch"),
+    "a failed check, last": ("loss 0.3\ngradient check failed\n", "assertion", "gradient check"),
+    "an error above a verdict": (traceback("TypeError: real") + "FAIL\n", "crash", "TypeError: real"),
+    "introduced by a person": (
+        "### No luck\n\nIt stops with the following error:\n```\nloading\nkernel table is not sorted\nbye\n```\n",
+        "crash",
+        "kernel table",
+    ),
+    "introduced within a sentence": (
+        "### Hm\n\nWe get this error: `plan has two roots`",
+        "crash",
+        "plan has two roots",
+    ),
+    "below its heading": ("### Error logs\n\nplan has two roots\n\n### Versions\n", "crash", "plan has two roots"),
     "logged before an exit": (
         "ERROR: no such dataset\n##[error]Process completed with exit code 2.",
         "crash",
@@ -174,6 +194,13 @@ def test_failure_has_one_finding_with_its_kind_and_cause(log, kind, cause):
         ("# Inductor performance drops by 15%\nSee the link.", "performance"),
         ("ValueError      Traceback (most recent call last)\n----> 1 f()\n", "crash"),
         ('# Matmul fails with "could not create an engine"', "crash"),
+        ("### GSM8K on the new wheel\n\nThe score fell to 0.31.", "accuracy"),
+        ("### A new wheel\n\nPerplexity: 5.2 -> 11.9 on wikitext, 10.1 -> 48.0 on C4.", "accuracy"),
+        ("### A new wheel\n\nA step now takes much longer.", "performance"),
+        ("### A new wheel\n\nThroughput went from 410 tok/s to 300 tok/s.", "performance"),
+        ("### A new wheel\n\nNo trouble last week, but now the status is eager_two_runs_differ.", "accuracy"),
+        ("### Segfault at the start\n\nThe old wheel is slower, too.", "crash"),
+        ("Nightly\n\nstep 1\nThe job hangs here\n", "timeout"),
         ("Several models got `fail_accuracy` tonight.", "accuracy"),
     ],
 )
@@ -206,6 +233,9 @@ def test_failure_belongs_to_each_test_that_the_report_says_to_run():
         ("# Tonight\n- [ ] `dla102`\n- hf_Bert is fine\nfail_accuracy", "dla102"),
         ("# Some models got fail_accuracy\nMode | Model\n--|--\ntraining | mine", "mine"),
         ("# A model got fail_accuracy\n```\nbash inductor_test.sh timm_models dla102", "dla102"),
+        ("# Tonight\n\nThe model vgg16 is fine, but dla102 has been failing since Monday.", "dla102"),
+        ("# Tonight\n\nOn the new image, t.py::test_a fails every time.", "t.py::test_a"),
+        ("# Tonight\n\nThroughput:\n- dla102 (training): -14%\n- vgg16: +20%", "dla102"),
         ("pytest t.py::TestOps -k test_add\nTypeError: x", "t.py::TestOps::test_add"),
         ("FAILED t.py::T::testScan_jit=False - TypeError: x", "t.py::T::testScan_jit=False"),
         ("# Stuck\n`[pytest-xdist running] t.py::test_a`", "t.py::test_a"),
@@ -235,6 +265,8 @@ def test_complaint_is_about_the_benchmark_models_in_and_below_it():
         ("FAILED t.py::test_cpu_offload\nRun on the XPU.", "xpu"),
         ("TypeError: x\nOn an XPU. An A100 is fine.", "xpu"),
         ("TypeError: x\nOn an A100.", "cuda"),
+        ("# nvidia/parakeet-tdt crashes on B580", "xpu"),
+        ("# nvidia_deeprecommender crashes", None),
     ],
 )
 def test_firmest_word_on_the_device_counts(report, device):
@@ -308,6 +340,12 @@ def test_warning_about_the_network_does_not_blame_the_machine_for_a_later_error(
 
 def test_refused_connection_between_ranks_may_be_a_commits_fault():
     assert read(traceback("ConnectionRefusedError: [Errno 111] Connection refused")).machine_trouble is None
+
+
+@pytest.mark.parametrize("log", ["FAIL\n", "cpu  eval  vgg16\nFAIL\n"])
+def test_operators_pattern_sees_a_line_that_is_only_fail(log):
+    (finding,) = read(log, Rules(failures=(("^FAIL", FailureKind.ACCURACY),))).findings
+    assert (finding.kind, finding.cause) == ("accuracy", "FAIL")
 
 
 def test_operators_noise_is_not_read():

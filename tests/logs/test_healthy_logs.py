@@ -64,6 +64,17 @@ HEALTHY = {
     "a script's first words": "Reproducing the crash of the failing model\nstep 1\n",
     "an error that its sender calls harmless": "# Error at the start\nIt does not affect the results.\n",
     "a wish": "# CI: make sure that the script exits on error\n",
+    "counts of none": "PASS: 12\nFAIL: 0\n# FAIL:  0\n0 mismatches in 4096 elements\nmismatches: 0\nTotal FAILED: 0\n",
+    "a script that looks for failures": '+ grep -c FAILED\n+ echo FAIL\nif (bad) puts("FAIL");\nResult: PASS/FAIL\n',
+    "mismatch of the setup": "CUDA version mismatch: 12.1 and 12.4\nsize mismatch for head.bias: 10, 1000\nstep 1\n",
+    "mismatch that is allowed": "3 mismatches, within tolerance\nconv: 1 mismatch of 9000 ... OK\n",
+    "failure that is expected": "softmax: FAIL (expected)\nDownload FAILED, retrying\nXFAIL: gelu\nDone\n",
+    "a check that the program goes on from": "Update check failed.\nstep 1\n",
+    "a test's own output": "t.py::test_a \nFAIL: on purpose\nPASSED\n1 passed in 1.0s\n",
+    "summary of a good night": "### Hi\n\nAccuracy went from 76% to 77%. Latency dropped by 8%. Nothing crashed.\n",
+    "summary that denies": "### Nightly\n\nNo model got fail_accuracy, and dla102 is not slower.\n",
+    "speed-ups in a list": "Latency:\n- dla102: -12.0%\n- vgg16: +1.5%\n- test_eval[moco-cuda-eager]_gmem: +30%\n",
+    "quoted, and harmless": "### Noise\n\nI see this error:\n\nno such plugin here\n\nIt is harmless.\n",
     "fixed": "Fix the hang: the job hangs after step 3 no more.\nfail_accuracy: 0\n",
 }
 

@@ -56,6 +56,7 @@ def test_sieve_finds_the_lines_that_a_plain_search_finds(text):
 
 
 def test_failures_read_the_same_below_a_long_log():
-    for sample in SAMPLES[::2]:
+    # A person's sentences and a whole document are read only from the start.
+    for sample in (sample for sample in SAMPLES[::2] if "Traceback" in sample or " train " in sample):
         alone, below = read(sample), read(("§" * 7999 + "\n") * 9 + sample)
         assert [finding.signature for finding in below.findings] == [finding.signature for finding in alone.findings]

@@ -37,6 +37,8 @@ def parse(log: options.Log, config: options.ConfigPath = None, as_json: options.
         say(f"  signature: {finding.signature}")
     if not reading.findings:
         say(reading.why or "The log shows no failure.")
+        if not reading.results:
+            say("If it is one, `lastgood bisect --failed` takes your word for it.")
     elif reading.left_out:
         say(f"It was not read whole. {reading.left_out}")
     if reading.results:

@@ -28,10 +28,11 @@ NEW = re.compile(r"\b(?:new|target|cur|current|after|actual|bad)\b")
 OLD = re.compile(r"\b(?:old|baseline|base|ref|refer|reference|before|prev|previous|expected|good)\b")
 RATIO = re.compile(r"(?<!compression )\bratio\b|old ?/ ?new|new ?/ ?old|vs\.? baseline|\([\w. ]+\d ?/ ?[\w. ]+\d\)")
 NEW_OVER_OLD = re.compile(r"(?:new|target) ?/ ?(?:old|baseline)")
-RELEASE = re.compile(r"(?:(?:py)?torch|pt)? ?v?\d+\.\d")
+REVISION = re.compile(r"(?<![\w.])(?:(?:py)?torch|pt|v)?(20\d\d-?\d\d-?\d\d|\d+\.\d[\w.+]*)")
+SHA = re.compile(r"\b(?=[a-f]*\d)[0-9a-f]{7,40}\b")
 DROP = re.compile(r"drop|regression|slowdown")
 CHANGE = re.compile(r"change|delta|diff\b|difference|δ")
-TIME = re.compile(r"latency|time|\bms\b|inductor|eager")
+TIME = re.compile(r"latenc|time|\bms\b|inductor|eager")
 SPEED = re.compile(r"speed|throughput|/s\b|fps|qps|tflops")
 SETTING = re.compile(r"batch|branch|date|\brun\b")
 VERSION = re.compile(r"commit|\bsha\b|hash|version|revision|torch|\bops\b|good|\bbad\b")
@@ -55,9 +56,9 @@ class Columns:
         self.latency = next(iter(self._starting(LATENCY)), None)
         self.drops = self._holding(DROP)
         # Signed percentages, each with the sign that means slower.
-        self.changes = [(index, sign) for index in self._holding(CHANGE) if (sign := _slower_sign(self.names[index]))]
-        # The older first.
-        self.releases = [index for index in self._starting(RELEASE) if _slower_sign(self.names[index])]
+        self.changes = [(index, sign) for index in self._holding(CHANGE) if (sign := slower_sign(self.names[index]))]
+        # Columns that are named after two revisions, the older first.
+        self.sides = self._sides()
         # Each is the column above the line and the one below it, such that less than 1 is slower. None stands for 1.
         self.ratios = list(self._stated_ratios()) or list(self._ratios_of_pairs())
         self.statuses = self._status_columns()
@@ -81,14 +82,27 @@ class Columns:
         taken = {*self._holding(RATIO), *self._holding(VERSION), *self._holding(TIME), *self._holding(SPEED)}
         taken |= {*self._holding(SETTING)}
         new = [index for index in self._holding(NEW) if index not in taken]
+        new = new or [newer for _, newer in self.sides if not slower_sign(self.names[newer])]
         return new or [
             index
             for index in self._starting(STATUS)
             if not OLD.search(self.names[index]) or self.names[index].startswith("reason")
         ]
 
+    def _sides(self) -> list[tuple[int, int]]:
+        """A label tells which is the older, or else the revisions' own order does."""
+        named = [index for index in self._holding(REVISION) + self._holding(SHA) if not RATIO.search(self.names[index])]
+        olds, news = ([index for index in named if word.search(self.names[index])] for word in (OLD, NEW))
+        if not (olds and news):
+            orders = {index: _order(found[1]) for index in named if (found := REVISION.search(self.names[index]))}
+            if len(ends := sorted(set(orders.values()))) != 2:
+                return []
+            olds, news = ([index for index in orders if orders[index] == end] for end in ends)
+        return list(zip(dict.fromkeys(olds), dict.fromkeys(news), strict=False))
+
     def _version_columns(self) -> list[int]:
-        found = [index for index in self._holding(VERSION) if index not in self.labels]
+        taken = {*self.labels, *(index for pair in self.sides for index in pair)}
+        found = [index for index in self._holding(VERSION) if index not in taken]
         if self.names[:1] in (["component"], ["repo"], ["repository"], ["package"], ["sw"], [""]):
             found = sorted({*found, *self._holding(NEW), *self._holding(OLD)})
         # A nightly's own commit is not on the branch.
@@ -103,9 +117,9 @@ class Columns:
                 yield (None, index) if NEW_OVER_OLD.search(name) and not SPEED.search(name) else (index, None)
 
     def _ratios_of_pairs(self) -> Iterator[tuple[int, int]]:
-        if len(self.releases) == 2:
-            old, new = self.releases
-            yield (new, old) if SPEED.search(self.names[new]) else (old, new)
+        for old, new in self.sides:
+            if sign := slower_sign(self.names[new]):
+                yield (old, new) if sign > 0 else (new, old)
         olds = {OLD.sub("", self.names[index]).strip(): index for index in self._holding(OLD)}
         for new in self._holding(NEW):
             measure = NEW.sub("", self.names[new]).strip()
@@ -116,7 +130,11 @@ class Columns:
                     yield olds[measure], new
 
 
-def _slower_sign(name: str) -> int:
+def _order(revision: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d{1,18}", revision.partition("+")[0].replace("-", ""))))
+
+
+def slower_sign(name: str) -> int:
     """Which way the column's measure goes when a model slows down, or 0 if it is no measure of speed."""
     if "compil" in name or "mem" in name:
         return 0

@@ -48,6 +48,7 @@ LONGEST_PREFIX = 160
 CARRYING_ON = ("V", "D", "I", "W")
 # What a log starts with, where a report has its title.
 NO_TITLE = re.compile(r"[\s$+/.{<=`|]|\S*(?:python|pytest|bash)\S* [-\w/]+[-./]|.* --\w|\S*$")
+WORDS = re.compile(r"(?!#|    |\||.* --\w)(?:\S++ ++){2}\S|.{0,80}[\u4e00-\u9fff]")
 
 
 @dataclass(slots=True)
@@ -93,6 +94,11 @@ class Line:
     @property
     def is_title(self) -> bool:
         return self.number == 1 and self.is_plain and not NO_TITLE.match(self.text)
+
+    @property
+    def is_sentence(self) -> bool:
+        """A title, or a line of words that is neither a heading nor a logger's remark."""
+        return self.is_plain and (self.is_title or bool(WORDS.match(self.text))) and not self.is_remark
 
     @property
     def previous(self) -> Line:

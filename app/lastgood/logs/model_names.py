@@ -1,8 +1,12 @@
-"""The names of the models in PyTorch's benchmarks, for where no format says that a word is one."""
+"""The names of tests, and of the models in PyTorch's benchmarks, for where no format says that a word is one."""
 
 from __future__ import annotations
 
 import re
+
+from lastgood.logs.records import Subject
+from lastgood.logs.subjects import DEVICES, subject_of_test
+from lastgood.logs.unit_tests import NODE_ID
 
 # Families, so that a new size or variant is known too.
 PREFIXES = (
@@ -27,8 +31,17 @@ MODEL_NAME = re.compile(
     rf"(?<![\w.-])(?<!\.com/)(?<!\.co/)"
     rf"(?:(?:{'|'.join(PREFIXES.split())})(?:[\w-]|\.(?=\w))*+|(?:{'|'.join(NAMES.split())})\b)"
 )
+# A bare function's name is left out, since the tests that are generated from it have longer ones.
+TEST = re.compile(
+    rf"(?<![\w./\\:+-])(?:{NODE_ID}|[A-Z]\w{{1,200}}(?:\.|::)test_\w++|test_\w+_(?:{'|'.join(DEVICES)})\w*+(?!\.py))"
+)
 LONGEST_TEXT = 2000
 
 
 def models_in(words: str) -> list[str]:
     return [name for name in MODEL_NAME.findall(words[:LONGEST_TEXT]) if not name.endswith((".py", ".log", ".csv"))]
+
+
+def cases_in(words: str) -> list[Subject]:
+    tests = [subject_of_test(test_id.replace(".test_", "::test_")) for test_id in TEST.findall(words[:LONGEST_TEXT])]
+    return tests or [Subject(model=model) for model in models_in(words)]

@@ -54,6 +54,15 @@ class Episode:
     details: dict[str, object] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Complaint:
+    clue: Clue
+    # It says only that something fails.
+    is_vague: bool
+    # No program would have printed it.
+    is_sure: bool
+
+
 class Notes:
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
@@ -76,8 +85,11 @@ class Notes:
         # Whether a person wrote it. A program may well start with "Running the failing model".
         self.is_report = False
         self.has_title = False
-        # The failure that the title tells of in a person's words.
-        self.title: Clue | None = None
+        self.in_block = False
+        # What the person says of the failure, in their own words and in the program's.
+        self._complaints: list[Complaint] = []
+        self.quoted: Clue | None = None
+        self.is_called_harmless = False
         # Cases that are named without an outcome. They are those that failed, if no other is said to have.
         self.accused: dict[str, Subject] = {}
         # Tests that the sender has struck out.
@@ -131,9 +143,18 @@ class Notes:
         elif not clue.weight.proves_failure:
             clues[alike[-1]] = clue
 
+    def has_clue_on(self, line: int) -> bool:
+        return any(clue.line == line for clue in (*self.clues, *self.kept[-1:]))
+
+    def complain(self, complaint: Complaint) -> None:
+        self._complaints += [complaint][: MOST_FACTS - len(self._complaints)]
+
     def conclude(self, status: str, line: int, value: float | None = None) -> None:
         """The running case, named or not, ends with one of the benchmarks' status words."""
         episode = self.current or Episode(subject=self.setting, line=line, clues=self.loose)
+        if not self.current and status not in statuses.FAILURES:
+            # One check's `PASS` does not take back another's `FAIL`.
+            self.kept += [clue for clue in self.loose if clue.weight is Weight.VERDICT][: MOST_KEPT - len(self.kept)]
         if not self.current or status not in statuses.FAILURES:
             self.loose = []
         self.current, episode.value = None, value
@@ -185,8 +206,7 @@ class Notes:
         """The text has ended, and this is its last line that says anything."""
         if self.last_words and self.last_words.line == last_line:
             self.last_words.weight = Weight.WRAPPER
-        if self.title and (self.is_report or last_line == 1):
-            self.kept.insert(0, self.title)
+        self._keep_complaint(is_persons=self.is_report or last_line == 1)
         self.end()
         if self.has_title and self.is_report:
             self._prefer_body()
@@ -195,6 +215,12 @@ class Notes:
             for episode in (*self.passes, *self.failures):
                 if not episode.subject.test_id:
                     episode.subject = replace(episode.subject, variant=joined(episode.subject.variant, *self.variants))
+
+    def _keep_complaint(self, is_persons: bool) -> None:
+        """The first that names a symptom counts, so the title's comes before the body's."""
+        said = sorted((one for one in self._complaints if is_persons or one.is_sure), key=lambda one: one.is_vague)
+        clues = [one.clue for one in said[:1]] + ([self.quoted] if self.quoted and self.is_report else [])
+        self.kept[:0] = [clue for clue in clues if not (self.is_called_harmless and clue.kind is FailureKind.CRASH)]
 
     def _prefer_body(self) -> None:
         """A title quotes its error cut short or in other words, so one as good from the body takes its place."""
@@ -229,7 +255,9 @@ class Notes:
             self.accused[name] = max(self.accused.get(name, subject), subject, key=lambda own: len(own.test_id or ""))
 
     def add_versions(self, versions: list[Version]) -> None:
-        self.versions += versions[: MOST_KEPT - len(self.versions)]
+        # A log is full of numbers, which must not crowd out our versions.
+        kept = [version for version in versions if version.repo or len(self.versions) < MOST_KEPT // 2]
+        self.versions += kept[: MOST_KEPT - len(self.versions)]
 
     def describe(self, name: str, value: str) -> None:
         """A fact about the environment. The first word on it stands."""

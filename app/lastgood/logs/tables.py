@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, repeat
 
 from lastgood.logs import statuses
 from lastgood.logs.clues import Clue
-from lastgood.logs.columns import MARKUP, Columns
+from lastgood.logs.columns import MARKUP, REVISION, SHA, Columns
 from lastgood.logs.exceptions import EXCEPTION, clue_of_error
 from lastgood.logs.notes import Episode, Notes
 from lastgood.logs.records import FailureKind, Subject
 from lastgood.logs.subjects import MEANINGS, MODEL, NOBODY, filled, subject_in, subject_of_test
 from lastgood.logs.unit_tests import pytest_id
 from lastgood.logs.variants import EAGER, joined, place_in_label
-from lastgood.logs.version_words import versions_in
+from lastgood.logs.version_words import version_of_column, versions_in
 from lastgood.logs.versions import End
 
 # Old time over new time. Between this and 1, a difference is within the noise of one measurement.
@@ -35,8 +36,11 @@ NUMBER = re.compile(
 
 
 class Table:
-    def __init__(self, header: list[str], notes: Notes, caption: str = "") -> None:
-        self.columns = Columns(header)
+    def __init__(self, header: list[str], notes: Notes, caption: str = "", above: Sequence[str] = ()) -> None:
+        """`above` is a row over the header, which may name the revision of each column."""
+        self.header = header
+        tops = [top if REVISION.search(top.lower()) or SHA.search(top) else "" for top in above]
+        self.columns = Columns([f"{name} {top}" for name, top in zip(header, chain(tops, repeat("")), strict=False)])
         self._notes = notes
         self._heading = subject_in(caption)
         self._end = End.GOOD if REFERENCE.match(caption) else None
@@ -71,6 +75,8 @@ class Table:
             episode = Episode(subject=filled(label, subject), line=line, clues=self._clues(cells, line))
             episode.check = FailureKind.ACCURACY if "accuracy" in self.columns.names else None
             self._settle(episode, status)
+            if episode.passed is False:
+                self._read_sides(cells, line)
         if not stated and (clues := self._clues(cells, line)) and EXCEPTION.match(clues[0].message):
             self._notes.record(Episode(subject=subject, line=line, passed=False, clues=clues))
         ratios = [(ratio, self.columns.names[index]) for index, ratio in self._ratios(cells) if ratio < SLOWER_RATIO]
@@ -81,7 +87,7 @@ class Table:
             slower = Episode(subject=subject, line=line, passed=False, kind=FailureKind.PERFORMANCE)
             slower.details["ratio"] = ratio
             self._notes.record(slower)
-            self._read_releases(line)
+            self._read_sides(cells, line)
         elif self.columns.speedup is not None and (not stated or _number(cells[self.columns.speedup]) is not None):
             self._read_speedup(cells, cells[self.columns.speedup], subject, line)
 
@@ -99,11 +105,14 @@ class Table:
         else:
             self._notes.skip_row(line, f"its speed-up {cell[:60]!r} is not a number")
 
-    def _read_releases(self, line: int) -> None:
-        """Of two versions side by side, the one that is slower is bad."""
-        if len(self.columns.releases) == 2 and (repos := self._notes.rules.repos):
-            for end, index in zip(("good", "bad"), self.columns.releases, strict=True):
-                self._notes.add_versions(versions_in(f"{end} {repos[0]} {self.columns.names[index]}", line, repos))
+    def _read_sides(self, cells: list[str], line: int) -> None:
+        """Of two revisions side by side, the newer is bad and the older good, unless that one fails too."""
+        for old, new in self.columns.sides[:1]:
+            if _status(cells[old]) in (None, statuses.PASS):
+                for end, index in ((End.GOOD, old), (End.BAD, new)):
+                    self._notes.add_versions(
+                        version_of_column(self.columns.names[index], end, line, self._notes.rules.repos)
+                    )
 
     def _statuses(self, cells: list[str]) -> Iterator[tuple[Subject, str]]:
         """One for each column that is named after a dtype, mode or device, or else one for the row."""

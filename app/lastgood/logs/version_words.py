@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 
 from lastgood.logs.versions import End, Form, Version
@@ -31,11 +31,17 @@ GLUED_RELEASE = re.compile(r"\b(pytorch|torch|pt)-?(?=\d\.\d)", re.IGNORECASE)
 NIGHTLY_DAY = re.compile(r"(?:_\d+\.\d+_)?nightly[ _-](20\d\d)([01]\d)([0-3]\d)\b", re.IGNORECASE)
 # The subject of a nightly's commit, which names the commit that it was made from.
 NIGHTLY_SUBJECT = re.compile(rf"20\d\d-\d\d-\d\d nightly release \(({SHA})\)")
-CLAUSE_BREAK = re.compile(r"[,;，；。]|\. |\b(?:but(?! not)|while|whereas|and)\b|(?=\b(?:vs|compared|but not|than)\b)")
+OTHER_DATE = re.compile(
+    r"(?<![\w.+/-])(?:dev)?(20[1-3]\d)([/.]?)(0[1-9]|1[0-2])\2([0-2]\d|3[01])(?:\+\w+)?(?![\w/]|[.-]\w| \d\d:)"
+)
+CLAUSE_BREAK = re.compile(
+    r"[,;，；。]|\. |\b(?:but(?! not)|while|whereas|and)\b|(?=\b(?:vs|versus|compared|but not|than)\b)"
+)
 TURN = re.compile(r"[;；。]|\. |\b(?:but|while|whereas|not)\b")
 RANGE_START = re.compile(r"\b(?:between|from|range)\b[^,;]{0,40}$")
 RANGE_MIDDLE = re.compile(r"\W*(?:and|to)\b[\w ]{0,24}\W*$")
-ARROW = re.compile(r"[\s`]*(?:\.{2,3}|-+>|→)[\s`]*$")
+ARROW = re.compile(r"[\s`]*(?:\.{2,3}|-+>|→|~)[\s`]*$")
+VERSUS = re.compile(r"[\w )`]{0,12}\b(?:vs|versus)\b\.?[\w `]{0,12}$")
 
 WORKS, FAILS = r"(?:pass(?:e[sd]|ing)?|work(?:s|ed|ing)?)", r"(?:fail(?:s|ed|ing|ures?)?|regress\w*|crash\w*|errors?)"
 END_WORDS = re.compile(
@@ -45,7 +51,8 @@ END_WORDS = re.compile(
         |now\ {WORKS}|{WORKS}\ (?:again|now|(?:in|with|on)\ (?:the\ )?(?:latest|newer)))
     | (?P<not_good>(?:not|\w{{1,9}}n['’]t|cannot|no\ longer|stopped)\ (?:{WORKS}|run)|but\ not)
     | (?P<good>(?:no|not|\w{{1,9}}n['’]t|without)\ (?:\w+\ )?(?:{FAILS}|issues?|problems?|reproduc\w+|happen|occur)
-        |good|lkg|{WORKS}|fine|ok|green|baseline|success\w*|vs|compared\ (?:with|to)|than
+        |good|lkg|{WORKS}|fine|ok|green|baseline|success\w*|vs|versus|compar(?:ed?|ing|ison)|relative\ to|than|faster
+        |(?:slow|regress|drop|los[est]|wors|ratio|perf|measur|degrad)[^,;]{{0,40}}?\ (?:against|over|from|behind)
         |can\ (?:only\ )?run)
     | (?P<bad>bad|broken?|breaks|red|{FAILS}|drops?|dropped|slower|hangs?|segfaults?|ooms?)
     )\b|(?P<good_zh>(?<!不)正常)|(?P<bad_zh>报错|失败|不正常)""",
@@ -53,11 +60,11 @@ END_WORDS = re.compile(
 )
 ENDS = {"neither": End.NEITHER, "good": End.GOOD, "good_zh": End.GOOD}
 # These count only where nothing plainer is said: "latest good" is good.
-EARLIER = re.compile(r"\b(?:old|previous\w*|ref|refer|reference|before|base|downgrad\w+|back to)\b")
-LATER = re.compile(r"\b(?:current|target|new|after|upgrad\w+)\b")
+EARLIER = re.compile(r"\b(?:old|previous\w*|ref|refer|reference|before|base|control|downgrad\w+|back to)\b")
+LATER = re.compile(r"\b(?:current|target|new|after|affected|treatment|candidate|upgrad\w+)\b")
 # What must stand next to a revision of no named repository. Logs are full of other hashes and numbers.
 ANNOUNCEMENT = re.compile(
-    rf"\b(?:commit|sha|revision|nightly|version|release|good|bad|lkg|baseline|working|broken|between|since"
+    rf"\b(?:commit|sha|revision|nightly|daily|wheel|version|release|good|bad|lkg|baseline|working|broken|between|since"
     rf"|(?:{WORKS}|{FAILS}|fine|broke)(?: \w+)? (?:at|on|with|in)|(?:last|first) \w+)\b"
 )
 COMPARED = re.compile(r"\bslower\b|\bregression\b|\bcompared (?:with|to)\b", re.IGNORECASE)
@@ -65,12 +72,24 @@ FILLER = re.compile(
     r"(?:\W|\b(?:commit|id|hash|sha|version|release|nightly|wheel|main|master|is|was|at|of|the|installed|upstream"
     r"|build|stable|pin|pinned|git|checkout)\b)*+$"
 )
+# Any other word in front of a revision is the name of other software.
+NO_NAME = re.compile(
+    r"(?:^|\b(?:\w+(?:ed|ing|ly)|an?|and|or|but|in|on|to|by|for|from|since|until|with|between|over|vs|it|this|that|our|my"
+    r"|last|first|latest|known|one|run|night|day|date|tag|branch|revision|range|are|use|uses|rc|only|both|like|builds|commits|versions|wheels|nightlies"
+    r"|good|bad|lkg|pass\w*|works?|fail\w*|fine|ok|green|red|broken?|baseline|than|against|behind|slower|regression|success\w*"
+    r"|old|new|previous|current|target|ref\w*|base|before|after|control|treatment|candidate|status)|\d|[^\0-~])$"
+)
+# How a sentence says what its writer ran.
+RAN = re.compile(r"\b(?:using|use[sd]?|on|with|in|running|ran|install\w*|have|version)\b")
+LONGEST_LABEL_WORDS = 6
+BASELINE = re.compile(r"\W{0,3}(?:(?:release|wheel|as|is|the|our) )*(?:baseline|reference)\b(?!\W*:)")
 PLAIN_NUMBER = re.compile(r"\d+(?:\.\d+)?$")
 UNIT = re.compile(r" ?(?:[mµu]?s|sec\w*|min\w*|hours?|times|x|[kmg]i?b|it|tokens?)\b")
 OTHER_SOFTWARE = (
     r"(?:py)?torch(?:[a-z]+|[ -](?:npu|xla|tensorrt|xpu[ -]ops))?|triton|transformers|timm|vision|audio|driver|python"
     r"|cuda|cudnn|rocm|nccl|oneapi|onednn|mkl|ipex|igc|agama|bundle|llvm|gcc|clang|cmake|ubuntu|kernel|numpy|benchmark"
     r"|jax(?:lib)?|tensorflow|tf|keras|paddle\w*|mindspore|cann|onnx\w*|ort|vllm|deepspeed|lightning|accelerate|docker"
+    r"|level.zero|compute.runtime|firmware|[uk]md|dpc\+\+|sycl|glibc|diffusers|xformers|cublas|cutlass|oneccl|miopen"
 )
 
 
@@ -87,8 +106,23 @@ def versions_in(sentence: str, line: int, repos: tuple[str, ...], heading: End |
     """`heading` is what the lines above say of revisions that have no word of their own."""
     sentence = GLUED_RELEASE.sub(r"\1 ", LINK.sub("(", sentence[:LONGEST_SENTENCE]))
     sentence = NIGHTLY_DAY.sub(r" nightly \1-\2-\3", NIGHTLY_SUBJECT.sub(r"commit \1", sentence))
+    sentence = OTHER_DATE.sub(r"\1-\3-\4", sentence)
     matches = [match for match in REVISION.finditer(sentence) if match.lastgroup]
     return list(_versions(sentence, matches, line, repos, heading)) if matches and repos else []
+
+
+def names_only_others(words: str, repos: tuple[str, ...]) -> bool:
+    owners = [name.lastgroup for name in _names(repos).finditer(_plain(words))] if repos else []
+    return bool(owners) and not any(owners)
+
+
+def version_of_column(name: str, end: End, line: int, repos: tuple[str, ...]) -> list[Version]:
+    """The revision in a column's name, whose other words are about what was measured."""
+    revision = REVISION.search(name := OTHER_DATE.sub(r"\1-\3-\4", GLUED_RELEASE.sub(r"\1 ", name)))
+    owner = _names(repos).search(name) if repos else None
+    if not (revision and repos):
+        return []
+    return versions_in(f"{end} {owner[0] if owner else repos[0]} {revision[0]}", line, repos)
 
 
 def _versions(
@@ -111,7 +145,12 @@ def _versions(
             owner, is_beside_name = linked, True
         elif match["project"] and not is_beside_name:
             continue
-        if owner and owner.lastgroup is None:
+        # As in "25.44 of the driver".
+        whose = owner or names.search(gaps[index + 1], 0, len(CLAUSE_BREAK.split(gaps[index + 1])[0]))
+        is_other = not is_beside_name and not NO_NAME.search(FILLER.sub("", before[-80:]))
+        made = partial(Version, revision=revision, form=form, is_named=bool(whose or is_other), line=line)
+        if is_other or (whose and whose.lastgroup is None):
+            yield made(end=End.NEITHER, repo=None, is_labelled=False)
             continue
         is_announced = bool(
             ANNOUNCEMENT.search(before[-60:])
@@ -123,12 +162,22 @@ def _versions(
         is_beside_name |= bool(own_end and series and revision.startswith(series) and not UNIT.match(gaps[index + 1]))
         if not _is_credible(form, revision, end, is_beside_name, is_announced or (owner is not None and bool(own_end))):
             continue
+        if end is None and not _says_what_ran(gaps, before):
+            continue
         series = revision.partition(".")[0] + "." if form is Form.RELEASE else ""
-        repo = repos[int(owner.lastgroup[1:])] if owner and owner.lastgroup else repos[0]
+        repo = repos[int(whose.lastgroup[1:])] if whose and whose.lastgroup else repos[0]
         if match["until"]:
-            yield Version(end=End.GOOD, repo=repo, revision=revision, form=form, is_labelled=True, line=line)
-            revision, end = match["until"], End.BAD
-        yield Version(end=end or End.BAD, repo=repo, revision=revision, form=form, is_labelled=bool(end), line=line)
+            yield made(end=End.GOOD, repo=repo, is_labelled=True)
+            yield made(end=End.BAD, repo=repo, is_labelled=True, revision=match["until"])
+        else:
+            yield made(end=end or End.BAD, repo=repo, is_labelled=bool(end))
+
+
+def _says_what_ran(gaps: list[str], before: str) -> bool:
+    """A version that is called neither good nor bad is the bad one only in a label, or after "I am using"."""
+    words = re.findall(r"[a-z]+", before)
+    is_label = before.rstrip(" `*(").endswith((":", "=")) or len(" ".join(gaps).split()) <= LONGEST_LABEL_WORDS
+    return is_label or bool(RAN.search(" ".join(words[-4:])))
 
 
 def _revision(match: re.Match[str]) -> tuple[Form, str]:
@@ -147,6 +196,8 @@ def _is_credible(form: Form, revision: str, end: End | None, is_beside_name: boo
 
 def _said_end(before: str, after: str) -> End | None:
     """Within its own clause, the words before a revision count first."""
+    if BASELINE.match(after):
+        return End.GOOD
     return end_in(CLAUSE_BREAK.split(before)[-1]) or (
         end_in(words) if not (words := CLAUSE_BREAK.split(after)[0]).rstrip().endswith((":", "=")) else None
     )
@@ -157,7 +208,12 @@ def _range_end(gaps: list[str], matches: list[re.Match[str]], index: int) -> End
     for first, end in ((index, End.GOOD), (index - 1, End.BAD)):
         if 0 <= first < len(gaps) - 2:
             middle = gaps[first + 1]
-            if ARROW.match(middle) or (RANGE_START.search(gaps[first]) and RANGE_MIDDLE.match(middle)):
+            is_versus = (
+                VERSUS.match(middle)
+                and matches[first].lastgroup == matches[first + 1].lastgroup != "sha"
+                and not matches[first]["linked"]
+            )
+            if is_versus or ARROW.match(middle) or (RANGE_START.search(gaps[first]) and RANGE_MIDDLE.match(middle)):
                 is_backwards = "downgrad" in gaps[first] or "rolling back" in gaps[first]
                 is_backwards |= _is_newer(matches[first], matches[first + 1])
                 return {End.GOOD: End.BAD, End.BAD: End.GOOD}[end] if is_backwards else end

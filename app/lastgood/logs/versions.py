@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,6 +12,8 @@ from enum import IntEnum, StrEnum
 from lastgood.logs.records import Finding
 
 SHORT_SHA = 7
+# How far above a nameless commit another may stand and still say whose it is.
+NEAR_LINES = 3
 
 
 class End(StrEnum):
@@ -32,12 +35,20 @@ class Form(IntEnum):
 @dataclass(frozen=True, kw_only=True)
 class Version:
     end: End
-    repo: str
+    # None for other software. Its versions only help to tell whose a nameless one is.
+    repo: str | None
     revision: str
     form: Form
     # False for one that is only taken to be bad, because it is what the sender ran.
     is_labelled: bool
+    # Whether the text says whose it is.
+    is_named: bool
     line: int
+
+    @property
+    def order(self) -> list[int]:
+        """Means something among releases, among nightlies and among dates."""
+        return [int(part) for part in re.findall(r"\d{1,18}", self.revision.partition("+")[0])]
 
 
 @dataclass
@@ -54,17 +65,44 @@ def assign_versions(versions: Sequence[Version], findings: list[Finding]) -> tup
     shared = Ends()
     own: dict[int, Ends] = defaultdict(Ends)
     lines = [finding.line or 0 for finding in findings]
-    for (end, repo), rivals in _best(versions).items():
+    best = _best([version for version in versions if version.repo and _is_ours(version, versions)])
+    for (end, repo), rivals in best.items():
         nearest = _nearest(rivals, lines) if rivals[0].is_labelled and len(rivals) > 1 else []
         if len(set(nearest)) > 1:
             for index, revision in enumerate(nearest):
                 own[index].of(end)[repo] = revision
         else:
             shared.of(end)[repo] = rivals[0].revision
+    for repo in shared.good.keys() & shared.bad.keys():
+        good, bad = (best[end, repo][0] for end in (End.GOOD, End.BAD))
+        if (
+            good.form is bad.form
+            and good.form in (Form.DATE, Form.RELEASE)
+            and good.order[: len(bad.order)] > bad.order[: len(good.order)]
+        ):
+            # A later version that works has the fix.
+            del shared.good[repo]
     return shared, [
         replace(finding, good=own[index].good, bad=own[index].bad) if index in own else finding
         for index, finding in enumerate(findings)
     ]
+
+
+def _is_ours(version: Version, versions: Sequence[Version]) -> bool:
+    """One without a name belongs to the software whose version it is most like, or whose commit is just above it."""
+    if version.is_named:
+        return True
+    if version.form is Form.RELEASE:
+        named = [other for other in versions if other.is_named and other.form in (Form.RELEASE, Form.BUILD)]
+        distances = [
+            ([abs(a - b) for a, b in zip(version.order[:2], other.order, strict=False)], not other.repo)
+            for other in named
+        ]
+        alike = [is_foreign for distance, is_foreign in sorted(distances) if distance[0] <= 1]
+        return not alike[0] if alike else not any(other.repo for other in named)
+    near = (other for other in versions if other.is_named and 0 < version.line - other.line <= NEAR_LINES)
+    owners = [other.repo for other in near if other.form is version.form]
+    return any(owners) or not owners
 
 
 def _best(versions: Sequence[Version]) -> dict[tuple[End, str], list[Version]]:
@@ -73,7 +111,7 @@ def _best(versions: Sequence[Version]) -> dict[tuple[End, str], list[Version]]:
     groups: dict[tuple[End, str], list[Version]] = defaultdict(list)
     for version in versions:
         if version.end is not End.NEITHER and (version.is_labelled or _core(version) not in not_bad):
-            groups[version.end, version.repo].append(version)
+            groups[version.end, version.repo or ""].append(version)
     for group in groups.values():
         best = max(map(_rank, group))
         group[:] = [version for version in group if _rank(version) == best]

@@ -68,7 +68,6 @@ class BenchmarkLog(Reader):
             # Older versions print this word for every failure.
             if self.notes.current:
                 self.notes.current.passed = False
-                self.notes.end()
         elif status in PLAIN_WORDS and status != statuses.PASS and not self._is_in_benchmark():
             # Any program may print `Timeout` and go on.
             kind = statuses.FAILURES[status]
@@ -76,4 +75,4 @@ class BenchmarkLog(Reader):
             self.notes.add(self.notes.last_words)
         else:
             self.notes.conclude(status, line.number, float(speedup.replace(",", ".")) if speedup else None)
-        line.claimed = True
+            line.claimed = True

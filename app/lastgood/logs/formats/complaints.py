@@ -1,4 +1,4 @@
-"""Failures that have no message, told in a person's words: a slowdown, a hang, a crash, a status word."""
+"""Failures that have no message, told in a person's words: a symptom, or a measure that has gone the wrong way."""
 
 from __future__ import annotations
 
@@ -7,142 +7,109 @@ import re
 from lastgood.logs import statuses
 from lastgood.logs.clues import Clue, Weight
 from lastgood.logs.lines import Line
-from lastgood.logs.notes import Certainty
+from lastgood.logs.model_names import cases_in
+from lastgood.logs.notes import Certainty, Complaint
+from lastgood.logs.prose import clauses, is_asserted
 from lastgood.logs.reader import Reader, Turn
 from lastgood.logs.records import FailureKind
 from lastgood.logs.subjects import subject_in
 
-# The subject of a sentence, which tells a complaint from a log that happens to hold the verb.
-RUN = (
-    r"\b(?:training|inference|script|program|code|model|tests?|job|process|server|benchmark|it)"
-    r"(?: (?:now|just|always|still|randomly|sometimes|then))? "
-)
-COMPLAINTS = {
-    FailureKind.OUT_OF_MEMORY: (
-        rf"(?:{RUN}|\b(?:tensorflow|pytorch|jax) )(?:runs?|ran|goes) out of (?:\w+ )?memory|\b(?:i|we) (?:get|got) oom"
-    ),
-    FailureKind.DIVERGENCE: (
-        r"\bloss(?:es)? (?:\w+ ){0,2}(?:becomes?|became|goes to|went to|turns?(?: to| into)?) (?:nan|inf)\b"
-    ),
-    FailureKind.ACCURACY: r"\baccuracy (?:has )?(?:dropped|regressed|degraded)\b",
-    FailureKind.PERFORMANCE: (
-        r"\d ?% (?:perf\w* |throughput )?(?:slower|slowdown|regress)|\d ?% (?:perf\w*|throughput) drop"
-        r"|(?:got|became|is|are|runs?) (?:[a-z]+ ){0,3}~?[\d.]+(?:x| times) slower"
-        r"|(?:got|became|is|are|runs?) (?:now )?(?:much|way|\w+ly) slower (?:after|since|with|in|on)\b"
-        r"|\bslower than (?:before|(?:(?:in|with|on) )?(?:[a-z]+ ?)?v?\d+\.\d)"
-        r"|\b(?:perf\w*|throughput|speed|latency) (?:has )?(?:dropped|regressed|degraded)\b"
-        r"|\b(?:performance|throughput|speed) (?:(?:has )?(?:decreased|declined)|is (?:\w+ )?(?:low|slow|worse))"
-        r"|\bperformance (?:regression|drop|degradation)s?\W* (?:in|on|of|with|after|since|from|between|compared|vs)\b"
-    ),
-    FailureKind.TIMEOUT: (
-        r"\b(?:hangs|hung|(?:gets?|got|is) stuck) (?:forever|indefinitely|at|after|during|in|on|when)\b"
-        rf"|{RUN}(?:hangs|freezes|deadlocks|times out)\b"
-    ),
-    FailureKind.BUILD: r"\b(?:my|our|the|nightly) (?:builds?|compilation) (?:(?:is|are) (?:failing|broken)|fails)\b",
-    FailureKind.CRASH: rf"{RUN}(?:crashes|segfaults)\b|\b(?:models|tests|cases) (?:which |that )?crashed\b",
-}
-# A title needs no sentence. It names a symptom, or a topic beside any word for trouble.
-TROUBLE = (
-    r"(?<![\w.])(?:fail\w*+(?! to load)|errors?(?! messages?|:| rate)|exception|abort\w*|broken?|breaks|worse"
-    r"|drops?|dropped|degrad\w+|(?<!linear )(?<!logistic )regress\w*+(?! (?:model|head|task|loss)))\b"
-    r"|报错|出错|失败"
-)
 SYMPTOMS = {
     FailureKind.OUT_OF_MEMORY: r"out.of.(?:\w+ )?memory|\booms?\b|[显内]存(?:不足|溢出)",
-    FailureKind.DIVERGENCE: r"\bnan\b.{0,20}\b(?:loss|grad)|\bloss\b.{0,20}\b(?:nan|diverges)\b",
-    FailureKind.ACCURACY: r"\baccuracy drop|\b(?:wrong|incorrect) (?:\w+ )?(?:result|output|value)|精度(?:下降|异常)",
-    FailureKind.PERFORMANCE: r"\bslower\b|\bslow ?down|\b(?:perf\w*|speed|throughput) (?:drop|decreas)|性能下降|变慢",
+    FailureKind.DIVERGENCE: r"\bnan\b.{0,20}\b(?:loss|grad)|\bloss(?:es)?\b.{0,30}\b(?:nan|inf|diverge[sd])\b",
+    FailureKind.ACCURACY: r"\b(?:wrong|incorrect|garbage) (?:\w+ )?(?:result|output|value)|精度(?:下降|异常)",
+    FailureKind.PERFORMANCE: r"\bslower\b|\bslow(?:s|ed)? ?down|性能下降|变慢",
     FailureKind.TIMEOUT: (
-        r"\b(?:hangs?|hanging|hung|stuck|deadlocks?|freezes|times out|timeout (?:issue|in|on|when))\b|卡[住死]"
+        r"\b(?:hangs?|hanging|hung|stuck|deadlocks?|freezes|time[sd] out|timeout (?:in|on"
+        r"|when))\b|卡[住死]"
     ),
-    FailureKind.BUILD: r"\b(?:build|compilation) error|\bfail(?:s|ed)? to build\b|编译(?:失败|报错)",
+    FailureKind.BUILD: (
+        r"\b(?:builds?|building|compilation)\W+(?:is |are )?(?:fail|brok|error)"
+        r"|fail\w* to build|编译[失报]"
+    ),
     FailureKind.CRASH: r"\b(?:crash(?:es|ed|ing)?|segfaults?|segmentation fault|core dump(?:ed)?)\b",
 }
-TOPICS = {
-    FailureKind.ACCURACY: r"\b(?:accuracy|numerical|precision)\b",
-    FailureKind.PERFORMANCE: r"\b(?:perf|performance|speed|throughput|latency)\b(?!.*(?:fail|broken|error))",
-    FailureKind.BUILD: r"\b(?:builds?|building|compilation)\b",
-    FailureKind.CRASH: r"",
+# Each with the way that it goes when things get worse.
+MEASURES = (
+    (FailureKind.ACCURACY, r"\b(?:accuracy|numerical|(?<!mixed.)precision|scores?|top-?[15]|f1|bleu|quality)\b", -1),
+    (FailureKind.ACCURACY, r"\b(?:perplexity|wer|error rate)\b", 1),
+    (FailureKind.PERFORMANCE, r"\b(?:perf|performance|speed|throughput|fps)\b|\w/s\b", -1),
+    (
+        FailureKind.PERFORMANCE,
+        r"\blatency\b|\b(?:step|iteration|epoch|inference|training|execution|run) ?time\b|\btakes\b",
+        1,
+    ),
+)
+WAYS = {
+    -1: r"\b(?:drop(?:s|ped)?|falls?|fell|down|decreas\w+|declin\w+|low(?:er)?|los(?:es|t)|halved|collaps\w+)\b",
+    1: r"\b(?:increas\w+|r[io]ses?|up|grew|grows|higher|longer|doubled|jump\w*)\b",
 }
-IN_SENTENCE = [(kind, re.compile(words)) for kind, words in COMPLAINTS.items()]
-IN_TITLE = [
-    *((kind, re.compile(words)) for kind, words in SYMPTOMS.items()),
-    *((kind, re.compile(f"^(?=.*{topic}).*?(?:{TROUBLE})")) for kind, topic in TOPICS.items()),
-]
-STATUS = re.compile(
-    rf"\b(?:got|gets?|with|to|on|shows?|reports?|returns?|status:?|result:?) [`\"'*]*({'|'.join(statuses.TELLING)})\b"
+# Releases are numbers too, so a figure has a unit, or is under 1, or has two digits.
+FIGURE = r"(?<![\w.])(\d+(?:\.\d+)?(?=%| ?(?:m?s|sec|min|it|tok|img)\w*\b)|0\.\d+|\d\d+(?:\.\d+)?)"
+FROM_TO = re.compile(rf"{FIGURE}(?![.-]\d) ?[%a-z/]*+ ?(?:to|->|→) ?~?(\d+(?:\.\d+)?)")
+WORSE = r"\b(?:worse|degrad\w+|(?<!linear )(?<!logistic )regress\w*+(?! (?:model|head|task|loss|check|test)))\b"
+FAILS = (
+    r"(?<![\w.])(?:fail\w*+(?! to load)|errors?(?! messages?|:| rate)|exception|abort\w*|broken?|breaks)\b"
+    r"|报错|出错|失败"
 )
-# Warnings, questions and fixes speak of the same things.
-NO_COMPLAINT = re.compile(
-    r"\b(?:may|might|can|could|will|would|if|fix\w*|avoid\w*|prevent\w*|mitigat\w*|expect|than (?:eager|the))\b"
-    r"|make sure|ensure"
-    r"|^\W*(?:\[.*\] ?)?(?:add|check|enable|disable|detect|handle|skip|change|remove|rename|replace|improve) "
-    r"|regression (?:check|test)"
-    r"|(?<![\w.])0(?![\w.])|warn|\?|^using \S+ (?:is|are) |no more|: (?:no|none|false)\b"
+STATUS = re.compile(rf"\b(?:{'|'.join(statuses.TELLING)})\b")
+# Programs print the same words. Outside a report, only a sentence about the run itself, or with a figure, counts.
+OF_THE_RUN = re.compile(
+    r"\b(?:training|inference|script|program|model|tests?|job|process|server|benchmark|it)(?: \w+ly| now| just)?"
+    r" (?:hangs|freezes|deadlocks|times out|crashes|segfaults|(?:is|gets|got) stuck|(?:runs|ran) out)\b"
+    r"|\d ?% (?:perf|throughput|slow|regress)"
+    r"|\b(?:is|are|got|became) (?:now )?~?[\d.]+(?:x| times) slower (?:than|since|after)"
 )
-# Only before the complaint: "hangs without an error" is one.
-DENIAL = re.compile(r"\b(?:no|not|none|never|without)\b|n't")
-QUOTED = re.compile(r'"[^"]*"')
-NOT_WORKING = re.compile(r"(?:does not|doesn't|no longer|(?:is )?not|stopped) work(?:s|ing)?\b")
 # Takes back a title that tells of an error.
 HARMLESS = re.compile(
     r"harmless|(?:does not|doesn't) (?:seem to )?(?:affect|crash)|still (?:works|completes|runs)|(?:works|runs) anyway"
     r"|不影响",
     re.IGNORECASE,
 )
-SENTENCE_END = re.compile(r"(?<=[.!?。]) |, (?:but|even though|although) ")
-LONGEST_SENTENCE = 600
 
 
 class Complaints(Reader):
     turn = Turn.LEFTOVERS
-    cues = (
-        *("slower", "slowdown", "regress", " drop ", " drops ", " drop\n", "dropped", "degrad", "is failing"),
-        *(
-            "hangs",
-            " hung ",
-            " stuck ",
-            "freezes",
-            "deadlocks",
-            "times out",
-            "crashes",
-            "crashed",
-            "segfaults",
-            "n fails",
-        ),
-        *("d fails", "s out of ", "n out of ", "t oom", "s nan", "e nan", "to nan", *statuses.TELLING),
-        *("decreased", "declined", "mance is ", "put is ", "speed is ", "are failing", " broken"),
-        *("harmless", " affect", "t crash", "still ", "s anyway", "不影响"),
-    )
+    reads_prose = True
+    cues = ("hangs", "crashes", "slower", "% perf")
 
     def read(self, line: Line) -> None:
-        if not self.notes.rules.prose or not line.is_plain or line.is_remark:
+        notes = self.notes
+        if not (notes.rules.prose and line.is_sentence) or notes.in_block or notes.has_clue_on(line.number):
             return
-        if any(clue.line == line.number for clue in self.notes.clues):
-            return
-        if self.notes.title and self.notes.title.kind is FailureKind.CRASH and HARMLESS.search(line.text):
-            self.notes.title = None
-        for sentence in SENTENCE_END.split(line.text):
-            if clue := _complaint(sentence, line, IN_SENTENCE):
-                self.notes.add(clue)
-                self.notes.end_run()
-                self.notes.hint(subject_in(sentence), Certainty.IN_PASSING)
-                break
-            if line.is_title:
-                self.notes.title = self.notes.title or _complaint(sentence, line, IN_TITLE)
+        notes.is_called_harmless |= bool(HARMLESS.search(line.text))
+        for clause in clauses(line.text):
+            if not (kind := _kind(clause.lower())) and not (
+                _fails(clause.lower()) and (line.is_title or cases_in(clause))
+            ):
+                continue
+            clue = Clue(message=clause, line=line.number, weight=Weight.ECHO, stated_kind=kind or FailureKind.CRASH)
+            notes.complain(Complaint(clue, kind is None, is_sure=bool(kind and OF_THE_RUN.search(clause.lower()))))
+            if notes.is_report or line.is_title:
+                notes.hint(subject_in(clause), Certainty.IN_PASSING)
 
 
-def _complaint(sentence: str, line: Line, complaints: list[tuple[FailureKind, re.Pattern[str]]]) -> Clue | None:
-    kind = _kind(NOT_WORKING.sub("is broken", sentence[:LONGEST_SENTENCE].lower()), complaints)
-    return Clue(message=sentence.strip(), line=line.number, weight=Weight.ECHO, stated_kind=kind) if kind else None
-
-
-def _kind(sentence: str, complaints: list[tuple[FailureKind, re.Pattern[str]]]) -> FailureKind | None:
-    if NO_COMPLAINT.search(QUOTED.sub("", sentence)):
-        return None
-    if status := STATUS.search(sentence):
-        return None if DENIAL.search(sentence) else statuses.FAILURES.get(status[1])
-    for kind, complaint in complaints:
-        if match := complaint.search(sentence):
-            return None if DENIAL.search(sentence, 0, match.end()) else kind
+def _kind(clause: str) -> FailureKind | None:
+    if (status := STATUS.search(clause)) and is_asserted(clause, status.end()):
+        return statuses.FAILURES.get(status[0])
+    for kind, symptom in SYMPTOMS.items():
+        if (match := re.search(symptom, clause)) and is_asserted(clause, match.end()):
+            return kind
+    for kind, measure, way in MEASURES:
+        if re.search(measure, clause) and _is_worse(clause, way, kind):
+            return kind
     return None
+
+
+def _is_worse(clause: str, way: int, kind: FailureKind) -> bool:
+    if figures := FROM_TO.search(clause):
+        before, after = map(float, figures.groups())
+        return (after - before) * way > 0 and is_asserted(clause, figures.end())
+    # A speed test that fails has crashed.
+    word = re.search(f"{WAYS[way]}|{WORSE}" + (f"|{FAILS}" if kind is FailureKind.ACCURACY else ""), clause)
+    return word is not None and is_asserted(clause, word.end())
+
+
+def _fails(clause: str) -> bool:
+    word = re.search(f"{FAILS}|{WORSE}", clause)
+    return word is not None and is_asserted(clause, word.end())

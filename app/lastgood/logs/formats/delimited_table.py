@@ -42,6 +42,8 @@ class DelimitedTable(Reader):
     _table: Table | None = None
     _delimiter = ","
     _header = ""
+    # What stood above the latest Markdown rule, and the rule's line. The real header may stand below it.
+    _top = "", -1
 
     def read(self, line: Line) -> bool:
         text, number = line.text.strip(" "), line.number
@@ -52,13 +54,14 @@ class DelimitedTable(Reader):
         elif self._table and self._delimiter != "|" and text.startswith("#"):
             # A comment, or the heading of what follows. Either way the next line shows whether the table goes on.
             pass
-        elif KEY_COLUMN.search(text) and self._open(text):
+        elif KEY_COLUMN.search(text) and self._open(text, number):
             line.claimed = True
         elif self._table and self._is_row(self._table, text):
             self._table.read_row(self._cells(text), number)
             line.claimed = self._is_understood(self._table)
         elif SEPARATOR_ROW.match(text):
-            self._open(line.previous.text.strip())
+            self._top = line.previous.text.strip(), number
+            self._open(self._top[0], number)
         elif BENCHMARK_ROW.match(text):
             Table(BENCHMARK_HEADER, self.notes).read_row(text.split(","), line.number)
             line.claimed = True
@@ -68,11 +71,13 @@ class DelimitedTable(Reader):
                 self.notes.left_out = f"The table at line {number} was skipped: it has no column called name."
         return self._table is not None
 
-    def _open(self, header: str) -> bool:
+    def _open(self, header: str, line: int) -> bool:
         if not (delimiter := next((delimiter for delimiter in DELIMITERS if delimiter in header), None)):
             return False
         before, self._delimiter = self._delimiter, delimiter
-        table = Table(self._cells(header), self.notes)
+        table = Table(
+            self._cells(header), self.notes, above=self._cells(self._top[0]) if self._top[1] == line - 1 else ()
+        )
         if not self._is_understood(table):
             self._delimiter = before
             return False

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import html
 import re
+from html.parser import HTMLParser
 
 from lastgood.logs.columns import MOST_COLUMNS
 from lastgood.logs.lines import Line
@@ -12,10 +12,30 @@ from lastgood.logs.notes import Notes
 from lastgood.logs.reader import Reader, Turn
 from lastgood.logs.tables import LONGEST_CELL, Table
 
-TAG = re.compile(r"<(/?[a-z][a-z\d]*+)[^<>]*+>", re.IGNORECASE)
 CAPTION = re.compile(r"<p>([^<]{1,200})</p>\s*<table", re.IGNORECASE)
 # Lines without a tag, after which a table counts as cut off.
 PATIENCE = 20
+
+
+class _Parser(HTMLParser):
+    def events(self, line: str) -> list[tuple[str, str]]:
+        """The tags and the texts that this line completes. An end tag starts with a slash."""
+        self._events: list[tuple[str, str]] = []
+        try:
+            self.feed(line + "\n")
+        except AssertionError:
+            # Its answer to a malformed `<![`.
+            self.reset()
+        return self._events
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        self._events.append((tag, ""))
+
+    def handle_endtag(self, tag: str) -> None:
+        self._events.append((f"/{tag}", ""))
+
+    def handle_data(self, data: str) -> None:
+        self._events.append(("", data))
 
 
 class HtmlTable(Reader):
@@ -24,6 +44,7 @@ class HtmlTable(Reader):
 
     def __init__(self, notes: Notes) -> None:
         super().__init__(notes)
+        self._parser = _Parser()
         self._table: Table | None = None
         self._row: list[str] = []
         self._in_cell = False
@@ -31,18 +52,20 @@ class HtmlTable(Reader):
         self._caption = ""
 
     def read(self, line: Line) -> bool:
-        text, *rest = TAG.split(line.text)
         if "<table" in line.text.lower():
             caption = CAPTION.search(line.above[-LONGEST_CELL:] + line.text)
             self._caption = caption[1] if caption else ""
         line.claimed = self._in_cell
-        self._add_text(text)
-        for tag, text in zip(rest[::2], rest[1::2], strict=True):
-            self._read_tag(tag.lower(), line)
-            self._add_text(text)
-        if self._patience:
-            self._patience = PATIENCE if rest else self._patience - 1
-        self._in_cell &= self._patience > 0
+        self._patience = max(0, self._patience - 1)
+        for tag, text in self._parser.events(line.text):
+            if tag:
+                self._patience = self._patience and PATIENCE
+                self._read_tag(tag, line)
+            else:
+                self._add_text(text)
+        if not self._patience:
+            self._in_cell = False
+            self._parser.reset()
         return self._patience > 0
 
     def _read_tag(self, tag: str, line: Line) -> None:
@@ -63,9 +86,13 @@ class HtmlTable(Reader):
 
     def _end_row(self, line: int) -> None:
         # An entity can spell a secret that masking has not seen.
-        cells = [" ".join((mask(html.unescape(cell)) if "&" in cell else cell).split()) for cell in self._row]
+        cells = [" ".join(mask(cell).split()) for cell in self._row]
         self._row, self._in_cell = [], False
-        if self._table and cells:
+        is_open = self._table and not self._table.columns.has_results
+        second = Table(cells, self.notes, self._caption, self._table.header) if self._table and is_open else None
+        if second and second.columns.has_results:
+            self._table = second
+        elif self._table and cells:
             self._table.read_row(cells, line)
         # A row of one cell is a title.
         elif len(cells) > 1:

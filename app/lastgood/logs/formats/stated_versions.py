@@ -7,7 +7,7 @@ import re
 from lastgood.logs import statuses
 from lastgood.logs.lines import Line
 from lastgood.logs.reader import Reader, Turn
-from lastgood.logs.version_words import LONGEST_SENTENCE, end_in, versions_in
+from lastgood.logs.version_words import LONGEST_SENTENCE, end_in, names_only_others, versions_in
 from lastgood.logs.versions import End, Version
 
 # Lines without a version that may stand between a heading and the versions under it.
@@ -35,6 +35,8 @@ class StatedVersions(Reader):
     _heading: End | None = None
     _patience = 0
     _is_below_versions = False
+    # Under a heading that names other software, a nameless version is that software's.
+    _is_about_other = False
 
     def read(self, line: Line) -> bool:
         if line.level or len(line.text) > LONGEST_SENTENCE or PROGRAM_OUTPUT.match(line.text):
@@ -52,8 +54,14 @@ class StatedVersions(Reader):
         if NEW_SECTION.match(text):
             self._is_below_versions = text.lstrip("# ") == "Versions"
             self._heading, self._patience = None, BLOCK_LINES
-        if versions := versions_in(text, line.number, self.notes.rules.repos, self._heading) or self._recalled(line):
-            self.notes.add_versions(versions)
+        found = versions_in(text, line.number, self.notes.rules.repos, self._heading) or self._recalled(line)
+        if (text.startswith("#") and not line.is_title) or (
+            _is_heading(text) and not any(end_in(word) for word in text.split())
+        ):
+            self._is_about_other = names_only_others(text, self.notes.rules.repos)
+        found = [version for version in found if version.is_named or not self._is_about_other]
+        self.notes.add_versions(found)
+        if versions := [version for version in found if version.repo]:
             ends = {version.end for version in versions if version.is_labelled}
             if len(ends) > 1:
                 self._heading = None
@@ -73,7 +81,7 @@ class StatedVersions(Reader):
     def _recalled(self, line: Line) -> list[Version]:
         """A revision that was called good or bad before, now alone on a line to head its details."""
         word = line.text.strip(" -*`:#")
-        return [version for version in self.notes.versions if version.revision == word][:1]
+        return [version for version in self.notes.versions if version.repo and version.revision == word][:1]
 
 
 def _is_heading(text: str) -> bool:

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 from lastgood.logs.lines import Line
+from lastgood.logs.model_names import MODEL_NAME
 from lastgood.logs.notes import Certainty
 from lastgood.logs.reader import PROSE_CHARACTERS, Reader, Turn
 from lastgood.logs.records import Subject
@@ -63,7 +64,7 @@ SIGNS = (
     *(
         Sign(
             tuple(cue for name in names for cue in ([name] if len(name) > 3 else [f" {name}", f"[{name}"])),
-            rf"(?<![a-z/.-])(?:{'|'.join(names)})s?(?![a-z])|processgroup(?:{'|'.join(names)})",
+            rf"(?<![a-z/.-])(?:{'|'.join(names)})s?(?![a-z]|/[a-z]+[-_]\w)|processgroup(?:{'|'.join(names)})",
             Certainty.IN_PASSING,
             Subject(device=device),
         )
@@ -90,9 +91,10 @@ class SubjectWords(Reader):
             # A log tells what it runs on early, and then repeats it.
             self.cues = ()
             return
-        text = line.text[:LONGEST_READ].lower()
-        if ABSENT.search(text):
+        if ABSENT.search(line.text[:LONGEST_READ].lower()):
             return
+        # A vendor's or a library's name within a model's says nothing of the run.
+        text = MODEL_NAME.sub("model", line.text[:LONGEST_READ]).lower()
         if line.is_title:
             self.notes.hint(filled(subject_in(text), place_in_label(text, self.notes.rules)), Certainty.IN_PASSING)
         if model := NAMED_MODEL.match(line.text):
