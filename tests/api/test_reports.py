@@ -82,7 +82,8 @@ def test_each_finding_gets_a_bisection_unless_the_sender_names_one(plain_project
 def test_healthy_log_starts_nothing_and_says_why(plain_project):
     answer = plain_project.client().post(REPORTS, json={"log": "epoch 1 loss 0.31\ndone\n"})
     assert (started(answer), answer.json()["parsed"]["failed"]) == ([], False)
-    assert answer.json()["notes"] == [answer.json()["parsed"]["why"]]
+    (note,) = answer.json()["notes"]
+    assert (note.startswith(answer.json()["parsed"]["why"]), "--failed" in note) == (True, True)
 
 
 def test_file_in_any_encoding_is_read_and_kept_with_secrets_masked(project):
@@ -103,7 +104,7 @@ def test_file_in_any_encoding_is_read_and_kept_with_secrets_masked(project):
         ({"good": {"core": "main"}, "bad": {"core": "main~3"}}, "swapped"),
         ({"good": {"core": "--upload-pack=x"}}, "has no revision"),
         ({"test": "nope"}, "has no test 'nope'"),
-        ({"goal": "blame"}, "goal: Input should be 'break' or 'fix'"),
+        ({"goal": "blame"}, "goal: use 'break' or 'fix'."),
         ({"model": "a\0b"}, "model: it holds a control character"),
         ({"source_url": "javascript:alert(1)"}, "source_url"),
         ({"modle": "x"}, "modle"),

@@ -117,7 +117,7 @@ def test_report_that_crossed_another_joins_it_in_its_first_step(plain_project, t
     project, service = plain_project.history(size=8), plain_project.service
     (tmp_path / "log").write_text(failure_log())
     with (tmp_path / "log").open("rb") as log:
-        _, requested, _ = read_report(service, ReportFields(**between(project, 0, 8)), log, "")
+        requested = read_report(service, ReportFields(**between(project, 0, 8)), log, "")[1].requests
     ranges = find_ranges(service, requested, None)
     crossing = project.submit(**between(project, 4, 8))
     with service.database.write() as session:

@@ -48,7 +48,7 @@ def test_bisect_leaves_other_bisections_alone_and_tells_its_verdict_by_exit_code
     [
         (["bisect", "failure.log", "--good", "abcdef1"], 2, "must be REPO=REV"),
         (["bisect", "failure.log", "--good", "core=abcdef1"], 2, "core has no commit abcdef1"),
-        (["bisect", "build.sh", "--rate", "7"], 2, "--rate: Input should be less than or equal to 1"),
+        (["bisect", "build.sh", "--rate", "7"], 2, "--rate: write how often it fails"),
         (["parse", "absent.log"], 2, "Cannot read absent.log"),
         (["plan", "--config", "test.sh"], 2, "not valid TOML"),
         (["submit", "failure.log", "--config", "absent.toml"], 2, "Set LASTGOOD_URL"),

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from lastgood.config.metric import last_value
 from lastgood.config.schema import TestRule
 from lastgood.logs import FailureKind, Finding, Rules, Subject, finding_of, read, same_failure
+from lastgood.logs.symptoms import TIMED_OUT, Sample, is_left_to_runs, symptom_in, with_ending
 from lastgood.search.records import Outcome
 from lastgood_workers.workspace import Output
 
@@ -47,6 +48,9 @@ def judge_test(
     elif status and not findings and status not in _NEVER_RAN:
         findings.append(finding_of(FailureKind.CRASH, last_line(output), case))
 
+    if reported and is_left_to_runs(reported) and status not in _NEVER_RAN:
+        return _judge_by_symptom(output, rule, reported, findings, reading.machine_trouble)
+
     measures = rule.metric if reported and reported.kind is FailureKind.PERFORMANCE else None
     # A sender may call the model or test by another name than the log does, and a run may print either.
     renamed = reported and replace(reported, model=case.model, test_id=case.test_id)
@@ -72,6 +76,29 @@ def judge_test(
     if measures and value is None:
         return Judgement(Outcome.OTHER, "No line matches the metric's pattern.")
     return Judgement(Outcome.PASS, value=value if measures else None)
+
+
+def _judge_by_symptom(
+    output: Output, rule: TestRule, reported: Finding, findings: Sequence[Finding], trouble: str | None
+) -> Judgement | Trouble:
+    """Until the two ends have shown the symptom, the exit status stands in for it."""
+    run = Sample(output.text, TIMED_OUT if output.ending.timed_out else str(output.ending.status))
+    symptom = symptom_in(reported)
+    fails = symptom.fails(run) if symptom else not output.succeeded
+    # The sender may have insisted on a failure that looks like trouble with the machine.
+    if trouble and not (fails and (symptom or reported.machine_trouble)):
+        return Trouble(trouble)
+    if not symptom:
+        cause = last_line(output) if fails else None
+        return Judgement(Outcome.FAIL if fails else Outcome.PASS, cause, with_ending(reported, run.ending))
+    if fails:
+        return Judgement(Outcome.FAIL, reported.cause, reported)
+    if fails is None:
+        finding = findings[0] if findings else None
+        return Judgement(Outcome.OTHER, _cause(output, finding), finding)
+    if rule.pass_pattern is not None and not re.search(rule.pass_pattern, output.text, re.MULTILINE):
+        return Judgement(Outcome.OTHER, "No line matches pass_pattern.")
+    return Judgement(Outcome.PASS)
 
 
 def judge_build(findings: Sequence[Finding], reported: Finding | None) -> Judgement:

@@ -13,12 +13,13 @@ from pydantic import BaseModel, Field
 from lastgood.api.dependencies import READ, SUBMIT, BaseUrl, GitTimeout, TheService
 from lastgood.api.long_logs import LongLogRoute, log_of
 from lastgood.api.problems import responses
+from lastgood.bisections.adopt import adopt
 from lastgood.errors import NotFoundError
 from lastgood.intake.accept import Accepted, accept_report
 from lastgood.intake.plan import Plans, plan_report
 from lastgood.intake.requests import FileFields, ReportRequest
 from lastgood.store.tables import Report, State
-from lastgood.views.bisection import LARGEST_ID, url_of
+from lastgood.views.bisection import LARGEST_ID, BisectionView, find_bisection, url_of, view_of
 from lastgood.views.logs import stored_file
 
 router = APIRouter(tags=["reports"])
@@ -29,6 +30,7 @@ class Started(BaseModel):
     id: int
     url: str
     state: State
+    joined: bool = Field(False, description="It was there already, for an earlier report.")
     assumed: list[str] = Field(description="How half-given input was completed.")
 
 
@@ -48,7 +50,13 @@ FILE_BODY = {
 def _answer(accepted: Accepted, base_url: str, response: Response) -> ReportAnswer:
     response.status_code = 201 if accepted.is_new else 200
     started = [
-        Started(id=row.id, url=url_of(base_url, row.id), state=row.state, assumed=row.assumed)
+        Started(
+            id=row.id,
+            url=url_of(base_url, row.id),
+            state=row.state,
+            joined=row.id in accepted.joined,
+            assumed=row.assumed,
+        )
         for row in accepted.bisections
     ]
     return ReportAnswer(id=accepted.report, parsed=accepted.parsed, bisections=started, notes=accepted.notes)
@@ -102,6 +110,14 @@ def report_log(number: int, service: TheService) -> PlainTextResponse:
     if not report:
         raise NotFoundError(f"There is no report {number}. Use the id that its submission answered with.")
     return PlainTextResponse(stored_file(service, report.log), headers={"X-Content-Type-Options": "nosniff"})
+
+
+@router.post("/bisections/{number}/adopt", dependencies=SUBMIT, responses=responses(404, 409), tags=["bisections"])
+def adopt_seen_failure(number: int, service: TheService, base_url: BaseUrl) -> BisectionView:
+    """Where the bad pair fails steadily but not as reported, search for the failure that was seen."""
+    adopt(service, number)
+    with service.database.read() as session:
+        return view_of(session, find_bisection(session, number), base_url)
 
 
 router.include_router(_json_router)

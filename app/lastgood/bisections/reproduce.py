@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
-from lastgood.bisections.settled import Settled, setting
-from lastgood.history.mirrors import Commits
+from lastgood.bisections.defining import define_failure
+from lastgood.bisections.mismatch import check_mismatch
+from lastgood.bisections.settled import Attempt, Settled, setting
 from lastgood.logs import FailureKind
+from lastgood.logs.symptoms import is_left_to_runs, symptom_in
 from lastgood.search.records import Outcome
 from lastgood.service import Service
-from lastgood.snapshots.candidates import rule_of
+from lastgood.snapshots.candidates import finding_in, rule_of
 from lastgood.snapshots.snapshot import Snapshot
 from lastgood.store.tables import Purpose
 
-
-@dataclass(frozen=True)
-class Attempt:
-    """Run this pair, with these values for what its case leaves open."""
-
-    pair: Commits
-    trying: dict[str, str] = field(default_factory=dict)
+__all__ = ["Attempt", "reproduce"]
 
 
 def reproduce(service: Service, snapshot: Snapshot) -> Attempt | Settled | None:
@@ -35,13 +30,18 @@ def reproduce(service: Service, snapshot: Snapshot) -> Attempt | Settled | None:
     done = [run for run in snapshot.runs if run.outcome and not run.retracted]
     failed = next((run for run in done if run.outcome is Outcome.FAIL and run.pair == row.bad), None)
     if not open_fields:
-        if not _is_vague(row.finding):
-            return None
+        reported = finding_in(row)
+        if reported and is_left_to_runs(reported) and not symptom_in(reported):
+            return define_failure(service, snapshot, reported)
+        if reported and (is_left_to_runs(reported) or not _is_vague(row.finding)):
+            return check_mismatch(snapshot, reported)
         if failed and not _is_vague(failed.finding):
             return setting(
                 f"The failure searched for is the one of run {failed.id}, on the bad pair.", finding=failed.finding
             )
-        return None if done else Attempt(row.bad or {})
+        if not done:
+            return Attempt(row.bad or {})
+        return check_mismatch(snapshot, reported) if reported else None
 
     options: list[dict[str, str]] = [
         dict(zip(open_fields, values, strict=True)) for values in product(*open_fields.values())

@@ -1,15 +1,24 @@
-"""A step of a bisection that changes what it searches for, or where, and runs nothing."""
+"""Steps of a bisection that settle what it searches for, or where, and are no part of the search proper."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlalchemy.orm import Session, object_session
 
+from lastgood.history.mirrors import Commits
 from lastgood.store.tables import Bisection
 
 Change = Callable[[Session, Bisection], None]
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """Run this pair, with these values for what its case leaves open."""
+
+    pair: Commits
+    trying: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

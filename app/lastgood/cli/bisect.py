@@ -5,13 +5,16 @@ from __future__ import annotations
 import gc
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
 from lastgood.cli import options
 from lastgood.cli.terminal import Exit, say, say_json, say_table, tell
 from lastgood.errors import InputError
+
+if TYPE_CHECKING:
+    from lastgood.service import Service
 
 _LOOK_SECONDS = 0.2
 
@@ -22,6 +25,7 @@ def bisect(
     bad: options.Bad = None,
     goal: options.Goal = "break",
     rate: options.Rate = None,
+    failed: options.Failed = False,
     model: options.Model = None,
     device: options.Device = None,
     dtype: options.Dtype = None,
@@ -40,16 +44,12 @@ def bisect(
     budget ran out.
     """
     from lastgood.cli.processes import log_to_terminal, stop_on_sigterm
-    from lastgood.cli.status import finding_options
-    from lastgood.cli.watch import Verdicts, look_in, watch
     from lastgood.intake.accept import accept_report
-    from lastgood.notify import drain
-    from lastgood.scheduling.roles import Roles, SlotRole, working
     from lastgood.service import open_service
 
     case = {"model": model, "device": device, "dtype": dtype, "mode": mode, "suite": suite, "test": test}
-    case |= {"hardware": hardware, "variant": variant}
-    fields = options.file_fields(good=good, bad=bad, goal=goal, rate=rate, test_id=test_id, **case).report_fields()
+    case |= {"hardware": hardware, "variant": variant, "test_id": test_id}
+    fields = options.file_fields(good=good, bad=bad, goal=goal, rate=rate, failed=failed, **case).report_fields()
     service = open_service(config)
     log_to_terminal()
     stop_on_sigterm()
@@ -63,20 +63,50 @@ def bisect(
     for note in accepted.notes:
         tell(note)
 
-    numbers = [row.id for row in accepted.bisections]
     for row in accepted.bisections:
         if not row.state.is_active:
             tell(
                 f"Bisection {row.id} has answered this already. "
                 f"If you have changed the test since, run `lastgood reopen {row.id} --afresh`, and then this again."
             )
+    _search_here(service, [row.id for row in accepted.bisections], config, as_json, "the same command")
+
+
+def adopt(
+    number: options.Number, url: options.Url = None, config: options.ConfigPath = None, as_json: options.Json = False
+) -> None:
+    """Where the bad pair fails but not as reported, search for the failure that was seen.
+
+    Without a service, the search is made here and now, and it exits as `bisect` does.
+    """
+    from lastgood.cli.client import Client, connect, own_service
+    from lastgood.cli.processes import log_to_terminal, stop_on_sigterm
+
+    service = None if url else own_service(config)
+    answer = (Client.local(service) if service else connect(url, config)).call("POST", f"/bisections/{number}/adopt")
+    if service and service.settings.embedded:
+        log_to_terminal()
+        stop_on_sigterm()
+        _search_here(service, [answer["id"]], config, as_json, "`lastgood bisect` on the same log")
+    elif as_json:
+        say_json(answer)
+    else:
+        say(f"Bisection {answer['id']} goes on. {answer['assumed'][-1]}")
+
+
+def _search_here(service: Service, numbers: list[int], config: Path | None, as_json: bool, resuming: str) -> NoReturn:
+    from lastgood.cli.status import finding_options
+    from lastgood.cli.watch import Verdicts, look_in, watch
+    from lastgood.notify import drain
+    from lastgood.scheduling.roles import Roles, SlotRole, working
+
     slots = [SlotRole.everything()] * service.config.search.parallel
     verdicts = Verdicts(as_json, finding_options(None, config))
     try:
         with working(service, Roles(control=True, slots=slots, only=frozenset(numbers))):
             views = watch(look_in(service, service.config.project.url or ""), numbers, _LOOK_SECONDS, verdicts.proven)
     except KeyboardInterrupt:
-        tell("Stopped. Run the same command to go on from here.")
+        tell(f"Stopped. Run {resuming} to go on from here.")
         raise typer.Exit(Exit.INTERRUPTED) from None
     if unsent := drain(service):
         tell(f"Messages still in the outbox: {unsent}. They go out when lastgood next runs.")
@@ -89,6 +119,7 @@ def plan(
     bad: options.Bad = None,
     goal: options.Goal = "break",
     rate: options.Rate = None,
+    failed: options.Failed = False,
     model: options.Model = None,
     device: options.Device = None,
     dtype: options.Dtype = None,
@@ -109,8 +140,8 @@ def plan(
     from lastgood.views.words import count_words, duration_words, pair_words
 
     case = {"model": model, "device": device, "dtype": dtype, "mode": mode, "suite": suite, "test": test}
-    case |= {"hardware": hardware, "variant": variant}
-    fields = options.file_fields(good=good, bad=bad, goal=goal, rate=rate, test_id=test_id, **case).report_fields()
+    case |= {"hardware": hardware, "variant": variant, "test_id": test_id}
+    fields = options.file_fields(good=good, bad=bad, goal=goal, rate=rate, failed=failed, **case).report_fields()
     with options.open_log(log) if log else nullcontext() as file:
         planned = plan_report(open_service(config), fields, file, str(log or ""))
     if as_json:

@@ -23,7 +23,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Bisect here": (parse.parse, bisect.plan, bisect.bisect),
     "Run a service": (serve.serve, serve.worker),
     "Use a service": (submit.submit, status.status, lkg.lkg),
-    "Correct a bisection": (status.cancel, status.reopen, status.retract, status.skip, status.suspect),
+    "Correct a bisection": (status.cancel, status.reopen, status.retract, status.skip, status.suspect, bisect.adopt),
 }
 for panel, commands in _PANELS.items():
     for command in commands:

@@ -30,7 +30,10 @@ Number = Annotated[int, Argument(help="The bisection's id.")]
 Good = Annotated[list[str] | None, Option(metavar="REPO=REV", help="Where it passed; once for each repository.")]
 Bad = Annotated[list[str] | None, Option(metavar="REPO=REV", help="Where it fails; else the log's, or the heads.")]
 Goal = Annotated[str, Option(metavar="break|fix", help="Find the commit that broke it, or the one that fixed it.")]
-Rate = Annotated[float | None, Option(help="How often it fails, if not always: 0.1 is one run in ten.")]
+Rate = Annotated[str | None, Option(metavar="SHARE", help="How often it fails, if not always: 0.1, 10% or 1/10.")]
+Failed = Annotated[
+    bool, Option("--failed", help="It is a failure, whatever is read from the log. The bad pair's run defines it.")
+]
 Priority = Annotated[int, Option(help="Higher goes first, from -100 to 100.")]
 Model = Annotated[str | None, Option(rich_help_panel=_CASE)]
 Device = Annotated[str | None, Option(rich_help_panel=_CASE, help="xpu, cuda, cpu and so on.")]
@@ -52,7 +55,7 @@ def file_fields(**given: Any) -> FileFields:
     try:
         return FileFields(**{name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
-        raise InputError(f"--{describe_faults(error.errors())}") from None
+        raise InputError(describe_faults(error.errors(), lambda name: f"--{name.replace('_', '-')}")) from None
 
 
 @contextmanager

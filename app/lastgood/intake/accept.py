@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from shutil import copyfileobj
@@ -14,8 +14,7 @@ from typing import IO, Any, BinaryIO
 from sqlalchemy import select
 
 from lastgood.errors import InputError, TooLargeError
-from lastgood.intake.bisection_request import BisectionRequest, requests_in
-from lastgood.intake.completion import complete_from_ledger
+from lastgood.intake.findings import Asked, asked_in
 from lastgood.intake.ranges import find_ranges
 from lastgood.intake.requests import ReportFields
 from lastgood.intake.start import start_or_join
@@ -26,6 +25,7 @@ from lastgood.service import Service
 from lastgood.store.database import now
 from lastgood.store.tables import Bisection, Report
 from lastgood.store.tables.base import digest
+from lastgood.verdicts.superseding import replace_earlier
 
 # How long a sender waits for git. What takes longer is settled afterwards.
 GIT_TIMEOUT_SECONDS = 2.0
@@ -39,6 +39,8 @@ class Accepted:
     is_new: bool
     parsed: dict[str, Any]
     bisections: list[Bisection]
+    # The ids of those that were there already.
+    joined: set[int]
     # Why the report, or one of its findings, started nothing.
     notes: list[str]
 
@@ -62,11 +64,10 @@ def masked_copy(log: str | BinaryIO) -> Iterator[tuple[BinaryIO, str]]:
 
 def read_report(
     service: Service, fields: ReportFields, log: BinaryIO, name: str, unseen: bool = False
-) -> tuple[Reading, list[BisectionRequest], list[InputError]]:
-    """What a masked log says, the bisections that it asks for, and why its other findings start none."""
+) -> tuple[Reading, Asked]:
+    """What a masked log says, and the bisections that it asks for."""
     reading = read(log, service.config.log_rules, name)
-    requested, refusals = requests_in(service, fields, reading, functools.cache(lambda: tail_of(log)), unseen)
-    return reading, [complete_from_ledger(service, one) for one in requested], refusals
+    return reading, asked_in(service, fields, reading, functools.cache(lambda: tail_of(log)), unseen)
 
 
 def tail_of(file: IO[bytes]) -> str:
@@ -80,15 +81,17 @@ def accept_report(
     log: str | BinaryIO,
     name: str = "",
     git_timeout: float | None = GIT_TIMEOUT_SECONDS,
+    corrects: int | None = None,
 ) -> Accepted:
-    """Store the report, and start or join a bisection for each finding. Raises InputError if none can be."""
+    """Store the report, and start or join a bisection for each finding. Raises InputError if none can be.
+
+    `corrects` is the bisection of an earlier try at this report.
+    """
     with masked_copy(log) as (copy, checksum):
-        reading, requested, refusals = read_report(service, fields, copy, name)
-        ranges = find_ranges(service, requested, git_timeout)
-        refusals += [found for found in ranges if isinstance(found, InputError)]
-        usable = [
-            (one, found) for one, found in zip(requested, ranges, strict=True) if not isinstance(found, InputError)
-        ]
+        reading, asked = read_report(service, fields, copy, name)
+        ranged = list(zip(asked.requests, find_ranges(service, asked.requests, git_timeout), strict=True))
+        refusals = [*asked.refusals, *(found for _, found in ranged if isinstance(found, InputError))]
+        usable = [(one, found) for one, found in ranged if not isinstance(found, InputError)]
         if refusals and not usable:
             raise refusals[0]
         key = f"reports/{checksum}.log"
@@ -96,24 +99,43 @@ def accept_report(
             copy.seek(0)
             copyfileobj(copy, kept)
 
-    report_digest = digest(checksum, name, fields.model_dump(exclude={"log", "priority"}))
     parsed = as_json(reading)
+    report_digest = digest(checksum, name, fields.identifying)
     with service.database.write() as session:
         report = session.scalar(select(Report).where(Report.digest == report_digest))
-        is_new = report is None
+        was_known = report is not None
         if report is None:
-            report = Report(
-                digest=report_digest, log=key, parsed=parsed, source_url=fields.source_url, created_at=now(session)
-            )
+            report = Report(digest=report_digest, parsed=parsed, source_url=fields.source_url, created_at=now(session))
             session.add(report)
-            session.flush()
-        bisections = {}
-        for row, started in start_or_join(session, service.config, usable, report.id):
-            bisections[row.id], is_new = row, is_new or started
+        report.log = key
+        report.fields = fields.model_dump(mode="json", exclude={"log"}, exclude_defaults=True) | {"name": name}
+        session.flush()
+        answers = start_or_join(session, service.config, usable, report.id)
+        bisections = {row.id: row for row, _ in answers}
+        for row in bisections.values():
             announce(service.config, session, row)
+        if corrects and answers:
+            replace_earlier(service.config, session, session.get(Bisection, corrects), answers[0][0])
     service.broker.wake(Task.ADVANCE, Task.NOTIFY)
-    notes = list(dict.fromkeys(map(str, refusals)))
-    notes += filter(None, [reading.left_out])
-    if not usable:
-        notes.append(reading.why or "The log shows no failure.")
-    return Accepted(report=report.id, is_new=is_new, parsed=parsed, bisections=list(bisections.values()), notes=notes)
+    joined = bisections.keys() - {row.id for row, started in answers if started}
+    unchecked = [row.id for row in bisections.values() if row.span is None]
+    notes = [*dict.fromkeys(map(str, refusals)), reading.left_out, *asked.notes]
+    if joined:
+        what = "This report is known already" if was_known else "This failure has been reported before"
+        notes.append(f"{what}: see {_named(joined)}.")
+    if unchecked:
+        notes.append(
+            f"The versions are not checked yet, as git needs longer. If one is wrong, {_named(unchecked)} will say so."
+        )
+    return Accepted(
+        report=report.id,
+        is_new=not was_known or len(joined) < len(bisections),
+        parsed=parsed,
+        bisections=list(bisections.values()),
+        joined=joined,
+        notes=list(filter(None, notes)),
+    )
+
+
+def _named(numbers: Collection[int]) -> str:
+    return f"bisection {min(numbers)}" + (f" and {len(numbers) - 1:,} more" if len(numbers) > 1 else "")

@@ -55,7 +55,8 @@ class Plans(BaseModel):
 def plan_report(service: Service, fields: ReportFields, log: str | BinaryIO | None, name: str = "") -> Plans:
     """With no log, the plan is for a failure of which nothing is known."""
     with masked_copy(log or "") as (copy, _):
-        reading, requested, refusals = read_report(service, fields, copy, name, unseen=log is None)
+        reading, asked = read_report(service, fields, copy, name, unseen=log is None)
+    requested, refusals = asked.requests, list(asked.refusals)
     plans, since = [], time.monotonic()
     for one in requested[:_MOST_PLANS]:
         try:
@@ -64,9 +65,7 @@ def plan_report(service: Service, fields: ReportFields, log: str | BinaryIO | No
             refusals.append(refusal)
     if refusals and not plans:
         raise refusals[0]
-    notes = list(dict.fromkeys(map(str, refusals)))
-    if not requested:
-        notes.append(reading.why or "The log shows no failure.")
+    notes = [*dict.fromkeys(map(str, refusals)), *asked.notes]
     if len(requested) > _MOST_PLANS:
         notes.append(f"Only the first {_MOST_PLANS} of {len(requested):,} bisections are planned here.")
     return Plans(parsed=as_json(reading), plans=plans, notes=notes)
@@ -92,8 +91,8 @@ def _plan(service: Service, requested: BisectionRequest, since: float) -> Plan:
     return Plan(
         title=requested.case.title,
         test=row.test,
-        good=row.good or {},
-        bad=row.bad or {},
+        good=row.given_good or {},
+        bad=row.given_bad or {},
         assumed=[*row.assumed, *_guesses(service.config, row.test, snapshot.terms.costs)],
         commits={name: sum(change.repo == name for change in candidates.timeline.line) for name in candidates.names},
         candidates=candidates.count,

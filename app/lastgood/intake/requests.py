@@ -13,6 +13,9 @@ from lastgood.errors import InputError
 from lastgood.search.records import Goal
 
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
+_RATE = re.compile(r"(?P<part>(?:\d+\.?\d*|\.\d+)(?:e-?\d{1,3})?)\s*(?:(?P<percent>%)|(?:/|in|of)\s*(?P<of>\d+))?")
+# Releases stored their reports' digests without these.
+_LATER_FIELDS = ("hardware", "variant", "failed")
 _SPELLINGS = {"train": "training", "eval": "inference", "fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
 
 
@@ -32,6 +35,29 @@ def _usual_spelling(word: str | None) -> str | None:
     return word and _SPELLINGS.get(word.lower(), word.lower())
 
 
+def _kind_of_device(device: str | None) -> str | None:
+    """Which card of its kind a run gets is the worker's affair."""
+    return device and re.sub(r"(?<=\w)\s*:\s*\d+$", "", device)
+
+
+def _share(value: object) -> object:
+    if not isinstance(value, str | int | float) or isinstance(value, bool):
+        return value
+    if not (text := str(value).strip().lower().replace(",", ".")):
+        return None
+    written = _RATE.fullmatch(text)
+    whole = written and (100 if written["percent"] else float(written["of"] or 1))
+    if not (written and whole and 0 < (rate := float(written["part"]) / whole) <= 1):
+        raise ValueError("write how often it fails as 0.3, 30% or 3/10: more than never, and at most always")
+    return rate
+
+
+def _web_address(url: str | None) -> str | None:
+    if url and not re.fullmatch(r"https?://\S+", url):
+        raise ValueError("write a whole web address, which starts with https:// and has no spaces")
+    return url
+
+
 def _in_order(variant: str | None) -> str | None:
     return "+".join(sorted(set(re.findall(r"[^\s+,]+", variant or "")))) or None
 
@@ -41,9 +67,9 @@ Text = Annotated[Line | None, BeforeValidator(_blank_is_unsaid)]
 Word = Annotated[Text, AfterValidator(_usual_spelling)]
 Tag = Annotated[Text, Lowercase]
 Variant = Annotated[Tag, AfterValidator(_in_order)]
-SourceUrl = Annotated[
-    Annotated[str, Field(max_length=1000, pattern=r"^https?://\S+$")] | None, BeforeValidator(_blank_is_unsaid)
-]
+Device = Annotated[Word, AfterValidator(_kind_of_device)]
+Rate = Annotated[Annotated[float, Field(gt=0, le=1)] | None, BeforeValidator(_share)]
+SourceUrl = Annotated[Text, AfterValidator(_web_address)]
 Versions = Annotated[dict[Line, Line], BeforeValidator(lambda value: {} if value is None else value)]
 
 
@@ -51,7 +77,7 @@ class CaseFields(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     model: Text = None
-    device: Word = None
+    device: Device = None
     dtype: Word = None
     mode: Word = None
     suite: Text = None
@@ -63,7 +89,8 @@ class CaseFields(BaseModel):
 
 class _SearchFields(CaseFields):
     goal: Annotated[Goal, Lowercase] = Field(Goal.BREAK, description="Find the commit that broke it, or fixed it.")
-    rate: Annotated[float, Field(gt=0, le=1)] | None = Field(None, description="How often it fails, if not always.")
+    rate: Rate = Field(None, description='How often it fails, if not always: 0.3, or "30%".')
+    failed: bool = Field(False, description="It is a failure, whatever is read from the log. The bad pair defines it.")
     priority: int = Field(0, ge=-100, le=100, description="Higher goes first.")
     source_url: SourceUrl = None
 
@@ -73,6 +100,12 @@ class ReportFields(_SearchFields):
 
     good: Versions = Field({}, description="By repository. Defaults to the log's, then the ledger's.")
     bad: Versions = Field({}, description="By repository. Defaults to the log's, then the current heads.")
+
+    @property
+    def identifying(self) -> dict[str, object]:
+        """What makes two reports of one log differ."""
+        said = self.model_dump(exclude={"log", "priority"})
+        return {name: value for name, value in said.items() if value or name not in _LATER_FIELDS}
 
 
 class ReportRequest(ReportFields):

@@ -16,6 +16,17 @@ def supersede(config: Config, session: Session, row: Bisection, later: Bisection
         announce(config, session, row)
 
 
+def replace_earlier(config: Config, session: Session, earlier: Bisection | None, row: Bisection) -> None:
+    """A sender says that `row` corrects `earlier`, which may be of another case."""
+    if earlier is None or earlier is row:
+        return
+    if earlier.state is State.ERROR:
+        supersede(config, session, earlier, row)
+    else:
+        row.replaces = sorted({*(row.replaces or ()), earlier.id})
+        update_superseded(config, session, row)
+
+
 def update_superseded(config: Config, session: Session, row: Bisection) -> None:
     """Call it when a verdict is given or taken back. Of two that run at once, either may end first."""
     blaming = Bisection.identity == row.identity, Bisection.culprit.is_not(None), Bisection.replaces.is_not(None)

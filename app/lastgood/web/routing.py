@@ -18,7 +18,7 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from starlette.exceptions import HTTPException
 
-from lastgood.errors import InputError
+from lastgood.errors import InputError, fault_words
 from lastgood.web.rendering import render
 from lastgood.web.visits import SignInNeededError, Visit, visit_of
 
@@ -51,7 +51,7 @@ class _PageRoute(APIRoute):
             except RequestValidationError as error:
                 fault = error.errors()[0]
                 return _problem(
-                    visit, InputError.status, f'The address has a wrong "{fault["loc"][-1]}": {fault["msg"]}.'
+                    visit, InputError.status, f'The address has a wrong "{fault["loc"][-1]}": {fault_words(fault)}.'
                 )
 
         async def page(request: Request) -> Response:
