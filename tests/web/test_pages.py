@@ -175,7 +175,7 @@ def test_reading_a_report_starts_nothing_and_a_fault_keeps_the_log(plain_project
     assert "of machine time for 20 commits" in text_of(visitor.post("/submit", log=failure_log(), do="read", **good))
     refused = visitor.post("/submit", log=failure_log(), do="start", rate="7", **good)
     assert refused.status_code == 422
-    assert "rate: Input should be less than or equal to 1" in text_of(refused)
+    assert "Failure rate: write how often it fails" in text_of(refused)
     assert failure_log() in refused.text
     assert "There is no log yet" in text_of(visitor.post("/submit", log=" ", do="start"))
     assert "No bisection yet" in visitor.read("/bisections")

@@ -19,6 +19,7 @@ from lastgood.store.tokens import Scope
 from lastgood.web.sign_ins import find_sign_in, sealed
 
 _SMALL_FORM_BYTES = 64 * 2**10
+_MOST_FILES = 1000
 _REPORT_FORM_BYTES = MAX_LOG_BYTES + _SMALL_FORM_BYTES
 
 
@@ -97,7 +98,7 @@ def _posting(needed: Scope | None, most_bytes: int) -> Callable[[Request], Async
         length = request.headers.get("content-length", "")
         if not length.isdecimal() or int(length) > most_bytes:
             raise TooLargeError(f"This form takes up to {most_bytes // 2**10:,} KiB, of a stated length. Send less.")
-        async with request.form(max_files=1, max_part_size=most_bytes) as form:
+        async with request.form(max_files=_MOST_FILES, max_part_size=most_bytes) as form:
             visit = replace(visit, form=form)
             if needed and not hmac.compare_digest(visit.entered("csrf").encode(), visit.csrf_token.encode()):
                 raise ForbiddenError("This form is from an earlier sign-in. Reload the page, and try again.")

@@ -1,80 +1,82 @@
-"""From a pasted log to a bisection."""
+"""From a pasted log to a bisection, and to another where the report was wrong."""
 
 from __future__ import annotations
 
-from typing import BinaryIO
+from dataclasses import dataclass, field
+from typing import Any
 
 from fastapi import Response
-from pydantic import ValidationError
-from starlette.datastructures import UploadFile
 
-from lastgood.errors import InputError, describe_faults
-from lastgood.intake.accept import Accepted, accept_report
-from lastgood.intake.plan import Plans, plan_report
-from lastgood.intake.requests import CaseFields, ReportFields
-from lastgood.views.bisection import summary_of
+from lastgood.bisections.adopt import adopt
+from lastgood.errors import InputError
+from lastgood.intake.accept import accept_report
+from lastgood.intake.plan import Plan, plan_report
+from lastgood.views.bisection import BisectionSummary, summary_of
 from lastgood.web.rendering import render
+from lastgood.web.report_form import Sent, as_first_sent, number_in, reports_of
 from lastgood.web.routing import go_to, page_router
-from lastgood.web.visits import ReportForm, Submitter, Visit
+from lastgood.web.visits import ReportForm, Submitter, SubmittersForm, Visit
 
 router = page_router()
 
-_PLAIN_FIELDS = (*CaseFields.model_fields, "goal", "rate", "source_url")
+
+@dataclass
+class _Answer:
+    """What came of the form's reports."""
+
+    findings: list[dict[str, Any]] = field(default_factory=list)
+    plans: list[Plan] = field(default_factory=list)
+    started: dict[int, BisectionSummary] = field(default_factory=dict)
+    is_new: bool = False
+    notes: list[str] = field(default_factory=list)
+    # A log was read, and gave nothing to bisect.
+    is_unread: bool = False
 
 
 @router.get("/submit")
-def submit_page(visit: Submitter) -> Response:
-    return _page(visit)
+def submit_page(visit: Submitter, correct: int | None = None) -> Response:
+    return render(visit if correct is None else as_first_sent(visit, correct), "submit.html", answer=_Answer())
 
 
 @router.post("/submit")
 def submit(visit: ReportForm) -> Response:
+    answer, refusals = _Answer(), []
     try:
-        fields, (log, name) = _fields(visit), _log(visit)
-        if visit.entered("do") != "start":
-            return _page(visit, planned=plan_report(visit.service, fields, log, name))
-        accepted = accept_report(visit.service, fields, log, name)
-    except InputError as error:
-        return _page(visit, problem=error)
-    if len(accepted.bisections) == 1 and not accepted.notes:
-        return go_to(f"/bisections/{accepted.bisections[0].id}")
-    return _page(visit, accepted=accepted)
+        with reports_of(visit) as reports:
+            for sent in reports:
+                try:
+                    notes = _take(visit, sent, answer)
+                except InputError as refusal:
+                    refusals.append(refusal)
+                    notes = [str(refusal)]
+                answer.notes += (f"{sent.name or 'The text'}: {note}" if len(reports) > 1 else note for note in notes)
+    except InputError as refusal:
+        refusals.append(refusal)
+        answer.notes.append(str(refusal))
+    if len(answer.started) == 1 and not answer.notes:
+        return go_to(f"/bisections/{next(iter(answer.started))}")
+    status = refusals[0].status if refusals and not (answer.plans or answer.started) else 200
+    return render(visit, "submit.html", status, answer=answer)
 
 
-def _page(
-    visit: Visit, planned: Plans | None = None, accepted: Accepted | None = None, problem: InputError | None = None
-) -> Response:
-    answer = planned or accepted
-    return render(
-        visit,
-        "submit.html",
-        status=problem.status if problem else 200,
-        problem=problem,
-        findings=answer.parsed["findings"] if answer else [],
-        notes=answer.notes if answer else [],
-        plans=planned.plans if planned else [],
-        started=[summary_of(row, visit.base_url) for row in accepted.bisections] if accepted else [],
-    )
+def _take(visit: Visit, sent: Sent, answer: _Answer) -> list[str]:
+    """The sender waits for git, so that a wrong version is told here, with the form still filled in."""
+    if visit.entered("do") not in ("start", "failed"):
+        planned = plan_report(visit.service, sent.fields, sent.log, sent.name)
+        answer.findings += planned.parsed["findings"]
+        answer.plans += planned.plans
+        answer.is_unread |= not planned.plans
+        return planned.notes
+    corrects = number_in(visit, "corrects")
+    accepted = accept_report(visit.service, sent.fields, sent.log, sent.name, git_timeout=None, corrects=corrects)
+    answer.findings += accepted.parsed["findings"]
+    answer.started |= {row.id: summary_of(row, visit.base_url) for row in accepted.bisections}
+    answer.is_new |= len(accepted.joined) < len(accepted.bisections)
+    answer.is_unread |= not accepted.bisections
+    return accepted.notes
 
 
-def _fields(visit: Visit) -> ReportFields:
-    """A field left blank leaves the word to the log."""
-
-    def filled(names: tuple[str, ...], prefix: str = "") -> dict[str, str]:
-        return {name: value for name in names if (value := visit.entered(prefix + name).strip())}
-
-    ends = {end: filled(visit.service.config.repo_names, f"{end}.") for end in ("good", "bad")}
-    try:
-        return ReportFields.model_validate({**filled(_PLAIN_FIELDS), **ends})
-    except ValidationError as error:
-        raise InputError(describe_faults(error.errors())) from None
-
-
-def _log(visit: Visit) -> tuple[str | BinaryIO, str]:
-    file = visit.form.get("file")
-    if isinstance(file, UploadFile) and file.filename:
-        return file.file, file.filename
-    if not visit.entered("log").strip():
-        raise InputError("There is no log yet. Paste one, or choose a file.")
-    # Browsers send a text area's line ends as CRLF.
-    return visit.entered("log").replace("\r\n", "\n"), ""
+@router.post("/bisections/{number}/adopt")
+def adopt_seen_failure(visit: SubmittersForm, number: int) -> Response:
+    adopt(visit.service, number)
+    return go_to(f"/bisections/{number}")

@@ -1,0 +1,121 @@
+"""What the report form holds: its logs and its corrections, as sent or as an earlier report had them."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import BinaryIO, cast
+
+from pydantic import ValidationError
+from sqlalchemy import select
+from starlette.datastructures import FormData, UploadFile
+
+from lastgood.errors import InputError, NotFoundError, describe_faults
+from lastgood.intake.requests import CaseFields, ReportFields
+from lastgood.logs import read
+from lastgood.search.records import Goal
+from lastgood.store.tables import Report, ReportLink
+from lastgood.views.bisection import LARGEST_ID, find_bisection
+from lastgood.web.visits import Visit
+
+_PLAIN_FIELDS = (*CaseFields.model_fields, "goal", "rate", "source_url", "failed")
+_LABELS = {"rate": "Failure rate", "source_url": "Link"}
+# A longer log would make the text area slow, and is sent again from where it is kept.
+_LONGEST_SHOWN = 2**18
+
+
+@dataclass(frozen=True)
+class Sent:
+    """One report of the form."""
+
+    fields: ReportFields
+    log: str | BinaryIO
+    name: str = ""
+
+
+@contextmanager
+def reports_of(visit: Visit) -> Iterator[list[Sent]]:
+    """Each file is a report. So is the text, unless it shows no failure and only gives the files their versions."""
+    fields = _fields(visit)
+    # Browsers send a text area's line ends as CRLF.
+    text = visit.entered("log").replace("\r\n", "\n")
+    uploads = (file for file in visit.form.getlist("file") if isinstance(file, UploadFile))
+    with _kept_log(visit) as kept:
+        files = [*kept, *((file.file, file.filename) for file in uploads if file.filename)]
+        pasted = [Sent(fields, text)] if text.strip() else []
+        if not (files or pasted):
+            raise InputError("There is no log yet. Paste one, or choose a file.")
+        if files and pasted and not (reading := read(text, visit.service.config.log_rules)).failed:
+            good = reading.good if fields.goal is Goal.BREAK else {}
+            said = {"good": {**good, **fields.good}, "bad": {**reading.bad, **fields.bad}}
+            fields, pasted = fields.model_copy(update=said), []
+        yield [*pasted, *(Sent(fields, file, name) for file, name in files)]
+
+
+def _fields(visit: Visit) -> ReportFields:
+    """A field left blank leaves the word to the log."""
+
+    def filled(names: tuple[str, ...], prefix: str = "") -> dict[str, str]:
+        return {name: value for name in names if (value := visit.entered(prefix + name).strip())}
+
+    ends = {end: filled(visit.service.config.repo_names, f"{end}.") for end in ("good", "bad")}
+    insists = {"failed": True} if visit.entered("do") == "failed" else {}
+    try:
+        return ReportFields.model_validate({**filled(_PLAIN_FIELDS), **ends, **insists})
+    except ValidationError as error:
+        raise InputError(describe_faults(error.errors(), _label)) from None
+
+
+def _label(name: str) -> str:
+    return _LABELS.get(name) or name.replace("_", " ").replace(".", " ").capitalize()
+
+
+def number_in(visit: Visit, field: str) -> int | None:
+    written = visit.entered(field)
+    is_number = written.isascii() and written.isdecimal() and len(written) < len(str(LARGEST_ID))
+    return int(written) if is_number else None
+
+
+@contextmanager
+def _kept_log(visit: Visit) -> Iterator[list[tuple[BinaryIO, str]]]:
+    if not (number := number_in(visit, "kept")):
+        yield []
+        return
+    with visit.service.database.read() as session:
+        report = session.get(Report, number)
+    with _opened(visit, report) as file:
+        if not (report and file):
+            raise NotFoundError(f"The log of report {number} is no longer kept. Paste it, or choose its file.")
+        yield [(file, (report.fields or {}).get("name", ""))]
+
+
+@contextmanager
+def _opened(visit: Visit, report: Report | None) -> Iterator[BinaryIO | None]:
+    file = None
+    with suppress(FileNotFoundError):
+        file = visit.service.files.open(report.log) if report and report.log else None
+    with file or io.BytesIO():
+        yield cast("BinaryIO | None", file)
+
+
+def as_first_sent(visit: Visit, number: int) -> Visit:
+    """The visit, with its form filled in from the report that began a bisection."""
+    with visit.service.database.read() as session:
+        row = find_bisection(session, number)
+        first = select(Report).join(ReportLink).where(ReportLink.bisection_id == row.id).order_by(Report.id)
+        report = session.scalar(first.limit(1))
+    said = dict(report.fields or {}) if report else {}
+    # Of a log's several failures, this one is meant.
+    values = {name: value for name in _PLAIN_FIELDS if (value := said.get(name) or getattr(row, name, None))}
+    for end, versions in (("good", row.asked_good), ("bad", row.asked_bad)):
+        values |= {f"{end}.{repo}": version for repo, version in versions.items()}
+    with _opened(visit, report) as file:
+        start = file.read(_LONGEST_SHOWN + 1) if file else b""
+    # A file's name says part of its case, which a text area would lose.
+    if report and start and (said.get("name") or len(start) > _LONGEST_SHOWN):
+        values |= {"kept": report.id, "kept_name": said.get("name") or f"report {report.id}"}
+    else:
+        values["log"] = start.decode(errors="replace")
+    return replace(visit, form=FormData({name: str(value) for name, value in {**values, "corrects": row.id}.items()}))
