@@ -23,5 +23,8 @@ def test_log_with_no_failure_is_refused_until_its_sender_insists(plain_project, 
     command = "bisect", "-", "--good", f"core={project.core.line[0]}"
     refused = plain_processes.run(*command, stdin="sum 43\n")
     assert (refused.returncode, "--failed" in refused.stderr) == (2, True)
-    (done,) = json.loads(plain_processes.run(*command, "--failed", "--json", stdin="sum 43\n").stdout)["bisections"]
+    sent = plain_processes.run("submit", *command[1:], "--failed", "--wait", "--json", stdin="sum 43\n")
+    (done,) = json.loads(sent.stdout)["bisections"]
+    again = plain_processes.run(*command, "--failed", stdin="sum 43\n")
+    assert (again.returncode, f"see bisection {done['id']}" in again.stderr) == (0, True)
     assert [commit["sha"] for commit in done["verdict"]["commits"]] == [project.core.line[2]]

@@ -50,6 +50,7 @@ def submit(
     bad: options.Bad = None,
     goal: options.Goal = "break",
     rate: options.Rate = None,
+    failed: options.Failed = False,
     priority: options.Priority = 0,
     model: options.Model = None,
     device: options.Device = None,
@@ -77,9 +78,10 @@ def submit(
     from lastgood.cli.client import Client, connect, own_service
     from lastgood.uploads.receipt import summary_markdown
 
-    if commit and (good or bad or rate or priority or goal.lower() != "break"):
+    if commit and (good or bad or rate or failed or priority or goal.lower() != "break"):
         raise InputError(
-            "--commit enters results; --good, --bad, --goal, --rate and --priority go with a report. Drop one."
+            "--commit enters results; --good, --bad, --goal, --rate, --failed and --priority "
+            "go with a report. Drop one."
         )
     if not (commit or good or bad) and any(path.is_dir() for path in paths):
         raise InputError(
@@ -87,7 +89,7 @@ def submit(
         )
     case = {"model": model, "device": device, "dtype": dtype, "mode": mode, "suite": suite, "test": test}
     case |= {"hardware": hardware, "variant": variant}
-    about = case | {"test_id": test_id, "source_url": source_url}
+    about = case | {"test_id": test_id, "source_url": source_url, "failed": failed}
     fields = options.file_fields(good=good, bad=bad, goal=goal, rate=rate, priority=priority, **about)
     query = fields.model_dump(mode="json", exclude_defaults=True)
     files = _files_in(paths)
