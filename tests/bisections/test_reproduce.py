@@ -83,8 +83,32 @@ def test_senders_word_is_enough_for_a_failure_that_no_reader_knows(plain_project
     assert [run.outcome for run in done.steps[:4]] == [Outcome.FAIL] * 2 + [Outcome.PASS] * 2
 
 
-def test_senders_word_blames_nobody_when_the_ends_behave_alike(plain_project):
-    assert plain_project.bisect(**unreadable(plain_project, 0)).verdict.kind is Kind.NOT_REPRODUCED
+def test_senders_word_blames_nobody_when_the_ends_behave_alike_until_the_test_is_fixed(plain_project):
+    project = plain_project
+    first = project.bisect(**unreadable(project, 0, c12={"marks/late": ""}))
+    assert first.verdict.kind is Kind.NOT_REPRODUCED
+    project.before("test.sh", 'if [ -e "$LASTGOOD_BUILD/late" ]; then echo "beam: tilted"; exit; fi')
+    reopen(project.service, first.id, afresh=True)
+    project.drive(until=lambda: "beam: tilted" in project.view(first.id).assumed[-1])
+    assert project.view(first.id).finding["cause"] == "beam: tilted"
+
+
+def test_flaky_failure_that_no_reader_knows_is_waited_for_on_the_bad_pair(plain_project):
+    fields = unreadable(project := plain_project, 0, c3=BUG)
+    project.before("test.sh", "echo >> turns; [ $(($(wc -l < turns) % 3)) = 0 ] || LASTGOOD_BUILD=nowhere")
+    number = project.submit(**fields, rate=0.3)
+    project.drive(until=lambda: project.view(number).finding["cause"])
+    assert [run.outcome for run in project.view(number).steps] == ["pass"] * 4 + ["pass", "fail"]
+
+
+@pytest.mark.slow
+def test_run_that_only_lacks_the_line_of_a_pass_can_be_searched_for(plain_project):
+    fields = core_only(project := plain_project, c5={"marks/odd": ""})
+    project.before("test.sh", 'if [ -e "$LASTGOOD_BUILD/odd" ]; then echo "beam: tilted"; exit; fi')
+    stopped = project.bisect(**fields, bad=project.head)
+    assert project.client().post(f"/api/v1/bisections/{stopped.id}/adopt").is_success
+    project.drive()
+    assert blamed(project.view(stopped.id)) == (Kind.CULPRIT, [project.core.line[5]])
 
 
 def test_bad_pair_that_does_not_build_is_not_taken_for_the_senders_failure(plain_project):

@@ -33,11 +33,12 @@ def adopt(service: Service, number: int) -> None:
             raise ConflictError(f"Bisection {other} has taken over the search of bisection {row.id}. Use that one.")
         mismatch = Mismatch.model_validate(row.mismatch)
         shown = session.get_one(Run, mismatch.run)
-        # A run with no finding exited with 0, and only lacked the line of a pass.
+        # A run with no finding only lacked the line of a pass, so new runs of the two ends must define the failure.
         seen = finding_from_json(shown.finding) if shown.finding else unread_failure("", Case.of(row, row.test))
         # They are being judged against the reported failure.
         cancel_runs(session, unfinished_runs(session, row))
         for run in runs_of(session, row):
+            run.retracted |= bool(run.outcome and not shown.finding)
             if run.outcome is shown.outcome and run.finding and same_failure(seen, finding_from_json(run.finding)):
                 run.outcome = Outcome.FAIL
         if row.verdict:

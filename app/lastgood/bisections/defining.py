@@ -36,11 +36,10 @@ def define_failure(service: Service, snapshot: Snapshot, reported: Finding) -> A
     for pair in (row.given_bad or {}, row.given_good or {}):
         own = [run for run in runs if run.pair == pair]
         at_ends.append([samples[run.id] for run in own if run.id in samples])
-        useless = [run for run in own if run.id not in samples and run.outcome not in (Outcome.PASS, Outcome.FAIL)]
-        if len(at_ends[-1]) < _SAMPLES and not useless:
+        if len(own) == len(at_ends[-1]) < _SAMPLES:
             return Attempt(pair)
         if not at_ends[0]:
-            return _without_a_test(service, row, useless[-1])
+            return _without_a_test(service, row, own[-1])
     bad, good = at_ends
     symptom = _likeliest(bad, good, _report(service, row), is_flaky=bool(row.rate and row.rate < 1))
     if not good and bad[0].ending == SUCCESS == symptom.ending:
@@ -48,7 +47,12 @@ def define_failure(service: Service, snapshot: Snapshot, reported: Finding) -> A
             f"The test exits with 0 on the bad pair, and the good pair, {pair_words(row.given_good or {})}, "
             "cannot be run to compare with. Submit the report again with another good pair."
         )
-    if symptom.ending is None and len(bad) < _tries(row.rate, snapshot.terms.confidence):
+    tried = sum(run.pair == row.given_bad for run in runs)
+    if (
+        symptom.ending is None
+        and tried < _tries(row.rate, snapshot.terms.confidence)
+        and snapshot.terms.minutes_left > 0
+    ):
         return Attempt(row.given_bad or {})
     return _defined(reported, symptom, {number: symptom.fails(sample) for number, sample in samples.items()})
 

@@ -8,8 +8,8 @@ from typing import Any
 from lastgood.bisections.defining import define_failure
 from lastgood.bisections.mismatch import check_mismatch
 from lastgood.bisections.settled import Attempt, Settled, setting
-from lastgood.logs import FailureKind
-from lastgood.logs.symptoms import is_left_to_runs, symptom_in
+from lastgood.logs import FailureKind, finding_as_json
+from lastgood.logs.symptoms import is_left_to_runs, left_to_runs, symptom_in
 from lastgood.search.records import Outcome
 from lastgood.service import Service
 from lastgood.snapshots.candidates import finding_in, rule_of
@@ -31,8 +31,12 @@ def reproduce(service: Service, snapshot: Snapshot) -> Attempt | Settled | None:
     failed = next((run for run in done if run.outcome is Outcome.FAIL and run.pair == row.bad), None)
     if not open_fields:
         reported = finding_in(row)
-        if reported and is_left_to_runs(reported) and not symptom_in(reported):
-            return define_failure(service, snapshot, reported)
+        if reported and is_left_to_runs(reported):
+            if not symptom_in(reported):
+                return define_failure(service, snapshot, reported)
+            if not done:
+                # The runs that defined it are retracted, as after a change to the test.
+                return setting(None, finding=finding_as_json(left_to_runs(reported)))
         if reported and (is_left_to_runs(reported) or not _is_vague(row.finding)):
             return check_mismatch(snapshot, reported)
         if failed and not _is_vague(failed.finding):

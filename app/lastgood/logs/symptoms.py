@@ -154,7 +154,8 @@ def _good_mark(marks: list[str], gone: list[str], good: Sequence[Sample]) -> str
 
 def left_to_runs(finding: Finding) -> Finding:
     """The finding of a report whose sender says that it failed, whatever is read from it."""
-    return replace(finding, signature=f"{finding.signature}+", details={**finding.details, _BY_RUNS: True})
+    details = {**finding.details, _BY_RUNS: True, _SYMPTOM: None}
+    return replace(finding, signature=f"{finding.signature.removesuffix('+')}+", details=details)
 
 
 def unread_failure(log: str, subject: Subject) -> Finding:
