@@ -108,6 +108,16 @@ class Cases(Table):
     variants: list[Annotated[str, Lowercase]] = []
 
 
+class Scripts(Table):
+    """For reports that bring a Python script in place of a test."""
+
+    # It gets the script's path as its last argument.
+    python: Command | None = None
+    timeout: Seconds = 2 * HOUR
+    # Whether this machine's worker runs the scripts that a service's admins send.
+    allow: bool = False
+
+
 class Environment(Table):
     command: Command | None = None
     health: Command | None = None
@@ -155,6 +165,7 @@ class Config(Table):
     prebuilt: Prebuilt | None = None
     tests: Annotated[dict[Name, TestRule], Field(min_length=1)]
     cases: Cases = Cases()
+    scripts: Scripts = Scripts()
     environment: Environment = Environment()
     search: Search = Search()
     logs: Logs = Logs()
