@@ -14,7 +14,7 @@ PROGRAM = """
 import importlib, json, pkgutil, sys
 sys.modules.update(dict.fromkeys(json.loads(sys.argv[1])))
 import alembic.command, jinja2, kombu.transport.redis, prometheus_client, psycopg, slack_sdk
-import lastgood, lastgood_workers.process
+import lastgood, lastgood_workers.on_database, lastgood_workers.over_http
 for module in pkgutil.walk_packages(lastgood.__path__, "lastgood."):
     if module.name != "lastgood.__main__":
         importlib.import_module(module.name)

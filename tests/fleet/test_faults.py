@@ -1,6 +1,10 @@
 """After each fault the verdict is right, no accepted report is lost, no run counts twice, no command runs on."""
 
 import errno
+import json
+import os
+import subprocess
+import sys
 import threading
 from contextlib import contextmanager
 
@@ -12,7 +16,7 @@ from tests.support.processes import wait_for
 from tests.support.project import failure_log
 from tests.workers.runs import pass_time
 
-pytestmark = pytest.mark.xdist_group("faults")
+pytestmark = [pytest.mark.xdist_group("faults"), pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")
@@ -59,18 +63,18 @@ def test_redis_emptied(fleet):
 
 @contextmanager
 def doubling(url):
-    """Yields the messages that were sent a second time."""
+    """Yields the messages that were put in their queue a second time."""
     seen, done = set(), threading.Event()
 
     def double():
         while not done.is_set():
-            message = listener.get_message(ignore_subscribe_messages=True, timeout=0.05)
-            if message and message["data"] not in seen:
-                seen.add(message["data"])
-                client.publish(message["channel"], message["data"])
+            # The sweep's own message makes sure that there is always a next command.
+            name, *rest = commands.next_command()["command"].split(" ", 2)
+            if name == "LPUSH" and (message := rest[1].replace("\\\\", "\\")) not in seen:
+                seen.add(message)
+                client.lpush(rest[0], message)
 
-    with redis.Redis.from_url(url) as client, client.pubsub() as listener:
-        listener.psubscribe("*")
+    with redis.Redis.from_url(url) as client, client.monitor() as commands:
         thread = threading.Thread(target=double)
         thread.start()
         try:
@@ -83,7 +87,19 @@ def doubling(url):
 def test_every_message_delivered_twice(fleet):
     with doubling(fleet.redis.url) as doubled, fleet.bisecting("doubled", held_in="build"):
         pass
-    assert doubled
+    tasks = {json.loads(message)["headers"]["task"] for message in doubled}
+    assert tasks >= {"lastgood.build", "lastgood.test", "lastgood.advance", "lastgood.sweep"}
+
+
+def test_celery_shows_the_job_that_runs(fleet):
+    with fleet.bisecting("inspected", held_in="test"):
+        [run] = [slot["run"]["id"] for slot in fleet.slots() if slot["run"]]
+        command = [sys.executable, "-m", "celery", "-A", "lastgood_workers", "inspect", "active", "--json", "-t", "3"]
+        variables = os.environ | {"LASTGOOD_BROKER_URL": fleet.redis.url}
+        active = json.loads(subprocess.run(command, env=variables, capture_output=True, check=True).stdout)
+    assert len(active) == len(ROLES) + 1
+    [task] = [task for tasks in active.values() for task in tasks if task["name"] == "lastgood.test"]
+    assert (task["args"], task["delivery_info"]["routing_key"].partition(".")[0]) == ([run], "xpu")
 
 
 def test_redis_gone_and_back(fleet):

@@ -3,8 +3,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from lastgood.errors import InputError
-from lastgood.store.database import Database
+from lastgood.jobs.slots import Holding
+from lastgood.scheduling.scheduler import Scheduler
+from lastgood.store.database import Database, WriterBusyError
 from lastgood.store.tables import Token
+from lastgood.views.logs import run_log
+from tests.support.processes import wait_for
+from tests.workers.runs import claimed_job, heartbeat, queue_run, stored
 
 
 def test_writers_of_separate_processes_never_overlap(project):
@@ -39,3 +44,24 @@ def test_failed_write_leaves_nothing(project):
 def test_unusable_url_is_refused_with_an_example(url):
     with pytest.raises(InputError, match="postgresql://USER@HOST/NAME"):
         Database(url)
+
+
+@pytest.mark.parametrize("same_process", [True, False])
+def test_writer_gives_up_on_a_lock_that_is_held_too_long(project, monkeypatch, same_process):
+    monkeypatch.setattr("lastgood.store.database._BUSY_SECONDS", 0.2)
+    holder = project.open().database
+    waiter = holder if same_process else project.open().database
+    with holder.write(), pytest.raises(WriterBusyError, match="another writer"), waiter.write():
+        pass
+    with waiter.write():
+        pass
+
+
+def test_heartbeat_does_not_wait_for_the_writer(project):
+    run = queue_run(project, project.history(size=2).submit())
+    holding = Holding(run=run, lease=claimed_job(project).lease, tail="still building")
+    with project.open().database.write():
+        assert Scheduler(project.service).renew(heartbeat(project, holding=holding)).lost == []
+        if not project.service.database.is_sqlite:
+            assert run_log(project.service, stored(project, run)) == "still building"
+    wait_for(lambda: run_log(project.service, stored(project, run)) == "still building", "the heartbeat to be written")

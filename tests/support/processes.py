@@ -96,8 +96,8 @@ class Processes:
         assert process.poll() is None, process.log.read_text()
         return process
 
-    def serve(self, **variables):
-        return self._started_up(self.start("serve", "--port", self.port, **variables), "listens on")
+    def serve(self, *arguments, **variables):
+        return self._started_up(self.start("serve", "--port", self.port, *arguments, **variables), "listens on")
 
     def worker(self, *arguments, **variables):
         return self._started_up(self.start("worker", *arguments, **variables), "is ready")

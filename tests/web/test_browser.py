@@ -9,7 +9,6 @@ from playwright.sync_api import expect
 
 from lastgood.api.server import serving
 from lastgood.web import sign_in_link
-from lastgood_workers.heartbeat import beat
 from tests.support.processes import wait_for
 from tests.support.project import BUG, TOKEN
 from tests.support.slots import slot_of
@@ -138,7 +137,7 @@ def test_a_log_is_followed_live_and_then_shown_at_its_cause(project, site, page)
         expect(page.locator("#absence")).to_be_visible()
         testing = pool.submit(slot.step)
         try:
-            wait_for(lambda: beat(project.service, [slot]) or "halfway" in page.locator("#log").inner_text())
+            wait_for(lambda: slot.beat() or "halfway" in page.locator("#log").inner_text())
         finally:
             (project.folder / "go").touch()
         testing.result()

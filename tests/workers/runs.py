@@ -1,11 +1,15 @@
 """Runs that a test queues itself, so that it chooses the pairs and no search is involved."""
 
+import secrets
 import threading
 from contextlib import contextmanager
 
 from sqlalchemy import select, update
 
-from lastgood.scheduling.roles import Device, SlotRole
+from lastgood.jobs.configs import config_digests
+from lastgood.jobs.slots import Claim, Device, Heartbeat, SlotRole, SlotState
+from lastgood.scheduling.leases import take_back_leases
+from lastgood.scheduling.scheduler import Scheduler
 from lastgood.search.records import Source
 from lastgood.store.tables import Build, Purpose, Run, RunState
 from lastgood.store.tables.work import BUILD_QUEUE
@@ -35,16 +39,36 @@ def builds(project):
         return session.scalars(select(Build).order_by(Build.used_at)).all()
 
 
+def heartbeat(project, role=None, machine="bench", name=None, hardware=None, holding=None, **more):
+    """Of a worker with one slot that exists only in what it says."""
+    queues = (role or SlotRole.everything()).queues
+    slot = SlotState(name=name or f"{machine}/0", queues=queues, machine=machine, hardware=hardware, holding=holding)
+    said = {"process": slot.name, "slots": [slot], "config": config_digests(project.service.config), "asks": True}
+    return Heartbeat(**said | more)
+
+
+def claim_of(beat, offer):
+    return Claim(run=offer.run, stage=offer.stage, lease=secrets.token_hex(8), slot=beat.slots[0], config=beat.config)
+
+
+def claimed_job(project, role=None, machine="bench", token=None, **slot):
+    """Claim what is offered to such a slot, and do nothing with it."""
+    take_back_leases(project.service)
+    scheduler, beat = Scheduler(project.service, token), heartbeat(project, role, machine, **slot)
+    offers = scheduler.renew(beat).offers
+    return scheduler.claim(claim_of(beat, offers[0])) if offers else None
+
+
 def pass_time(project):
     """As if every lease had run out and every wait were over."""
     with project.service.database.write() as session:
         session.execute(update(Run).values(not_before=0.0))
-        session.execute(update(Run).where(Run.state == RunState.RUNNING).values(lease_until=0.0))
+        session.execute(update(Run).where(Run.state == RunState.RUNNING).values(lease_until=0.0, overdue_since=0.0))
 
 
-def work(project, role=None, machine="bench"):
+def work(project, role=None, machine="bench", hardware=None):
     """Do all that is queued, without waiting between tries."""
-    with slot_of(project.service, role, machine) as slot:
+    with slot_of(project.service, role, machine, hardware) as slot:
         while slot.step():
             pass_time(project)
 

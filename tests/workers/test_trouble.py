@@ -3,11 +3,11 @@
 import errno
 from types import SimpleNamespace
 
+from lastgood.scheduling.leases import TROUBLE_WAITS
 from lastgood.search.records import Outcome
 from lastgood.store.files import FileStore
 from lastgood.store.tables import RunState
-from lastgood_workers.heartbeat import beat
-from lastgood_workers.leases import TROUBLE_WAITS
+from lastgood.views.workers import fleet_view
 from tests.support.project import BUG
 from tests.support.slots import slot_of
 from tests.workers.runs import XPU, builds, do_run, pass_time, queue_run, stored, work
@@ -25,12 +25,14 @@ def test_worker_with_a_sick_device_pauses_and_comes_back(project, monkeypatch):
     (project.folder / "sick").touch()
     with slot_of(project.service, XPU) as slot:
         assert (slot.step(), slot.step(), project.calls("test")) == (True, False, 0)
-        beat(project.service, [slot])
         project.advance()
-        assert "is paused: environment.health exited with 1: card 0 is gone" in project.view(bisection).waiting
+        why = "is paused: its health check fails (environment.health exited with 1: card 0 is gone)."
+        assert why in project.view(bisection).waiting
+        with project.service.database.read() as session:
+            assert {queue.name: queue.workers for queue in fleet_view(session).queues}["test:xpu"] == 0
         (project.folder / "sick").unlink()
         slot.step()
-    assert (stored(project, run).outcome, slot.worker.trouble) == (Outcome.PASS, None)
+    assert (stored(project, run).outcome, slot.slot.trouble) == (Outcome.PASS, None)
 
 
 def test_failure_on_a_card_that_died_meanwhile_does_not_count(plain_project):
@@ -69,7 +71,7 @@ def test_build_that_exits_with_0_on_a_full_disk_is_not_trusted(plain_project, mo
     with slot_of(plain_project.service) as slot:
         slot.step()
         pass_time(plain_project)
-        assert "is full" in slot.worker.trouble
+        assert "is full" in slot.slot.trouble
         assert (slot.step(), builds(plain_project)) == (False, [])
     full.unlink()
     work(plain_project)

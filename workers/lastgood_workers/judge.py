@@ -101,13 +101,6 @@ def _judge_by_symptom(
     return Judgement(Outcome.PASS)
 
 
-def judge_build(findings: Sequence[Finding], reported: Finding | None) -> Judgement:
-    """A failed build says nothing about a test, unless that build failure is what was reported."""
-    same = matching(reported, findings) if reported and reported.kind is FailureKind.BUILD else None
-    finding = same or findings[0]
-    return Judgement(Outcome.FAIL if same else Outcome.UNBUILDABLE, finding.cause, finding)
-
-
 def matching(reported: Finding | None, findings: Sequence[Finding]) -> Finding | None:
     return next((finding for finding in findings if reported is None or same_failure(reported, finding)), None)
 

@@ -1,116 +1,118 @@
-"""A Celery worker and the threads that its tasks wake. Each duty has its own, so none waits behind a build."""
+"""A running worker: its tasks, its heartbeat, and the ways in which it ends."""
 
 from __future__ import annotations
 
 import logging
-import os
-import socket
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
+from time import monotonic
 
-from celery.exceptions import WorkerTerminate
-from celery.worker import WorkController
-from filelock import FileLock
-from sqlalchemy.exc import DBAPIError
-
-from lastgood.bisections.advance import advance_next
-from lastgood.notify import deliver_next
-from lastgood.queues.broker import Task
-from lastgood.scheduling.expiry import expire
-from lastgood.scheduling.roles import Roles
-from lastgood.service import Service
-from lastgood.uploads.backlog import catch_up
-from lastgood_workers.heartbeat import BEAT_SECONDS, beat
-from lastgood_workers.loop import Loop
-from lastgood_workers.slot import Slot, free_dead_slots
+from lastgood.errors import InputError
+from lastgood.jobs.records import Stage
+from lastgood.jobs.slots import HEARTBEAT_SECONDS
+from lastgood.queues.broker import SERVICE_QUEUE, Broker, Task, slot_queue
+from lastgood_workers.calls import UnreachableError
+from lastgood_workers.consumer import Consumer, Handler
+from lastgood_workers.worker import Worker
 
 log = logging.getLogger(__name__)
 
-# The longest that a lost message can delay anything.
-_SWEEP_SECONDS = 1.0
-_EXPIRY_SECONDS = 3600.0
+# A worker that nobody sends jobs asks for them: soon after its last, when the search's next is likely, and then less
+# and less often.
+_SOONEST_ASK_SECONDS, _LATEST_ASK_SECONDS = 0.05, 1.0
+# One that is sent them asks as seldom as this, in case its broker is not the service's after all.
+_CHECK_SECONDS = 30.0
+_LOOK_SECONDS = 0.1
 _STOP_SECONDS = 5.0
 
 
-@contextmanager
-def working(service: Service, roles: Roles) -> Iterator[None]:
-    stopping = threading.Event()
+class Process:
+    def __init__(self, worker: Worker, broker: Broker, service_tasks: Mapping[Task, Handler]) -> None:
+        self._worker = worker
+        self._broker = broker
+        self._slots = {slot_queue(it.name, it.state().queues, it.state().device): it for it in worker.slots}
+        self._queues = {slot.name: queue for queue, slot in self._slots.items()}
+        # In an embedded broker, only the service's own process sends anything.
+        self._has_sender = bool(service_tasks) or not broker.is_embedded
+        self._is_sent_jobs = False
+        self._ask_seconds = _SOONEST_ASK_SECONDS
+        self._beat_now = threading.Event()
+        self._stopping = False
+        self._refusal: InputError | None = None
+        handlers = {Task[stage.name]: partial(self._take, stage) for stage in Stage if self._slots}
+        queues = [*self._slots, *([SERVICE_QUEUE] if service_tasks else [])]
+        self._consumer = Consumer(broker, queues, {**handlers, **service_tasks})
 
-    def loop(name: str, step: Callable[[], bool | None], sweep_seconds: float | None = None) -> Loop:
-        return Loop(name, step, sweep_seconds or _SWEEP_SECONDS, stopping)
+    def wait(self, until_idle: float | None = None) -> None:
+        while not self._consumer.ended.wait(_LOOK_SECONDS):
+            if self._refusal:
+                raise self._refusal
+            if until_idle is not None and self._worker.idle_seconds() >= until_idle:
+                if self._worker.fault:
+                    raise UnreachableError(self._worker.fault)
+                return
 
-    with ExitStack() as cleanup:
-        # Last of all: the runs given back are news for other workers, and the message ends our own consumer.
-        cleanup.callback(service.broker.wake, Task.WORK)
-        slots = []
-        # Processes that start together take turns, or one would take a lock that the other only probes for taken.
-        with FileLock(service.settings.home / "starting.lock"):
-            free_dead_slots(service)
-            for role in roles.slots:
-                slots.append(Slot(service, role, roles, stopping))
-                cleanup.callback(_close, slots[-1])
-        woken = {Task.WORK: [loop(slot.worker.name, slot.step) for slot in slots]}
-        timed = []
-        if slots:
-            beat(service, slots)
-            timed.append(loop("heartbeat", partial(beat, service, slots), BEAT_SECONDS))
-        if roles.control:
-            woken[Task.ADVANCE] = [loop("advance", partial(advance_next, service, roles.only))]
-            woken[Task.ADVANCE].append(loop("backlog", partial(catch_up, service)))
-            woken[Task.NOTIFY] = [loop("notify", partial(deliver_next, service))]
-            timed.append(loop("expiry", partial(expire, service), _EXPIRY_SECONDS))
-        loops = [*timed, *(one for some in woken.values() for one in some)]
-        cleanup.callback(_stop, stopping, slots, loops)
-        _consume(service, woken, stopping)
-        for one in loops:
-            one.start()
-        yield
+    def drain(self, seconds: float) -> None:
+        deadline = monotonic() + seconds
+        for slot in self._worker.slots:
+            slot.takes_jobs = False
+        self._beat_now.set()
+        if seconds and (jobs := sum(bool(slot.lease) for slot in self._worker.slots)):
+            log.info("Stopping, with up to %.0f s for the jobs in hand: %s", seconds, jobs, extra={"event": "draining"})
+        while any(slot.lease for slot in self._worker.slots) and monotonic() < deadline and not self._refusal:
+            threading.Event().wait(_LOOK_SECONDS)
 
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        beating = threading.Thread(target=self._keep_beating, name="heartbeat", daemon=True)
+        self._broker.consumer = self._consumer
+        try:
+            with self._consumer.consuming(on_listening=self._beat_now.set):
+                beating.start()
+                try:
+                    yield
+                finally:
+                    self._stopping = True
+                    self._beat_now.set()
+                    for slot in self._worker.slots:
+                        slot.stop()
+            beating.join(_STOP_SECONDS)
+        finally:
+            self._broker.consumer = None
 
-def _consume(service: Service, woken: Mapping[Task, Sequence[Loop]], stopping: threading.Event) -> None:
-    celery = service.broker.celery
+    def _take(self, stage: Stage, queue: str, run: int) -> None:
+        slot = self._slots[queue]
+        if slot.take(run, stage) and (slot.trouble or not self._is_sent_jobs):
+            self._ask_seconds = _SOONEST_ASK_SECONDS
+            self._beat_now.set()
 
-    def register(task: Task) -> None:
-        def wake() -> None:
-            if stopping.is_set():
-                raise WorkerTerminate
-            for one in woken.get(task, ()):
-                one.wake()
+    def _keep_beating(self) -> None:
+        asked_at = float("-inf")
+        while self._slots and not self._stopping:
+            self._beat_now.clear()
+            listens = self._has_sender and self._broker.is_heard
+            asks = not (listens and self._is_sent_jobs) or monotonic() - asked_at > _CHECK_SECONDS
+            asked_at = monotonic() if asks else asked_at
+            _surviving(partial(self._beat, listens, asks))
+            is_waiting = not self._is_sent_jobs and not all(slot.lease for slot in self._worker.slots)
+            seconds, self._ask_seconds = self._ask_seconds, min(1.5 * self._ask_seconds, _LATEST_ASK_SECONDS)
+            self._beat_now.wait(seconds if is_waiting else HEARTBEAT_SECONDS)
 
-        celery.tasks.pop(task.value, None)
-        celery.task(wake, name=task.value, shared=False)
-
-    def consume() -> None:
-        # Celery looks tasks up in the current app of the thread that runs them.
-        celery.set_current()
-        controller.start()
-
-    for task in Task:
-        register(task)
-    # The solo pool is enough, because a task only wakes a thread.
-    name = f"lastgood-{os.getpid()}@{socket.gethostname()}"
-    controller = WorkController(
-        celery, hostname=name, pool="solo", without_mingle=True, without_gossip=True, without_heartbeat=True
-    )
-    threading.Thread(target=consume, name="celery", daemon=True).start()
-
-
-def _stop(stopping: threading.Event, slots: Sequence[Slot], loops: Sequence[Loop]) -> None:
-    stopping.set()
-    for slot in slots:
-        if lease := slot.lease:
-            lease.stop.set()
-    for one in loops:
-        one.wake()
-    for one in loops:
-        if one.is_alive():
-            one.join(_STOP_SECONDS)
+    def _beat(self, listens: bool, asks: bool) -> None:
+        try:
+            answer = self._worker.beat(self._broker.id if listens else None, asks)
+        except InputError as refusal:
+            self._refusal = refusal
+            return
+        self._is_sent_jobs = listens and answer is not None and answer.broker == self._broker.id
+        for offer in answer.offers if answer else ():
+            self._broker.offer(offer, self._queues[offer.slot])
 
 
-def _close(slot: Slot) -> None:
+def _surviving(work: Callable[[], None]) -> None:
     try:
-        slot.close()
-    except DBAPIError as error:
-        log.warning("The runs of %s go on when their leases end: %s", slot.worker.name, error.orig)
+        work()
+    except Exception:
+        log.exception("The heartbeat failed, and will try again")

@@ -1,190 +1,188 @@
-"""A slot does one run at a time, in folders that it alone owns."""
+"""A slot does one job at a time: it claims a run, executes the job, and hands in the outcome."""
 
 from __future__ import annotations
 
-import itertools
 import logging
-import os
-import socket
-import sys
 import threading
-from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Callable
 from time import monotonic
-
-from filelock import BaseFileLock, FileLock, Timeout
-from sqlalchemy import delete
+from typing import TypeVar
 
 from lastgood.commands.running import StoppedError
-from lastgood.commands.shell import CommandError, Shell
-from lastgood.errors import InputError
-from lastgood.history.mirror import RemoteError
-from lastgood.queues.broker import Task
-from lastgood.scheduling.roles import Device, Roles, SlotRole
-from lastgood.search.records import Outcome
-from lastgood.service import Service
-from lastgood.store.runs import LEASE_SECONDS
-from lastgood.store.tables import Worker
-from lastgood.store.tables.base import digest
-from lastgood.store.tables.work import BUILD_QUEUE
-from lastgood_workers import building, testing
-from lastgood_workers.cache import empty
-from lastgood_workers.checkouts import CheckoutError, RevertConflictError
-from lastgood_workers.claims import claim, give_up_leases
-from lastgood_workers.leases import Lease, conclude
-from lastgood_workers.workspace import Workspace, need_room
+from lastgood.commands.shell import CommandError
+from lastgood.jobs.configs import config_digests
+from lastgood.jobs.outcomes import BuildFailed, Built, JobOutcome, Receipt, Stopped, Troubled
+from lastgood.jobs.records import BuildJob, Job, Stage
+from lastgood.jobs.slots import BUILD_QUEUE, Claim, SlotRole, SlotState
+from lastgood.scheduling.roles import Roles
+from lastgood.search.records import Source
+from lastgood.views.words import pair_words
+from lastgood_workers.build_folder import empty
+from lastgood_workers.calls import Calls, UnreachableError
+from lastgood_workers.execution import execute
+from lastgood_workers.lease import Lease
+from lastgood_workers.slot_context import Machine, SlotContext, UnfitError
+from lastgood_workers.slot_folders import name_of, take_folder
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 # How long a slot pauses before it tries again, after its device or its disk has failed it.
 _PAUSE_SECONDS = 10.0
-# While the database is unreachable every lease runs out. Their holders get this long to renew them once it is back.
-_GRACE_SECONDS = 10.0
-# Its age is for health checks. It holds the slot's name, because a container that is made anew has another.
-_HEARTBEAT_FILE = "heartbeat"
+_RETRY_SECONDS = 1.0
+# Its next job is sent as its last is completed, so the message can come a moment before it is free.
+_HAND_OVER_SECONDS = 1.0
+_ENDING = "its worker is stopping."
 
 
 class Slot:
-    def __init__(self, service: Service, role: SlotRole, roles: Roles, stopping: threading.Event) -> None:
-        self._service = service
-        self._stopping = stopping
-        self._only = roles.only
-        self._variables = role.device.mask if role.device else {}
-        self._folder, self._lock = _take_folder(service, role.device)
-        self._paused_until = self._takes_over_from = 0.0
-        self._heard_at = monotonic()
-        self.worker = Worker(
-            name=_name_of(self._folder),
+    def __init__(self, machine: Machine, calls: Calls, role: SlotRole, roles: Roles) -> None:
+        folder, self._lock = take_folder(machine.home, role.device)
+        self.context = SlotContext(machine, folder, role.device)
+        self.name = name_of(folder)
+        self._calls = calls
+        self._described = SlotState(
+            name=self.name,
             queues=role.queues,
             device=role.device and str(role.device),
             machine=roles.machine,
+            hardware=roles.hardware,
         )
+        self._config = config_digests(machine.config)
+        self._busy = threading.Lock()
+        self._stopping = threading.Event()
+        self._paused_until = 0.0
+        self.trouble: str | None = None
         self.lease: Lease | None = None
+        self.last_job_at = monotonic()
+        self.takes_jobs = True
+        self.is_in_touch = True
 
-    def heard(self) -> None:
-        """The database has taken a heartbeat."""
-        if self._is_out_of_touch():
-            self._takes_over_from = monotonic() + _GRACE_SECONDS
-        self._heard_at = monotonic()
-        with suppress(OSError):
-            (self._folder / _HEARTBEAT_FILE).write_text(self.worker.name)
+    def state(self, lease: Lease | None = None) -> SlotState:
+        trouble = self.trouble or (None if self.takes_jobs else _ENDING)
+        return self._described.model_copy(update={"trouble": trouble, "holding": lease and lease.holding})
 
-    def step(self) -> bool:
-        """Do one stage of one run. False when there is nothing to do."""
-        if self._stopping.is_set() or not self._is_fit():
+    @property
+    def is_busy(self) -> bool:
+        return self._busy.locked()
+
+    def take(self, run: int, stage: Stage) -> bool:
+        """False if the run was not to be had, or the slot could not take it."""
+        if not self._busy.acquire(timeout=_HAND_OVER_SECONDS):
             return False
-        takes_over = not self._is_out_of_touch() and monotonic() >= self._takes_over_from
-        if not (lease := claim(self._service, self.worker, self._only, takes_over)):
-            return False
-        self.lease = lease
-        if self._stopping.is_set():
-            lease.stop.set()
         try:
-            self._work(lease)
+            self.lease = Lease(run, self.name, is_in_touch=lambda: self.is_in_touch)
+            return self.takes_jobs and self.has_room() and not self.trouble and self._work(self.lease, stage)
         except StoppedError:
-            lease.tell("stopped", "was stopped: it is cancelled, or another worker has it, or this one is ending")
+            return False
         finally:
             self.lease = None
-        self._service.broker.wake(Task.ADVANCE, Task.WORK)
+            self._busy.release()
+
+    def has_room(self) -> bool:
+        try:
+            self.context.need_room()
+        except (UnfitError, OSError) as error:
+            if not self.trouble:
+                self._pause(str(error))
+            return False
         return True
 
+    def is_due_to_recover(self) -> bool:
+        return bool(self.trouble) and monotonic() >= self._paused_until and not self.is_busy
+
+    def recover(self) -> None:
+        """End the pause, if its cause has gone."""
+        with self._busy:
+            try:
+                # What the last job left may be what fills the disk.
+                self.context.build.clear()
+                empty(self.context.out)
+                self.context.need_room()
+                if self._described.queues != [BUILD_QUEUE]:
+                    self.context.need_health(self._stopping)
+            except (UnfitError, OSError) as error:
+                self._pause(str(error))
+            except StoppedError:
+                pass
+            else:
+                self.trouble = None
+                log.info("%s is back", self.name, extra={"event": "back", "worker": self.name})
+
+    def stop(self) -> None:
+        """End its command at once."""
+        self.takes_jobs = False
+        self._stopping.set()
+        if lease := self.lease:
+            lease.stop.set()
+
     def close(self) -> None:
-        with self._service.database.write() as session:
-            give_up_leases(session, self.worker.name, died=False)
-            session.execute(delete(Worker).where(Worker.name == self.worker.name))
         self._lock.release()
 
-    def _work(self, lease: Lease) -> None:
-        try:
-            if lease.run.queue == BUILD_QUEUE:
-                building.build(Workspace(lease, self._folder, {}))
-            else:
-                testing.test(Workspace(lease, self._folder, self._variables), self._device_trouble)
-        except StoppedError:
-            raise
-        except (RevertConflictError, CommandError) as error:
-            cause = str(error)
-            lease.change(lambda session, run: conclude(session, run, Outcome.SKIP, cause))
-        except (CheckoutError, ChildProcessError) as error:
-            lease.retry(str(error))
-        except (OSError, RemoteError) as error:
-            # It counts against the run once its commands have run, since a commit can fill a disk.
-            lease.retry(self._pause(str(error)), counts=lease.seconds > 0)
-        except InputError as error:
-            lease.retry(str(error))
-        except Exception as error:
-            log.exception("Run %s failed inside lastgood", lease.run.id)
-            lease.retry(f"lastgood itself failed ({error!r}); the log of worker {self.worker.name} has the details.")
-
-    def _is_out_of_touch(self) -> bool:
-        return monotonic() - self._heard_at > LEASE_SECONDS / 2
-
-    def _is_fit(self) -> bool:
-        if self.worker.trouble and monotonic() < self._paused_until:
+    def _work(self, lease: Lease, stage: Stage) -> bool:
+        claim = self._claim(lease, stage)
+        answer = self._persistently(lease, lambda: self._calls.claim(claim))
+        if isinstance(answer, Receipt) and not answer.accepted:
             return False
-        try:
-            if self.worker.trouble:
-                # What the last run left may be what fills the disk.
-                for name in ("build", "out"):
-                    empty(self._folder / name)
-            need_room(self._folder)
-        except OSError as error:
-            self._pause(str(error))
-            return False
-        if self.worker.trouble and not self._device_trouble():
-            self.worker.trouble = None
-            log.info("%s is back", self.worker.name, extra={"event": "back", "worker": self.worker.name})
-        return not self.worker.trouble
+        lease.bisection = answer.bisection
+        if isinstance(answer, Receipt):
+            lease.tell("claimed", f"is claimed, and needs no {stage} here")
+            receipt = answer
+        else:
+            lease.tell("claimed", f"is claimed, to {stage} {pair_words(answer.pair)}")
+            outcome = execute(answer, self.context, lease)
+            if isinstance(outcome.ending, Troubled) and outcome.ending.pauses:
+                self._pause(outcome.ending.cause)
+            receipt = self._persistently(lease, lambda: self._calls.complete(outcome))
+            _tell_ending(lease, answer, outcome, receipt)
+        if receipt.outcome:
+            words = ": ".join(filter(None, ("is judged", receipt.outcome, receipt.cause)))
+            lease.tell("judged", words, outcome=receipt.outcome)
+        self.last_job_at = monotonic()
+        return True
 
-    def _device_trouble(self) -> str | None:
-        config = self._service.config
-        if not config.environment.health or self.worker.queues == [BUILD_QUEUE]:
-            return None
-        try:
-            Shell(config, {**self._variables, "LASTGOOD_PYTHON": sys.executable}, self._stopping).ask(
-                "environment.health", config.environment.health
-            )
-        except CommandError as error:
-            return self._pause(str(error))
-        return None
+    def _claim(self, lease: Lease, stage: Stage) -> Claim:
+        rule, fingerprint, fault = self.context.machine.config.build, "", None
+        if stage is Stage.BUILD and rule and rule.fingerprint:
+            try:
+                fingerprint = self.context.shell(lease.stop).ask("build.fingerprint", rule.fingerprint)
+            except CommandError as error:
+                fault = str(error)
+        return Claim(
+            run=lease.run,
+            stage=stage,
+            lease=lease.id,
+            slot=self.state(),
+            config=self._config,
+            fingerprint=fingerprint,
+            fingerprint_fault=fault,
+        )
 
-    def _pause(self, trouble: str) -> str:
-        if not self.worker.trouble:
-            name = self.worker.name
-            log.warning("%s pauses: %s", name, trouble, extra={"event": "aside", "worker": name})
-        self.worker.trouble, self._paused_until = trouble, monotonic() + _PAUSE_SECONDS
-        return trouble
+    def _persistently(self, lease: Lease, call: Callable[[], T]) -> T:
+        """Hours of work may hang on the call, so a service that is unreachable is waited for."""
+        while True:
+            try:
+                return call()
+            except UnreachableError as error:
+                lease.warn("database_away", f"waits: {error}")
+                if self._stopping.wait(_RETRY_SECONDS):
+                    raise StoppedError from error
 
-
-def free_dead_slots(service: Service) -> None:
-    """A slot of this machine whose lock can be had is dead, so its runs need not wait for their leases to end."""
-    for path in (service.settings.home / "slots").glob("*.lock"):
-        with suppress(Timeout), FileLock(path, timeout=0), service.database.write() as session:
-            name = _last_name_of(path.with_suffix(""))
-            give_up_leases(session, name, died=True)
-            session.execute(delete(Worker).where(Worker.name == name))
-
-
-def _last_name_of(folder: Path) -> str:
-    with suppress(OSError):
-        return (folder / _HEARTBEAT_FILE).read_text() or _name_of(folder)
-    return _name_of(folder)
-
-
-def _name_of(folder: Path) -> str:
-    return f"{socket.gethostname()}/{digest(os.fspath(folder.parent))[:4]}/{folder.name}"
+    def _pause(self, trouble: str) -> None:
+        if not self.trouble:
+            log.warning("%s is paused: %s", self.name, trouble, extra={"event": "aside", "worker": self.name})
+        self.trouble, self._paused_until = trouble, monotonic() + _PAUSE_SECONDS
 
 
-def _take_folder(service: Service, device: Device | None) -> tuple[Path, BaseFileLock]:
-    slots = service.settings.home / "slots"
-    slots.mkdir(exist_ok=True)
-    # A device has one folder, so its lock also keeps a second worker off the device.
-    names: Iterator[str] = iter([f"{device.kind}-{device.index}"]) if device else map(str, itertools.count())
-    for name in names:
-        lock = FileLock(slots / f"{name}.lock", timeout=0, thread_local=False)
-        with suppress(Timeout):
-            lock.acquire()
-            (slots / name).mkdir(exist_ok=True)
-            return slots / name, lock
-    raise InputError(f"Another worker on this machine has the device {device}. Stop it, or name another device.")
+def _tell_ending(lease: Lease, job: Job, outcome: JobOutcome, receipt: Receipt) -> None:
+    ending = outcome.ending
+    if isinstance(ending, Stopped) or not receipt.accepted:
+        lease.tell("stopped", "was stopped: it is cancelled, or another worker has it, or this one is ending")
+    elif isinstance(ending, Troubled):
+        lease.warn("trouble", f"met trouble with the machine: {ending.cause}")
+    elif isinstance(ending, Built | BuildFailed) and isinstance(job, BuildJob):
+        overlaid = isinstance(ending, Built) and ending.overlaid
+        how = "fetch" if job.source is Source.FETCHED else "overlay" if overlaid else "build"
+        made = "made" if isinstance(ending, Built) else "failed"
+        lease.tell("built", f"{made} its {how} in {outcome.spent.seconds:.0f} s")

@@ -1,34 +1,45 @@
-"""The folders and the shell with which a slot does one run."""
+"""The checkouts, the shell and the files of one job."""
 
 from __future__ import annotations
 
-import errno
-import io
-import shutil
 import signal
-import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from time import monotonic
 from typing import TypeVar
 
 from lastgood.commands.guard import SIGNALLED
 from lastgood.commands.running import Ending, StoppedError
-from lastgood.commands.shell import Shell
 from lastgood.commands.transcript import Transcript
-from lastgood.logs import clean_text
-from lastgood_workers.cache import Archive, empty, pack
+from lastgood.jobs.checksums import Checksum
+from lastgood.jobs.outcomes import Spent
+from lastgood.jobs.records import (
+    ARCHIVE,
+    BUILD_LOG,
+    MOST_FILE_BYTES,
+    MOST_FILES,
+    TEST_LOG,
+    BuildJob,
+    Job,
+    StoredBuild,
+    out_file,
+)
+from lastgood.logs import decode, mask
+from lastgood.store.files import BLOCK_BYTES
+from lastgood_workers.build_folder import empty
 from lastgood_workers.checkouts import Checkouts
-from lastgood_workers.leases import Lease
+from lastgood_workers.lease import Lease
+from lastgood_workers.slot_context import SlotContext
 
 T = TypeVar("T")
 
-_MOST_FILES, _MOST_FILE_BYTES = 200, 256 * 2**20
+_LONGEST_NAME = 300
 _CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGKILL)
-# With less than this, a disk counts as full.
-_LEAST_FREE_BYTES = 16 * 2**20
 # The waits for a store that fails. Together they are a quarter of an hour, which is less than building again.
 _STORE_WAITS = (1, 2, 4, 8, 15, *[30] * 29)
+_OUT_OF_TOUCH_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -42,91 +53,112 @@ class Output:
         return self.ending.status == 0 and not self.ending.timed_out
 
 
-def need_room(folder: Path) -> None:
-    if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
-        raise OSError(errno.ENOSPC, f"The disk of {folder} is full. Make room, or lower store.cache_size.")
-
-
 class Workspace:
-    def __init__(self, lease: Lease, folder: Path, variables: Mapping[str, str]) -> None:
+    def __init__(self, job: Job, slot: SlotContext, lease: Lease) -> None:
+        self.slot = slot
+        self.config = slot.machine.config
         self.lease = lease
-        self.service = lease.service
-        self.folder = folder
-        self.build = folder / "build"
-        self._out = empty(folder / "out")
-        self._checkouts = Checkouts(self.service.mirrors, folder / "src", lease.stop)
-        cache = self.service.settings.home / "cache"
-        cache.mkdir(exist_ok=True)
-        own = {
-            "LASTGOOD_BUILD": str(self.build),
-            "LASTGOOD_OUT": str(self._out),
-            "LASTGOOD_CACHE": str(cache),
-            "LASTGOOD_PYTHON": sys.executable,
-            "LASTGOOD_TRAIN_CHECK": str(Path(__file__).with_name("train_check.py")),
-        }
-        self.shell = Shell(self.service.config, {**variables, **own}, lease.stop)
+        self._job = job
+        self._files = slot.machine.files
+        self._checkouts = Checkouts(slot.machine.mirrors, slot.folder / "src", lease.stop)
+        # The time that its commands have taken.
+        self.seconds = 0.0
+        self._has_log = False
+        self._kept: list[str] = []
+
+    @property
+    def spent(self) -> Spent:
+        return Spent(seconds=self.seconds, has_log=self._has_log, files=self._kept)
 
     def check_out(self) -> dict[str, str]:
-        return self._checkouts.put_at(self.lease.run.pair)
+        return self._checkouts.put_at(self._job.pair)
+
+    def ask(self, key: str, command: str) -> str:
+        """What the command of this config key prints, with the checkouts at the job's pair."""
+        return self.slot.shell(self.lease.stop).adding(self.check_out()).ask(key, command)
 
     def run(self, command: str, timeout: float, variables: Mapping[str, str] | None = None) -> Output:
-        """Run a command with the checkouts at the run's pair."""
-        shell = self.shell.adding({**self.check_out(), **(variables or {})})
-        self.lease.transcript = Transcript()
-        ending = shell.run(command, self.lease.transcript, timeout)
-        self.lease.seconds += ending.seconds
+        """Run a command with the checkouts at the job's pair."""
+        shell = self.slot.shell(self.lease.stop).adding({**self.check_out(), **(variables or {})})
+        self.lease.transcript, began = Transcript(), monotonic()
+        try:
+            ending = shell.run(command, self.lease.transcript, timeout)
+        finally:
+            self.seconds += monotonic() - began
         # On a full disk a command can leave half a build, or skip half a test, and still exit with 0.
-        need_room(self.folder)
-        text = "".join(clean_text(io.BytesIO(self.lease.transcript.whole())))
+        self.slot.need_room()
+        text = _cleaned(self.lease.transcript)
         # A shell that runs one command lets it die silently.
         if not ending.timed_out and ending.status - SIGNALLED in _CRASHES:
             words = signal.strsignal(ending.status - SIGNALLED) or ""
             text += "" if words in text[-1000:] else f"\n{words}\n"
         return Output(ending, text)
 
-    def keep_build(self) -> Archive:
-        key = f"builds/{self.lease.run.build}-{self.lease.token}.tar"
-        return self._patiently(lambda: pack(self.service.files, key, self.build))
+    def lay_out(self, build: StoredBuild) -> None:
+        folder = self.slot.build
+        if not folder.holds(build.sha256):
+            self._patiently(lambda: folder.lay_out(self._heeding_stop(self._files.get(self._job, build)), build.sha256))
 
-    def keep_build_log(self, text: str) -> str:
-        """It lies apart from the run's files, because other runs use the build too."""
-        return self._keep(f"build-logs/{self.lease.run.id}-{self.lease.token}.log", text.encode(errors="replace"))
+    def keep_build(self) -> Checksum:
+        return self._keep(ARCHIVE, lambda: self._heeding_stop(self.slot.build.packed()))
 
-    def keep_test_log(self, text: str) -> str:
-        return self._keep(f"{self._prefix}/test.log", text.encode(errors="replace"))
+    def keep_log(self, text: str) -> None:
+        self._keep(BUILD_LOG if isinstance(self._job, BuildJob) else TEST_LOG, lambda: [text.encode(errors="replace")])
+        self._has_log = True
 
-    def keep_files(self) -> dict[str, str]:
-        """Store what the command left in $LASTGOOD_OUT."""
-        kept: dict[str, str] = {}
-        room = _MOST_FILE_BYTES
-        for path in sorted(self._out.rglob("*")):
-            name = path.relative_to(self._out).as_posix()
+    def keep_unfinished_log(self) -> None:
+        """Of a command that was stopped."""
+        if self.lease.transcript and not self._has_log:
+            self.keep_log(_cleaned(self.lease.transcript))
+
+    def clear_files(self) -> None:
+        empty(self.slot.out)
+
+    def keep_files(self) -> None:
+        """Store what the commands left in $LASTGOOD_OUT."""
+        room = MOST_FILE_BYTES
+        for path in sorted(self.slot.out.rglob("*")):
+            name = path.relative_to(self.slot.out).as_posix()
             if (
                 path.is_file()
                 and not path.is_symlink()
                 and name.isprintable()
+                and len(name) <= _LONGEST_NAME
                 and path.stat().st_size <= room
-                and len(kept) < _MOST_FILES
+                and len(self._kept) < MOST_FILES
             ):
                 room -= path.stat().st_size
-                kept[name] = self._keep(f"{self._prefix}/file-{len(kept)}", path.read_bytes())
-        return kept
+                self._keep(out_file(len(self._kept)), partial(_blocks, path))
+                self._kept.append(name)
 
-    def _keep(self, key: str, data: bytes) -> str:
-        self._patiently(lambda: self.service.files.write(key, data))
-        return key
+    def _keep(self, name: str, blocks: Callable[[], Iterable[bytes]]) -> Checksum:
+        return self._patiently(lambda: self._files.put(self._job, name, blocks()))
 
-    def _patiently(self, store: Callable[[], T]) -> T:
+    def _heeding_stop(self, blocks: Iterable[bytes]) -> Iterable[bytes]:
+        for block in blocks:
+            if self.lease.stop.is_set():
+                raise StoppedError
+            yield block
+
+    def _patiently(self, transfer: Callable[[], T]) -> T:
+        """Hours of work may hang on it. Time in which the service itself is unreachable does not count."""
         for seconds in _STORE_WAITS:
             try:
-                return store()
+                return transfer()
             except OSError as error:
                 self.lease.warn("store_away", f"waits for the store: {error}")
-                if self.lease.stop.wait(seconds):
+                stopped = self.lease.stop.wait(seconds)
+                while not (stopped or self.lease.is_in_touch()):
+                    stopped = self.lease.stop.wait(_OUT_OF_TOUCH_SECONDS)
+                if stopped:
                     raise StoppedError from error
-        return store()
+        return transfer()
 
-    @property
-    def _prefix(self) -> str:
-        """Keys hold the lease, so a late worker never overwrites the files of the run that counted."""
-        return f"runs/{self.lease.run.id}/{self.lease.token}"
+
+def _cleaned(transcript: Transcript) -> str:
+    return mask(decode(transcript.whole()))
+
+
+def _blocks(path: Path) -> Iterable[bytes]:
+    with path.open("rb") as file:
+        yield from iter(partial(file.read, BLOCK_BYTES), b"")

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
 from git import GitCommandError
-from sqlalchemy import select
+from sqlalchemy import or_, select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
@@ -20,9 +20,9 @@ from lastgood.errors import InputError
 from lastgood.history.mirror import complaint_of
 from lastgood.ledger import take_verdict, verdict_depths
 from lastgood.notify import announce
-from lastgood.queues.broker import Task
 from lastgood.scheduling.daily_budget import held_back
-from lastgood.scheduling.range_leader import call_next, leader_before, missing_worker, waiting_for
+from lastgood.scheduling.range_leader import call_next, leader_before, waiting_for
+from lastgood.scheduling.stalls import missing_worker
 from lastgood.search.records import Probe, Verdict
 from lastgood.service import Service
 from lastgood.snapshots.ranges import Span, span_of
@@ -49,15 +49,33 @@ class _OvertakenError(Exception):
     """The bisection changed while its step was worked out. It is due again, so the step is dropped."""
 
 
-def advance_next(service: Service, only: frozenset[int] | None = None) -> bool:
-    """Advance the most urgent bisection that is due. False when none is."""
+def most_urgent(service: Service, only: frozenset[int] | None = None, busy: Collection[int] = ()) -> int | None:
+    """The bisection to advance next, of those that are due and not `busy`."""
     with service.database.read() as session:
-        due = select(Bisection).where(Bisection.due_at <= now(session), among(only))
+        due = select(Bisection.id).where(Bisection.due_at <= now(session), among(only), Bisection.id.not_in(busy))
+        if busy:
+            # One that has not begun would only wait for the same commits, or for the busy one's builds.
+            ranges = select(Bisection.range_key).where(Bisection.id.in_(busy)).correlate(None)
+            due = due.where(or_(Bisection.state != State.QUEUED, Bisection.range_key.not_in(ranges)))
         # Those under way go first: a worker is idle until they have moved.
         urgency = (Bisection.state == State.RUNNING).desc(), Bisection.priority.desc(), Bisection.due_at
-        row = session.scalar(due.order_by(*urgency).limit(1))
+        return session.scalar(due.order_by(*urgency).limit(1))
+
+
+def advance_next(service: Service, only: frozenset[int] | None = None) -> bool:
+    """Advance the most urgent bisection that is due. False when none is."""
+    number = most_urgent(service, only)
+    if number:
+        advance(service, number, only)
+    return bool(number)
+
+
+def advance(service: Service, number: int, only: frozenset[int] | None = None) -> None:
+    """One step, if it is due."""
+    with service.database.read() as session:
+        row = session.scalar(select(Bisection).where(Bisection.id == number, Bisection.due_at <= now(session)))
     if row is None:
-        return False
+        return
     with suppress(_OvertakenError):
         try:
             _advance(service, row, only)
@@ -71,8 +89,6 @@ def advance_next(service: Service, only: frozenset[int] | None = None) -> bool:
         except Exception as error:
             log.exception("Bisection %s cannot advance", row.id)
             _fail(service, row, f"lastgood itself failed ({error!r}). Its log has the details; the runs are kept.")
-    service.broker.wake(Task.WORK, Task.NOTIFY)
-    return True
 
 
 def _advance(service: Service, row: Bisection, only: frozenset[int] | None) -> None:

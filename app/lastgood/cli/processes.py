@@ -12,6 +12,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from lastgood.logs import mask
+from lastgood.scheduling.roles import Running
 
 _LIBRARIES = ("celery", "kombu", "uvicorn", "alembic", "httpx", "git")
 # What a record may carry as `extra`.
@@ -55,11 +56,28 @@ def _log_with(formatter: logging.Formatter, level: int) -> None:
         logging.getLogger(library).setLevel(logging.WARNING)
 
 
+class _Terminated(KeyboardInterrupt):
+    pass
+
+
+def _terminate(*_: object) -> None:
+    raise _Terminated
+
+
 def stop_on_sigterm() -> None:
     """Make SIGTERM and a closed terminal end the process as Ctrl-C does, with its leases given back."""
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number is not signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:
-            signal.signal(number, signal.default_int_handler)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _terminate)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+
+
+def run_until_stopped(running: Running, grace: float, until_idle: float | None = None) -> None:
+    """Ctrl-C, or a second signal, gives no grace."""
+    with suppress(KeyboardInterrupt):
+        with suppress(_Terminated):
+            running.wait(until_idle)
+        running.drain(grace)
 
 
 def wait_until_stopped() -> None:

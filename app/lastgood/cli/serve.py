@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import socket
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -11,39 +11,63 @@ from lastgood.cli import options
 from lastgood.cli.terminal import say
 from lastgood.errors import InputError
 
+if TYPE_CHECKING:
+    from lastgood.config.settings import Settings
+
+Grace = Annotated[
+    str,
+    Option(
+        envvar="LASTGOOD_GRACE",
+        metavar="TIME",
+        help="After SIGTERM, let the jobs in hand go on for up to this long, such as 3h. Else they are queued again.",
+    ),
+]
+
 
 def serve(
     port: Annotated[int, Option(min=0, max=65535)] = 8000,
     host: Annotated[str, Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    no_worker: Annotated[bool, Option("--no-worker", help="Leave all builds and tests to `lastgood worker`.")] = False,
+    grace: Grace = "0s",
     config: options.ConfigPath = None,
 ) -> None:
     """Serve the API and the dashboard. With no broker set, also build and test in this process."""
     from lastgood.api.server import serving
-    from lastgood.cli.processes import log_as_a_service, stop_on_sigterm, wait_until_stopped
+    from lastgood.cli.processes import log_as_a_service, run_until_stopped, stop_on_sigterm
     from lastgood.scheduling.roles import Roles, SlotRole, working
     from lastgood.service import open_service
     from lastgood.web import sign_in_link
 
+    grace_seconds = _seconds("--grace", grace)
     log_as_a_service()
     stop_on_sigterm()
     service = open_service(config)
-    slots = [SlotRole.everything()] * service.config.search.parallel if service.settings.embedded else []
-    with working(service, Roles(control=True, slots=slots)), serving(service, host, port) as url:
+    works = service.settings.embedded and not no_worker
+    slots = [SlotRole.everything()] * service.config.search.parallel * works
+    with working(service, Roles(control=True, slots=slots)) as running, serving(service, host, port) as url:
         say(f"Sign in once, within an hour: {sign_in_link(service, service.config.project.url or url)}")
         say(f"lastgood listens on {url}; its API is described at {url}/docs")
         if not service.settings.token:
             say("For the API, set LASTGOOD_TOKEN or run `lastgood token create NAME`.")
         if not slots:
             say("Builds and tests are left to `lastgood worker`.")
-        wait_until_stopped()
+        run_until_stopped(running, grace_seconds)
 
 
 def worker(
+    url: Annotated[
+        str | None,
+        Option(help="The service to work for, with a `work` token in $LASTGOOD_TOKEN. Else it opens the database."),
+    ] = None,
     builds: Annotated[bool, Option("--builds", help="Take builds.")] = False,
     device: Annotated[
         list[str] | None, Option(metavar="KIND:N", help="Take tests on this device, one at a time.")
     ] = None,
     slots: Annotated[int, Option(min=1, help="How many builds at once; with neither option above, how many runs.")] = 1,
+    hardware: Annotated[
+        str | None,
+        Option(envvar="LASTGOOD_HARDWARE", help="Its card, such as pvc. It then leaves the cases of any other alone."),
+    ] = None,
     machine: Annotated[
         str | None,
         Option(
@@ -51,23 +75,64 @@ def worker(
             help="The kind of machine: all of a metric's runs stay on one. Else the host's name.",
         ),
     ] = None,
+    until_idle: Annotated[
+        str | None, Option(metavar="SECONDS", help="Exit with 0 after this long without a job.")
+    ] = None,
+    grace: Grace = "0s",
+    shared_store: Annotated[
+        bool, Option("--shared-store", help="With --url, reach store.url directly, and not through the service.")
+    ] = False,
     config: options.ConfigPath = None,
 ) -> None:
     """Build and test for a service. With no options, it takes every kind of work."""
-    from lastgood.cli.processes import log_as_a_service, stop_on_sigterm, wait_until_stopped
-    from lastgood.scheduling.roles import Device, Roles, SlotRole, working
-    from lastgood.service import open_service
+    from lastgood.cli.processes import log_as_a_service, run_until_stopped, stop_on_sigterm
+    from lastgood.config.load import load_config
+    from lastgood.config.settings import Settings
+    from lastgood.jobs.slots import Device, SlotRole
+    from lastgood.scheduling.roles import Roles, working, working_for
 
     devices = [Device.parse(written) for written in device or ()]
     if len(set(devices)) < len(devices):
         raise InputError("A device is named twice. It runs one test at a time, so name it once.")
-    roles = [SlotRole.builds()] * slots * builds + [SlotRole.tests(one) for one in devices]
+    grace_seconds = _seconds("--grace", grace)
+    idle_seconds = None if until_idle is None else _seconds("--until-idle", until_idle)
+    named = [SlotRole.builds()] * slots * builds + [SlotRole.tests(one) for one in devices]
+    roles = Roles(
+        slots=named or [SlotRole.everything()] * slots,
+        machine=machine or socket.gethostname(),
+        hardware=(hardware or "").strip().lower() or None,
+    )
     log_as_a_service()
     stop_on_sigterm()
-    service = open_service(config)
-    with working(
-        service, Roles(slots=roles or [SlotRole.everything()] * slots, machine=machine or socket.gethostname())
-    ):
+    loaded = load_config(config)
+    settings = Settings.from_environment(loaded.folder)
+    if url := url or _url_from_environment(settings):
+        started = working_for(url, loaded, settings, roles, shared_store)
+    else:
+        from lastgood.service import open_service
+
+        started = working(open_service(config, settings), roles)
+    with started as running:
         work = ["builds"] * builds + [f"tests on {one}" for one in devices]
         say(f"lastgood worker is ready for {', '.join(work) or 'builds and tests'}.")
-        wait_until_stopped()
+        run_until_stopped(running, grace_seconds, idle_seconds)
+
+
+def _url_from_environment(settings: Settings) -> str | None:
+    """Beside a database, LASTGOOD_URL may be there only for `lastgood submit`."""
+    from lastgood.config.settings import Variables
+
+    given = Variables()
+    return None if given.database_url or (settings.home / "lastgood.db").exists() else given.url
+
+
+def _seconds(option: str, written: str) -> float:
+    from pydantic import TypeAdapter, ValidationError
+
+    from lastgood.config.values import Seconds
+
+    bare = written.strip().removesuffix("s")
+    try:
+        return float(bare) if bare.replace(".", "", 1).isdecimal() else TypeAdapter(Seconds).validate_python(written)
+    except ValidationError:
+        raise InputError(f"{option}: {written!r} is no time. Write it like 90, 45m or 3h.") from None

@@ -1,4 +1,4 @@
-"""Whose turn it is, and what the others wait for."""
+"""Whose turn it is among the bisections over one range."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from sqlalchemy import Select, and_, exists, or_, select, update
 from sqlalchemy.orm import Session
 
 from lastgood.store.database import now
-from lastgood.store.runs import live_workers, serves, unfinished_runs
 from lastgood.store.tables import Bisection, Run, RunState
 from lastgood.store.tables.bisections import ACTIVE, among
 from lastgood.store.tables.work import ANY_DEVICE, BUILD_QUEUE
@@ -39,24 +38,3 @@ def call_next(session: Session, row: Bisection) -> None:
 
 def waiting_for(leader: Bisection) -> str:
     return f"Waiting to share the builds of bisection {leader.id}, over the same range."
-
-
-def missing_worker(session: Session, row: Bisection) -> str | None:
-    """What the bisection waits for, if no worker can take one of its runs."""
-    queued = [run for run in unfinished_runs(session, row) if run.state is RunState.QUEUED]
-    workers = live_workers(session) if queued else []
-    for run in queued:
-        able = [worker for worker in workers if serves(worker, run.queue, row.machine)]
-        if able and all(worker.trouble for worker in able):
-            return f"Waiting for worker {able[0].name}, which is paused: {able[0].trouble}"
-        if able:
-            continue
-        if run.queue == BUILD_QUEUE:
-            return "Waiting for a worker that builds. Start one with `lastgood worker --builds`."
-        device = run.queue.removeprefix("test:")
-        if row.machine:
-            return f"Waiting for a worker on a {row.machine} machine, where its other measurements were made."
-        if device == ANY_DEVICE:
-            return "Waiting for a worker that tests. Start one with `lastgood worker`."
-        return f"Waiting for a worker with the device {device}. Start one with `lastgood worker --device {device}:0`."
-    return None

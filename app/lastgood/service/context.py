@@ -32,12 +32,7 @@ class Service:
 def open_service(config_path: Path | None = None, settings: Settings | None = None) -> Service:
     config = load_config(config_path)
     settings = settings or Settings.from_environment(config.folder)
-    try:
-        settings.home.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"Cannot make {settings.home}: {error.strerror}. Set LASTGOOD_HOME to a folder of yours."
-        ) from None
+    settings.make_home()
     database = Database(settings.database_url)
     try:
         migrate(database)

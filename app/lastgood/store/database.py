@@ -5,8 +5,9 @@ from __future__ import annotations
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from sqlalchemy import Connection, Engine, create_engine, event, make_url, text
@@ -15,14 +16,26 @@ from sqlalchemy.orm import Session
 
 from lastgood.errors import InputError
 
-_BUSY_SECONDS = 60
+# The longest that a writer waits for its turn.
+_BUSY_SECONDS = 60.0
+# The longest that a write which may not wait does so all the same, for the sake of one that is just ending.
+_ASIDE_SECONDS = 0.5
 # Any number will do: advisory locks are scoped to the database.
 _WRITER_LOCK = 0x1A57600D
 # A writer whose machine vanished must not hold the lock for longer than a lease lasts.
 _POSTGRES_OPTIONS = "-c idle_in_transaction_session_timeout=25000"
 # Notice a server that vanished without closing its connections, which TCP alone would take hours to do.
 _POSTGRES_TIMEOUTS = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 25000}
+# What each database says when its wait for a lock has timed out.
+_BUSY_CODES = {"55P03", "SQLITE_BUSY"}
 _CLOCK = "SELECT extract(epoch FROM clock_timestamp())"
+
+
+class WriterBusyError(OperationalError):
+    """Another writer has held the lock for too long. As when the database is unreachable, waiting can help."""
+
+    def __init__(self) -> None:
+        super().__init__(None, None, TimeoutError(f"another writer has held it for {_BUSY_SECONDS:g} s"))
 
 
 class Database:
@@ -31,6 +44,8 @@ class Database:
         self.is_sqlite = self.engine.dialect.name == "sqlite"
         # Threads queue here, because SQLite's own waiting is by sleeping and asking again.
         self._writer = threading.Lock()
+        self._owing = threading.Lock()
+        self._owed: dict[str, Callable[[Session], None]] = {}
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -40,17 +55,58 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Session]:
         """A transaction that no other writer overlaps. Never call git or a command inside it."""
-        with self._writer, self.engine.connect() as connection:
-            connection.execution_options(writing=True)
-            with connection.begin(), Session(connection, expire_on_commit=False) as session:
-                if self.is_sqlite:
-                    session.info["now"] = time.time()
-                else:
-                    session.info["now"] = connection.scalar(
-                        text(f"{_CLOCK} FROM pg_advisory_xact_lock({_WRITER_LOCK})")
-                    )
-                yield session
+        if not self._writer.acquire(timeout=_BUSY_SECONDS):
+            raise WriterBusyError
+        try:
+            with self.engine.connect() as connection:
+                connection.execution_options(writing=True)
+                with connection.begin(), Session(connection, expire_on_commit=False) as session:
+                    turn = text(f"{_CLOCK} FROM pg_advisory_xact_lock({_WRITER_LOCK})")
+                    session.info["now"] = time.time() if self.is_sqlite else connection.scalar(turn)
+                    yield session
+                    session.flush()
+        except OperationalError as error:
+            if _BUSY_CODES & {getattr(error.orig, name, None) for name in ("sqlstate", "sqlite_errorname")}:
+                raise WriterBusyError from error
+            raise
+        finally:
+            self._writer.release()
+
+    def write_aside(self, key: str, change: Callable[[Session], None]) -> None:
+        """A change that does not wait for the writer, and whose statements each stand alone, as a heartbeat's do.
+
+        SQLite has no way past a writer. There the change waits in the background, until a later one of the same key
+        takes its place.
+        """
+        if not self.is_sqlite:
+            # With no transaction it holds one row at a time, and so cannot deadlock with the writer.
+            alone = self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+            with alone as connection, Session(connection) as session:
+                change(session)
                 session.flush()
+            return
+        with self._owing:
+            is_waiting, self._owed[key] = key in self._owed, change
+        if not is_waiting:
+            done: Future[None] = Future()
+            threading.Thread(target=self._write_owed, args=(key, done), name="write", daemon=True).start()
+            with suppress(TimeoutError):
+                done.result(_ASIDE_SECONDS)
+
+    def _write_owed(self, key: str, done: Future[None]) -> None:
+        def take() -> Callable[[Session], None] | None:
+            with self._owing:
+                return self._owed.pop(key, None)
+
+        try:
+            with self.write() as session:
+                if change := take():
+                    change(session)
+        except Exception as error:
+            take()
+            done.set_exception(error)
+        else:
+            done.set_result(None)
 
 
 def is_sqlite(session: Session) -> bool:
@@ -75,11 +131,12 @@ def _engine(written: str) -> Engine:
     except (ArgumentError, ValueError):
         url = None
     if url and url.get_backend_name() in ("postgres", "postgresql"):
+        options = f"{url.query.get('options', '')} {_POSTGRES_OPTIONS} -c lock_timeout={_BUSY_SECONDS * 1000:.0f}"
         return create_engine(
             url.set(drivername="postgresql+psycopg"),
             pool_pre_ping=True,
             max_overflow=15,
-            connect_args={**_POSTGRES_TIMEOUTS, "options": f"{url.query.get('options', '')} {_POSTGRES_OPTIONS}"},
+            connect_args={**_POSTGRES_TIMEOUTS, "options": options},
         )
     if not url or url.get_backend_name() != "sqlite":
         raise InputError("LASTGOOD_DATABASE_URL must look like postgresql://USER@HOST/NAME or sqlite:///PATH.")

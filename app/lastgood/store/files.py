@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import IO
@@ -12,8 +12,10 @@ from typing import IO
 from fsspec.core import url_to_fs
 
 from lastgood.errors import InputError
+from lastgood.jobs.checksums import Checksum, Summing
 from lastgood.logs import mask
 
+BLOCK_BYTES = 2**20
 _UNFINISHED = ".part"
 
 
@@ -46,6 +48,13 @@ class FileStore:
         with self.writing(key) as file:
             file.write(data)
 
+    def write_blocks(self, key: str, blocks: Iterable[bytes]) -> Checksum:
+        summing = Summing(blocks)
+        with self.writing(key) as file:
+            for block in summing:
+                file.write(block)
+        return summing.checksum
+
     def open(self, key: str) -> IO[bytes]:
         """Raises FileNotFoundError for an entry that is gone."""
         file: IO[bytes] = self._system.open(self._path(key), "rb")
@@ -54,6 +63,14 @@ class FileStore:
     def read(self, key: str) -> bytes:
         with self.open(key) as file:
             return file.read()
+
+    def blocks(self, key: str) -> Iterator[bytes]:
+        with self.open(key) as file:
+            while block := file.read(BLOCK_BYTES):
+                yield block
+
+    def size(self, key: str) -> int:
+        return int(self._system.size(self._path(key)))
 
     def remove(self, key: str) -> None:
         """Remove an entry, or all entries under a prefix."""

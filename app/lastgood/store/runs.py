@@ -1,4 +1,4 @@
-"""Changes of a run's state that both the service and its workers make."""
+"""Changes of a run's state that both scheduling and advancing make."""
 
 from __future__ import annotations
 
@@ -9,20 +9,14 @@ from sqlalchemy.orm import Session
 
 from lastgood.store.database import now
 from lastgood.store.tables import Bisection, Build, BuildState, Run, RunState, Worker
-from lastgood.store.tables.work import ANY_DEVICE, BUILD_QUEUE, EVERY_DEVICE, UNFINISHED
+from lastgood.store.tables.work import ANY_DEVICE, UNFINISHED
 
-# Long enough for a database restart, short enough that a dead worker's run is taken over within a minute.
-LEASE_SECONDS = 30.0
+# Ten heartbeats. A slot that has been silent for so long counts as dead.
+LEASE_SECONDS = 20.0
 
 
 def device_queue(bisection: Bisection, run: Run) -> str:
     return f"test:{run.trying.get('device') or bisection.device or ANY_DEVICE}"
-
-
-def serves(worker: Worker, queue: str, machine: str | None) -> bool:
-    if queue == BUILD_QUEUE:
-        return queue in worker.queues
-    return (queue in worker.queues or EVERY_DEVICE in worker.queues) and machine in (None, worker.machine)
 
 
 def live_workers(session: Session) -> list[Worker]:
@@ -36,7 +30,7 @@ def unfinished_runs(session: Session, bisection: Bisection) -> list[Run]:
 def release(run: Run, state: RunState) -> None:
     """End the run's lease: whatever its holder says from now on is refused."""
     run.state = state
-    run.lease = run.lease_until = run.tail = None
+    run.lease = run.lease_until = run.overdue_since = run.token = run.tail = None
 
 
 def release_waiting(session: Session, build: str) -> None:
@@ -51,7 +45,7 @@ def abandon_build(session: Session, run: Run) -> None:
 
 
 def cancel_runs(session: Session, runs: Iterable[Run]) -> None:
+    """Those that are running keep their leases, so that their workers can still hand in the logs and the time."""
     for run in runs:
-        release(run, RunState.CANCELLED)
-        run.finished_at = now(session)
+        run.state, run.finished_at = RunState.CANCELLED, now(session)
         abandon_build(session, run)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from datetime import datetime
 
 from pydantic import BaseModel, Field
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from lastgood.store.runs import live_workers, serves
+from lastgood.store.runs import live_workers
 from lastgood.store.tables import Run, RunState, Worker
+from lastgood.store.waiting import can_take, waiting_runs
 from lastgood.views.bisection import RunView, run_view
 
 
@@ -18,8 +20,10 @@ class WorkerView(BaseModel):
     queues: list[str]
     device: str | None
     machine: str
+    hardware: str | None = Field(description="With none, it tests the cases of any.")
     alive: bool
     trouble: str | None = Field(description="Why it is paused.")
+    differs: list[str] = Field(description="The parts of its config that are not the service's.")
     seen_at: datetime
     run: RunView | None
 
@@ -27,7 +31,7 @@ class WorkerView(BaseModel):
 class QueueView(BaseModel):
     name: str
     runs: int = Field(description="The runs that wait in it.")
-    workers: int = Field(description="The live workers that serve it.")
+    workers: int = Field(description="The live slots that can take any of them. A paused one cannot.")
 
 
 class Fleet(BaseModel):
@@ -38,17 +42,22 @@ class Fleet(BaseModel):
 def fleet_view(session: Session) -> Fleet:
     alive = live_workers(session)
     running = {run.worker: run_view(run) for run in session.scalars(select(Run).where(Run.state == RunState.RUNNING))}
-    queued = select(Run.queue, func.count()).where(Run.state == RunState.QUEUED).group_by(Run.queue).order_by(Run.queue)
-    stored = ("name", "queues", "device", "machine", "trouble", "seen_at")
+    queued = defaultdict(list)
+    for run in waiting_runs(session):
+        queued[run.queue].append(run)
+    stored = ("name", "queues", "device", "machine", "hardware", "trouble", "seen_at")
     return Fleet(
         workers=[
             WorkerView(
-                **{name: getattr(worker, name) for name in stored}, alive=worker in alive, run=running.get(worker.name)
+                **{name: getattr(worker, name) for name in stored},
+                differs=worker.differs or [],
+                alive=worker in alive,
+                run=running.get(worker.name),
             )
             for worker in session.scalars(select(Worker).order_by(Worker.name))
         ],
         queues=[
-            QueueView(name=name, runs=runs, workers=sum(serves(worker, name, None) for worker in alive))
-            for name, runs in session.execute(queued)
+            QueueView(name=name, runs=len(runs), workers=sum(any(can_take(it, run) for run in runs) for it in alive))
+            for name, runs in sorted(queued.items())
         ],
     )

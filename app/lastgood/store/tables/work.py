@@ -8,13 +8,10 @@ from typing import Any
 from sqlalchemy import BigInteger, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
+from lastgood.jobs.slots import ANY_DEVICE as ANY_DEVICE
+from lastgood.jobs.slots import BUILD_QUEUE as BUILD_QUEUE
 from lastgood.search.records import Outcome, Source
 from lastgood.store.tables.base import Table
-
-BUILD_QUEUE = "build"
-# The queue of tests whose case names no device. A worker that lists it as "*" takes tests of every device.
-ANY_DEVICE = "any"
-EVERY_DEVICE = "*"
 
 
 class RunState(StrEnum):

@@ -1,19 +1,19 @@
 import logging
+import re
 
 import pytest
+from sqlalchemy import update
 
 from lastgood.bisections.correct import cancel
 from lastgood.errors import InputError
+from lastgood.scheduling.leases import take_back_leases
 from lastgood.search.records import Outcome
 from lastgood.store.tables import BuildState, RunState, Worker
 from lastgood.views.logs import run_log
-from lastgood_workers.claims import claim
-from lastgood_workers.heartbeat import beat
-from lastgood_workers.slot import free_dead_slots
 from tests.support.processes import wait_for
 from tests.support.project import BUG
 from tests.support.slots import slot_of
-from tests.workers.runs import XPU, Hold, builds, do_run, pass_time, queue_run, stored, work
+from tests.workers.runs import XPU, Hold, builds, claimed_job, do_run, pass_time, queue_run, stored, work
 
 
 def test_late_outcome_is_refused(project):
@@ -27,7 +27,7 @@ def test_late_outcome_is_refused(project):
             counted = stored(project, run)
     after = stored(project, run)
     assert project.calls("test") == 2
-    assert counted.worker != late.worker.name
+    assert counted.worker != late.name
     assert (after.outcome, after.test_log, after.test_seconds) == (Outcome.PASS, counted.test_log, counted.test_seconds)
 
 
@@ -47,23 +47,25 @@ def test_heartbeat_renews_the_lease_and_shows_the_output(project):
     hold = Hold(project)
     run = queue_run(project, project.history(size=2).submit())
     with slot_of(project.service) as slot, hold.slot_in("build", slot), slot_of(project.service) as other:
-        wait_for(slot.lease.transcript.whole)
+        wait_for(slot.slot.lease.transcript.whole)
         pass_time(project)
-        beat(project.service, [slot])
+        slot.beat()
         assert not other.step()
         assert run_log(project.service, stored(project, run)) == "holding\n"
 
 
-def test_cancel_stops_the_command_at_the_next_heartbeat(project):
+def test_cancel_stops_the_command_at_the_next_heartbeat_and_keeps_its_log_and_time(project):
     hold = Hold(project)
     bisection = project.history(size=2).submit()
     run = queue_run(project, bisection)
     with slot_of(project.service) as slot, hold.slot_in("build", slot):
         cancel(project.service, bisection)
         assert hold.is_running()
-        beat(project.service, [slot])
+        slot.beat()
         wait_for(lambda: not hold.is_running(), "the command to end")
     assert (stored(project, run).state, builds(project), project.calls("build")) == (RunState.CANCELLED, [], 0)
+    assert project.service.files.read(stored(project, run).build_log) == b"holding\n"
+    assert project.view(bisection).seconds == stored(project, run).build_seconds > 0
 
 
 def test_restart_frees_the_runs_of_dead_slots_and_of_no_living_one(project, monkeypatch):
@@ -73,11 +75,31 @@ def test_restart_frees_the_runs_of_dead_slots_and_of_no_living_one(project, monk
         with slot_of(project.service) as dead:
             pass
         for slot in (dead, living):
-            claim(project.service, slot.worker, only=None, takes_over=False)
+            claimed_job(project, name=slot.name)
         monkeypatch.setattr("socket.gethostname", lambda: "a-new-container")
-        free_dead_slots(project.service)
-        assert [stored(project, run).state for run in (orphaned, held)] == [RunState.QUEUED, RunState.RUNNING]
-        assert stored(project, living.worker.name, Worker)
+        with slot_of(project.service):
+            assert [stored(project, run).state for run in (orphaned, held)] == [RunState.QUEUED, RunState.RUNNING]
+        assert stored(project, living.name, Worker)
+
+
+def test_bisection_whose_only_worker_died_is_stalled_until_another_comes(project):
+    def stalled():
+        with project.client() as client:
+            return float(re.search(r"^lastgood_stalled_bisections (.*)", client.get("/metrics").text, re.MULTILINE)[1])
+
+    bisection = project.history(size=2).submit()
+    claimed_job(project)
+    project.advance()
+    run = claimed_job(project).run
+    assert stalled() == 0
+    pass_time(project)
+    with project.service.database.write() as session:
+        session.execute(update(Worker).values(seen_at=0.0))
+    take_back_leases(project.service)
+    project.advance()
+    assert (stored(project, run).state, stalled()) == (RunState.QUEUED, 1)
+    assert project.view(bisection).waiting.startswith("Waiting for a worker that builds")
+    assert (claimed_job(project, machine="another").run, stalled()) == (run, 0)
 
 
 def test_device_is_refused_to_a_second_worker(plain_project):

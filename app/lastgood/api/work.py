@@ -1,0 +1,101 @@
+"""Routes for workers. A `work` token opens these alone, and here only the files of a job that it holds."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, TypeVar
+
+from anyio import CapacityLimiter, fail_after, from_thread, to_thread
+from anyio.lowlevel import RunVar
+from fastapi import APIRouter, Depends, Header, HTTPException, Path, Request
+from fastapi.responses import StreamingResponse
+from starlette.requests import ClientDisconnect
+
+from lastgood.api.dependencies import WORK, TheService
+from lastgood.api.problems import responses
+from lastgood.jobs.checksums import Checksum
+from lastgood.jobs.outcomes import JobOutcome, Receipt
+from lastgood.jobs.records import Job
+from lastgood.jobs.slots import Claim, Heartbeat, HeartbeatAnswer
+from lastgood.jobs.values import LEASE_HEADER, LeaseId, RunId
+from lastgood.scheduling.job_files import readable_build, store_file
+from lastgood.scheduling.scheduler import Scheduler
+from lastgood.store.files import BLOCK_BYTES
+
+T = TypeVar("T")
+
+router = APIRouter(prefix="/work", tags=["workers"], dependencies=WORK)
+
+_POOLS: RunVar[defaultdict[str, CapacityLimiter]] = RunVar("pools of threads")
+_MOST_THREADS = 32
+# An upload that brings less than a block in this time has lost its sender.
+_SILENT_SECONDS = 120
+
+
+async def _scheduler(request: Request, service: TheService) -> Scheduler:
+    return Scheduler(service, token=request.state.caller.name)
+
+
+TheScheduler = Annotated[Scheduler, Depends(_scheduler)]
+TheRun = Annotated[RunId, Path()]
+TheLease = Annotated[LeaseId, Header(alias=LEASE_HEADER)]
+
+
+@router.post("/claim")
+def claim(claim: Claim, scheduler: TheScheduler) -> Job | Receipt:
+    """Take a run that was offered. The answer is its job, or a receipt if there is nothing to do."""
+    return scheduler.claim(claim)
+
+
+@router.post("/renew")
+async def renew(heartbeat: Heartbeat, scheduler: TheScheduler) -> HeartbeatAnswer:
+    """Renew a worker's leases, and ask for offers."""
+    return await _in_threads_for("heartbeats", partial(scheduler.renew, heartbeat))
+
+
+@router.post("/complete")
+def complete(outcome: JobOutcome, scheduler: TheScheduler) -> Receipt:
+    """Hand in a job's outcome. It is accepted only from the holder of the lease, and only once."""
+    return scheduler.complete(outcome)
+
+
+@router.get("/runs/{run}/builds/{key}", response_class=StreamingResponse, responses=responses(409, 410))
+def build(run: TheRun, key: str, lease: TheLease, scheduler: TheScheduler) -> StreamingResponse:
+    """The archive of a build that the job names."""
+    files, stored = scheduler.service.files, readable_build(scheduler, run, lease, key)
+    try:
+        size = files.size(stored.file) if stored else None
+    except FileNotFoundError:
+        size = None
+    if stored is None or size is None:
+        raise HTTPException(410, f"The job of run {run} has no such build, or its file is gone.")
+    headers = {"Content-Length": str(size)}
+    return StreamingResponse(files.blocks(stored.file), media_type="application/x-tar", headers=headers)
+
+
+@router.put("/runs/{run}/files/{name}", responses=responses(400, 409, 413))
+async def file(run: TheRun, name: str, lease: TheLease, request: Request, scheduler: TheScheduler) -> Checksum:
+    """Store the job's build, its log or one of its files. The answer is the checksum of what arrived."""
+    chunks = request.stream()
+
+    async def next_block() -> bytes:
+        block = bytearray()
+        with fail_after(_SILENT_SECONDS):
+            while len(block) < BLOCK_BYTES and (chunk := await anext(chunks, b"")):
+                block += chunk
+        return bytes(block)
+
+    blocks = iter(partial(from_thread.run, next_block), b"")
+    try:
+        return await _in_threads_for("uploads", partial(store_file, scheduler, run, lease, name, blocks))
+    except (ClientDisconnect, TimeoutError):
+        raise HTTPException(400, "The upload was cut off, and nothing of it is kept.") from None
+
+
+async def _in_threads_for(purpose: str, work: Callable[[], T]) -> T:
+    """The usual threads may all be waiting for the database's writer, and slow uploads must not take them up."""
+    if (pools := _POOLS.get(None)) is None:
+        _POOLS.set(pools := defaultdict(partial(CapacityLimiter, _MOST_THREADS)))
+    return await to_thread.run_sync(work, limiter=pools[purpose])

@@ -1,0 +1,1 @@
+"""The records that pass between the service and its workers, and nothing else."""

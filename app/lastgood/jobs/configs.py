@@ -1,0 +1,46 @@
+"""A worker runs its own config's commands, so in what bears on an outcome that config must be the service's."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Collection, Mapping
+
+from pydantic import BaseModel
+
+from lastgood.config.schema import Config
+
+# Raise it when a worker that ignored a new field of a job would give a wrong outcome.
+_JOB_FORMAT = 1
+# These only steer the search.
+_SERVICE_KEYS = {"minutes", "match", "ignore", "try_values", "list"}
+_FOR_EVERY_JOB = ("version", "repos", "logs")
+_FOR_BUILDS = ("build", "prebuilt")
+
+
+def config_digests(config: Config) -> dict[str, str]:
+    """By part. Addresses, `environment` and `pass_env` are each machine's own."""
+    tables: dict[str, BaseModel | None] = {"logs": config.logs, "build": config.build, "prebuilt": config.prebuilt}
+    tables |= {f"tests.{name}": rule for name, rule in config.tests.items()}
+    parts: dict[str, object] = {"version": _JOB_FORMAT, "repos": sorted(config.repo_names)}
+    for name, table in tables.items():
+        parts[name] = table and table.model_dump(mode="json", exclude=_SERVICE_KEYS, exclude_defaults=True)
+    return {
+        name: hashlib.sha256(json.dumps(part, sort_keys=True).encode()).hexdigest()[:16] for name, part in parts.items()
+    }
+
+
+def differences(service: Mapping[str, str], worker: Mapping[str, str]) -> list[str]:
+    return [name for name, digest in service.items() if worker.get(name) != digest]
+
+
+def bearing_on(test: str | None, parts: Collection[str]) -> list[str]:
+    """Those of `parts` that matter to a job of this test, or with None to a build."""
+    needed = (*_FOR_EVERY_JOB, *([f"tests.{test}"] if test else _FOR_BUILDS))
+    return [name for name in needed if name in parts]
+
+
+def difference_words(parts: Collection[str]) -> str:
+    if "version" in parts:
+        return "its release of lastgood is not the service's"
+    return f"its config is not the service's in {', '.join(f'[{name}]' for name in parts)}"

@@ -1,0 +1,78 @@
+"""A job is one stage of one run. It names commands by their keys; their text comes from the worker's own config."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import Literal
+
+from lastgood.jobs.values import FindingJson, LeaseId, Record, Revision, RunId, Sha256
+from lastgood.logs import Subject
+from lastgood.search.records import Source
+
+# The names under which a job stores things, besides those of `out_file`.
+ARCHIVE, BUILD_LOG, TEST_LOG = "build.tar", "build.log", "test.log"
+# Of what a command leaves in $LASTGOOD_OUT.
+MOST_FILES, MOST_FILE_BYTES = 200, 256 * 2**20
+
+
+class Stage(StrEnum):
+    BUILD = "build"
+    TEST = "test"
+
+
+class StoredBuild(Record):
+    key: str
+    # Its key in the file store.
+    file: str
+    sha256: Sha256
+
+
+class Base(Record):
+    """A build that differs from the pair only in files that need no compiling."""
+
+    build: StoredBuild
+    # The paths that differ, by repository.
+    changed: dict[str, list[str]]
+
+
+class _Job(Record):
+    run: RunId
+    bisection: int
+    lease: LeaseId
+    pair: dict[str, Revision]
+
+
+class BuildJob(_Job):
+    kind: Literal["build"] = "build"
+    source: Source
+    base: Base | None = None
+
+
+class TestJob(_Job):
+    kind: Literal["test"] = "test"
+    # The name of the config's [tests.NAME].
+    test: str
+    case: Subject
+    # None while any failure counts.
+    reported: FindingJson | None = None
+    # None where nothing is built.
+    build: StoredBuild | None = None
+    # Record the error of each layer.
+    layers: bool = False
+
+
+Job = BuildJob | TestJob
+
+
+def out_file(place: int) -> str:
+    return f"file-{place}"
+
+
+def file_key(run: int, lease: str, name: str) -> str:
+    """Keys hold the lease, so a late worker never overwrites the files of the one that counted."""
+    if name == ARCHIVE:
+        return f"builds/{run}-{lease}.tar"
+    # It lies apart from the run's files, because other runs use the build too.
+    if name == BUILD_LOG:
+        return f"build-logs/{run}-{lease}.log"
+    return f"runs/{run}/{lease}/{name}"

@@ -1,0 +1,93 @@
+"""The runs that wait for a slot, in the order in which they go, and which slot can take which."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any, NamedTuple
+
+from sqlalchemy import BindParameter, ColumnElement, Double, Select, and_, bindparam, case, func, or_, select, true
+from sqlalchemy.orm import Session, aliased
+
+from lastgood.jobs.configs import bearing_on, difference_words
+from lastgood.jobs.records import Stage
+from lastgood.jobs.slots import BUILD_QUEUE, EVERY_DEVICE
+from lastgood.store.database import now
+from lastgood.store.tables import Bisection, Run, RunState, Worker
+
+_MOMENT: BindParameter[float] = bindparam("moment", 0.0, Double())
+
+
+class WaitingRun(NamedTuple):
+    id: int
+    queue: str
+    # False during the wait after trouble with a machine.
+    is_due: bool
+    # The slot on which it last met trouble.
+    troubled_on: str | None
+    # What its test needs. A build needs none of them.
+    test: str
+    hardware: str | None
+    machine: str | None
+
+    @property
+    def stage(self) -> Stage:
+        return Stage.BUILD if self.queue == BUILD_QUEUE else Stage.TEST
+
+
+def waiting_runs(session: Session, *which: ColumnElement[bool]) -> list[WaitingRun]:
+    return [WaitingRun(*row) for row in session.execute(_in_order().where(*which), {"moment": now(session)})]
+
+
+def is_made_for(slot: Worker, run: WaitingRun) -> bool:
+    if run.stage is Stage.BUILD:
+        return BUILD_QUEUE in slot.queues
+    return (
+        (run.queue in slot.queues or EVERY_DEVICE in slot.queues)
+        and (None in (run.hardware, slot.hardware) or run.hardware == slot.hardware)
+        and run.machine in (None, slot.machine)
+    )
+
+
+def hindrance(slot: Worker, run: WaitingRun) -> str | None:
+    """Why a slot that is made for the run cannot take it now."""
+    differing = bearing_on(None if run.stage is Stage.BUILD else run.test, slot.differs or ())
+    return slot.trouble or (difference_words(differing) if differing else None)
+
+
+def can_take(slot: Worker, run: WaitingRun) -> bool:
+    return is_made_for(slot, run) and not hindrance(slot, run)
+
+
+@cache
+def _in_order() -> Select[*tuple[Any, ...]]:
+    """Priority goes first, then the range that would hold the fewest slots, then the oldest run."""
+    other, sibling = aliased(Run), aliased(Bisection)
+    held = other.state == RunState.RUNNING
+    shares = (
+        select(sibling.range_key, func.count().label("slots"))
+        .join_from(other, sibling, other.bisection_id == sibling.id)
+        .where(held)
+        .group_by(sibling.range_key)
+        .subquery()
+    )
+    in_range = func.row_number().over(
+        partition_by=(Bisection.range_key, Run.queue), order_by=(Bisection.priority.desc(), Run.id)
+    )
+    # A kind of machine that has measured nothing, because it died or its card did, has no claim on the rest.
+    measured = or_(and_(other.value.is_not(None), ~other.retracted), and_(held, other.queue != BUILD_QUEUE))
+    is_bound = select(true()).where(other.bisection_id == Run.bisection_id, measured).exists()
+    return (
+        select(
+            Run.id,
+            Run.queue,
+            Run.not_before <= _MOMENT,
+            case((Run.cause.is_not(None), Run.worker)),
+            Bisection.test,
+            func.lower(func.coalesce(Run.trying["hardware"].as_string(), Bisection.hardware)),
+            case((and_(Bisection.machine.is_not(None), is_bound), Bisection.machine)),
+        )
+        .join(Bisection)
+        .outerjoin(shares, shares.c.range_key == Bisection.range_key)
+        .where(Run.state == RunState.QUEUED)
+        .order_by(Bisection.priority.desc(), func.coalesce(shares.c.slots, 0) + in_range, Run.id)
+    )
