@@ -143,7 +143,7 @@ def test_compiled_module_needs_no_truth_value(check, monkeypatch):
         def __len__(self):
             raise TypeError("ResNet does not support len()")
 
-    monkeypatch.setattr(torch, "compile", lambda model, backend: AsInTorch211(OrderedDict(model=model)))
+    monkeypatch.setattr(torch, "compile", lambda model, **_: AsInTorch211(OrderedDict(model=model)))
     status, log = check(convnet, "--compile=inductor")
     assert status == 0, log
 
@@ -196,6 +196,21 @@ def test_case_comes_from_the_environment(check, monkeypatch, tmp_path):
     status, log = check(None)
     assert (status, log.splitlines()[:2]) == (0, ["cpu  eval  own_models:line", "dtype: amp_bf16"])
     assert not (tmp_path / "layers.json").exists()
+
+
+def test_reported_divergence_is_not_cut_short_by_a_wrong_tensor(check, monkeypatch):
+    uphill = convnet_with("4", lambda x: skewed(x, "backward", -1))
+    assert check(uphill)[1].endswith("fail_accuracy\n")
+    monkeypatch.setenv("LASTGOOD_KIND", "divergence")
+    assert check(uphill)[1].endswith("fail_divergence\n")
+
+
+def test_operators_are_recorded_after_a_failure_too_but_never_when_speed_is_measured(check, monkeypatch, tmp_path):
+    monkeypatch.setenv("LASTGOOD_USED", str(tmp_path / "used"))
+    check(convnet, "--performance")
+    assert not (tmp_path / "used").exists()
+    assert check(convnet_with("4", lambda x: x * float("nan")))[0] == 1
+    assert {"aten::conv2d", "aten::tanh_backward"} <= set((tmp_path / "used").read_text().splitlines())
 
 
 def test_report_cannot_name_a_function_of_the_standard_library(check, monkeypatch):

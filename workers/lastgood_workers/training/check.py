@@ -17,6 +17,7 @@ from lastgood_workers.training.descent import train
 from lastgood_workers.training.errors import CheckFailedError, NoEvidenceError
 from lastgood_workers.training.layers import measure_layers
 from lastgood_workers.training.models import find_device, load_model
+from lastgood_workers.training.operators import record_operators
 from lastgood_workers.training.options import parse_options
 from lastgood_workers.training.tensors import DTYPES, moved
 from lastgood_workers.training.trainee import Trainee
@@ -34,7 +35,7 @@ def prepare(options: argparse.Namespace) -> Trainee:
         model.to(device, stored), moved(inputs, device, stored), device, None if stored == computed else computed
     )
     if options.compile:
-        trainee.compiled = torch.compile(trainee.model, backend=options.compile)
+        trainee.compiled = torch.compile(trainee.model, backend=options.compile, dynamic=options.dynamic)
     return trainee
 
 
@@ -52,7 +53,11 @@ def run(options: argparse.Namespace) -> str:
         status_on_error = "fail_to_run" if options.compile else "eager_1st_run_fail"
         if os.environ.get("LASTGOOD_LAYERS") == "1":
             keep("layers.json", {"layers": measure_layers(trainee, options.compile)})
-        print(f"step time: {train(trainee, options):.3f} ms")
+        try:
+            print(f"step time: {train(trainee, options):.3f} ms")
+        finally:
+            if not options.performance:
+                record_operators(trainee)
     except CheckFailedError as failure:
         print(failure)
         return failure.status

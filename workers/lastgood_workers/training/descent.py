@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import math
+import os
 import statistics
 import time
 
@@ -29,9 +30,12 @@ def train(trainee: Trainee, options: argparse.Namespace) -> float:
     masters: dict[Tensor, Tensor] = {w: w.detach().float().clone() for w in trainee.model.parameters()}
     synchronize = getattr(getattr(torch, trainee.device.type), "synchronize", lambda: None)
     compared = {1, options.steps} if trainee.model.training else {1}
+    # A wrong tensor would end the run before the reported divergence shows.
+    if options.performance or os.environ.get("LASTGOOD_KIND") == "divergence":
+        compared = set()
     seconds, losses = [], []
     for step in range(1, options.steps + 1):
-        start = trainee.twin() if step in compared and not options.performance else None
+        start = trainee.twin() if step in compared else None
         synchronize()
         began = time.perf_counter()
         results = trainee.step()

@@ -24,6 +24,7 @@ def parse_options(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--dtype", default=case("DTYPE", "float32"), choices=DTYPES)
     add("--mode", default=case("MODE", "training"), choices=("training", "inference"))
     add("--compile", nargs="?", const="inductor", metavar="BACKEND", help="use torch.compile")
+    add("--dynamic", action="store_true", default=None, help="compile for dynamic shapes")
     add("--steps", type=int, default=6)
     add("--learning-rate", type=float, default=0.02)
     add("--tolerance", type=float, default=0.001)
