@@ -1,31 +1,76 @@
-import json
-import subprocess
-import sys
-from pathlib import Path
+"""From a report, in CI's own words, to the commit, with the profile as `init` writes it."""
 
-from tests.profiles.upstream import Machine
+import pytest
 
-REPORT = """\
-xpu  train tiny_net
-fail_accuracy
-last known good:
-pytorch: {pytorch}
-torch-xpu-ops: {ops}
-"""
+from tests.profiles.stand_ins.logs import MISMATCH, OUT_OF_MEMORY
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("profiles")]
+COMMAND = "python benchmarks/dynamo/timm_models.py --accuracy --training --float32 -d xpu --backend=inductor\n"
+FAILURES = {
+    "segfault": f"{COMMAND}xpu  train segfaulting_net\nRun failed with return code:  -11\nOutput:  None\nError:  None",
+    "abort": f"""{COMMAND}xpu  train aborting_net
+terminate called after throwing an instance of 'sycl::_V1::exception'
+  what():  No kernel was found
+inductor_xpu_test.sh: line 66:  4242 Aborted                 (core dumped) python benchmarks/dynamo/timm_models.py""",
+    "hang": f"{COMMAND}xpu  train hanging_net\ntimeout",
+    "out of memory": f"{COMMAND}xpu  train hungry_net\n{OUT_OF_MEMORY}\nOOM",
+    "unit test": "FAILED test_sum_xpu.py::TestSumXPU::test_relu_xpu - AssertionError: Tensor-likes are not close!",
+    "slowdown": """\
+Category | Model | Target eager | Target inductor | Inductor vs. Eager [Target] | Baseline eager | Baseline inductor \
+| Inductor vs. Eager [Baseline] | Target vs. Baseline [Eager] | Target vs. Baseline [Inductor]
+-- | -- | -- | -- | -- | -- | -- | -- | -- | --
+timm_models_float32_training | slow_net | 30.0 | 40.0 | 0.75 | 30.0 | 20.0 | 1.5 | 1.0 | 0.5""",
+    "graph break": f"{'breaking_net':34}  FAIL:               graph_breaks=7, expected=5",
+}
+IMPORT_ERROR = """\
+Traceback (most recent call last):
+  File "/__w/pytorch/benchmarks/dynamo/common.py", line 38, in <module>
+    import torch
+  File "/opt/venv/lib/python3.10/site-packages/torch/__init__.py", line 1, in <module>
+    from torch.faults import MORE
+ImportError: cannot import name 'MORE' from 'torch.faults' (/opt/venv/lib/python3.10/site-packages/torch/faults.py)"""
+BUILD_ERROR = """\
+FAILED: caffe2/CMakeFiles/torch_cpu.dir/__/aten/Broken.cpp.o
+/__w/pytorch/aten/Broken.cpp:8:4: error: 'class at::Tensor' has no member named 'strides_'
+ninja: build stopped: subcommand failed."""
 
 
-def test_profile_finds_the_operators_commit_from_a_pasted_log(upstream, tmp_path):
-    machine = Machine(tmp_path, "pytorch-xpu", upstream, [upstream.pytorch, upstream.ops])
-    config = tmp_path / "lastgood.toml"
-    text = config.read_text().replace("https://github.com/pytorch", str(upstream.folder))
-    config.write_text(text.replace("https://github.com/intel", str(upstream.folder)) + "[search]\nfollow_up = false\n")
-    (tmp_path / "report.txt").write_text(REPORT.format(pytorch=upstream.new_style, ops=upstream.ops_pinned))
-    command = [Path(sys.executable).with_name("lastgood"), "bisect", "report.txt", "--json"]
-    command += ["--bad", f"pytorch={upstream.python_only}", "--bad", "torch-xpu-ops=main"]
-    variables = machine.variables | {"LASTGOOD_HOME": str(tmp_path / "home")}
-    done = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True, timeout=600)
-    assert done.returncode == 0, done.stdout + done.stderr
-    verdict = json.loads(done.stdout)["bisections"][0]["verdict"]
-    assert [(commit["repo"], commit["sha"]) for commit in verdict["commits"]] == [
-        ("torch-xpu-ops", upstream.ops_broken)
+@pytest.fixture(scope="module")
+def machine(new_xpu):
+    """One home serves all, and so do its builds."""
+    machine = new_xpu().without_follow_ups()
+    machine.set("settings.sh", TEST_SECONDS="${ZE_TEST_SECONDS-}")
+    return machine
+
+
+def blamed(machine, report, good, bad, **variables):
+    ends = [
+        f"--{end}={repo}={commit}"
+        for end, pair in (("good", good), ("bad", bad))
+        for repo, commit in zip(("pytorch", "torch-xpu-ops"), pair, strict=True)
     ]
+    (bisection,) = machine.lastgood("bisect", "-", *ends, stdin=report, **variables)["bisections"]
+    return [commit["sha"] for commit in bisection["verdict"]["commits"]]
+
+
+@pytest.mark.parametrize("failure", FAILURES)
+def test_common_failure_is_bisected(machine, upstream, failure):
+    good, bad = ((commit, upstream.ops_pinned) for commit in (upstream.new_style, upstream.after_python_broken))
+    patience = {"ZE_TEST_SECONDS": "4"} if failure == "hang" else {}
+    assert blamed(machine, FAILURES[failure], good, bad, **patience) == [upstream.python_broken]
+
+
+def test_import_error_is_bisected_though_it_names_no_model(machine, upstream):
+    good, bad = ((commit, upstream.ops_pinned) for commit in (upstream.python_broken, upstream.after_import_broken))
+    assert blamed(machine, IMPORT_ERROR, good, bad) == [upstream.import_broken]
+
+
+def test_build_error_is_bisected(machine, upstream):
+    good, bad = ((commit, upstream.ops_pinned) for commit in (upstream.import_broken, upstream.after_build_broken))
+    assert blamed(machine, BUILD_ERROR, good, bad) == [upstream.build_broken]
+
+
+def test_folder_of_the_last_release_finds_the_operators_commit_unchanged(new_xpu, upstream):
+    report = f"xpu  train tiny_net\n{MISMATCH}\nfail_accuracy"
+    good, bad = (upstream.new_style, upstream.ops_pinned), (upstream.python_only, "main")
+    assert blamed(new_xpu(released=True).without_follow_ups(), report, good, bad) == [upstream.ops_broken]

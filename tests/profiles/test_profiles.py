@@ -3,7 +3,8 @@ from pathspec import GitIgnoreSpec
 
 from lastgood.errors import InputError
 from lastgood.profiles import write_profile
-from tests.profiles.upstream import Machine, Repository
+from tests.profiles.machine import Machine
+from tests.profiles.upstream import Repository
 
 
 def test_profile_overwrites_nothing_and_writes_nothing_then(tmp_path):
@@ -25,6 +26,7 @@ def test_unknown_profile_names_the_known_ones(tmp_path):
         ("pytorch", "test/test_nn.py", {"unit"}, False),
         ("pytorch", "benchmarks/dynamo/timm_models.yaml", {"accuracy"}, False),
         ("pytorch", ".ci/docker/ci_commit_pins/triton-xpu.txt", {"accuracy", "unit"}, False),
+        ("pytorch", ".ci/docker/ci_commit_pins/nccl-cu126.txt", {"accuracy", "unit"}, True),
         ("pytorch", ".github/ci_commit_pins/vision.txt", {"accuracy", "unit"}, True),
         ("pytorch", "torch/_inductor/lowering.py", {"accuracy", "unit"}, False),
         ("pytorch", "torch/csrc/jit/tensorexpr/codegen_external.py", {"accuracy", "unit"}, True),
@@ -45,13 +47,18 @@ def test_a_path_counts_for_the_tests_that_it_can_change(xpu, repo, path, blamed_
     assert GitIgnoreSpec.from_lines(table.no_rebuild).match_file(path) != rebuilds
 
 
+@pytest.mark.slow
+@pytest.mark.xdist_group("profiles")
 def test_pytorch_profile_builds_and_tests_one_repository_on_the_cpu(upstream, tmp_path):
     machine = Machine(tmp_path, "pytorch", upstream, [upstream.pytorch])
     done = machine.build((upstream.new_style,)).test("accuracy", model="TinyBert", suite="huggingface")
     assert (done.status, "cpu  train TinyBert" in done.log) == (0, True), done.log
 
 
-def test_python_profile_tests_each_commit_s_own_source(upstream, tmp_path):
+@pytest.mark.slow
+@pytest.mark.xdist_group("profiles")
+@pytest.mark.parametrize("released", [False, True])
+def test_python_profile_tests_each_commit_s_own_source(upstream, tmp_path, released):
     project = Repository(tmp_path / "project")
     files = {
         "pyproject.toml": '[project]\ndependencies = ["numpy==1.0"]',
@@ -62,8 +69,7 @@ def test_python_profile_tests_each_commit_s_own_source(upstream, tmp_path):
         project.commit("Start", files | {"src/sums.py": "ONE = 1"}),
         project.commit("Oops", {"src/sums.py": "ONE = 2"}),
     )
-    machine = Machine(tmp_path / "machine", "python", upstream, [project])
+    machine = Machine(tmp_path / "machine", "python", upstream, [project], released=released)
     command = machine.config.tests["unit"].command
-    assert [
-        machine.run(command, [commit], LASTGOOD_TEST_ID="tests/test_sum.py::test_one").status for commit in commits
-    ] == [0, 1]
+    runs = [machine.run(command, [commit], LASTGOOD_TEST_ID="tests/test_sum.py::test_one") for commit in commits]
+    assert [run.status for run in runs] == [0, 1], runs[0].log

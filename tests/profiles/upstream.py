@@ -1,36 +1,62 @@
-"""Small repositories and a package index that behave as PyTorch's do, and a machine to run a profile on."""
+"""Small repositories and a package index that behave as PyTorch's do."""
 
-import json
 import os
+import re
 import subprocess
-import sys
-import sysconfig
-from dataclasses import dataclass
+from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
-from tempfile import mkdtemp
 
-from lastgood.config.load import load_config
-from lastgood.profiles import write_profile
+import pytest
+
 from tests.profiles.stand_ins.wheels import write_wheel
 
 STAND_INS = {path.stem: path.read_text() for path in Path(__file__).with_name("stand_ins").glob("*.py")}
 PINS = ".ci/docker/ci_commit_pins"
 TORCH = "import os\n__version__ = '2.9'\nclass xpu:\n    is_available = lambda: 'NO_CARD' not in os.environ\n"
-TIMM_MODELS = ("tiny_net", "cpu_only_net", "huge_net", "remote_net", "crashing_net")
+TIMM_MODELS = (
+    "tiny cpu_only huge remote vanishing segfaulting aborting hanging hungry slow breaking decomposed fussy steady"
+)
+# The real one, which needs little of torch.
+BISECTOR = Path(find_spec("torch").origin).with_name("_inductor") / "compiler_bisector.py"
+TORCH_FILES = {
+    "torch/__init__.py": TORCH,
+    "torch/faults.py": "BROKEN = False",
+    "torch/legacy/shim.py": "",
+    "torch/_dynamo.py": "",
+    "torch/_inductor/compile_fx.py": "",
+    "torch/_inductor/compiler_bisector.py": BISECTOR.read_text(),
+    "torch/_inductor/config.py": "class test_configs:\n    bisect_pre_grad_graph = False",
+    "torch/_inductor/runtime/cache_dir_utils.py": "import os\ncache_dir = lambda: os.getenv('TORCHINDUCTOR_CACHE_DIR')",
+}
+FIND_MKLDNN = "ExternalProject_Add(xpu_mkldnn_proj\n  GIT_REPOSITORY https://example.com/oneDNN\n  GIT_TAG {}\n)\n"
 OPS_TESTS = """
 import pytest
-from torch import kernels
+from torch import faults, kernels
 
 class TestSumXPU:
     def test_sum_xpu(self):
         assert kernels.SUM == "float"
 
+    def test_relu_xpu(self):
+        assert not faults.BROKEN, "Tensor-likes are not close!"
+
     @pytest.mark.skip
     def test_mean_xpu(self):
         pass
 """
-EMPTY_PACKAGES = ("accelerate", "cmake", "filelock", "ninja", "pillow", "pip", "setuptools", "wheel")
+EMPTY_PACKAGES = (
+    "accelerate",
+    "filelock",
+    "nanobind",
+    "ninja",
+    "pillow",
+    "pip",
+    "pybind11",
+    "pyelftools",
+    "setuptools",
+    "wheel",
+)
 MINUTES = count()
 
 
@@ -56,12 +82,12 @@ class Repository:
         self.git("commit", "-m", subject)
         return self.git("rev-parse", "HEAD")
 
-    def release(self, version):
+    def release(self, version, requires=""):
         backend = '[build-system]\nrequires = []\nbuild-backend = "wheels"\nbackend-path = ["."]\n'
         files = {
             "pyproject.toml": backend,
             "wheels.py": STAND_INS["wheels"],
-            "package.txt": f"{self.path.name} {version}",
+            "package.txt": f"{self.path.name} {version} {requires}",
         }
         return self.commit(f"Release {version}", files)
 
@@ -71,36 +97,46 @@ class Upstream:
 
     def __init__(self, folder):
         self.folder, self.index = folder, folder / "index"
-        names = ("pytorch", "torch-xpu-ops", "timm", "torchvision", "torchbench")
-        self.pytorch, self.ops, timm, vision, torchbench = (Repository(folder / name) for name in names)
+        self.environments = folder / "environments"
+        self.environments.mkdir()
+        names = ("pytorch", "torch-xpu-ops", "timm", "triton", "torchvision", "torchbench")
+        self.pytorch, self.ops, self.timm, self.triton, vision, torchbench = (Repository(folder / n) for n in names)
         installer = "import sys\nopen(sys.argv[1] + '.installed', 'w')"
         self.ops_pinned = self.ops.commit(
             "Start",
             {
                 "src/Sum.cpp": "SUM = 'float'",
                 "test/xpu/test_sum_xpu.py": OPS_TESTS,
+                "test/xpu/xpu_test_utils.py": "",
+                "test/xpu/nn/test_conv_xpu.py": "import xpu_test_utils\ndef test_conv(): pass",
+                "test/xpu/extended/test_ops_xpu.py": "import os\ndef test_ops(): assert 'extended' in os.getcwd()",
                 ".ci/benchmarks/huggingface_models_list.txt": "TinyBert,8\n",
             },
         )
         self.old_style = self.pytorch.commit(
             "Start",
             {
-                ".gitignore": "third_party/torch-xpu-ops\n__pycache__\n",
+                ".gitignore": "third_party/torch-xpu-ops\nthird_party/nccl\nbuild\n__pycache__\n",
                 "setup.py": STAND_INS["pytorch_build"],
                 "wheels.py": STAND_INS["wheels"],
                 "requirements.txt": "cmake\n",
                 "third_party/xpu.txt": f"{self.ops_pinned}\n",
-                "torch/__init__.py": TORCH,
-                "torch/legacy/shim.py": "",
+                **TORCH_FILES,
+                "cmake/Modules/FindMKLDNN.cmake": FIND_MKLDNN.format("v3.9"),
+                f"{PINS}/nccl.txt": "v2.27",
                 ".ci/docker/requirements-ci.txt": "numpy==1.0  # as CI has it\n",
                 ".github/ci_commit_pins/vision.txt": vision.release("0.1"),
-                f"{PINS}/timm.txt": timm.release("1.0"),
+                f"{PINS}/timm.txt": self.timm.release("1.0"),
                 f"{PINS}/triton-xpu.txt": "a" * 40,
                 f"{PINS}/huggingface-requirements.txt": "transformers==4.0\n",
                 f"{PINS}/torchbench.txt": torchbench.commit("Start", {"install.py": installer, "requirements.txt": ""}),
-                "benchmarks/dynamo/timm_models_list.txt": "".join(f"{model} 128\n" for model in TIMM_MODELS),
+                "benchmarks/dynamo/timm_models_list.txt": "".join(
+                    f"{model}_net 128\n" for model in TIMM_MODELS.split()
+                ),
+                "benchmarks/dynamo/logs.py": STAND_INS["logs"],
+                "benchmarks/dynamo/common.py": STAND_INS["benchmark"],
                 **{
-                    f"benchmarks/dynamo/{suite}.py": STAND_INS["benchmark"]
+                    f"benchmarks/dynamo/{suite}.py": "from common import main\nmain()"
                     for suite in ("timm_models", "huggingface", "torchbench")
                 },
             },
@@ -113,10 +149,36 @@ class Upstream:
         )
         self.ops_broken = self.ops.commit("Sum in half precision", {"src/Sum.cpp": "SUM = 'half'"})
         self.ops.commit("Describe the sum", {"README.md": "It sums."})
-        self.newer_pins = self.pytorch.commit(
-            "Move the pins", {f"{PINS}/timm.txt": timm.release("2.0"), f"{PINS}/triton-xpu.txt": "b" * 40}
+        self.python_broken = self.pytorch.commit("Simplify a helper", {"torch/faults.py": "BROKEN = True"})
+        self.after_python_broken = self.pytorch.commit("Add a function", {"torch/fresh/api.py": "def new(): pass"})
+        self.import_broken = self.pytorch.commit("Export more", {"torch/__init__.py": "from torch.faults import MORE"})
+        self.after_import_broken = self.pytorch.commit("Drop a function", {"torch/fresh/api.py": ""})
+        self.build_broken = self.pytorch.commit("Use the strides", {"aten/Broken.cpp": ""})
+        self.after_build_broken = self.pytorch.commit("Add a kernel", {"aten/Relu.cpp": ""})
+        self.fixed = self.pytorch.commit(
+            "Fix everything",
+            {
+                "aten/Broken.cpp": None,
+                "torch/csrc/Module.cpp": "",
+                "torch/csrc/jit/codegen.py": "",
+                **{name: TORCH_FILES[name] for name in ("torch/__init__.py", "torch/faults.py")},
+            },
         )
+        self.newer_pins = self.pytorch.commit(
+            "Move the pins",
+            {
+                f"{PINS}/timm.txt": self.timm.release("2.0"),
+                f"{PINS}/triton-xpu.txt": "b" * 40,
+                f"{PINS}/nccl.txt": "v2.28",
+                "cmake/Modules/FindMKLDNN.cmake": FIND_MKLDNN.format("v3.10"),
+            },
+        )
+        self.triton_source = self.triton.release("3.5", "pyelftools")
+        self.no_triton_wheel = self.pytorch.commit("Move Triton", {f"{PINS}/triton-xpu.txt": self.triton_source})
         self._publish_packages()
+
+    def with_own_urls(self, config):
+        return re.sub(r'"https://github.com/[\w-]+/([\w-]+)"', lambda url: f'"{self.folder / url[1]}"', config)
 
     def publish(self, name, version, files=None, requires=()):
         write_wheel(self.index / name, name, version, files or {}, requires)
@@ -129,9 +191,11 @@ class Upstream:
         for name, version in [("numpy", "1.0"), ("numpy", "2.0"), ("transformers", "4.0"), ("transformers", "5.0")]:
             self.publish(name, version)
         self.publish("pytorch-triton-xpu", "3.3+gitaaaaaaaa")
-        self.publish("triton-xpu", "3.4+gitbbbbbbbb")
+        self.publish("triton-xpu", "3.4+gitbbbbbbbb", requires=["pyelftools"])
+        for name, version in [("cmake", "3.0"), ("cmake", "4.0"), ("ninja", "1.13")]:
+            self.publish(name, version)
         self.publish("build", "1.0", {"build.py": "import setup\nsetup.main()"})
-        self.publish("pytest", "1.0", {"pytest.pth": sysconfig.get_path("purelib")})
+        self.publish("pytest", "1.0", {"pytest.pth": str(Path(pytest.__file__).parents[1])})
         # The index has dropped the first nightly, and the third was made from a later commit than its subject says.
         parents = []
         for day, source in enumerate([self.newer_pins, self.old_style, self.new_style], start=1):
@@ -139,97 +203,12 @@ class Upstream:
             parents = ["-p", self.pytorch.git("commit-tree", *parents, "-m", subject, f"{source}^{{tree}}")]
             made_from = parents[1] if day == 2 else self.python_only
             files = {
-                "torch/__init__.py": TORCH,
+                **TORCH_FILES,
                 "torch/kernels.py": "SUM = 'float'",
                 "torch/version.py": f"git_version = {made_from!r}",
             }
             if day > 1:
                 self.publish("torch", f"2.9.0.dev2026060{day}+xpu", files, ["filelock"])
-                self.publish("torchvision", f"0.2.dev2026060{day}+xpu", requires=["torch"])
+            # It is built against the torch of the day before.
+            self.publish("torchvision", f"0.2.dev2026060{day + 1}+xpu", requires=[f"torch (==2.9.0.dev2026060{day})"])
         self.pytorch.git("branch", "nightly", parents[1])
-
-
-@dataclass
-class Done:
-    status: int
-    log: str
-    out: Path
-
-    @property
-    def seen(self):
-        """What the stand-in benchmark found around it."""
-        return json.loads((self.out / "seen.json").read_text())
-
-
-class Machine:
-    """Runs a profile's commands as a worker does."""
-
-    def __init__(self, folder, profile, upstream, repos):
-        self.folder, self.repos = folder, repos
-        write_profile(profile, folder)
-        self.config = load_config(folder / "lastgood.toml")
-        oneapi = folder / "oneapi/compiler/latest/env"
-        oneapi.mkdir(parents=True)
-        (oneapi / "vars.sh").write_text(f'export ONEAPI_IN_USE=1 PATH="{oneapi}:$PATH"\n')
-        for compiler in ("icpx", "c++"):
-            (oneapi / compiler).write_text("#!/bin/sh\necho compiler 1.0\n")
-            (oneapi / compiler).chmod(0o755)
-        self.set("settings.sh", PYTHON=sys.executable, NIGHTLY_INDEX=upstream.index.as_uri())
-        self.set(
-            "settings.sh", TIMM_URL=(upstream.folder / "timm").as_uri(), TORCHBENCH_URL=upstream.folder / "torchbench"
-        )
-        self.set("settings.sh", BENCHMARK_PACKAGES="numpy", UNIT_TEST_PACKAGES="pytest", BUILD_PACKAGES="")
-        self.set("settings.sh", COMPANIONS="${WITH_COMPANIONS-}", VISION_URL=(upstream.folder / "torchvision").as_uri())
-        self.variables = {
-            "PATH": os.environ["PATH"],
-            "HOME": str(folder),
-            "PIP_CONFIG_FILE": os.devnull,
-            "PIP_INDEX_URL": upstream.index.as_uri(),
-            "XPU_ONEAPI_PATH": str(folder / "oneapi"),
-        }
-
-    def set(self, file, **settings):
-        with (self.folder / "lastgood_profile" / file).open("a") as lines:
-            lines.writelines(f'{name}="{value}"\n' for name, value in settings.items())
-
-    def new_folder(self):
-        return Path(mkdtemp(dir=self.folder))
-
-    def run(self, command, pair=(), build="", **more):
-        out = Path(more.get("LASTGOOD_OUT") or self.new_folder())
-        variables = {"PYTHON": sys.executable, "CACHE": self.folder / "cache", "BUILD": build, "OUT": out}
-        for repo, source, commit in zip(self.config.repos, self.repos, pair, strict=False):
-            checkout = variables[f"SRC_{repo.variable}"] = self.folder / "checkouts" / repo.name
-            if not checkout.exists():
-                source.git("clone", "--shared", source.path, checkout)
-            source.git("-C", checkout, "fetch")
-            source.git("-C", checkout, "checkout", "--force", "--detach", commit)
-        variables = self.variables | {f"LASTGOOD_{name}": value for name, value in variables.items()} | more
-        done = subprocess.run(
-            command,
-            shell=True,
-            cwd=self.folder,
-            env=variables,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-        return Done(done.returncode, done.stdout, out)
-
-    def build(self, pair, command=None, **more):
-        made = self.new_folder()
-        done = self.run(command or self.config.build.command, pair, made, **more)
-        assert done.status == 0, done.log
-        # The cache keeps a build at another path than the one it was made in.
-        return Build(self, pair, made.rename(made.with_suffix(".moved")))
-
-
-@dataclass
-class Build:
-    machine: Machine
-    pair: tuple
-    folder: Path
-
-    def test(self, name, variables=None, **case):
-        variables = {f"LASTGOOD_{field.upper()}": value for field, value in case.items()} | (variables or {})
-        return self.machine.run(self.machine.config.tests[name].command, self.pair, self.folder, **variables)

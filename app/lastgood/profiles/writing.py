@@ -16,8 +16,9 @@ PROFILES = {
 PARTS = Path(__file__).parent
 # A name that no project has, since a profile may be written into a project's own root.
 SCRIPTS_FOLDER = "lastgood_profile"
-SHARED_SCRIPTS = ("__init__", "commands", "environments", "unit_test")
-PYTORCH_SCRIPTS = ("pytorch", "torch_benchmark", "torch_build", "torch_nightly", "torch_pair", "torch_runtime")
+SHARED_SCRIPTS = ("__init__.py", "commands.py", "environments.py", "programs.py", "unit_test.py")
+PYTHON_SCRIPTS = ("python_project.py", "in_pair/sitecustomize.py")
+PYTORCH_SCRIPTS = ("pytorch.py", "torch_*.py", "wheels.py", "in_pair/bisect_compiler.py", "in_pair/record_operators.py")
 
 
 def write_profile(name: str, folder: Path) -> list[Path]:
@@ -28,8 +29,8 @@ def write_profile(name: str, folder: Path) -> list[Path]:
     if taken := [str(path) for path in files if path.exists() or path.is_symlink()]:
         raise InputError(f"The profile would overwrite {', '.join(taken)}. Move that away, or use another folder.")
     try:
-        (folder / SCRIPTS_FOLDER).mkdir(parents=True, exist_ok=True)
         for path, text in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8")
             if text.startswith("#!"):
                 path.chmod(0o755)
@@ -50,6 +51,8 @@ def _files_of(name: str) -> dict[str, str]:
     files = {"lastgood.toml": templates.get_template("pytorch.toml.j2" if torch else "python.toml.j2").render()}
     for shell_file in ("run", "settings.sh", *(["build-settings.sh"] if torch else [])):
         files[f"{SCRIPTS_FOLDER}/{shell_file}"] = templates.get_template(f"{shell_file}.j2").render()
-    for script in (*SHARED_SCRIPTS, *(PYTORCH_SCRIPTS if torch else ["python_project"])):
-        files[f"{SCRIPTS_FOLDER}/{script}.py"] = (PARTS / "scripts" / f"{script}.py").read_text(encoding="utf-8")
+    scripts = PARTS / "scripts"
+    for pattern in (*SHARED_SCRIPTS, *(PYTORCH_SCRIPTS if torch else PYTHON_SCRIPTS)):
+        for script in sorted(scripts.glob(pattern)):
+            files[f"{SCRIPTS_FOLDER}/{script.relative_to(scripts)}"] = script.read_text(encoding="utf-8")
     return files

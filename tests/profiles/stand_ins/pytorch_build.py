@@ -1,6 +1,8 @@
 """Builds as PyTorch does: it checks out the pin itself, and names the wheel after PyTorch's commit alone."""
 
+import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,11 +16,28 @@ def git(folder, *arguments):
     return subprocess.check_output(["git", "-C", folder, *arguments], text=True).strip()
 
 
+def libraries():
+    """Two of them are made only when they are missing."""
+    pins = {
+        "third_party/nccl/pin": ".ci/docker/ci_commit_pins/nccl.txt",
+        "build/xpu_mkldnn_proj-prefix/pin": "cmake/Modules/FindMKLDNN.cmake",
+    }
+    for made, pin in pins.items():
+        if not Path(made).exists():
+            Path(made).parent.mkdir(parents=True)
+            shutil.copy(pin, made)
+    sources = [*pins, "third_party/ideep/ideep.hpp", "third_party/ideep/mkl-dnn/dnnl.hpp"]
+    return {Path(name).parent.name: Path(name).read_text() for name in sources if Path(name).exists()}
+
+
 def main():
     commit = git(".", "rev-parse", "HEAD")
+    if Path("aten/Broken.cpp").exists():
+        sys.exit(f"{Path.cwd()}/aten/Broken.cpp:8:4: error: 'class at::Tensor' has no member named 'strides_'")
     files = {str(path): path.read_text() for path in Path("torch").rglob("*.py")}
     files["torch/version.py"] = f"git_version = {commit!r}\n"
     files["torch/kernels.py"] = "SUM = 'float'"
+    files["torch/built_with.json"] = json.dumps({"variables": dict(os.environ), **libraries()})
     if os.environ["USE_XPU"] == "1":
         assert os.environ["ONEAPI_IN_USE"]
         git(OPS, "fetch", "--quiet")

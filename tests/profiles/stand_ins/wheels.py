@@ -1,6 +1,8 @@
 """Writes wheels. As a build backend, it makes a package of one module out of a folder's package.txt."""
 
 import zipfile
+from importlib import import_module
+from importlib.metadata import version as version_of
 from pathlib import Path
 
 
@@ -21,5 +23,9 @@ def write_wheel(folder, name, version, files, requires=()):
 
 
 def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
-    name, version = Path("package.txt").read_text().split()
-    return write_wheel(wheel_directory, name, version, {f"{name}.py": f"VERSION = {version!r}"}, ["torch"])
+    name, version, *requires = Path("package.txt").read_text().split()
+    if name == "torchvision":
+        import_module("torch")
+    if name == "triton":
+        assert (version_of("cmake"), version_of("ninja"), version_of("nanobind")) == ("3.0", "1.0", "1.0")
+    return write_wheel(wheel_directory, name, version, {f"{name}.py": f"VERSION = {version!r}"}, ["torch", *requires])

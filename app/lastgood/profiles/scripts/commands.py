@@ -42,6 +42,15 @@ def git(repository: Path, *arguments: Word) -> str:
     return output_of("git", "-C", repository, *arguments)
 
 
+def check_out(place: Path, remote: Word, commit: str, *options: str) -> None:
+    """Put one commit of `remote` at `place`, which may be a submodule or may not exist."""
+    place.mkdir(parents=True, exist_ok=True)
+    if not (place / ".git").exists():
+        git(place, "init", "--quiet")
+    git(place, "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *options, remote, commit)
+    git(place, "checkout", "--quiet", "--force", "--detach", "FETCH_HEAD")
+
+
 def text_of(path: Path) -> str:
     """Files come and go over a history, so a missing one is empty."""
     return path.read_text(encoding="utf-8").strip() if path.is_file() else ""

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from .commands import NoEvidenceError, dispatch, path_in, setting, text_of
 from .environments import Environment, cached_environment
+from .programs import IN_PAIR, Program, records_use
 from .unit_test import find_test, run_test
 
 
@@ -30,7 +31,9 @@ def environment_of(checkout: Path) -> Environment:
 
     # Python would take one commit's bytecode for the next one's, when a file keeps its size within one second.
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
-    return cached_environment([*wanted, *map(text_of, files)], fill).with_paths(checkout / "src", checkout)
+    environment = cached_environment([*wanted, *map(text_of, files)], fill).with_paths(checkout / "src", checkout)
+    # Python starts the sitecustomize.py that is there.
+    return environment.with_paths(IN_PAIR) if records_use() else environment
 
 
 def unit(_: Sequence[str]) -> int:
@@ -40,7 +43,7 @@ def unit(_: Sequence[str]) -> int:
 
 
 def python(arguments: Sequence[str]) -> int:
-    return environment_of(path_in("LASTGOOD_SRC_PROJECT")).run(*arguments)
+    return Program(environment_of(path_in("LASTGOOD_SRC_PROJECT")), arguments).run().status
 
 
 if __name__ == "__main__":

@@ -3,38 +3,16 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from . import torch_benchmark, torch_build, torch_nightly
-from .commands import dispatch, path_in, setting
-from .torch_pair import ops, place_ops, pytorch
-from .torch_runtime import as_ci_pins, device, runtime
-from .unit_test import find_test, run_test
+from . import torch_benchmark, torch_build, torch_nightly, torch_overlay, torch_packages, torch_tests
+from .commands import dispatch
 
 
-def benchmark(arguments: Sequence[str]) -> int:
-    if list(arguments) not in (["accuracy"], ["performance"]):
-        sys.exit("usage: run benchmark accuracy | performance")
-    return torch_benchmark.benchmark(arguments[0])
-
-
-def unit(_: Sequence[str]) -> int:
-    operators = ops()
-    checkouts = [pytorch(), place_ops(operators)] if operators else [pytorch()]
-    file, inside = find_test(setting("LASTGOOD_TEST_ID"), checkouts)
-    with runtime(as_ci_pins(setting("UNIT_TEST_PACKAGES"))) as environment:
-        # The operators' tests reach PyTorch's by paths that are relative to their own folder.
-        return run_test(environment, file, inside, cwd=file.parent)
-
-
-def train_check(arguments: Sequence[str]) -> int:
-    with runtime(torch_benchmark.packages_for("timm_models")) as environment:
-        return environment.run(path_in("LASTGOOD_TRAIN_CHECK"), "--device", device(), *arguments)
-
-
-def python(arguments: Sequence[str]) -> int:
-    with runtime(as_ci_pins(setting("UNIT_TEST_PACKAGES"))) as environment:
-        return environment.run(*arguments)
+def first_of(arguments: Sequence[str], choices: Collection[str]) -> str:
+    if not arguments or arguments[0] not in choices:
+        sys.exit(f"usage: run {sys.argv[1]} {' | '.join(choices)}")
+    return arguments[0]
 
 
 if __name__ == "__main__":
@@ -42,15 +20,17 @@ if __name__ == "__main__":
         dispatch(
             {
                 "build": lambda _: torch_build.build(),
-                "overlay": lambda _: torch_build.overlay(),
+                "build-package": lambda words: torch_packages.build_package(first_of(words, torch_packages.BUILDERS)),
+                "overlay": lambda _: torch_overlay.overlay(),
                 "clean": lambda _: torch_build.clean(),
                 "fingerprint": lambda _: torch_build.fingerprint(),
                 "list": lambda _: torch_nightly.list_pairs(),
                 "fetch": lambda _: torch_nightly.fetch(),
-                "benchmark": benchmark,
-                "unit": unit,
-                "train-check": train_check,
-                "python": python,
+                "benchmark": lambda words: torch_benchmark.benchmark(first_of(words, torch_benchmark.JUDGES)),
+                "unit": lambda _: torch_tests.unit(),
+                "train-check": lambda words: torch_tests.run(torch_tests.train_check(words)),
+                "python": lambda words: torch_tests.run(torch_tests.python(words)),
+                "diagnose": lambda words: torch_tests.diagnose(first_of(words, torch_tests.DIAGNOSED), words[1:]),
             }
         )
     )

@@ -11,12 +11,15 @@ from typing import NamedTuple
 
 from .commands import NoEvidenceError, call, git, path_in, setting, text_of
 from .environments import base_python
-from .torch_pair import OPS_PIN, commit_in_build, head, ops, pytorch, site
-from .torch_runtime import versions_in_index
+from .torch_index import needs_of, versions_in_index
+from .torch_pair import OPS_PIN, commit_in_build, head, nightly_mark, ops, pytorch, site
 
 # A nightly's own commit is synthetic. Its subject names the commit of main whose tree it has.
 LOG_LINE = re.compile(r"^(\w+) (\d{4})-(\d\d)-(\d\d) nightly release \((\w+)\)", re.MULTILINE)
 DAY_OF_VERSION = re.compile(r"\.dev(\d{8})")
+PINNED_TORCH = re.compile(r"torch ?\(?== ?([\w.+]+)")
+# A companion's nightly is built against the newest torch that there is by then, which may be some days old.
+LATER_NIGHTLIES_TRIED = 4
 
 
 class Nightly(NamedTuple):
@@ -34,7 +37,20 @@ def versions_by_day(package: str) -> dict[str, str]:
     return {day[1]: version for version in versions_in_index(package) if (day := DAY_OF_VERSION.search(version))}
 
 
+def companion_of(package: str, torch: str, day: str) -> str:
+    """The package's nightly that was built against this torch."""
+    later = sorted((its_day, version) for its_day, version in versions_by_day(package).items() if its_day >= day)
+    for _, version in later[:LATER_NIGHTLIES_TRIED]:
+        wheel = f"{package}=={version}"
+        pinned = {found[1] for need in needs_of(wheel) if (found := PINNED_TORCH.match(need))}
+        if pinned <= {torch, torch.partition("+")[0]}:
+            return wheel
+    raise NoEvidenceError(f"no nightly {package} was built against torch {torch}")
+
+
 def list_pairs() -> None:
+    if not setting("NIGHTLY_INDEX"):
+        return
     mirror, days = path_in("LASTGOOD_MIRROR_PYTORCH"), versions_by_day("torch")
     if not days:
         sys.exit(f"{setting('NIGHTLY_INDEX')} lists no nightly torch for {setting('PYTHON')}. Check NIGHTLY_INDEX.")
@@ -56,16 +72,12 @@ def fetch() -> None:
     if day is None:
         raise NoEvidenceError(f"{setting('NIGHTLY_INDEX')} has no nightly of pytorch {wanted}")
     wheels = [f"torch=={versions[day]}"]
-    for package in (f"torch{name}" for name in setting("COMPANIONS").split()):
-        if version := versions_by_day(package).get(day):
-            wheels.append(f"{package}=={version}")
-        else:
-            raise NoEvidenceError(f"the nightly of {day} has no {package}")
     try:
+        wheels += [companion_of(f"torch{name}", versions[day], day) for name in setting("COMPANIONS").split()]
         index = f"--index-url={setting('NIGHTLY_INDEX')}"
         call(base_python(), "-m", "pip", "install", "--no-deps", "--no-cache-dir", index, "--target", site(), *wheels)
     except subprocess.CalledProcessError as error:
         raise NoEvidenceError(f"the nightly of {day} could not be downloaded") from error
     if commit_in_build() not in [nightly.commit for nightly in fitting]:
         sys.exit(f"error: torch {versions[day]} was made from {commit_in_build()}, which is no nightly of {wanted}")
-    (path_in("LASTGOOD_BUILD") / "nightly.txt").write_text("\n".join(wheels) + "\n")
+    nightly_mark().write_text("\n".join(wheels) + "\n")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from .commands import git, path_in, setting, text_of
+from .commands import check_out, git, path_in, setting, text_of
 
 OPS_PIN = "third_party/xpu.txt"
 OPS_PLACE = "third_party/torch-xpu-ops"
@@ -25,6 +25,17 @@ def site() -> Path:
     return path_in("LASTGOOD_BUILD") / "site"
 
 
+def varied(repository: str) -> Path | None:
+    """A pinned repository's checkout. There is one only while the search varies it."""
+    checkout = setting(f"LASTGOOD_SRC_{repository}")
+    return Path(checkout) if checkout else None
+
+
+def nightly_mark() -> Path:
+    """Exists in a build that was fetched, also after other Python has been laid over it."""
+    return path_in("LASTGOOD_BUILD") / "nightly.txt"
+
+
 def head(checkout: Path) -> str:
     return git(checkout, "rev-parse", "HEAD")
 
@@ -42,12 +53,9 @@ def commit_in_build() -> str:
 def place_ops(source: Path) -> Path:
     """Put the pair's torch-xpu-ops where PyTorch's build and the operators' own tests expect it."""
     place = pytorch() / OPS_PLACE
-    place.mkdir(parents=True, exist_ok=True)
-    git(place, "init", "--quiet")
+    check_out(place, source, "HEAD")
     # The build fetches from origin, and fails if it cannot. This origin needs no network, and has lastgood's reverts.
     git(place, "config", "remote.origin.url", source)
     git(place, "config", "remote.origin.fetch", "+HEAD:refs/remotes/origin/wanted")
-    git(place, "fetch", "--quiet", "origin")
-    git(place, "checkout", "--quiet", "--force", "--detach", head(source))
     git(place, "clean", "--quiet", "--force", "-d")
     return place

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 from .commands import NoEvidenceError, git, path_in
 from .environments import Environment
+from .programs import Program
 
 
 def find_test(test_id: str, checkouts: Sequence[Path]) -> tuple[Path, str]:
@@ -36,9 +37,8 @@ def run_test(environment: Environment, file: Path, inside: str, cwd: Path) -> in
     report = path_in("LASTGOOD_OUT") / "junit.xml"
     report.unlink(missing_ok=True)
     target = f"{file}::{inside}" if inside else str(file)
-    status = environment.run(
-        "-m", "pytest", "-p", "no:cacheprovider", "-rfEs", f"--junit-xml={report}", target, cwd=cwd
-    )
+    arguments = ["-m", "pytest", "-p", "no:cacheprovider", "-rfEs", f"--junit-xml={report}", target]
+    status = Program(environment, arguments, cwd).run().status
     if not report.exists():
         return status or 1
     cases = list(ElementTree.parse(report).iter("testcase"))

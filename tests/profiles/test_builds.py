@@ -1,0 +1,117 @@
+import json
+
+import pytest
+
+from lastgood.logs import read
+from tests.profiles.machine import NO_EVIDENCE
+from tests.profiles.upstream import Repository
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("profiles")]
+
+
+def test_pairs_whose_wheels_share_a_name_each_get_their_own_operators(good, bad):
+    names = [[path.name for path in build.folder.glob("site/torch-*")] for build in (good, bad)]
+    assert names[0] == names[1] != []
+    good.passes()
+    failed = bad.test("accuracy", model="tiny_net")
+    assert failed.status == 1
+    assert [(finding.kind, finding.model) for finding in read(failed.log).findings] == [("accuracy", "tiny_net")]
+
+
+def test_old_commit_builds_with_setup_py_and_gets_its_pinned_torchvision(xpu, upstream):
+    build = xpu.build((upstream.old_style, upstream.ops_pinned), WITH_COMPANIONS="vision")
+    assert (build.folder / "site/torchvision.py").read_text() == "VERSION = '0.1'"
+
+
+def test_build_that_checked_out_other_operators_fails(xpu, upstream):
+    pair = upstream.new_style, upstream.ops_broken
+    done = xpu.run(xpu.config.build.command, pair, xpu.new_folder(), FORCED_PIN=upstream.ops_pinned)
+    assert done.status == 1
+    assert f"used torch-xpu-ops {upstream.ops_pinned}" in done.log
+
+
+def python_files(build):
+    files = (path.relative_to(build.folder) for path in build.folder.glob("site/**/*"))
+    return {str(file) for file in files if "__pycache__" not in file.parts}
+
+
+def test_overlay_adds_and_deletes_python_files_in_both_directions(upstream, good):
+    later = good.overlaid(upstream.python_only)
+    assert python_files(later) - python_files(good) == {"site/torch/fresh", "site/torch/fresh/api.py"}
+    assert python_files(good) - python_files(later) == {"site/torch/legacy", "site/torch/legacy/shim.py"}
+    assert python_files(later.overlaid(upstream.new_style)) == python_files(good)
+
+
+def test_overlay_on_a_nightly_changes_its_python_and_leaves_what_is_compiled(upstream, nightly):
+    assert not (nightly.overlaid(upstream.fixed).folder / "site/torch/csrc").exists()
+    done = nightly.overlaid(upstream.python_broken, XPU_ONEAPI_PATH="nowhere").test("accuracy", model="decomposed_net")
+    assert (done.status, "fail_accuracy" in done.log, "ONEAPI_IN_USE" in done.seen["variables"]) == (1, True, False)
+
+
+def test_import_error_is_shown_by_the_test_and_not_lost_in_torchvision_s_build(xpu, upstream):
+    build = xpu.build((upstream.import_broken, upstream.ops_pinned), WITH_COMPANIONS="vision")
+    (finding,) = read(build.test("accuracy", model="tiny_net").log).findings
+    assert finding.cause.startswith("ImportError: cannot import name 'MORE'")
+    assert "torchvision" in build.overlaid(upstream.python_only, WITH_COMPANIONS="vision").passes().seen["packages"]
+
+
+def test_oneapi_s_libraries_come_before_those_of_packages(good):
+    for variables in (good.made_with["variables"], good.passes().seen["variables"]):
+        assert "oneapi" in variables["LD_LIBRARY_PATH"].split(":")[0]
+
+
+def test_reused_checkout_keeps_no_library_across_a_move_of_its_pin(xpu, upstream, good):
+    later = xpu.build((upstream.newer_pins, upstream.ops_pinned))
+    assert [build.made_with["nccl"] for build in (good, later)] == ["v2.27", "v2.28"]
+    assert "v3.10" in later.made_with["xpu_mkldnn_proj-prefix"]
+
+
+def test_build_links_the_ideep_and_onednn_that_the_search_chooses(new_xpu, upstream, tmp_path):
+    ideep, onednn = Repository(tmp_path / "ideep"), Repository(tmp_path / "onednn")
+    ideep.commit("Start", {"ideep.hpp": "chosen ideep"})
+    chosen = onednn.commit("Start", {"dnnl.hpp": "chosen oneDNN"})
+    sources = {"IDEEP": ideep, "ONEDNN": onednn, "ONEDNN_XPU": onednn}
+    variables = {f"LASTGOOD_SRC_{name}": source.path for name, source in sources.items()}
+    used = new_xpu().build((upstream.new_style, upstream.ops_pinned), **variables).made_with
+    assert (used["ideep"], used["mkl-dnn"]) == ("chosen ideep", "chosen oneDNN")
+    assert f'GIT_REPOSITORY "{onednn.path}" GIT_TAG {chosen}' in used["xpu_mkldnn_proj-prefix"]
+
+
+def test_nightlies_in_the_index_are_listed_as_the_pairs_they_were_made_from(xpu, upstream):
+    done = xpu.run(xpu.config.prebuilt.list, LASTGOOD_MIRROR_PYTORCH=upstream.pytorch.path)
+    assert [json.loads(line) for line in done.log.splitlines()] == [
+        {"pytorch": source, "torch-xpu-ops": upstream.ops_pinned} for source in (upstream.new_style, upstream.old_style)
+    ]
+
+
+def test_profile_can_do_without_nightlies(new_xpu, upstream):
+    machine = new_xpu()
+    machine.set("settings.sh", NIGHTLY_INDEX="")
+    done = machine.run(machine.config.prebuilt.list, LASTGOOD_MIRROR_PYTORCH=upstream.pytorch.path)
+    assert (done.status, done.log) == (0, "")
+
+
+def test_nightly_runs_with_the_torchvision_that_was_built_against_it_and_with_its_own_runtime(nightly):
+    seen = nightly.passes(variables={"LD_LIBRARY_PATH": "/the/machine/s"}).seen
+    assert (seen["packages"]["torch"], seen["packages"]["torchvision"]) == (
+        "2.9.0.dev20260602+xpu",
+        "0.2.dev20260603+xpu",
+    )
+    assert "ONEAPI_IN_USE" not in seen["variables"]
+    assert seen["variables"]["LD_LIBRARY_PATH"].endswith("/lib:/the/machine/s")
+
+
+def test_nightly_is_refused_for_any_pair_but_its_own(xpu, upstream):
+    other_ops = xpu.run(xpu.config.prebuilt.fetch, (upstream.old_style, upstream.ops_broken), xpu.new_folder())
+    assert other_ops.status == NO_EVIDENCE
+    mislabelled = xpu.run(xpu.config.prebuilt.fetch, (upstream.new_style, upstream.ops_pinned), xpu.new_folder())
+    assert (mislabelled.status, "is no nightly of" in mislabelled.log) == (1, True)
+
+
+def test_fingerprint_follows_the_build_s_settings_only(new_xpu):
+    xpu = new_xpu()
+    first = xpu.run(xpu.config.build.fingerprint).log
+    xpu.set("settings.sh", UNUSED="1")
+    assert xpu.run(xpu.config.build.fingerprint).log == first
+    xpu.set("build-settings.sh", TORCH_XPU_ARCH_LIST="bmg")
+    assert xpu.run(xpu.config.build.fingerprint).log != first
