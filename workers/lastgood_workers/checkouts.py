@@ -62,7 +62,7 @@ def _check_out(mirror: Mirror, tree: Path, revision: str) -> str:
     _forget_fresh_bytecode(tree, revision)
     try:
         try:
-            _reset(tree, sha)
+            _reset(mirror, tree, sha)
         except (GitCommandError, OSError):
             _repair(mirror, tree, sha)
         for undone in reverted:
@@ -86,9 +86,13 @@ def _git(tree: Path, *arguments: str) -> str:
     return run_git(tree, "-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0", *arguments, environment=environment)
 
 
-def _reset(tree: Path, sha: str) -> None:
+def _reset(mirror: Mirror, tree: Path, sha: str) -> None:
     if not (tree / ".git").is_dir():
         raise FileNotFoundError(tree)
+    if (shallow := tree / ".git/shallow").exists():
+        # Git shares no objects with a shallow mirror by itself, and the mirror may have been deepened since.
+        (tree / ".git/objects/info/alternates").write_text(f"{mirror.path / 'objects'}\n")
+        shallow.write_text(boundary) if (boundary := mirror.boundary) else shallow.unlink()
     _git(tree, "checkout", "--quiet", "--force", "--detach", sha)
 
 
@@ -100,10 +104,10 @@ def _repair(mirror: Mirror, tree: Path, sha: str) -> None:
             raise CheckoutError(f"{mirror.name} no longer has {sha[:10]}; its branch may have been force-pushed.")
     _remove_locks(tree)
     try:
-        _reset(tree, sha)
+        _reset(mirror, tree, sha)
     except (GitCommandError, OSError):
         _clone(mirror, tree)
-        _reset(tree, sha)
+        _reset(mirror, tree, sha)
 
 
 def _clone(mirror: Mirror, tree: Path) -> None:

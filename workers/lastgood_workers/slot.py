@@ -76,6 +76,10 @@ class Slot:
             return self.takes_jobs and self.has_room() and not self.trouble and self._work(self.lease, stage)
         except StoppedError:
             return False
+        except OSError as error:
+            # Left idle, it would be offered the same run again and again.
+            self._pause(str(error))
+            return False
         finally:
             self.lease = None
             self._busy.release()

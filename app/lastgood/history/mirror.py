@@ -27,6 +27,8 @@ _GIT_ENVIRONMENT = {
     "GIT_HTTP_LOW_SPEED_LIMIT": "1000",
     "GIT_HTTP_LOW_SPEED_TIME": "120",
 }
+# With safe.bareRepository=explicit, git does not take the folder that it runs in for a bare repository.
+_BARE = "--git-dir=."
 _SHA = re.compile(r"\b[0-9a-f]{7,64}\b")
 _REMEMBERED = 65_536
 _NUMBER = TypeAdapter(int)
@@ -60,14 +62,29 @@ class Mirror:
         self._lock = threading.Lock()
         self._fetched_at = float("-inf")
         self._published: set[str] = set()
-        # Facts about commits never change.
-        self.depth = lru_cache(_REMEMBERED)(self._depth)
+        # Facts about commits never change, as long as the history reaches as far back.
+        self._depth_within = lru_cache(_REMEMBERED)(self._depth)
+        self._merge_base_within = lru_cache(_REMEMBERED)(self._merge_base)
         self.time = lru_cache(_REMEMBERED)(self._time)
-        self.merge_base = lru_cache(_REMEMBERED)(self._merge_base)
         self.pin = lru_cache(_REMEMBERED)(self._pin)
 
     def git(self, *arguments: str) -> str:
-        return run_git(self.path, *arguments)
+        return run_git(self.path, _BARE, *arguments)
+
+    @property
+    def boundary(self) -> str:
+        """The commits at which a shallow source's history is cut off. Empty for a whole one."""
+        try:
+            return (self.path / "shallow").read_text()
+        except FileNotFoundError:
+            return ""
+
+    def depth(self, sha: str) -> int:
+        """How many commits it holds: always more than any of its ancestors."""
+        return self._depth_within(sha, self.boundary)
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self._merge_base_within(one, other, self.boundary)
 
     def ask(self, *arguments: str) -> str | None:
         """Git's answer, or None where it has none."""
@@ -99,8 +116,9 @@ class Mirror:
         part = self.path.with_suffix(f".{time.time_ns()}.part")
         run_git(self.path.parent, "clone", "--quiet", "--bare", "--template=", "--", self.url, str(part))
         # Checkouts borrow these objects, and a search outlives a force-push, so nothing is ever pruned.
-        run_git(part, "config", "gc.auto", "0")
-        run_git(part, "-c", "commitGraph.generationVersion=1", "commit-graph", "write", "--reachable", "--split")
+        run_git(part, _BARE, "config", "gc.auto", "0")
+        graph = "-c", "commitGraph.generationVersion=1", "commit-graph", "write", "--reachable", "--split"
+        run_git(part, _BARE, *graph)
         part.rename(self.path)
 
     def _fetch(self) -> None:
@@ -108,7 +126,9 @@ class Mirror:
         for folder in ("refs", "objects/info"):
             for stale in (*self.path.glob("*.lock"), *(self.path / folder).rglob("*.lock")):
                 stale.unlink(missing_ok=True)
-        self.git("fetch", "--quiet", "--prune", "--no-auto-gc", "--no-write-fetch-head", "--", self.url, *_REFS)
+        # From a source that is still shallow, --unshallow takes as much as it has.
+        options = "--quiet", "--prune", "--no-auto-gc", "--no-write-fetch-head", *["--unshallow"] * bool(self.boundary)
+        self.git("fetch", *options, "--", self.url, *_REFS)
 
     def has(self, sha: str) -> bool:
         return self.path.exists() and self.commit(sha) is not None
@@ -154,14 +174,14 @@ class Mirror:
         newer = self.git("rev-list", "--first-parent", "--parents", end, f"^{sha}")
         return next(iter(newer.rpartition("\n")[2].split()[1:]), None) if newer else end
 
-    def _depth(self, sha: str) -> int:
-        """How many commits it holds: always more than any of its ancestors."""
-        return remembered(self.path, ("depth", sha), _NUMBER, lambda: int(self.git("rev-list", "--count", sha)))
+    def _depth(self, sha: str, boundary: str) -> int:
+        question = "depth", sha, boundary
+        return remembered(self.path, question, _NUMBER, lambda: int(self.git("rev-list", "--count", sha)))
 
     def _time(self, sha: str) -> int:
         return int(self.git("log", "-1", "--format=%ct", sha))
 
-    def _merge_base(self, one: str, other: str) -> str | None:
+    def _merge_base(self, one: str, other: str, _boundary: str) -> str | None:
         return self.ask("merge-base", one, other)
 
     def _pin(self, sha: str, file: str) -> str | None:

@@ -1,0 +1,48 @@
+import subprocess
+import threading
+from contextlib import closing
+
+import pytest
+
+from lastgood_workers.checkouts import Checkouts
+from tests.support.project import BUG, Project, blamed
+
+
+def set_git(monkeypatch, default_hash):
+    variables = {"COUNT": "1", "KEY_0": "safe.bareRepository", "VALUE_0": "explicit"}
+    for name, value in variables.items():
+        monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
+    monkeypatch.setenv("GIT_DEFAULT_HASH", default_hash)
+
+
+@pytest.mark.parametrize(("sources", "default"), [("sha1", "sha256"), ("sha256", "sha1"), ("sha256", "sha256")])
+def test_culprit_is_found_whatever_git_takes_for_its_hash_and_for_a_bare_repository(
+    tmp_path, monkeypatch, sources, default
+):
+    monkeypatch.setenv("GIT_DEFAULT_HASH", sources)
+    with closing(Project(tmp_path)) as project:
+        project.history(core={2: BUG}, size=3).configure(search="confidence = 0.9", follow_up=True)
+        set_git(monkeypatch, default)
+        project.service.mirrors.refresh_for()
+        assert blamed(project.bisect()) == ("culprit", [project.core.line[2]])
+
+
+def test_mirror_and_checkouts_follow_a_source_that_is_deepened(plain_project):
+    def git(*arguments):
+        return subprocess.run(["git", *arguments], cwd=folder, check=True, capture_output=True, text=True).stdout
+
+    folder, line = plain_project.folder, plain_project.history(size=8).core.line
+    (folder / "core.git").rename(folder / "whole.git")
+    git("clone", "--bare", "--depth=3", f"file://{folder}/whole.git", "core.git")
+    mirrors = plain_project.service.mirrors
+    mirror, checkouts = mirrors["core"], Checkouts(mirrors, folder / "src", threading.Event())
+    checkouts.put_at(plain_project.head)
+    (folder / "src/core/conv.o").touch()
+    assert (mirror.depth(line[8]), mirror.has(line[4])) == (3, False)
+    for deepening, depth in (("--deepen=2", 5), ("--unshallow", 9)):
+        git("--git-dir=core.git", "fetch", deepening, "origin", "main")
+        mirror.refresh()
+        assert (mirror.depth(line[8]), mirror.is_ancestor(line[9 - depth], line[8])) == (depth, True)
+        checkouts.put_at(plain_project.head | {"core": line[10 - depth]})
+        assert git("-C", "src/core", "rev-list", "--count", "HEAD") == "2\n"
+    assert (folder / "src/core/conv.o").exists()
