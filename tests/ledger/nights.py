@@ -45,6 +45,12 @@ class Nights:
     def started(self, night, **models):
         return [bisection["id"] for bisection in self.upload(night, **models)["bisections"]]
 
+    def retract(self, number):
+        return self.http.post(f"/api/v1/uploads/{number}/retract").raise_for_status().json()
+
+    def uploads(self):
+        return self.http.get("/api/v1/uploads").json()["items"]
+
     def get(self, path="", **query):
         answer = self.http.get(f"/api/v1/last-known-good{path}", params=query)
         assert answer.status_code == 200, answer.text

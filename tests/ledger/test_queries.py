@@ -15,6 +15,17 @@ def test_the_all_green_pair_is_one_on_which_every_case_passed(nights):
     assert nights.get("/all-green", ignore_never_passed=True)["commits"] == nights.pair(1)
 
 
+def test_a_case_holds_back_no_pair_from_before_it_existed(plain_nights):
+    nights = plain_nights
+    nights.project.history()
+    nights.upload(1, resnet="pass", bert="pass")
+    nights.upload(2, resnet="fail", bert="pass", new="pass", broken="fail")
+    green = nights.get("/all-green")
+    assert (green["commits"], green["cases"], green["newer_cases"]) == (nights.pair(1), 4, 2)
+    assert [case["model"] for case in nights.get(holding_back=True)["items"]] == ["broken", "resnet"]
+    assert nights.get("/all-green", model="broken")["commits"] is None
+
+
 def test_cases_are_filtered_and_paged(nights):
     nights.project.history()
     nights.upload(1, resnet="pass", bert_a="fail", bertha="pass")

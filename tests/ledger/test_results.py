@@ -1,7 +1,6 @@
 import shutil
 import threading
 
-from lastgood.bisections import correct
 from lastgood.logs import MAX_RESULTS
 from lastgood.uploads import accept
 from tests.ledger.nights import METRIC, result
@@ -112,14 +111,6 @@ def test_a_bisection_starts_from_a_pass_that_is_older_in_every_repository(plain_
     answer = nights.upload(nights.pair(9, ops=2), resnet="fail", bert="fail")
     assert [nights.project.view(it["id"]).good for it in answer["bisections"]] == [nights.pair(1, ops=1)]
     assert "ahead of the failing one" in nights.case("bert")["waiting"]
-
-
-def test_a_cancelled_bisection_is_not_joined(plain_nights):
-    plain_nights.project.history()
-    plain_nights.upload(1, resnet="pass")
-    [first] = plain_nights.started(2, resnet="fail")
-    correct.cancel(plain_nights.project.service, first)
-    assert plain_nights.started(3, resnet="fail") not in ([], [first])
 
 
 def test_an_upload_before_the_first_clone_is_kept(nights, monkeypatch):

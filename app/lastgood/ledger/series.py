@@ -12,7 +12,7 @@ from typing import NamedTuple
 # The figures are tuned on benchmarks/series.py. Limits are in standard deviations of the noise.
 
 # Until a case has shown its own noise, it is taken to be this share of the tolerance, as firmly as so many nights.
-_ASSUMED_NOISE, _ASSUMED_NIGHTS = 1 / 3, 2
+_ASSUMED_NOISE, _ASSUMED_NIGHTS = 0.36, 2
 # The noise follows about this many nights. The baseline settles after its own, so that it cannot follow a drift.
 _NOISE_NIGHTS, _BASELINE_NIGHTS = 80, 30
 # With up to so many samples, little is known of the noise.
@@ -124,7 +124,7 @@ def _turns_slow(series: Series, loss: float, trend: float, jumped: bool, metric:
 def _doubt(series: Series, metric: Metric) -> float:
     """Widens the limits of a case that looks noisy, while it has too few nights to say how noisy."""
     beyond_quiet = series.noise / metric.tolerance - 0.4 - 0.3 / series.samples
-    return 1 + min(max(100 * beyond_quiet, 0), 14) / (series.samples + 12)
+    return 1 + min(max(150 * beyond_quiet, 0), 18) / (series.samples + 12)
 
 
 def _stays_slow(series: Series, loss: float, trend: float, jumped: bool, metric: Metric) -> bool:
