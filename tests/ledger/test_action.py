@@ -41,6 +41,10 @@ def test_the_action_uploads_a_night_and_writes_the_job_summary(plain_nights):
     project = plain_nights.project.history()
     (project.folder / "a night").mkdir()
     (project.folder / "a night" / ACCURACY).write_text(STATUSES)
+    (project.folder / "a night" / "gone.log").symlink_to("nowhere")
+    (project.folder / "a night" / "circle").symlink_to(".")
+    (project.folder / "a night" / "a link.csv").symlink_to("../skipped.csv")
+    (project.folder / "skipped.csv").write_text("dev,name,accuracy\nxpu,vit,pass_due_to_skip\n")
     job = {
         "PATH": os.environ["PATH"],
         "GITHUB_SERVER_URL": "https://github.test",
@@ -49,23 +53,30 @@ def test_the_action_uploads_a_night_and_writes_the_job_summary(plain_nights):
         "GITHUB_STEP_SUMMARY": "job.md",
         "RESULTS": "a night",
         "COMMITS": "".join(f"{repo}={sha}\n" for repo, sha in plain_nights.pair(1).items()),
+        "HARDWARE": "bmg-lts",
         "CASE": "suite=a & $(b)",
     }
+    nothing = {"RESULTS": "skipped.csv"}
     with serving(project.service, "127.0.0.1", 0) as url:
-        refused, taken = (
+        refused, taken, warned, strict = (
             subprocess.run(
                 ["bash", ACTION / "upload.sh"],
                 cwd=project.folder,
-                env=job | {"LASTGOOD_URL": url, "LASTGOOD_TOKEN": token},
+                env=job | {"LASTGOOD_URL": url, "LASTGOOD_TOKEN": TOKEN} | more,
                 capture_output=True,
                 text=True,
                 check=False,
             )
-            for token in ("revoked", TOKEN)
+            for more in ({"LASTGOOD_TOKEN": "revoked"}, {}, nothing, nothing | {"STRICT": "true"})
         )
     assert (refused.returncode, "The token is unknown" in refused.stderr) == (1, True), refused.stderr
     assert taken.returncode == 0, taken.stderr
+    assert "::warning" not in taken.stdout
+    assert [(done.returncode, done.stdout.split()[0]) for done in (warned, strict)] == [
+        (0, "::warning"),
+        (1, "::error"),
+    ]
     assert "1 passed, 1 failed" in (project.folder / "job.md").read_text()
     history = plain_nights.get(f"/{plain_nights.case()['id']}/history")
-    assert history["case"]["suite"] == "a & $(b)"
+    assert (history["case"]["suite"], history["case"]["hardware"]) == ("a & $(b)", "bmg-lts")
     assert history["items"][0]["source_url"] == "https://github.test/team/nightly/actions/runs/7"

@@ -1,4 +1,3 @@
-import io
 import json
 import subprocess
 
@@ -6,28 +5,8 @@ import httpx
 import pytest
 
 from lastgood.api.local import LocalTransport
-from lastgood.cli.main import main
-from tests.ledger.test_files import ACCURACY, STATUSES
+from tests.ledger.test_files import ACCURACY, SPEEDUPS, STATUSES
 from tests.support.project import BUG, failure_log
-
-
-@pytest.fixture
-def lastgood(plain_project, plain_nights, monkeypatch, capsys):
-    """Runs the command in this process. Returns its exit code, output and remarks."""
-    monkeypatch.chdir(plain_project.folder)
-    monkeypatch.setattr("lastgood.service.open_service", lambda _: plain_project.service)
-    monkeypatch.setattr("lastgood.api.application.create_api", lambda *_, **__: plain_nights.api)
-    for variable in ("LASTGOOD_URL", "GITHUB_STEP_SUMMARY"):
-        monkeypatch.delenv(variable, raising=False)
-
-    def run(*arguments, stdin=""):
-        monkeypatch.setattr("sys.argv", ["lastgood", *arguments])
-        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_a_night_goes_in_and_the_pair_to_pin_comes_out(plain_nights, lastgood):
@@ -44,6 +23,40 @@ def test_a_night_goes_in_and_the_pair_to_pin_comes_out(plain_nights, lastgood):
     assert json.loads(lastgood("lkg", "--model=dla102", "--json")[1])["all_green"]["commits"] == plain_nights.pair(2)
     script = f'{lastgood("lkg", "--device=xpu", "--format=env")[1]}echo "$LASTGOOD_COMMIT_CORE $LASTGOOD_COMMIT_OPS"'
     assert subprocess.check_output(["sh", "-c", script], text=True).split() == list(plain_nights.pair(1).values())
+
+
+def test_uploads_are_listed_and_retracted_and_cases_retired(plain_nights, lastgood):
+    plain_nights.project.history()
+    plain_nights.upload(1, resnet="pass", bert="pass")
+    plain_nights.upload(2, resnet="fail")
+    assert lastgood("uploads", "retract", "2")[:2] == (0, "Upload 2 is retracted. Bisections cancelled: 1.\n")
+    assert [line.split()[3] for line in lastgood("uploads", "list")[1].splitlines()[1:]] == ["retracted", "entered"]
+    assert lastgood("uploads", "retract", "9")[0] == 2
+    assert lastgood("cases", "retire", "1")[1] == "Case 1, resnet xpu training, is retired.\n"
+    assert "resnet" not in lastgood("lkg")[1]
+    lastgood("cases", "restore", "1")
+    assert "resnet" in lastgood("lkg")[1]
+
+
+def test_an_upload_whose_results_are_all_left_out_says_so_and_fails_if_strict(plain_nights, lastgood):
+    folder = plain_nights.project.history().folder
+    (folder / ACCURACY.replace("accuracy", "performance")).write_text(SPEEDUPS)
+    arguments = "submit", ACCURACY.replace("accuracy", "performance"), "--commit=core=main", "--summary=job.md"
+    code, _, remarks = lastgood(*arguments)
+    assert (code, remarks.startswith("Warning: Nothing was entered")) == (0, True)
+    assert "> [!WARNING]\n> Nothing was entered" in (folder / "job.md").read_text()
+    assert lastgood(*arguments, "--strict")[0] == 1
+    (folder / ACCURACY).write_text(STATUSES)
+    assert lastgood(*arguments, ACCURACY, "--strict")[::2] == (0, "")
+
+
+def test_submit_keeps_the_folders_that_tell_the_hardware(plain_nights, lastgood):
+    project = plain_nights.project.configure(more='[cases]\nhardware = ["pvc", "bmg"]').history()
+    for card in ("pvc", "bmg"):
+        (folder := project.folder / "night" / card / "inductor_log/timm_models/amp_bf16").mkdir(parents=True)
+        (folder / ACCURACY).write_text(STATUSES)
+    assert lastgood("submit", "night", "--commit=core=main")[0] == 0
+    assert [case["hardware"] for case in plain_nights.get(model="resnet")["items"]] == ["bmg", "pvc"]
 
 
 def test_submit_sends_the_whole_of_standard_input_again_when_the_service_was_away(plain_nights, lastgood, monkeypatch):

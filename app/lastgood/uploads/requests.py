@@ -125,14 +125,8 @@ def _merged(one: Said, other: Said) -> Said:
 def _test_of(config: Config, result: Result, named: str | None) -> str:
     """A case keeps its test whether it passes or fails, so the kind of a failure has no say."""
     check = result.kind or (result.finding and result.finding.check)
-    if check is FailureKind.PERFORMANCE:
+    if check is FailureKind.PERFORMANCE or check is FailureKind.GRAPH_BREAKS:
         return choose_test(config, named, result, check)
-    if check is FailureKind.GRAPH_BREAKS:
-        test = choose_test(config, named, result, check)
-        if not named and len(config.tests) > 1 and "kind" not in config.tests[test].match:
-            # That one checks accuracy, of which a count of graph breaks says nothing.
-            raise InputError('Graph breaks need a test of their own, with match = { kind = "graph_breaks" }.')
-        return test
     if likeliest := result.kind or (result.value is not None and FailureKind.PERFORMANCE):
         with suppress(InputError):
             return choose_test(config, named, result, likeliest)
@@ -152,7 +146,7 @@ def upload_of(config: Config, request: ResultsRequest) -> Upload:
         if not passed:
             finding = _finding(subject, given.status, read_log(given.log).findings if given.log else ())
         if finding and finding.machine_trouble:
-            upload.left_out[f"The machine was at fault: {finding.machine_trouble}"] += 1
+            upload.left_out[f"The machine is at fault, and no commit: {finding.machine_trouble[:200]}"] += 1
             continue
         upload.add(config, Result(**subject, passed=passed, value=given.value, finding=finding), given.test)
     return upload
