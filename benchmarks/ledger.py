@@ -1,6 +1,6 @@
 """How fast a night is taken in, and how fast the ledger and the lists answer once a year is stored.
 
-    python -m benchmarks.ledger [--server postgresql://postgres@127.0.0.1:5432/postgres]
+    python -m benchmarks.ledger [--server postgresql://postgres@127.0.0.1:5432/postgres] [--only sqlite] [--once]
 
 It makes a database of its own on the server and drops it. Requests go through the whole API, but through no socket.
 """
@@ -10,6 +10,8 @@ It makes a database of its own on the server and drops it. Requests go through t
 from __future__ import annotations
 
 import argparse
+import json
+import os
 import random
 import secrets
 import tempfile
@@ -26,12 +28,17 @@ from sqlalchemy import make_url, text
 from lastgood.cli.main import collect_seldom
 from lastgood.ledger.places import pair_at, place_of
 from lastgood.store.tables import Bisection
+from lastgood.store.tables.ledger import UploadRecord, UploadState
+from tests.ledger.nights import METRIC
 from tests.support.project import BUG, Project, failure_log
+from tests.web.visitor import Visitor
 
 CASES = 5000
-NIGHTS = 200
+NIGHTS = 365
+LARGE = 50_000
+NOISE = 0.01
 BISECTIONS = 10_000
-REQUESTS = 60
+REQUESTS = 30
 # The share of results that fail. Each night they are other cases, which is the hardest for the all-green pair.
 FAILING = 0.01
 UNHAPPY_SUITE = "torchbench"
@@ -47,6 +54,7 @@ READS = (
     "/bisections?q=model_77",
     "/culprits",
 )
+PAGES = ("/last-known-good", "/last-known-good/2500", "/last-known-good.csv", "/uploads")
 
 
 @contextmanager
@@ -64,27 +72,41 @@ def pair(project: Any, night: int) -> dict[str, str]:
     return {"core": project.core.line[night], "ops": project.ops.line[0]}
 
 
-def night_of(project: Any, night: int, failing: float) -> dict[str, object]:
+def night_of(project: Any, night: int, failing: float, cases: int, hardware: str | None) -> dict[str, object]:
     dice = random.Random(night)
     results = []
-    for number in range(CASES):
+    for number in range(cases):
         model, suite = f"model_{number // 10}", (UNHAPPY_SUITE, "timm_models")[number // 10 % 2]
         dtype = ("float32", "float16", "bfloat16", "amp_fp16", "amp_bf16")[number % 5]
-        case = {"model": model, "device": "xpu", "suite": suite, "dtype": dtype}
+        case = {"model": model, "device": "xpu", "suite": suite, "dtype": dtype, "test": "speed", "hardware": hardware}
         case["mode"] = ("training", "inference")[number // 5 % 2]
         fails = dice.random() < failing * (1 if failing == 1 else 2 * (suite == UNHAPPY_SUITE))
-        results.append(case | ({"status": "fail", "log": failure_log(model)} if fails else {"status": "pass"}))
+        passed = {"status": "pass", "value": round(dice.gauss(2, 2 * NOISE), 4)}
+        results.append(case | ({"status": "fail", "log": failure_log(model)} if fails else passed))
     return {"commits": pair(project, night), "results": results}
 
 
-def upload(project: Any, label: str, night: int, failing: float) -> None:
-    body = night_of(project, night, failing)
+def post(project: Any, label: str | None, path: str, body: object = None) -> Any:
+    content = json.dumps(body)
     with project.client() as client:
         client.get("/api/v1/results/pending")
         wall, cpu = time.perf_counter(), time.process_time()
-        answer = client.post("/api/v1/results", json=body).raise_for_status().json()
+        answer = client.post(f"/api/v1{path}", content=content, headers={"Content-Type": "application/json"})
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    print(f"| {label} | {wall:.2f} | {cpu:.2f} | {len(answer['bisections'])} |", flush=True)
+    if label:
+        print(f"| {label} | {wall:.2f} | {cpu:.2f} | {os.getloadavg()[0]:.1f} |", flush=True)
+    return answer.raise_for_status().json()
+
+
+def upload(
+    project: Any, label: str | None, night: int, failing: float = 0, cases: int = CASES, hardware: str | None = None
+) -> Any:
+    return post(project, label, "/results", night_of(project, night, failing, cases, hardware))
+
+
+def execute(project: Any, statement: str, **values: object) -> None:
+    with project.service.database.write() as session:
+        session.execute(text(statement), values)
 
 
 def fill(project: Any, bisection: int, nights: range) -> None:
@@ -93,86 +115,96 @@ def fill(project: Any, bisection: int, nights: range) -> None:
     for night in nights:
         place = place_of(service.mirrors, pair(project, night))
         with service.database.write() as session:
-            session.execute(
-                text(
-                    "INSERT INTO ledger_entries (case_id, pair_id, source, passed, failed, mark) "
-                    "SELECT id, :pair, 0, NOT red, red, CASE WHEN red THEN 'failed' ELSE 'good' END FROM "
-                    "(SELECT id, suite = :suite AND abs(hashint8(id * 1000 + :night)) % 1000 < :share AS red "
-                    "FROM ledger_cases WHERE suite IS NOT NULL) AS cases"
-                ),
-                {"pair": pair_at(session, place).id, "night": night, "suite": UNHAPPY_SUITE, "share": 2000 * FAILING},
-            )
-    varied = {"identity": "md5(n::text)", "model": "'model_' || n % 500", "culprit": "md5((n / 4)::text)"}
-    columns = [column.name for column in Bisection.__table__.columns if column.name != "id"]
-    with service.database.write() as session:
-        session.execute(
-            text(
-                f"INSERT INTO bisections ({', '.join(columns)}) "
-                f"SELECT {', '.join(varied.get(name, name) for name in columns)} "
-                "FROM bisections, generate_series(1, :count) AS n WHERE id = :id"
-            ),
-            {"count": BISECTIONS, "id": bisection},
+            row = UploadRecord(key=str(night), state=UploadState.ENTERED, commits=place.commits, results=CASES)
+            row.pair_id, row.created_at, row.sent_at = pair_at(session, place).id, 0, 0
+            session.add(row)
+        execute(
+            project,
+            "INSERT INTO ledger_entries (case_id, pair_id, source, passed, failed, mark, value, checkpoint) "
+            "SELECT id, :pair, :source, NOT red, red, CASE WHEN red THEN 'failed' ELSE 'good' END, "
+            "1.98 + (id + :night * :night) % 41 / 1000.0, checkpoint FROM "
+            "(SELECT id, checkpoint, suite = :suite AND (id * 7 + :night) * (:night * 13 + 1) % 997 < :share AS red "
+            "FROM ledger_cases JOIN ledger_entries ON case_id = id WHERE source = -1) AS cases",
+            pair=row.pair_id,
+            source=row.source,
+            night=night,
+            suite=UNHAPPY_SUITE,
+            share=2000 * FAILING,
         )
-    with psycopg.connect(project.database_url, autocommit=True) as connection:
-        connection.execute("VACUUM ANALYZE")
+    varied = {"identity": "'copy ' || n", "model": "'model_' || (n % 500)", "culprit": "'commit ' || (n / 4)"}
+    columns = [column.name for column in Bisection.__table__.columns if column.name != "id"]
+    execute(
+        project,
+        "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < :count) "
+        f"INSERT INTO bisections ({', '.join(columns)}) SELECT {', '.join(varied.get(it, it) for it in columns)} "
+        "FROM bisections, numbers WHERE id = :id",
+        count=BISECTIONS,
+        id=bisection,
+    )
+    if not service.database.is_sqlite:
+        with psycopg.connect(project.database_url, autocommit=True) as connection:
+            connection.execute("VACUUM ANALYZE")
 
 
-def read(project: Any, path: str) -> None:
+def read(client: Any, path: str) -> None:
     times = []
-    with project.client() as client:
-        client.get(f"/api/v1{path}")
-        cpu = time.process_time()
-        for _ in range(REQUESTS):
-            began = time.perf_counter()
-            client.get(f"/api/v1{path}").raise_for_status()
-            times.append(1000 * (time.perf_counter() - began))
+    client.get(path)
+    cpu = time.process_time()
+    for _ in range(REQUESTS):
+        began = time.perf_counter()
+        client.get(path).raise_for_status()
+        times.append(1000 * (time.perf_counter() - began))
     cpu = 1000 * (time.process_time() - cpu) / REQUESTS
     print(f"| `{path}` | {median(times):.0f} | {quantiles(times, n=20)[-1]:.0f} | {cpu:.0f} |", flush=True)
 
 
-def measure(project: Any) -> None:
-    project.history(core={NIGHTS + 4: BUG}, size=NIGHTS + 4)
-    bisection = project.bisect(good=pair(project, NIGHTS + 2)).id
-    print(f"| {CASES:,} results, on PostgreSQL | seconds | CPU seconds | bisections |\n| --- | --- | --- | --- |")
-    upload(project, "the first night", 0, 0)
-    fill(project, bisection, range(1, NIGHTS - 1))
-    upload(project, "a green night", NIGHTS, 0)
-    upload(project, "1% turn red", NIGHTS + 1, FAILING)
+def measure(project: Any, name: str, once: bool) -> None:
+    project.configure(more=f'[tests.speed]\ncommand = "true"\n{METRIC}').history(
+        core={NIGHTS + 12: BUG}, size=NIGHTS + 12
+    )
+    bisection = project.bisect(good=pair(project, NIGHTS + 10)).id
+    print(f"\n| {CASES:,} results with values, on {name} | seconds | CPU seconds | load |\n| --- | --- | --- | --- |")
+    upload(project, "the first night", 0)
+    fill(project, bisection, range(1, NIGHTS - 4))
+    for night in range(NIGHTS - 4, NIGHTS - 1):
+        upload(project, None, night)
+    upload(project, "a green night", NIGHTS)
+    red = upload(project, "1% turn red", NIGHTS + 1, FAILING)
     upload(project, "the same again", NIGHTS + 1, FAILING)
-    upload(project, "a night that comes late", NIGHTS - 1, 0)
-    with project.service.database.read() as session:
-        stored = session.scalar(text("SELECT count(*) FROM ledger_entries"))
-    print(f"\n| GET, with {stored:,} results | median ms | p95 ms | CPU ms |\n| --- | --- | --- | --- |")
-    for path in READS:
-        read(project, path)
+    post(project, "retracting it", f"/uploads/{red['id']}/retract")
+    upload(project, "a night that comes late", NIGHTS - 1)
+    print(f"\n| GET, with {NIGHTS} nights stored | median ms | p95 ms | CPU ms |\n| --- | --- | --- | --- |")
+    with project.client() as client:
+        for path in READS:
+            read(client, f"/api/v1{path}")
+    for path in PAGES:
+        read(Visitor(project.service).http, path)
     print()
-    upload(project, "all turn red", NIGHTS + 2, 1)
-
-
-def measure_sqlite(project: Any) -> None:
-    project.history(size=4)
-    print(f"| {CASES:,} results, on SQLite | seconds | CPU seconds | bisections |\n| --- | --- | --- | --- |")
-    upload(project, "the first night", 0, 0)
-    upload(project, "a green night", 2, 0)
-    upload(project, "1% turn red", 3, FAILING)
-    upload(project, "a night that comes late", 1, 0)
-    upload(project, "all turn red", 4, 1)
-    print()
+    upload(project, f"{LARGE:,} results, of which most are new", NIGHTS + 2, cases=LARGE)
+    upload(project, f"{LARGE:,} results, a green night", NIGHTS + 3, cases=LARGE)
+    post(project, None, f"/uploads/{upload(project, 'all turn red', NIGHTS + 4, 1)['id']}/retract")
+    if once:
+        upload(project, "all gain a hardware", NIGHTS + 5, hardware="pvc")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--server", default="postgresql://postgres@127.0.0.1:5432/postgres")
+    parser.add_argument("--only", choices=["sqlite", "postgresql"])
+    parser.add_argument("--once", action="store_true", help="also time the one upload that hands a year's history on")
+    asked = parser.parse_args()
     # As in every `lastgood` process.
     collect_seldom()
-    with tempfile.TemporaryDirectory() as folder, closing(Project(Path(folder))) as project:
-        measure_sqlite(project)
-    with (
-        scratch_database(parser.parse_args().server) as url,
-        tempfile.TemporaryDirectory() as folder,
-        closing(Project(Path(folder), url)) as project,
-    ):
-        measure(project)
+    if asked.only != "postgresql":
+        with tempfile.TemporaryDirectory() as folder, closing(Project(Path(folder))) as project:
+            measure(project, "SQLite", asked.once)
+    if asked.only != "sqlite":
+        with (
+            scratch_database(asked.server) as url,
+            tempfile.TemporaryDirectory() as folder,
+            closing(Project(Path(folder), url)) as project,
+        ):
+            measure(project, "PostgreSQL", asked.once)
 
 
 if __name__ == "__main__":

@@ -70,8 +70,8 @@ def test_a_released_ledger_opens_whole_and_goes_on(upgraded):
     nights.retract(tonight["id"])
     assert standings(nights) == before
 
-    correct.cancel(nights.project.service, nights.case("model0")["bisection"])
-    correct.cancel(nights.project.service, nights.case("lucky")["bisection"])
+    for model in ("model0", "model1", "lucky"):
+        correct.cancel(nights.project.service, nights.case(model)["bisection"])
     nights.catch_up()
     assert nights.case("model3")["bisection"]
     assert nights.retract(1)["state"] == "retracted"

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from lastgood.cli import bisect, demo, doctor, init, lkg, notify, parse, serve, status, submit, tokens
+from lastgood.cli import bisect, demo, doctor, init, ledger, lkg, notify, parse, serve, status, submit, tokens
 from lastgood.cli.terminal import Exit, UnreachableError, say, tell
 from lastgood.errors import InputError
 
@@ -28,6 +28,8 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
 for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+app.add_typer(ledger.uploads, name="uploads", rich_help_panel="Correct the ledger")
+app.add_typer(ledger.cases, name="cases", rich_help_panel="Correct the ledger")
 app.add_typer(notify.app, name="notify", rich_help_panel="Run a service")
 app.add_typer(tokens.app, name="token", rich_help_panel="Run a service")
 
