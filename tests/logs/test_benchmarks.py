@@ -281,3 +281,8 @@ def test_bare_pass_belongs_to_the_script_that_the_log_shows_running():
     log = "".join(command.format(script) + checked(("a", "PASS")) for script in ("accuracy", "graph_breaks"))
     assert [(it.kind, it.mode) for it in read(log).results] == [("accuracy", "training"), ("graph_breaks", "training")]
     assert read(checked(("a", "PASS"))).results[0].is_kind_open
+
+
+@pytest.mark.parametrize("cells", ["1.5;1,230.0", "1,5;1.230,0", "1,5;1 230,0", "1.5;1,230"])
+def test_latency_may_have_its_thousands_marked(cells):
+    assert read(f"name;speedup;abs_latency\na;{cells}\n").results[0].latency == 1230

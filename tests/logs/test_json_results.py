@@ -105,3 +105,8 @@ def test_any_value_in_any_place_gives_a_reading_that_can_be_stored(document, val
     reading = read(json.dumps(changed(document)))
     results = [(it.model, it.test_id, it.value, it.latency) for it in reading.results]
     assert b"\\u0000" not in json.dumps([as_json(reading), results], allow_nan=False, ensure_ascii=False).encode()
+
+
+def test_results_that_a_report_quotes_are_read():
+    (finding,) = read(f"### Tonight\n```json\n{json.dumps(TORCHBENCH, indent=4)}\n```\n").findings
+    assert (finding.model, finding.kind) == ("b", "out_of_memory")

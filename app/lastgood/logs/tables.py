@@ -29,6 +29,9 @@ TOTAL = re.compile(r"(?:total|geomean|average|mean|overall)$", re.IGNORECASE)
 TELLING_STATUS = re.compile("|".join(sorted(statuses.TELLING, key=len, reverse=True)))
 FAILED = re.compile(r"\W*(?:(?:new_)?fail(?:ed|ure)?|error|crash(?:ed)?)\W*$|[❌✗x]$")
 PASSED = re.compile(r"\W*(?:pass(?:ed)?|ok)\W*$|[✅✓√]$")
+# Where a decimal mark follows, there is no doubt which mark groups the digits.
+THOUSANDS = re.compile(r"^[-+]?\d{1,3}([,. '])\d{3}(?:\1\d{3})*(?=(?!\1)[.,]\d)")
+GROUPED = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
 NUMBER = re.compile(
     r"([-+]?\d{1,12}(?:[.,]\d+)?(?:e[-+]?\d{1,2})?)(?:[–-][\d.,]+)? ?(?:[x×%]|ms|s)?(?: \(.*)?$",
     re.IGNORECASE | re.ASCII,
@@ -97,13 +100,23 @@ class Table:
             # A run that failed leaves a row of zeros.
             episode.passed = speedup > 0
             if episode.passed:
-                latency = None if self.columns.latency is None else _number(cells[self.columns.latency])
-                episode.value, episode.latency = speedup, latency if latency and latency > 0 else None
+                episode.value, episode.latency = speedup, self._latency(cells, line, has_points="." in cell)
             self._notes.record(episode)
         elif (status := _status(cell)) and status != statuses.PASS:
             self._settle(episode, status)
         else:
             self._notes.skip_row(line, f"its speed-up {cell[:60]!r} is not a number")
+
+    def _latency(self, cells: list[str], line: int, has_points: bool) -> float | None:
+        """The speed-up beside it shows whether the comma of `1,230` is a decimal one."""
+        if self.columns.latency is None:
+            return None
+        cell = cells[self.columns.latency]
+        latency = _number(cell.replace(",", "") if has_points and GROUPED.fullmatch(cell) else cell)
+        if latency is None or latency <= 0:
+            self._notes.skip_row(line, f"its latency {cell[:60]!r} is not a positive number")
+            return None
+        return latency
 
     def _read_sides(self, cells: list[str], line: int) -> None:
         """Of two revisions side by side, the newer is bad and the older good, unless that one fails too."""
@@ -183,5 +196,5 @@ def _status(cell: str) -> str | None:
 
 
 def _number(cell: str) -> float | None:
-    number = NUMBER.match(cell)
+    number = NUMBER.match(THOUSANDS.sub(lambda grouped: grouped[0].replace(grouped[1], ""), cell))
     return float(number[1].replace(",", ".")) if number else None

@@ -133,7 +133,7 @@ def _read_google_benchmark(runs: list[object], notes: Notes) -> None:
             _record_run(Subject(test_id=name), {"time": _text(run.get("error_message")) or "error"}, 1, notes)
         # Of the statistics only the median is taken, which leaves that of the repetitions as it is.
         elif not run.get("skipped") and run.get("aggregate_name") in (None, "median"):
-            repetitions[name, _text(run.get("time_unit")) or "ns"].append(run.get("real_time"))
+            repetitions[name, _text(run.get("time_unit")).strip().lower() or "ns"].append(run.get("real_time"))
     for (name, unit), times in repetitions.items():
         if isinstance(time := _measure(times), float) and unit in MILLISECONDS:
             # A loop that the compiler has removed takes no time, and has not failed.

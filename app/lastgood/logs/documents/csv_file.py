@@ -98,4 +98,4 @@ def _is_row(row: list[str], header: list[str]) -> bool:
 
 
 def _is_filler(row: list[str]) -> bool:
-    return not any(cell.strip() for cell in row) or row[0].lstrip().startswith("#")
+    return not any(cell.strip() for cell in row) or row[0].lstrip().startswith(("#", "```"))

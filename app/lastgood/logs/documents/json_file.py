@@ -20,7 +20,7 @@ MOST_CHARACTERS = 64 * 2**20
 def read_json(head: str, chunks: Iterator[str], notes: Notes) -> Iterable[str]:
     """Returns the text, if it holds no results that are known: it may still quote an error."""
     first, _, rest = head.lstrip().partition("\n")
-    record = _parsed(first)
+    record = parsed(first)
     if is_database_record(record):
         read_database_records(_records(chain([head], chunks)), notes)
         return ()
@@ -51,10 +51,10 @@ def _records(chunks: Iterable[str]) -> Iterator[tuple[int, object]]:
     lines = (line for chunk in chunks for line in io.StringIO(mask(chunk)))
     for number, line in enumerate(lines, 1):
         if line.strip():
-            yield number, _parsed(line)
+            yield number, parsed(line)
 
 
-def _parsed(line: str) -> object:
+def parsed(line: str) -> object:
     try:
         return json.loads(line)
     except (ValueError, RecursionError):

@@ -40,7 +40,11 @@ EXCUSE = re.compile(
 
 class FailedChecks(Reader):
     turn = Turn.LEFTOVERS
-    cues = ("\nfail", " fail", "[fail", ".fail", ":fail", "mismatch", "not match ", "\nnot ok", "z not ok")
+    cues = (
+        *(f"{before}fail" for before in ("\n", "z ", "  ", "[", "* ", "= ", "❌ ", "✗ ")),
+        *(f"fail{ed}{after}" for ed in ("", "ed") for after in ("\n", " \n", ":", "]", "!", ".\n", " (")),
+        *("mismatch", "not match ", "\nnot ok", "z not ok"),
+    )
 
     def read(self, line: Line) -> None:
         text, case = line.text.strip(), self.notes.current
