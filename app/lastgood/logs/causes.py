@@ -76,7 +76,8 @@ def trouble_in(episode: Episode) -> str | None:
     # A socket's error does not say what it was for. The errors that are raised from it do.
     is_vague = cause.weight < Weight.ERROR or CONNECTION_ERROR.match(cause.message)
     suspects = [clue for clue in episode.clues if clue.weight] if is_vague else [cause]
-    return next((clue.message for clue in suspects if is_trouble(clue.message)), None)
+    trouble = best_of(clue for clue in suspects if is_trouble(clue.message))
+    return trouble.message if trouble else None
 
 
 def _details(episode: Episode, clue: Clue | None) -> dict[str, object]:

@@ -35,6 +35,7 @@ TROUBLE_CUES = (
     "trying to locate the file on the hub",
     "hfhubhttperror",
     "gatedrepoerror",
+    "repositorynotfounderror",
     "proxyerror",
     "certificate_verify_failed",
     "contenttooshorterror",
@@ -63,7 +64,7 @@ TROUBLE = re.compile(
 )
 CONNECTION_ERROR = re.compile(
     r"(?:\w+\.)*(?:Connect\w+|\w*Timeout(?:Error)?|timeout|SSL\w+|(?:Remote)?ProtocolError|RemoteDisconnected)\b"
-    r"|(?:httpx|httpcore|urllib3|requests)\."
+    r"|(?:httpx\d?|httpcore\d?|urllib3|requests)\."
 )
 
 

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import TypeVar
 
 from lastgood.logs.findings import same_failure
-from lastgood.logs.records import Finding, Reading, Result, Subject
+from lastgood.logs.records import FailureKind, Finding, Reading, Result, Subject
 from lastgood.logs.subjects import NOBODY, agree, fields_of, filled
 from lastgood.logs.unit_tests import function_of
 from lastgood.logs.variants import EAGER, joined
@@ -119,13 +119,14 @@ def _explained(reading: Reading, told: Mapping[str | None, list[Finding]]) -> Re
 
 
 def _is_same_case(one: Finding, other: Finding) -> bool:
-    """A row of zeros does not say whether the run crashed or ran out of memory."""
-    is_vague = one.cause is None and one.details.get("status") is None and one.check is other.check is not one.kind
-    return (
-        agree(one, other)
-        and one.details.get("check") == other.details.get("check")
-        and (is_vague or same_failure(one, other))
-    )
+    if not agree(one, other) or one.details.get("check") != other.details.get("check"):
+        return False
+    if one.model and one.cause is None and one.kind is FailureKind.CRASH:
+        # Neither a row of zeros nor `fail_to_run` says whether the run crashed, hung or ran out of memory.
+        status = one.details.get("status")
+        if status == other.details.get("status") or (status is None and one.check is not one.kind):
+            return other.kind not in (FailureKind.GRAPH_BREAKS, FailureKind.PERFORMANCE)
+    return same_failure(one, other)
 
 
 def _is_retold(known: Finding, finding: Finding) -> bool:

@@ -120,8 +120,6 @@ def _add_all(config: Config, upload: Upload, results: list[Result], test: str | 
             if (case, result.kind) not in troubled:
                 upload.left_out[f"The machine is at fault, and no commit: {trouble[:200]}"] += 1
             troubled.add((case, result.kind))
-        elif result.kind is FailureKind.GRAPH_BREAKS:
-            _add_graph_breaks(config, upload, result, test)
         elif result.kind is not FailureKind.PERFORMANCE or (result.finding and result.finding.kind is result.kind):
             _add_named(config, upload, result, test)
             if result.is_kind_open and not test and _checks_graph_breaks(config):
@@ -132,14 +130,6 @@ def _add_all(config: Config, upload: Upload, results: list[Result], test: str | 
 
 def _checks_graph_breaks(config: Config) -> bool:
     return any(FailureKind.GRAPH_BREAKS in rule.match.get("kind", "") for rule in config.tests.values())
-
-
-def _add_graph_breaks(config: Config, upload: Upload, result: Result, test: str | None) -> None:
-    """They must not turn the accuracy case red, nor vouch for it."""
-    if test or len(config.tests) == 1 or _checks_graph_breaks(config):
-        upload.add(config, result, test)
-    else:
-        upload.left_out['Graph breaks need a test with match = { kind = "graph_breaks" }.'] += 1
 
 
 def _add_speed(config: Config, upload: Upload, result: Result, named: str | None) -> None:

@@ -16,7 +16,7 @@ EXIT = re.compile(
     re.IGNORECASE,
 )
 GOOD_ENDING = re.compile(
-    r"(?:^|[\]:-] )\W*(?:training (?:is )?(?:complete|completed|finished|done)|finished training|all tests passed"
+    r"(?:^|[\]:-] )\W{0,20}(?:training (?:is )?(?:complete|completed|finished|done)|finished training|all tests passed"
     r"|build (?:completed successfully|succeeded))(?: successfully)?(?:[.!, ]*$|[.!] | in \d)"
     r"|`Trainer.fit` stopped: `max_|\{'train_runtime'|Application startup complete",
     re.IGNORECASE,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from lastgood.logs.clues import Clue, Weight
+from lastgood.logs.clues import LONGEST_CAUSE, Clue, Weight
 from lastgood.logs.lines import Line
 from lastgood.logs.reader import Reader, Turn
 from lastgood.logs.records import FailureKind
@@ -16,7 +16,8 @@ FAIL = re.compile(
 )
 # One that shows a value, or ends the line.
 MISMATCH = re.compile(
-    r"\bmismatch(?:es|ed)?\b(?:\W*$|.*(?:\d|expected|!=))|\bdo(?:es)? not match (?:the )?(?:ref|exp)", re.IGNORECASE
+    r"\bmismatch(?:es|ed)?\b(?:\W*$|.{0,200}(?:\d|expected|!=))|\bdo(?:es)? not match (?:the )?(?:ref|exp)",
+    re.IGNORECASE,
 )
 # Of things that are no results, and that programs go on from.
 SETUP = re.compile(
@@ -48,6 +49,8 @@ class FailedChecks(Reader):
 
     def read(self, line: Line) -> None:
         text, case = line.text.strip(), self.notes.current
+        if len(text) > LONGEST_CAUSE:
+            return
         is_verdict = FAIL.search(text) or (
             MISMATCH.search(text) and not SETUP.search(text) and not self._is_prose(line)
         )

@@ -1,0 +1,85 @@
+"""A night's files, laid out as torch-xpu-ops's CI lays them out, on the config that `init` writes."""
+
+import io
+import json
+
+import pytest
+
+from lastgood.config.load import load_config
+from lastgood.config.schema import Cases
+from lastgood.errors import InputError
+from lastgood.profiles.writing import write_profile
+from lastgood.uploads.files import upload_of_files
+from lastgood.uploads.requests import ResultFileFields
+from tests.logs.packing import workbook, zipped
+from tests.logs.test_json_results import record
+
+STEM = "inductor_timm_models_amp_bf16_training_xpu"
+FOLDER = f"timm_models/amp_bf16/{STEM}"
+ROWS = ["dev,name,batch_size,accuracy", "xpu,dla102,8,pass", "xpu,vgg16,8,pass", "xpu,moco,0,eager_fail_to_run"]
+# CI appends the file's name to each line.
+ACCURACY = "".join(f"{row},{STEM}_accuracy.csv\n" for row in ROWS)
+PERFORMANCE = "dev,name,batch_size,speedup,abs_latency,compilation_latency\nxpu,dla102,8,2.0,10.0,70\nxpu,vgg16,0,0,0\n"
+COMMAND = "++ python benchmarks/dynamo/timm_models.py --{} --amp -d xpu --amp-dtype bfloat16 --training --freezing\n"
+DOWNLOAD = "huggingface_hub.errors.LocalEntryNotFoundError: Please check your connection"
+NIGHT = {
+    f"{FOLDER}_accuracy.csv": ACCURACY,
+    f"{FOLDER}_accuracy.json": json.dumps(record("dla102", "accuracy", "pass")) + "\n",
+    f"{FOLDER}_accuracy_card0.log": COMMAND.format("accuracy")
+    + f"xpu  train dla102\npass\nxpu  train moco\n{DOWNLOAD}\neager_fail_to_run\n",
+    f"{FOLDER}_performance.csv": PERFORMANCE,
+    f"{FOLDER}_performance_compilation_metrics.csv": "dev,name,batch_size,Scheduler.codegen\nxpu,dla102,8,1.5\n",
+    f"{FOLDER}_performance_all.log": COMMAND.format("performance")
+    + "xpu  train dla102\n2.000x\nxpu  train vgg16\nTypeError: no layout\nwarmup_failed\n",
+    "summary_accuracy.csv": ACCURACY,
+    "Inductor_E2E_Test_Report.xlsx": workbook({"timm_models_amp_bf16_tra_acc": [row.split(",")[1:] for row in ROWS]}),
+}
+
+
+@pytest.fixture(scope="module")
+def config(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("profile")
+    write_profile("pytorch-xpu", folder)
+    cases = Cases(hardware=["pvc", "bmg"], variants=["freezing"])
+    return load_config(folder / "lastgood.toml").model_copy(update={"cases": cases})
+
+
+def uploaded(config, body, **fields):
+    body = io.BytesIO(body.encode() if isinstance(body, str) else body)
+    return upload_of_files(config, ResultFileFields(commit=["pytorch=main"], **fields), body)
+
+
+def said(upload):
+    return {(case.model, case.test, case.variant): (it.passed, it.value) for case, it in upload.results.items()}
+
+
+def test_each_run_of_an_artifact_is_one_case_of_the_right_test(config):
+    upload = uploaded(config, zipped(NIGHT), name="Inductor-nightly-bmg.zip")
+    assert said(upload) == {
+        ("dla102", "accuracy", "freezing"): (True, None),
+        ("vgg16", "accuracy", "freezing"): (True, None),
+        ("dla102", "compiled-latency", "freezing"): (True, 10.0),
+        ("dla102", "eager-latency", "eager+freezing"): (True, 20.0),
+        ("vgg16", "compiled-latency", "freezing"): (False, None),
+        ("vgg16", "eager-latency", "eager+freezing"): (False, None),
+    }
+    assert {(case.hardware, case.dtype, case.mode) for case in upload.results} == {("bmg", "amp_bf16", "training")}
+    assert {it.finding["cause"] for it in upload.results.values() if it.finding} == {"TypeError: no layout"}
+    assert upload.notes == [f"1 result left out. The machine is at fault, and no commit: {DOWNLOAD}"]
+
+
+def test_a_failure_on_one_card_is_not_explained_by_the_other_cards_log(config):
+    files = {f"pvc/{name}": text for name, text in NIGHT.items()} | {f"bmg/{FOLDER}_accuracy.csv": ACCURACY}
+    moco = [case.hardware for case in uploaded(config, zipped(files)).results if case.model == "moco"]
+    assert moco == ["bmg"]
+
+
+def test_a_test_that_is_named_gets_its_own_latency(config):
+    upload = uploaded(config, PERFORMANCE, name=f"{STEM}_performance.csv", test="eager-latency")
+    assert said(upload)["dla102", "eager-latency", "eager"] == (True, 20.0)
+    assert len(upload.results) == 2
+
+
+def test_a_file_of_an_unknown_layout_is_named(config):
+    with pytest.raises(InputError, match=r"a\.json is JSON of an unknown layout"):
+        uploaded(config, zipped({"a.json": '{"tests": []}'}))
