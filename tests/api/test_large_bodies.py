@@ -19,7 +19,7 @@ CHATTER = 'step 1 "loss" 0.5 \\ é \U0001f525\n' * 3000
 @given(st.text('a"\\\n\0é€\U0001f525u', min_size=1, max_size=12), st.booleans())
 def test_long_string_is_decoded_in_pieces_to_the_same_text(unit, ascii_only):
     text, whole = (unit + "\n") * 2500, io.BytesIO()
-    report = {"model": 'a"b', "log": text, "good": {"log": "abc"}}
+    report = {"model": 'a"log', "good": {"log": "abc"}, "script": text, "log": text}
     short = json.loads(shorten(json.dumps(report, ensure_ascii=ascii_only).encode(), whole))
     assert whole.getvalue().decode() == text
     assert short | {"log": text} == report

@@ -4,7 +4,6 @@ import re
 
 import pytest
 
-from lastgood.bisections.correct import set_priority
 from lastgood.search.records import Kind
 from lastgood.store.tables import State
 from tests.support.project import BUG, blamed
@@ -20,8 +19,6 @@ def without_ops(project):
 def begun(project):
     number = project.submit(good={"core": project.core.line[0]})
     project.drive(until=lambda: len(project.view(number).steps) > 1)
-    # A restarted service looks at it again within seconds.
-    set_priority(project.service, number, 0)
     return number
 
 

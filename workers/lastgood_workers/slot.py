@@ -48,6 +48,7 @@ class Slot:
             device=role.device and str(role.device),
             machine=roles.machine,
             hardware=roles.hardware,
+            scripts=machine.config.scripts.allow,
         )
         self._config = config_digests(machine.config)
         self._busy = threading.Lock()

@@ -10,6 +10,7 @@ from lastgood.jobs.records import TestJob
 from lastgood.logs import finding_as_json, finding_from_json, mask
 from lastgood_workers.build_folder import LostBuildError
 from lastgood_workers.judge import Trouble, judge_test
+from lastgood_workers.scripts import rule_for
 from lastgood_workers.workspace import Workspace
 
 
@@ -24,8 +25,9 @@ def test(job: TestJob, workspace: Workspace) -> Ending:
         except LostBuildError as error:
             workspace.lease.warn("build_lost", f"will be built again: {error}")
             return BuildLost(file=job.build.file)
-    rule, reported = config.tests[job.test], finding_from_json(job.reported) if job.reported else None
-    variables = {f"LASTGOOD_{name.upper()}": value or "" for name, value in asdict(job.case).items()}
+    rule, variables = rule_for(job, config, slot.folder)
+    reported = finding_from_json(job.reported) if job.reported else None
+    variables |= {f"LASTGOOD_{name.upper()}": value or "" for name, value in asdict(job.case).items()}
     variables["LASTGOOD_KIND"] = reported.kind if reported else ""
     command = rule.command
     if job.layers:

@@ -14,11 +14,12 @@ from fastapi.routing import APIRoute
 
 from lastgood.intake.requests import ReportRequest
 
-# A stretch of a JSON string that can be decoded alone: it parts no character, escape or surrogate pair. A full one is
-# longer than any other field may be, so only a log can go on after it.
+# A stretch of a JSON string that can be decoded alone: it parts no character, escape or surrogate pair.
 _STRETCH = rb'(?:[^"\\\0]{1,500}+[\x80-\xbf]*+|\\u[dD][89abAB]\w\w\\u\w{4}|\\u\w{4}|\\.){0,2000}+'
 _NEXT_STRETCH = re.compile(_STRETCH)
-_UP_TO_A_LONG_STRING = re.compile(rb'(?:[^"\0]++|"%b")*+"(%b)' % (_STRETCH, _STRETCH))
+# A repository may be named "log" too, but a full stretch is longer than its version may be.
+_LONG_LOG = rb'"log"\s*+:\s*+"(%b)(?!")' % _STRETCH
+_UP_TO_A_LONG_LOG = re.compile(rb'(?:[^"\0]++|(?!%b)"(?:[^"\\]++|\\.)*+")*+%b' % (_LONG_LOG, _LONG_LOG))
 
 
 class _Shortened(Request):
@@ -53,10 +54,10 @@ def log_of(request: Request, report: ReportRequest) -> str | BinaryIO:
 
 
 def shorten(body: bytes, whole: BinaryIO) -> bytes:
-    """`body` with its first long string cut short. That string's text is written to `whole`."""
-    if not (found := _UP_TO_A_LONG_STRING.match(body)):
+    """`body` with a long log cut short. The log's text is written to `whole`."""
+    if not (found := _UP_TO_A_LONG_LOG.match(body)):
         return body
-    at = found.start(1)
+    at = found.start(2)
     while (stretch := _NEXT_STRETCH.match(body, at)) and stretch[0]:
         try:
             whole.write(json.loads(b'"%b"' % stretch[0]).encode(errors="replace"))

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import AsyncIterator
 from typing import Annotated, Any, BinaryIO
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel, Field
 
@@ -19,6 +19,7 @@ from lastgood.intake.accept import Accepted, accept_report
 from lastgood.intake.plan import Plans, plan_report
 from lastgood.intake.requests import FileFields, ReportRequest
 from lastgood.store.tables import Report, State
+from lastgood.store.tokens import Scope
 from lastgood.views.bisection import LARGEST_ID, BisectionView, find_bisection, url_of, view_of
 from lastgood.views.logs import stored_file
 
@@ -72,6 +73,8 @@ def submit_report(
     response: Response,
 ) -> ReportAnswer:
     """Read a log, and start or join a bisection for each failure in it."""
+    if report.script and not request.state.caller.scope.allows(Scope.ADMIN):
+        raise HTTPException(403, "A script is code for the workers to run, so it needs a token with the admin scope.")
     return _answer(accept_report(service, report, log_of(request, report), git_timeout=git_timeout), base_url, response)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -11,16 +12,20 @@ import typer
 
 from lastgood.cli import options
 from lastgood.cli.terminal import Exit, say, say_json, say_table, tell
-from lastgood.errors import InputError
+from lastgood.errors import InputError, describe_faults
 
 if TYPE_CHECKING:
+    from lastgood.intake.requests import ReportFields
     from lastgood.service import Service
 
 _LOOK_SECONDS = 0.2
 
 
 def bisect(
-    log: options.Log,
+    log: Annotated[Path | None, typer.Argument(help="A log or report; - reads standard input.")] = None,
+    script: Annotated[
+        Path | None, typer.Option(help="Python to run in place of a test of the config. The log is optional then.")
+    ] = None,
     good: options.Good = None,
     bad: options.Bad = None,
     goal: options.Goal = "break",
@@ -50,14 +55,17 @@ def bisect(
     case = {"model": model, "device": device, "dtype": dtype, "mode": mode, "suite": suite, "test": test}
     case |= {"hardware": hardware, "variant": variant, "test_id": test_id}
     fields = options.file_fields(good=good, bad=bad, goal=goal, rate=rate, failed=failed, **case).report_fields()
+    if not (log or script):
+        raise InputError("Name a log, or a Python script that shows the failure with --script.")
+    fields = _with_script(fields, script) if script else fields
     service = open_service(config)
     log_to_terminal()
     stop_on_sigterm()
     for mirror in service.mirrors:
         if not mirror.path.exists():
             tell(f"Cloning {mirror.name}.")
-    with options.open_log(log) as file:
-        accepted = accept_report(service, fields, file, str(log), git_timeout=None)
+    with options.open_log(log) if log else nullcontext("") as file:
+        accepted = accept_report(service, fields, file, str(log or ""), git_timeout=None)
     if not accepted.bisections:
         raise InputError(f"There is nothing to bisect. {' '.join(accepted.notes)}")
     for note in accepted.notes:
@@ -70,6 +78,18 @@ def bisect(
                 f"If you have changed the test since, run `lastgood reopen {row.id} --afresh`, and then this again."
             )
     _search_here(service, [row.id for row in accepted.bisections], config, as_json, "the same command")
+
+
+def _with_script(fields: ReportFields, path: Path) -> ReportFields:
+    from pydantic import ValidationError
+
+    try:
+        script = path.read_text(encoding="utf-8-sig")
+        return fields.model_validate(fields.model_dump() | {"script": script, "script_name": path.name[-100:]})
+    except ValidationError as error:
+        raise InputError(describe_faults(error.errors(), "--{}".format)) from None
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"Cannot read {path}: {error}. Name a Python file, in UTF-8.") from None
 
 
 def adopt(
@@ -87,7 +107,7 @@ def adopt(
     if service and service.settings.embedded:
         log_to_terminal()
         stop_on_sigterm()
-        _search_here(service, [answer["id"]], config, as_json, "`lastgood bisect` on the same log")
+        _search_here(service, [answer["id"]], config, as_json, "the same `lastgood bisect`")
     elif as_json:
         say_json(answer)
     else:
@@ -97,9 +117,12 @@ def adopt(
 def _search_here(service: Service, numbers: list[int], config: Path | None, as_json: bool, resuming: str) -> NoReturn:
     from lastgood.cli.status import finding_options
     from lastgood.cli.watch import Verdicts, look_in, watch
+    from lastgood.config.scripts import allowing_scripts
     from lastgood.notify import drain
     from lastgood.scheduling.roles import Roles, SlotRole, working
 
+    # Its slots take the runs of these bisections alone.
+    service = replace(service, config=allowing_scripts(service.config))
     slots = [SlotRole.everything()] * service.config.search.parallel
     verdicts = Verdicts(as_json, finding_options(None, config))
     try:

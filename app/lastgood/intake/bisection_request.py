@@ -20,6 +20,7 @@ class BisectionRequest:
     case: Case
     # None when nothing describes the failure: the bad pair will show it.
     finding: Finding | None
+    script: str | None = None
     good: Commits = field(default_factory=dict)
     bad: Commits = field(default_factory=dict)
     goal: Goal = Goal.BREAK
@@ -38,7 +39,7 @@ class BisectionRequest:
     def identity(self) -> str:
         # A slowdown is one failure however a log words it.
         signature = FailureKind.PERFORMANCE if self.measures else self.finding and self.finding.signature
-        return digest(self.case.key, signature, self.goal)
+        return digest(self.case.key, signature, self.goal, *filter(None, [self.script]))
 
 
 def choose_test(config: Config, named: str | None, subject: Subject, kind: FailureKind | None) -> str:

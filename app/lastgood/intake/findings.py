@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from lastgood.config.metric import last_value
 from lastgood.config.schema import Config
+from lastgood.config.scripts import script_test
 from lastgood.errors import InputError
 from lastgood.history.mirrors import Commits
 from lastgood.intake.bisection_request import BisectionRequest, choose_test, fits, slowdown
@@ -44,11 +45,11 @@ def asked_in(
     named = _about(fields, reading.findings)
     troubles = [] if fields.failed else [it.machine_trouble for it in named if it.machine_trouble]
     findings: list[Finding | None] = [it for it in named if fields.failed or not it.machine_trouble]
-    if not named and (measured := _measurement(service.config, fields, reading, text)) and not fields.failed:
-        findings = [measured]
-    elif fields.failed:
+    if fields.failed or (fields.script and not named):
         findings = [it if it.kind in _NOT_IN_OUTPUT else left_to_runs(it) for it in named]
         findings = findings or [unread_failure(text(), reading.subject)]
+    elif not named and (measured := _measurement(service.config, fields, reading, text)):
+        findings = [measured]
     elif not named and (unseen or fields.goal is Goal.FIX):
         findings = [None]
     requests: dict[str, BisectionRequest] = {}
@@ -118,6 +119,10 @@ def _measurement(config: Config, fields: ReportFields, reading: Reading, text: C
 
 def _test_for(config: Config, fields: ReportFields, subject: Subject, finding: Finding | None) -> str:
     """A speed test that crashed is run again as a speed test, if the config has one."""
+    if fields.script:
+        if finding and finding.kind is FailureKind.PERFORMANCE:
+            raise InputError("A script has no metric. Have it exit with 1 when it is too slow, and leave the log out.")
+        return script_test(fields.script_name or "repro.py")
     if finding is None or finding.details.get("unread"):
         return choose_test(config, fields.test, subject, None)
     if finding.check is not finding.kind:
@@ -139,6 +144,7 @@ def _requested(service: Service, fields: ReportFields, reading: Reading, finding
         case=case,
         finding=finding
         and replace(finding, model=finding.model or case.model, test_id=finding.test_id or case.test_id),
+        script=fields.script,
         good=by_name(good_in_log, fields.good),
         bad=by_name(reading.bad, finding.bad if finding else {}, fields.bad),
         goal=fields.goal,

@@ -18,6 +18,7 @@ from lastgood.intake.start import new_bisection
 from lastgood.logs import as_json
 from lastgood.search.records import Costs, Probes, Source
 from lastgood.service import Service
+from lastgood.snapshots.candidates import rule_of
 from lastgood.snapshots.ranges import find_range
 from lastgood.snapshots.snapshot import GUESSED, snapshot_of
 from lastgood.verdicts.commits import suspect_views
@@ -72,7 +73,7 @@ def plan_report(service: Service, fields: ReportFields, log: str | BinaryIO | No
 
 
 def _guesses(config: Config, test: str, costs: Costs) -> Iterator[str]:
-    stated = [("test", config.tests[test].minutes, costs.test, GUESSED.test)]
+    stated = [("test", rule_of(config, test).minutes, costs.test, GUESSED.test)]
     if config.build:
         stated.append(("build", config.build.minutes, costs.build, GUESSED.build))
     for what, minutes, cost, guess in stated:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from lastgood.config.values import Lowercase
 from lastgood.errors import InputError
@@ -15,7 +15,7 @@ from lastgood.search.records import Goal
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _RATE = re.compile(r"(?P<part>(?:\d+\.?\d*|\.\d+)(?:e-?\d{1,3})?)\s*(?:(?P<percent>%)|(?:/|in|of)\s*(?P<of>\d+))?")
 # Releases stored their reports' digests without these.
-_LATER_FIELDS = ("hardware", "variant", "failed")
+_LATER_FIELDS = ("hardware", "variant", "failed", "script", "script_name")
 _SPELLINGS = {"train": "training", "eval": "inference", "fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
 
 
@@ -52,6 +52,12 @@ def _share(value: object) -> object:
     return rate
 
 
+def _runnable(script: str | None) -> str | None:
+    if script is not None and (not script.strip() or "\0" in script):
+        raise ValueError("it is empty, or no text. Give Python source in UTF-8")
+    return script
+
+
 def _web_address(url: str | None) -> str | None:
     if url and not re.fullmatch(r"https?://\S+", url):
         raise ValueError("write a whole web address, which starts with https:// and has no spaces")
@@ -69,6 +75,7 @@ Tag = Annotated[Text, Lowercase]
 Variant = Annotated[Tag, AfterValidator(_in_order)]
 Device = Annotated[Word, AfterValidator(_kind_of_device)]
 Rate = Annotated[Annotated[float, Field(gt=0, le=1)] | None, BeforeValidator(_share)]
+Script = Annotated[Annotated[str, Field(max_length=2**18)] | None, AfterValidator(_runnable)]
 SourceUrl = Annotated[Text, AfterValidator(_web_address)]
 Versions = Annotated[dict[Line, Line], BeforeValidator(lambda value: {} if value is None else value)]
 
@@ -101,6 +108,15 @@ class ReportFields(_SearchFields):
     good: Versions = Field({}, description="By repository. Defaults to the log's, then the ledger's.")
     bad: Versions = Field({}, description="By repository. Defaults to the log's, then the current heads.")
 
+    script: Script = Field(None, description="Python to run in place of a test of the config. Needs the admin scope.")
+    script_name: Annotated[Line, Field(max_length=100)] | None = Field(None, description="For its title: repro.py.")
+
+    @model_validator(mode="after")
+    def _has_one_test(self) -> Self:
+        if self.script and self.test:
+            raise ValueError("A script is run in place of a test. Leave out one of the two")
+        return self
+
     @property
     def identifying(self) -> dict[str, object]:
         """What makes two reports of one log differ."""
@@ -109,7 +125,13 @@ class ReportFields(_SearchFields):
 
 
 class ReportRequest(ReportFields):
-    log: str
+    log: str = Field("", description="It may be left out only beside a script.")
+
+    @model_validator(mode="after")
+    def _has_a_log(self) -> Self:
+        if "log" not in self.model_fields_set and not self.script:
+            raise ValueError("log: it is missing")
+        return self
 
 
 class FileFields(_SearchFields):

@@ -29,6 +29,7 @@ def new_bisection(request: BisectionRequest, found: Range | None, moment: float)
         identity=request.identity,
         goal=request.goal,
         finding=request.finding and finding_as_json(request.finding),
+        script=request.script,
         measures=request.measures,
         rate=request.rate,
         source_url=request.source_url,

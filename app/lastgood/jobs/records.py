@@ -52,6 +52,8 @@ class TestJob(_Job):
     kind: Literal["test"] = "test"
     # The name of the config's [tests.NAME].
     test: str
+    # In place of that test: Python that an admin has sent. It is the only text of a job that is ever run.
+    script: str | None = None
     case: Subject
     # None while any failure counts.
     reported: FindingJson | None = None

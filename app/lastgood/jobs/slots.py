@@ -68,6 +68,8 @@ class SlotState(Record):
     machine: Label
     # With none, it serves any.
     hardware: Label | None = None
+    # Its config allows scripts.
+    scripts: bool = False
     # Why it is paused.
     trouble: Text | None = None
     holding: Holding | None = None

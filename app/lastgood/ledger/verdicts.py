@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
+from lastgood.config.scripts import is_script
 from lastgood.history.mirrors import Commits, Mirrors
 from lastgood.ledger.links import link, mention
 from lastgood.ledger.places import Place, find_pair, pair_at, pairs_by_id, place_of
@@ -44,6 +45,8 @@ def verdict_depths(mirrors: Mirrors, row: Bisection, verdict: VerdictView) -> Pl
 def take_verdict(session: Session, row: Bisection, verdict: VerdictView, places: Places) -> None:
     """It replaces whatever the bisection said before. A pair without a place counts only if the ledger knows it."""
     drop_verdict(session, row)
+    if is_script(row.test):
+        return
     case = Case.of(row, row.test)
     end = places.get(digest(row.bad)) if _is_slowdown(row) else None
     for side in _sides(row, verdict):

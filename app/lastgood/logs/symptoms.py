@@ -24,6 +24,8 @@ _ALARMING = re.compile(
     r"(?i)fail|error|fatal|panic|abort|exception|assert|mismatch|wrong|incorrect|invalid|unexpected|corrupt"
     r"|\b(?:bad|broken|nan|not ok|expected|differs?)\b"
 )
+# A traceback's frames and their source change with any commit to that code.
+_FRAME = re.compile(r'(?m)^  File ".*\n(?:    .*\n)*')
 # These differ between any two pairs.
 _ABOUT_THE_BUILD = re.compile(r"(?i)\b(?:version|commit|revision|built|build)\b|\bv?\d+\.\d+\.\d+")
 _BY_CHANCE = re.compile(
@@ -49,7 +51,7 @@ class Sample:
 
     @cached_property
     def lines(self) -> list[str]:
-        lines = (line.strip()[:_LONGEST_LINE] for line in COLOUR.sub("", self.text).splitlines())
+        lines = (line.strip()[:_LONGEST_LINE] for line in _FRAME.sub("", COLOUR.sub("", self.text)).splitlines())
         return list(dict.fromkeys(filter(None, reversed(list(lines)))))[:_MOST_LINES][::-1]
 
     def forms(self, form: Callable[[str], str]) -> set[str]:

@@ -71,6 +71,7 @@ def _test_job(session: Session, run: Run, common: dict[str, Any]) -> TestJob:
     return TestJob(
         **common,
         test=bisection.test,
+        script=bisection.script,
         case=Subject(**{name: run.trying.get(name, getattr(bisection, name)) for name in SUBJECT_FIELDS}),
         reported=bisection.finding,
         build=stored_build(session, run.build),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from sqlalchemy.orm import Session
 
+from lastgood.config.scripts import is_script
 from lastgood.jobs.records import Stage
 from lastgood.jobs.slots import ANY_DEVICE
 from lastgood.store.runs import live_workers
@@ -14,6 +15,8 @@ from lastgood.store.waiting import WaitingRun, hindrance, is_made_for, waiting_r
 def missing_worker(session: Session, row: Bisection) -> str | None:
     waiting = waiting_runs(session, Run.bisection_id == row.id)
     slots = live_workers(session) if waiting else []
+    if waiting and is_script(row.test) and not any(slot.scripts for slot in slots):
+        return "Waiting for a worker that may run scripts. Set `scripts.allow = true` in its config, and restart it."
     for run in waiting:
         hindrances = {slot.name: hindrance(slot, run) for slot in slots if is_made_for(slot, run)}
         if not hindrances:
@@ -33,6 +36,8 @@ def _asking_for(run: WaitingRun) -> str:
     needs, options = "that tests", ""
     if device != ANY_DEVICE:
         needs, options = f"with the device {device}", f" --device {device}:0"
+    if is_script(run.test):
+        needs += " and `scripts.allow` in its config"
     if run.hardware:
         needs, options = f"{needs} on {run.hardware} hardware", f"{options} --hardware {run.hardware}"
     return f"Waiting for a worker {needs}. Start one with `lastgood worker{options}`."

@@ -10,6 +10,7 @@ from pathspec import GitIgnoreSpec
 from pydantic import TypeAdapter
 
 from lastgood.config.schema import Config, TestRule
+from lastgood.config.scripts import is_script, script_rule
 from lastgood.errors import InputError
 from lastgood.history.changes import Change
 from lastgood.history.mirrors import Commits
@@ -61,6 +62,8 @@ class _Key:
 
 
 def rule_of(config: Config, test: str) -> TestRule:
+    if is_script(test):
+        return script_rule(config)
     if test not in config.tests:
         raise InputError(f"The config no longer has tests.{test}. Put it back, and reopen the bisection.")
     return config.tests[test]

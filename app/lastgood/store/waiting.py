@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import BindParameter, ColumnElement, Double, Select, and_, bindparam, case, func, or_, select, true
 from sqlalchemy.orm import Session, aliased
 
+from lastgood.config.scripts import is_script
 from lastgood.jobs.configs import bearing_on, difference_words
 from lastgood.jobs.records import Stage
 from lastgood.jobs.slots import BUILD_QUEUE, EVERY_DEVICE
@@ -45,6 +46,7 @@ def is_made_for(slot: Worker, run: WaitingRun) -> bool:
         (run.queue in slot.queues or EVERY_DEVICE in slot.queues)
         and (None in (run.hardware, slot.hardware) or run.hardware == slot.hardware)
         and run.machine in (None, slot.machine)
+        and (bool(slot.scripts) or not is_script(run.test))
     )
 
 

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from sqlalchemy import select
 from starlette.datastructures import FormData, UploadFile
 
+from lastgood.config.scripts import is_script
 from lastgood.errors import InputError, NotFoundError, describe_faults
 from lastgood.intake.requests import CaseFields, ReportFields
 from lastgood.logs import read
@@ -106,6 +107,8 @@ def as_first_sent(visit: Visit, number: int) -> Visit:
         row = find_bisection(session, number)
         first = select(Report).join(ReportLink).where(ReportLink.bisection_id == row.id).order_by(Report.id)
         report = session.scalar(first.limit(1))
+    if is_script(row.test):
+        raise InputError(f"Bisection {row.id} runs a script, which this form does not take. Send it again as you did.")
     said = dict(report.fields or {}) if report else {}
     # Of a log's several failures, this one is meant.
     values = {name: value for name in _PLAIN_FIELDS if (value := said.get(name) or getattr(row, name, None))}

@@ -130,6 +130,7 @@ class Worker(Table):
     device: Mapped[str | None]
     machine: Mapped[str]
     hardware: Mapped[str | None]
+    scripts: Mapped[bool | None]
     # The id of the broker on which it waits for jobs. None while it asks for them.
     broker: Mapped[str | None]
     # The parts of its config that are not the service's.
