@@ -201,6 +201,8 @@ def test_failure_has_one_finding_with_its_kind_and_cause(log, kind, cause):
         ("### A new wheel\n\nNo trouble last week, but now the status is eager_two_runs_differ.", "accuracy"),
         ("### Segfault at the start\n\nThe old wheel is slower, too.", "crash"),
         ("Nightly\n\nstep 1\nThe job hangs here\n", "timeout"),
+        ("# The checkpoint cannot be loaded", "crash"),
+        ("# Decoder\n\nThe output of the last layer is wrong.", "accuracy"),
         ("Several models got `fail_accuracy` tonight.", "accuracy"),
     ],
 )
@@ -244,6 +246,12 @@ def test_failure_belongs_to_each_test_that_the_report_says_to_run():
 )
 def test_failure_of_no_case_belongs_to_the_one_that_the_report_names(report, case):
     assert [finding.model or finding.test_id for finding in read(report).findings] == [case]
+
+
+def test_each_command_that_a_report_lists_is_a_case():
+    commands = (f"python timm_models.py --training --{dtype} --only dla102\n" for dtype in ("float16", "bfloat16"))
+    findings = read(f"# A model got fail_accuracy\n```\n{''.join(commands)}```\n").findings
+    assert [finding.dtype for finding in findings] == ["float16", "bfloat16"]
 
 
 def test_model_that_a_program_mentions_is_not_blamed():

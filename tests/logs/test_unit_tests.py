@@ -167,3 +167,8 @@ def test_summary_whose_message_goes_on_below(error, below, cause):
 def test_junit_without_a_final_newline_is_read():
     xml = """<?xml version='1.0' encoding='utf-8'?>\n<testsuite><testcase name="test_a"/></testsuite>"""
     assert [result.test_id for result in read(xml).results] == ["test_a"]
+
+
+def test_junit_test_that_is_skipped_and_fails_has_failed():
+    cases = '<testcase name="test_a"><skipped/><failure/></testcase><testcase name="test_b"><skipped/></testcase>'
+    assert [(it.test_id, it.passed) for it in read(f"<testsuite>{cases}</testsuite>").results] == [("test_a", False)]

@@ -128,6 +128,12 @@ STATEMENTS = {
         {"pytorch": "2025-08-01"},
         {"pytorch": "2025-08-05"},
     ),
+    "a spreadsheet's empty corner": (
+        "  |  | PT2.10 | PT2.9\n-- | -- | -- | --\ntorchbench_float32_training | a | fail_accuracy | pass",
+        {"pytorch": "2.9"},
+        {"pytorch": "2.10"},
+    ),
+    "two releases that are merely named": ("torch 2.9\ntorch 2.10", {}, {}),
     "a suspect": (f"Suspected guilty commit: {URL.format('pytorch/pytorch', A)}", {}, {}),
     "a log's own numbers": (f"request {A} failed\n3 passed in 1.52 seconds\ngood: 0.93\nfailed at 12345678", {}, {}),
     "prose above the versions": (f"It works on the CPU.\npytorch: {B}", {}, {"pytorch": B}),

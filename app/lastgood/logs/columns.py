@@ -59,6 +59,9 @@ class Columns:
         self.changes = [(index, sign) for index in self._holding(CHANGE) if (sign := slower_sign(self.names[index]))]
         # Columns that are named after two revisions, the older first.
         self.sides = self._sides()
+        if self.sides and self.model is None and self.test is None and not self.names[0]:
+            # A spreadsheet's corner is left empty, above the labels and then the model.
+            *self.labels, self.model = range(next(index for index, name in enumerate(self.names) if name))
         # Each is the column above the line and the one below it, such that less than 1 is slower. None stands for 1.
         self.ratios = list(self._stated_ratios()) or list(self._ratios_of_pairs())
         self.statuses = self._status_columns()

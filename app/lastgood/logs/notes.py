@@ -252,6 +252,11 @@ class Notes:
         if len(self.accused) < MOST_FACTS:
             # Of a test's spellings, the longest tells most.
             name = function_of(subject.test_id) if subject.test_id else subject.model or ""
+            if subject.model and (subject.dtype or subject.mode):
+                self.accused.pop(name, None)
+                name = f"{name} {subject.dtype} {subject.mode}"
+            elif subject.model and any(other.model == name for other in self.accused.values()):
+                return
             self.accused[name] = max(self.accused.get(name, subject), subject, key=lambda own: len(own.test_id or ""))
 
     def add_versions(self, versions: list[Version]) -> None:

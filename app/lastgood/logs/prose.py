@@ -6,7 +6,11 @@ import re
 
 LONGEST_CLAUSE = 600
 CLAUSE_END = re.compile(r"(?<=[.!?。;]) |,? (?:but|whereas|while|even though|although) (?!not\b)")
-NOT_WORKING = re.compile(r"(?:does not|doesn't|no longer|(?:is )?not|stopped) work(?:s|ing)?\b", re.IGNORECASE)
+NOT_WORKING = re.compile(
+    r"(?:does not|doesn't|no longer|(?:is )?not|isn't|stopped) (?:work(?:s|ing)?|compatible)\b"
+    r"|(?:cannot|can't|can no longer|unable to) (?:be )?(?:load|run|start|import|train|export|compile)\w*",
+    re.IGNORECASE,
+)
 # Warnings, questions, wishes and fixes speak of the same things as complaints do.
 UNREAL = re.compile(
     r"\b(?:may|might|can|could|will|would|should|if|fix\w*|avoid\w*|prevent\w*|mitigat\w*"
@@ -25,3 +29,7 @@ def clauses(text: str) -> list[str]:
 def is_asserted(clause: str, end: int) -> bool:
     """Whether the words up to `end` are said to be so. A later denial does not count: "it hangs without an error"."""
     return not DENIAL.search(clause, 0, end) and not UNREAL.search(QUOTED.sub("", clause))
+
+
+def plain(words: str) -> str:
+    return words.lower().replace("_", " ")

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import partial
 from itertools import pairwise
 
+from lastgood.logs.end_words import FAILS, WORKS, end_in
+from lastgood.logs.prose import plain
+from lastgood.logs.software_names import software_names
 from lastgood.logs.versions import End, Form, Version
 
 LONGEST_SENTENCE = 1500
@@ -19,7 +22,7 @@ REVISION = re.compile(
     | (?<![\w/+-])(?<!\w\.)(?:
         (?P<date>20\d\d-[01]\d-[0-3]\d)(?![T\ ]\d\d:)
       | (?P<build>\d+\.\d+\.\d+(?:(?:a|b|rc)\d+)?(?:\.dev\d{{8}}(?:\+\w+(?:\.\w+)*)?|\+(?:git)?{SHA}))
-      | (?P<release>(?:release/|v)?\d{{1,4}}\.\d+(?:\.\d+)?(?:-?(?:a|b|rc|\.post)\d+)?(?:\+\w+(?:\.\w+)*)?)
+      | (?P<release>(?:release/|v)?\d{{1,4}}\.\d+(?:\.\d+)?(?:-?(?:a|b|rc|\.?post)\d+)?(?:\+\w+(?:\.\w+)*)?)
       | (?P<sha>{SHA})
     )(?![\w/%]|[.-]\w)
     """,
@@ -43,25 +46,6 @@ RANGE_MIDDLE = re.compile(r"\W*(?:and|to)\b[\w ]{0,24}\W*$")
 ARROW = re.compile(r"[\s`]*(?:\.{2,3}|-+>|→|~)[\s`]*$")
 VERSUS = re.compile(r"[\w )`]{0,12}\b(?:vs|versus)\b\.?[\w `]{0,12}$")
 
-WORKS, FAILS = r"(?:pass(?:e[sd]|ing)?|work(?:s|ed|ing)?)", r"(?:fail(?:s|ed|ing|ures?)?|regress\w*|crash\w*|errors?)"
-END_WORDS = re.compile(
-    rf"""\b(?:
-      (?P<neither>fix(?:ed|es)?|recover\w+|resolved|guilty|culprit|suspect\w*|revert\w*+(?!\ back)
-        |caused\ by|introduced|bisected|(?:regressed|offending|breaking)\ (?:in\ this\ )?commit
-        |now\ {WORKS}|{WORKS}\ (?:again|now|(?:in|with|on)\ (?:the\ )?(?:latest|newer)))
-    | (?P<not_good>(?:not|\w{{1,9}}n['’]t|cannot|no\ longer|stopped)\ (?:{WORKS}|run)|but\ not)
-    | (?P<good>(?:no|not|\w{{1,9}}n['’]t|without)\ (?:\w+\ )?(?:{FAILS}|issues?|problems?|reproduc\w+|happen|occur)
-        |good|lkg|{WORKS}|fine|ok|green|baseline|success\w*|vs|versus|compar(?:ed?|ing|ison)|relative\ to|than|faster
-        |(?:slow|regress|drop|los[est]|wors|ratio|perf|measur|degrad)[^,;]{{0,40}}?\ (?:against|over|from|behind)
-        |can\ (?:only\ )?run)
-    | (?P<bad>bad|broken?|breaks|red|{FAILS}|drops?|dropped|slower|hangs?|segfaults?|ooms?)
-    )\b|(?P<good_zh>(?<!不)正常)|(?P<bad_zh>报错|失败|不正常)""",
-    re.VERBOSE,
-)
-ENDS = {"neither": End.NEITHER, "good": End.GOOD, "good_zh": End.GOOD}
-# These count only where nothing plainer is said: "latest good" is good.
-EARLIER = re.compile(r"\b(?:old|previous\w*|ref|refer|reference|before|base|control|downgrad\w+|back to)\b")
-LATER = re.compile(r"\b(?:current|target|new|after|affected|treatment|candidate|upgrad\w+)\b")
 # What must stand next to a revision of no named repository. Logs are full of other hashes and numbers.
 ANNOUNCEMENT = re.compile(
     rf"\b(?:commit|sha|revision|nightly|daily|wheel|version|release|good|bad|lkg|baseline|working|broken|between|since"
@@ -85,21 +69,6 @@ LONGEST_LABEL_WORDS = 6
 BASELINE = re.compile(r"\W{0,3}(?:(?:release|wheel|as|is|the|our) )*(?:baseline|reference)\b(?!\W*:)")
 PLAIN_NUMBER = re.compile(r"\d+(?:\.\d+)?$")
 UNIT = re.compile(r" ?(?:[mµu]?s|sec\w*|min\w*|hours?|times|x|[kmg]i?b|it|tokens?)\b")
-OTHER_SOFTWARE = (
-    r"(?:py)?torch(?:[a-z]+|[ -](?:npu|xla|tensorrt|xpu[ -]ops))?|triton|transformers|timm|vision|audio|driver|python"
-    r"|cuda|cudnn|rocm|nccl|oneapi|onednn|mkl|ipex|igc|agama|bundle|llvm|gcc|clang|cmake|ubuntu|kernel|numpy|benchmark"
-    r"|jax(?:lib)?|tensorflow|tf|keras|paddle\w*|mindspore|cann|onnx\w*|ort|vllm|deepspeed|lightning|accelerate|docker"
-    r"|level.zero|compute.runtime|firmware|[uk]md|dpc\+\+|sycl|glibc|diffusers|xformers|cublas|cutlass|oneccl|miopen"
-)
-
-
-def end_in(words: str) -> End | None:
-    """What the last telling word says."""
-    words = _plain(words)
-    groups = [match.lastgroup or "" for match in END_WORDS.finditer(words)]
-    if groups:
-        return End.NEITHER if "neither" in groups else ENDS.get(groups[-1], End.BAD)
-    return End.GOOD if EARLIER.search(words) else End.BAD if LATER.search(words) else None
 
 
 def versions_in(sentence: str, line: int, repos: tuple[str, ...], heading: End | None = None) -> list[Version]:
@@ -111,15 +80,10 @@ def versions_in(sentence: str, line: int, repos: tuple[str, ...], heading: End |
     return list(_versions(sentence, matches, line, repos, heading)) if matches and repos else []
 
 
-def names_only_others(words: str, repos: tuple[str, ...]) -> bool:
-    owners = [name.lastgroup for name in _names(repos).finditer(_plain(words))] if repos else []
-    return bool(owners) and not any(owners)
-
-
 def version_of_column(name: str, end: End, line: int, repos: tuple[str, ...]) -> list[Version]:
     """The revision in a column's name, whose other words are about what was measured."""
     revision = REVISION.search(name := OTHER_DATE.sub(r"\1-\3-\4", GLUED_RELEASE.sub(r"\1 ", name)))
-    owner = _names(repos).search(name) if repos else None
+    owner = software_names(repos).search(name) if repos else None
     if not (revision and repos):
         return []
     return versions_in(f"{end} {owner[0] if owner else repos[0]} {revision[0]}", line, repos)
@@ -129,8 +93,8 @@ def _versions(
     sentence: str, matches: list[re.Match[str]], line: int, repos: tuple[str, ...], heading: End | None
 ) -> Iterator[Version]:
     edges = [0, *(edge for match in matches for edge in match.span()), len(sentence)]
-    gaps = [_plain(sentence[start:end]) for start, end in list(pairwise(edges))[::2]]
-    names, owner, end, series = _names(repos), None, None, ""
+    gaps = [plain(sentence[start:end]) for start, end in list(pairwise(edges))[::2]]
+    names, owner, end, series = software_names(repos), None, None, ""
     for index, match in enumerate(matches):
         before = gaps[index]
         named = list(names.finditer(before))
@@ -141,7 +105,7 @@ def _versions(
         end = own_end or heading
         form, revision = _revision(match)
         is_beside_name = bool(named and FILLER.match(before, named[-1].end()))
-        if match["project"] and (linked := names.fullmatch(_plain(match["project"]))):
+        if match["project"] and (linked := names.fullmatch(plain(match["project"]))):
             owner, is_beside_name = linked, True
         elif match["project"] and not is_beside_name:
             continue
@@ -226,22 +190,3 @@ def _is_newer(one: re.Match[str], other: re.Match[str]) -> bool:
         return False
     mine, theirs = ([int(part) for part in re.findall(r"\d+", match[0].partition("+")[0])] for match in (one, other))
     return mine[: len(theirs)] > theirs[: len(mine)]
-
-
-@lru_cache(maxsize=16)
-def _names(repos: tuple[str, ...]) -> re.Pattern[str]:
-    """Matches any software's name. For a repository of ours, the group's name ends in its index."""
-    spellings = []
-    for index, repo in sorted(enumerate(repos), key=lambda pair: -len(pair[1])):
-        words = [re.escape(word) for word in re.split(r"[\W_]+", repo.lower()) if word] or ["(?!)"]
-        aliases = ["[ .-]?".join(words)]
-        if len(words) > 2:
-            aliases.append("[ .-]?".join(words[1:]))
-        if words in (["pytorch"], ["torch"]):
-            aliases = [r"(?:(?:py)?torch|pt)(?![ -](?:npu|xla|xpu[ -]ops))"]
-        spellings.append(f"(?P<r{index}>{'|'.join(aliases)})(?!-(?!upstream|nightly)[a-z])")
-    return re.compile(rf"(?<![a-z])(?:{'|'.join(spellings)}|{OTHER_SOFTWARE})(?![a-z])")
-
-
-def _plain(words: str) -> str:
-    return words.lower().replace("_", " ")

@@ -118,7 +118,10 @@ def _best(versions: Sequence[Version]) -> dict[tuple[End, str], list[Version]]:
         # A title says 2.5 where the text says 2.5.1.
         series = {version.revision.rpartition(".")[0] for version in group if version.form is Form.RELEASE}
         group[:] = [version for version in group if version.revision not in series]
-    return groups
+        if best == (False, Form.RELEASE) and len({tuple(version.order[:2]) for version in group}) > 1:
+            # Of two releases that are merely named, one may well be the baseline.
+            group.clear()
+    return {key: group for key, group in groups.items() if group}
 
 
 def _core(version: Version) -> str:

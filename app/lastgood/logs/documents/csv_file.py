@@ -20,6 +20,7 @@ ENDINGS = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
 DELIMITERS = "\t;,"
 # Titles, comments and empty rows.
 MOST_LINES_ABOVE = 50
+KEY_WORD = re.compile(r"\b(?:name|models?|benchmark|network|tests?|cases?|ut)\b|_name", re.IGNORECASE)
 LONGEST_HEADER = 2**14
 
 
@@ -37,7 +38,7 @@ def layout_of(head: str, name: str) -> Layout | None:
     for above, line in enumerate(head.split("\n", MOST_LINES_ABOVE)[:MOST_LINES_ABOVE]):
         text = head[start : start + LONGEST_HEADER]
         start += len(line) + 1
-        for delimiter in DELIMITERS:
+        for delimiter in DELIMITERS if is_named or KEY_WORD.search(line) else "":
             if delimiter in line and (header := next(_rows(text, delimiter), [])) and Columns(header).has_results:
                 rest = _rows(head[start - len(line) - 1 :], delimiter)
                 is_table = is_named or all(_is_row(row, header) or _is_filler(row) for row in rest)

@@ -59,6 +59,7 @@ class _Document:
         self._test: Episode | None = None
         self._failure: dict[str, str] | None = None
         self._text = ""
+        self._is_skipped = False
         self.parser = expat.ParserCreate()
         self.parser.buffer_text = True
         self.parser.StartElementHandler = self._start
@@ -76,7 +77,7 @@ class _Document:
                 Episode(subject=subject_of_test(test_id), line=line, passed=True) if test_id and is_run else None
             )
         elif tag == "skipped" and self._test and self._test.passed:
-            self._test = None
+            self._is_skipped = True
         elif tag in ("failure", "error") and self._test and self._test.passed:
             self._test.passed, self._failure, self._text = False, attributes, ""
 
@@ -88,8 +89,10 @@ class _Document:
         if self._test and self._failure is not None:
             self._test.clues = self._clues(self._failure, self._test.line)
         elif self._test and tag.lower() == "testcase":
-            self._notes.record(self._test)
-            self._test = None
+            # A test can be skipped and still fail, in its teardown or on another try.
+            if not (self._is_skipped and self._test.passed):
+                self._notes.record(self._test)
+            self._test, self._is_skipped = None, False
         self._failure = None
 
     def _clues(self, failure: dict[str, str], line: int) -> list[Clue]:

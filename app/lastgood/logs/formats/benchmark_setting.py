@@ -63,7 +63,7 @@ class BenchmarkSetting(Reader):
         if only := ONLY.search(command):
             self.notes.begin(Subject(model=only[1]), line)
             self.notes.hint(Subject(model=only[1]), Certainty.STATED)
-            self.notes.accuse(Subject(model=only[1]))
+            self.notes.accuse(replace(self.notes.setting, model=only[1]))
 
     def _set(self, setting: Subject, check: FailureKind | None) -> None:
         self.notes.setting, self.notes.check = setting, check or self.notes.check

@@ -17,11 +17,14 @@ from lastgood.logs.subjects import subject_in
 SYMPTOMS = {
     FailureKind.OUT_OF_MEMORY: r"out.of.(?:\w+ )?memory|\booms?\b|[显内]存(?:不足|溢出)",
     FailureKind.DIVERGENCE: r"\bnan\b.{0,20}\b(?:loss|grad)|\bloss(?:es)?\b.{0,30}\b(?:nan|inf|diverge[sd])\b",
-    FailureKind.ACCURACY: r"\b(?:wrong|incorrect|garbage) (?:\w+ )?(?:result|output|value)|精度(?:下降|异常)",
+    FailureKind.ACCURACY: (
+        r"\b(?:wrong|incorrect|garbage) (?:\w+ )?(?:result|output|value)|精度(?:下降|异常)"
+        r"|\b(?:result|output)s?\b.{0,40}\b(?:is|are) (?:wrong|incorrect|garbage)"
+    ),
     FailureKind.PERFORMANCE: r"\bslower\b|\bslow(?:s|ed)? ?down|性能下降|变慢",
     FailureKind.TIMEOUT: (
-        r"\b(?:hangs?|hanging|hung|stuck|deadlocks?|freezes|time[sd] out|timeout (?:in|on"
-        r"|when))\b|卡[住死]"
+        r"\b(?:hangs?|hanging|hung|stuck|deadlocks?|freezes|time[sd] out"
+        r"|timeout (?:in|on|when))\b|卡[住死]"
     ),
     FailureKind.BUILD: (
         r"\b(?:builds?|building|compilation)\W+(?:is |are )?(?:fail|brok|error)"
@@ -49,7 +52,7 @@ FIGURE = r"(?<![\w.])(\d+(?:\.\d+)?(?=%| ?(?:m?s|sec|min|it|tok|img)\w*\b)|0\.\d
 FROM_TO = re.compile(rf"{FIGURE}(?![.-]\d) ?[%a-z/]*+ ?(?:to|->|→) ?~?(\d+(?:\.\d+)?)")
 WORSE = r"\b(?:worse|degrad\w+|(?<!linear )(?<!logistic )regress\w*+(?! (?:model|head|task|loss|check|test)))\b"
 FAILS = (
-    r"(?<![\w.])(?:fail\w*+(?! to load)|errors?(?! messages?|:| rate)|exception|abort\w*|broken?|breaks)\b"
+    r"(?<![\w.])(?:fail\w*+(?! to load)|errors?(?! messages?|:| rate)|exception|abort\w*|broken?|breaks|drops)\b"
     r"|报错|出错|失败"
 )
 STATUS = re.compile(rf"\b(?:{'|'.join(statuses.TELLING)})\b")

@@ -60,7 +60,12 @@ class DelimitedTable(Reader):
             self._table.read_row(self._cells(text), number)
             line.claimed = self._is_understood(self._table)
         elif SEPARATOR_ROW.match(text):
-            self._top = line.previous.text.strip(), number
+            top = line.previous.text.strip()
+            # Without outer bars, an empty first cell looks like one.
+            self._top = (
+                f"|{top}" if top.startswith("|") and top.count("|") == text.count("|") and text[0] != "|" else top,
+                number,
+            )
             self._open(self._top[0], number)
         elif BENCHMARK_ROW.match(text):
             Table(BENCHMARK_HEADER, self.notes).read_row(text.split(","), line.number)

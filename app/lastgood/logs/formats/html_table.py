@@ -88,7 +88,7 @@ class HtmlTable(Reader):
         # An entity can spell a secret that masking has not seen.
         cells = [" ".join(mask(cell).split()) for cell in self._row]
         self._row, self._in_cell = [], False
-        is_open = self._table and not self._table.columns.has_results
+        is_open = self._table and any(cells[:1]) and not (self._table.columns.has_results and self._table.header[0])
         second = Table(cells, self.notes, self._caption, self._table.header) if self._table and is_open else None
         if second and second.columns.has_results:
             self._table = second

@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 
 from lastgood.logs import statuses
+from lastgood.logs.end_words import end_in
 from lastgood.logs.lines import Line
 from lastgood.logs.reader import Reader, Turn
-from lastgood.logs.version_words import LONGEST_SENTENCE, end_in, names_only_others, versions_in
+from lastgood.logs.software_names import names_only_others
+from lastgood.logs.version_words import LONGEST_SENTENCE, versions_in
 from lastgood.logs.versions import End, Version
 
 # Lines without a version that may stand between a heading and the versions under it.
@@ -54,6 +56,7 @@ class StatedVersions(Reader):
         if NEW_SECTION.match(text):
             self._is_below_versions = text.lstrip("# ") == "Versions"
             self._heading, self._patience = None, BLOCK_LINES
+        is_heading = _is_heading(text)
         found = versions_in(text, line.number, self.notes.rules.repos, self._heading) or self._recalled(line)
         if (text.startswith("#") and not line.is_title) or (
             _is_heading(text) and not any(end_in(word) for word in text.split())
@@ -68,7 +71,7 @@ class StatedVersions(Reader):
             elif ends and ends != {self._heading}:
                 # It heads the lines right below it, and no more.
                 self._heading, self._patience = ends.pop(), 1
-        elif _is_heading(text) and (end := end_in(text)):
+        elif is_heading and (end := end_in(text)):
             self._heading, self._patience = end, BLOCK_LINES
         elif not (self._heading and OTHER_VERSION.match(text)):
             self._wait()
