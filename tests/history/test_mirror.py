@@ -21,9 +21,15 @@ def test_culprit_is_found_whatever_git_takes_for_its_hash_and_for_a_bare_reposit
 ):
     monkeypatch.setenv("GIT_DEFAULT_HASH", sources)
     with closing(Project(tmp_path)) as project:
-        project.history(core={2: BUG}, size=3).configure(search="confidence = 0.9", follow_up=True)
+        project.core.grow(1, {0: {"ops.txt": "main"}})
+        project.configure(search="confidence = 0.9", follow_up=True)
+        with monkeypatch.context() as early:
+            set_git(early, default)
+            # Before ops has any commit.
+            project.service.mirrors.refresh_for()
+        project.ops.grow(1)
+        project.core.grow(3, {2: BUG})
         set_git(monkeypatch, default)
-        project.service.mirrors.refresh_for()
         assert blamed(project.bisect()) == ("culprit", [project.core.line[2]])
 
 

@@ -43,13 +43,13 @@ def test_removing_a_prefix_spares_its_neighbours(store):
         store.read("runs/1/test.log")
 
 
-def test_only_old_unfinished_files_are_swept_up(tmp_path):
+def test_only_old_files_that_nothing_needs_are_swept_up(tmp_path):
     store = FileStore(None, tmp_path, tmp_path)
-    for name in ("old.tar", "old.tar.1.part", "new.tar.1.part"):
+    for name in ("old.tar", "old.tar.1.part", "old-orphan.tar", "new.tar.1.part"):
         store.write(f"builds/{name}", b"")
     for path in (tmp_path / "store/builds").glob("old*"):
         os.utime(path, (0, 0))
-    store.remove_unfinished("builds", timedelta(days=1))
+    store.remove_abandoned("builds", {"builds/old.tar"}, timedelta(days=1))
     assert sorted(path.name for path in (tmp_path / "store/builds").iterdir()) == ["new.tar.1.part", "old.tar"]
 
 

@@ -16,6 +16,7 @@ from lastgood.notify import deliver_next, due_notifiers
 from lastgood.queues.broker import SERVICE_QUEUE, Task
 from lastgood.scheduling.dispatch import dispatch
 from lastgood.scheduling.expiry import expire
+from lastgood.scheduling.launching import Launcher
 from lastgood.scheduling.leases import take_back_leases
 from lastgood.service import Service
 from lastgood.uploads.backlog import catch_up
@@ -36,6 +37,7 @@ class ServiceTasks:
     def __init__(self, service: Service, only: frozenset[int] | None) -> None:
         self._service = service
         self._only = only
+        self._launcher = Launcher(service)
         self._lock = threading.Lock()
         # What is under way in this process and since when, and what was asked for again meanwhile.
         self._began: dict[Hashable, float] = {}
@@ -93,6 +95,8 @@ class ServiceTasks:
         if not wanted:
             dispatch(self._service, self._only)
             self._alone("leases", partial(take_back_leases, self._service, self._only))
+        if not wanted and self._only is None:
+            self._alone("launches", self._launcher.launch)
         if not wanted or Task.ADVANCE in wanted:
             self._alone("backlog", partial(catch_up, self._service))
 

@@ -17,7 +17,7 @@ from lastgood.api.problems import responses
 from lastgood.search.records import Kind, Outcome
 from lastgood.store.database import now
 from lastgood.store.runs import live_workers
-from lastgood.store.tables import Bisection, Build, Report, Run, RunState, State
+from lastgood.store.tables import Bisection, Build, Launch, Report, Run, RunState, State
 from lastgood.store.tables.work import BUILD_QUEUE
 
 if TYPE_CHECKING:
@@ -63,10 +63,11 @@ def _figures(session: Session) -> list[_Figure]:
         return float(session.scalar(select(of).where(*where)) or 0)
 
     queued, running = Run.state == RunState.QUEUED, Run.state == RunState.RUNNING
+    failed = Launch.failed_at.is_not(None)
     oldest = total(func.min(Run.created_at), queued)
     busy = set(session.scalars(select(Run.worker).where(running)))
     slots = Counter(dict.fromkeys(("idle", "busy", "aside"), 0))
-    slots.update("aside" if it.trouble else "busy" if it.name in busy else "idle" for it in live_workers(session))
+    slots.update("busy" if it.name in busy else "aside" if it.trouble else "idle" for it in live_workers(session))
     spent = {"build": total(func.sum(Run.build_seconds)), "test": total(func.sum(Run.test_seconds))}
     made = {"built": total(func.sum(Run.builds)), "fetched": total(func.sum(Run.fetches))}
     return [
@@ -81,6 +82,7 @@ def _figures(session: Session) -> list[_Figure]:
         _Figure("running_runs", "Runs that a worker has.", count(Run.queue, [BUILD_QUEUE], running), "queue"),
         _Figure("oldest_queued_run_seconds", "The age of the oldest queued run.", oldest and now(session) - oldest),
         _Figure("slots", "The slots of live workers.", slots, "state"),
+        _Figure("failed_launches", "Launches that have failed in a row.", count(Launch.queue, (), failed), "queue"),
         _Figure("machine_seconds_total", "Time spent in commands.", spent, "stage"),
         _Figure("builds_total", "Builds made.", made, "source"),
         _Figure("cache_bytes", "The size of the cached builds.", total(func.sum(Build.size))),

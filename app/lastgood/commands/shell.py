@@ -36,17 +36,18 @@ class CommandError(Exception):
     """A command that only has to print something failed."""
 
 
-def allowed_environment(config: Config) -> dict[str, str]:
-    """The variables that commands inherit. No pattern lets the service's own secrets through."""
+def without_secrets(config: Config) -> dict[str, str]:
+    """This process's variables, but for the service's own."""
     secrets: set[str | None] = {name for to in config.notify for name in (to.url_env, to.token_env, to.secret_env)}
     if config.github:
         secrets |= {config.github.secret_env, config.github.token_env}
+    return {name: value for name, value in os.environ.items() if name not in secrets and not _matches(name, _OWN)}
+
+
+def allowed_environment(config: Config) -> dict[str, str]:
+    """The variables that builds and tests inherit. No pattern lets the service's own secrets through."""
     patterns = (*_ALLOWED, *config.project.pass_env)
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if _matches(name, patterns) and name not in secrets and not _matches(name, _OWN)
-    }
+    return {name: value for name, value in without_secrets(config).items() if _matches(name, patterns)}
 
 
 def _matches(name: str, patterns: tuple[str, ...]) -> bool:

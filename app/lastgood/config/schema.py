@@ -9,6 +9,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PrivateAttr, model_validator
 
+from lastgood.config.launch import LaunchRule
 from lastgood.config.notifiers import Author, GitHub, Notifier
 from lastgood.config.values import Bytes, Command, Globs, Lowercase, Minutes, Name, Pattern, Seconds, Table
 from lastgood.logs.records import FailureKind, Rules
@@ -172,6 +173,7 @@ class Config(Table):
     store: Store = Store()
     limits: Limits = Limits()
     access: Access = Access()
+    launch: list[LaunchRule] = []
     github: GitHub | None = None
     notify: list[Notifier] = []
     # By the name or the e-mail address in their commits.
@@ -214,6 +216,12 @@ class Config(Table):
     def output_rules(self) -> Rules:
         """For text that only programs have written."""
         return replace(self.log_rules, prose=False)
+
+    @model_validator(mode="after")
+    def _launches_differ(self) -> Self:
+        if len({(rule.queue, rule.hardware) for rule in self.launch}) < len(self.launch):
+            raise ValueError("launch: two tables have the same queue and hardware. Keep one, and raise its max")
+        return self
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:

@@ -15,10 +15,12 @@ from lastgood.commands.shell import CommandError, Shell
 from lastgood.config.schema import Config
 from lastgood.errors import InputError
 from lastgood.history.mirror import Mirror, complaint_of, run_git
+from lastgood.jobs.configs import difference_words
 from lastgood.logs import mask
 from lastgood.notify import check_notifiers
 from lastgood.service import Service
 from lastgood.snapshots.ready import list_ready
+from lastgood.store.launches import BUILDS
 from lastgood.store.runs import live_workers
 from lastgood.store.tables.work import BUILD_QUEUE
 from lastgood.views.words import count_words
@@ -94,8 +96,9 @@ def _broker(service: Service) -> Check:
 
 def _workers(service: Service) -> Iterator[Check]:
     with service.database.read() as session:
-        alive, queues = live_workers(session), fleet_view(session).queues
-    if not alive:
+        alive, fleet = live_workers(session), fleet_view(session)
+    launched = {rule.queue for rule in service.config.launch}
+    if not alive and not launched:
         if not service.settings.embedded:
             yield Check("workers", False, "None is alive. Start one with `lastgood worker`.")
         return
@@ -104,15 +107,21 @@ def _workers(service: Service) -> Iterator[Check]:
         for worker in alive
         if worker.trouble
     ]
-    if service.config.build and not any(BUILD_QUEUE in worker.queues for worker in alive):
+    faults += [
+        f"{worker.name} leaves jobs alone, as {difference_words(worker.differs)}. Give it the same, and restart it."
+        for worker in alive
+        if worker.differs
+    ]
+    faults += [f"The launch of a worker for {it.queue} failed: {it.error}" for it in fleet.launches if it.error]
+    if service.config.build and BUILDS not in launched and not any(BUILD_QUEUE in it.queues for it in alive):
         faults.append("None builds. Start one with `lastgood worker --builds`.")
-    if all(worker.queues == [BUILD_QUEUE] for worker in alive):
+    if launched <= {BUILDS} and all(worker.queues == [BUILD_QUEUE] for worker in alive):
         faults.append("None tests. Start one with `lastgood worker --device KIND:0`.")
     faults += [
         f"No worker takes the {count_words(queue.runs, 'run')} for {device}. "
         f"Start one with `lastgood worker --device {device}:0`."
-        for queue in queues
-        if not queue.workers and (device := queue.name.partition(":")[2])
+        for queue in fleet.queues
+        if not queue.workers and (device := queue.name.partition(":")[2]) and device not in launched
     ]
     yield from (Check("workers", False, fault) for fault in faults)
     if not faults:

@@ -102,6 +102,9 @@ class Mirror:
                 return
             began = time.monotonic()
             try:
+                # The clone of an empty source may have taken git's default hash, and not the source's.
+                if self.path.exists() and not self.git("for-each-ref", "--count=1"):
+                    shutil.rmtree(self.path)
                 self._fetch() if self.path.exists() else self._clone()
             except GitCommandError as error:
                 raise RemoteError(

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from datetime import timedelta
 
-from sqlalchemy import delete, or_, select, update
+from sqlalchemy import delete, exists, or_, select, update
 
 from lastgood.service import Service
 from lastgood.store.builds import evict
 from lastgood.store.database import now
-from lastgood.store.tables import Bisection, Build, BuildState, Report, Run, Worker
+from lastgood.store.tables import Bisection, Build, BuildState, Launch, Report, Run, Worker
 from lastgood.views.verdict import VerdictView
 
 _BATCH = 500
@@ -26,13 +26,17 @@ def expire(service: Service) -> bool:
     with service.database.write() as session:
         failed = delete(Build).where(Build.state == BuildState.FAILED, Build.used_at < limit)
         logs = set(session.scalars(failed.returning(Build.log)))
-        session.execute(delete(Worker).where(Worker.seen_at < now(session) - _ABANDONED.total_seconds()))
+        abandoned = now(session) - _ABANDONED.total_seconds()
+        session.execute(delete(Worker).where(Worker.seen_at < abandoned))
+        is_alive = exists().where(Worker.process == Launch.process)
+        session.execute(delete(Launch).where(Launch.started_at < abandoned, ~is_alive))
         # Builders evict too, but with a full disk none gets that far.
         evicted = evict(session, service.config.store.cache_size)
+        archives = set(session.scalars(select(Build.file)))
     for file in evicted:
         service.files.remove(file)
     _remove_build_logs(service, logs)
-    service.files.remove_unfinished("builds", _ABANDONED)
+    service.files.remove_abandoned("builds", archives, _ABANDONED)
     return _BATCH in counts
 
 

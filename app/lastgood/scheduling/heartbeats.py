@@ -12,6 +12,7 @@ from lastgood.jobs.slots import Heartbeat, SlotState
 from lastgood.scheduling.leases import bury, requeue
 from lastgood.service import Service
 from lastgood.store.database import now
+from lastgood.store.launches import note_arrival
 from lastgood.store.runs import LEASE_SECONDS
 from lastgood.store.tables import Run, RunState, Worker
 
@@ -29,9 +30,13 @@ def _renew(heartbeat: Heartbeat, slots: Sequence[Worker], token: str | None, ses
         ours = Run.id == held.run, Run.lease == held.lease, Run.token == token, Run.state == RunState.RUNNING
         renewed = {"lease_until": now(session) + LEASE_SECONDS, "overdue_since": None, "tail": held.tail}
         session.execute(update(Run).where(*ours).values(renewed))
+    known = session.scalars(select(Worker).where(Worker.name.in_([slot.name for slot in slots]))).all()
+    is_new = all(row.process != heartbeat.process for row in known)
     for slot in slots:
         slot.process, slot.broker, slot.seen_at = heartbeat.process, heartbeat.broker, now(session)
         session.merge(slot)
+    if is_new and slots:
+        note_arrival(session, heartbeat.process, slots)
 
 
 def lost_leases(session: Session, heartbeat: Heartbeat, token: str | None) -> list[str]:

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 from lastgood.config.scripts import is_script
 from lastgood.jobs.records import Stage
 from lastgood.jobs.slots import ANY_DEVICE
+from lastgood.store.launches import launch_words
 from lastgood.store.runs import live_workers
 from lastgood.store.tables import Bisection, Run
 from lastgood.store.waiting import WaitingRun, hindrance, is_made_for, waiting_runs
@@ -20,7 +21,7 @@ def missing_worker(session: Session, row: Bisection) -> str | None:
     for run in waiting:
         hindrances = {slot.name: hindrance(slot, run) for slot in slots if is_made_for(slot, run)}
         if not hindrances:
-            return _asking_for(run)
+            return launch_words(session, run) or _asking_for(run)
         if all(hindrances.values()):
             name, why = min(hindrances.items())
             return f"Waiting for worker {name}, which is paused: {why}"

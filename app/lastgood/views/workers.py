@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from datetime import datetime
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from lastgood.store.runs import live_workers
-from lastgood.store.tables import Run, RunState, Worker
+from lastgood.store.tables import Launch, Run, RunState, Worker
 from lastgood.store.waiting import can_take, waiting_runs
 from lastgood.views.bisection import RunView, run_view
 
@@ -34,9 +34,19 @@ class QueueView(BaseModel):
     workers: int = Field(description="The live slots that can take any of them. A paused one cannot.")
 
 
+class LaunchView(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    queue: str
+    hardware: str | None
+    started_at: datetime
+    error: str | None = Field(description="With none, its worker is still to come.")
+
+
 class Fleet(BaseModel):
     workers: list[WorkerView]
     queues: list[QueueView]
+    launches: list[LaunchView] = Field(description="The last failure of each [[launch]], and those still awaited.")
 
 
 def fleet_view(session: Session) -> Fleet:
@@ -60,4 +70,11 @@ def fleet_view(session: Session) -> Fleet:
             QueueView(name=name, runs=len(runs), workers=sum(any(can_take(it, run) for run in runs) for it in alive))
             for name, runs in sorted(queued.items())
         ],
+        launches=[LaunchView.model_validate(launch) for launch in _unsettled_launches(session)],
     )
+
+
+def _unsettled_launches(session: Session) -> list[Launch]:
+    launches = session.scalars(select(Launch).order_by(Launch.id)).all()
+    failed = {(launch.queue, launch.hardware): launch for launch in launches if launch.error}
+    return [*failed.values(), *(launch for launch in launches if not (launch.error or launch.process))]
