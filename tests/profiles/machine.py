@@ -98,8 +98,8 @@ class Machine:
         )
         return Done(done.returncode, done.stdout, out)
 
-    def without_follow_ups(self):
-        self.config_file.write_text(f"{self.config_file.read_text()}\n[search]\nfollow_up = false\n")
+    def configure(self, tables):
+        self.config_file.write_text(f"{self.config_file.read_text()}\n{tables}\n")
         return self
 
     def lastgood(self, *arguments, stdin="", **more):

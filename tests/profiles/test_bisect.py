@@ -5,6 +5,7 @@ import pytest
 from tests.profiles.stand_ins.logs import MISMATCH, OUT_OF_MEMORY
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("profiles")]
+NO_FOLLOW_UPS = "[search]\nfollow_up = false"
 COMMAND = "python benchmarks/dynamo/timm_models.py --accuracy --training --float32 -d xpu --backend=inductor\n"
 FAILURES = {
     "segfault": f"{COMMAND}xpu  train segfaulting_net\nRun failed with return code:  -11\nOutput:  None\nError:  None",
@@ -38,7 +39,7 @@ ninja: build stopped: subcommand failed."""
 @pytest.fixture(scope="module")
 def machine(new_xpu):
     """One home serves all, and so do its builds."""
-    machine = new_xpu().without_follow_ups()
+    machine = new_xpu().configure(NO_FOLLOW_UPS)
     machine.set("settings.sh", TEST_SECONDS="${ZE_TEST_SECONDS-}")
     return machine
 
@@ -73,4 +74,4 @@ def test_build_error_is_bisected(machine, upstream):
 def test_folder_of_the_last_release_finds_the_operators_commit_unchanged(new_xpu, upstream):
     report = f"xpu  train tiny_net\n{MISMATCH}\nfail_accuracy"
     good, bad = (upstream.new_style, upstream.ops_pinned), (upstream.python_only, "main")
-    assert blamed(new_xpu(released=True).without_follow_ups(), report, good, bad) == [upstream.ops_broken]
+    assert blamed(new_xpu(released=True).configure(NO_FOLLOW_UPS), report, good, bad) == [upstream.ops_broken]
