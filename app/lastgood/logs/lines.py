@@ -48,7 +48,7 @@ LONGEST_PREFIX = 160
 CARRYING_ON = ("V", "D", "I", "W")
 # What a log starts with, where a report has its title.
 NO_TITLE = re.compile(r"[\s$+/.{<=`|]|\S*(?:python|pytest|bash)\S* [-\w/]+[-./]|.* --\w|\S*$")
-WORDS = re.compile(r"(?!#|    |\||.* --\w)(?:\S++ ++){2}\S|.{0,80}[\u4e00-\u9fff]")
+WORDS = re.compile(r"(?!#|    |\||[\[(]\w+[\])]:|.* --\w)(?:\S++ ++){2}\S|.{0,80}[\u4e00-\u9fff]")
 
 
 @dataclass(slots=True)

@@ -58,9 +58,7 @@ class StatedVersions(Reader):
             self._heading, self._patience = None, BLOCK_LINES
         is_heading = _is_heading(text)
         found = versions_in(text, line.number, self.notes.rules.repos, self._heading) or self._recalled(line)
-        if (text.startswith("#") and not line.is_title) or (
-            _is_heading(text) and not any(end_in(word) for word in text.split())
-        ):
+        if (text.startswith("#") and not line.is_title) or (is_heading and not end_in(text)):
             self._is_about_other = names_only_others(text, self.notes.rules.repos)
         found = [version for version in found if version.is_named or not self._is_about_other]
         self.notes.add_versions(found)

@@ -91,15 +91,18 @@ class SubjectWords(Reader):
             # A log tells what it runs on early, and then repeats it.
             self.cues = ()
             return
-        if ABSENT.search(line.text[:LONGEST_READ].lower()):
+        text = line.text[:LONGEST_READ].lower()
+        signs = [(sign, pattern) for sign, pattern in COMPILED_SIGNS if pattern.search(text)]
+        if ABSENT.search(text):
             return
-        # A vendor's or a library's name within a model's says nothing of the run.
-        text = MODEL_NAME.sub("model", line.text[:LONGEST_READ]).lower()
+        if line.is_title or any(sign.subject and sign.subject.device for sign, _ in signs):
+            # A vendor's or a library's name within a model's says nothing of the run.
+            text = MODEL_NAME.sub("model", line.text[:LONGEST_READ]).lower()
         if line.is_title:
             self.notes.hint(filled(subject_in(text), place_in_label(text, self.notes.rules)), Certainty.IN_PASSING)
         if model := NAMED_MODEL.match(line.text):
             self.notes.hint(Subject(model=model[1]), Certainty.MENTIONED)
             self.notes.accuse(Subject(model=model[1]))
-        for sign, pattern in COMPILED_SIGNS:
+        for sign, pattern in signs:
             if match := pattern.search(text):
                 self.notes.hint(sign.subject or subject_in(match[1]), sign.certainty)
