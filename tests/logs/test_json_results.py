@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from lastgood.logs import Rules, as_json, read
 
 SETTINGS = {"device": "xpu", "amp_dtype": "bfloat16", "disable_cudagraphs": True, "dynamic_shapes": True}
+SETTINGS |= {"accuracy": True, "batch_size": 8}
 
 
 def record(model, metric, value, **benchmark):
@@ -61,7 +62,7 @@ def test_results_have_their_latency_in_milliseconds(document, results, indent):
 
 
 def test_benchmarks_own_lines_name_their_case_in_full():
-    timed, zeros, wrong = read("\n".join(map(json.dumps, HARNESS)), Rules(variants=("dynamic",))).results
+    timed, zeros, wrong = read("\n".join(map(json.dumps, HARNESS)), Rules(variants=("dynamic", "batch-*"))).results
     assert (timed.suite, timed.dtype, timed.mode, timed.variant) == ("timm_models", "amp_bf16", "training", "dynamic")
     assert (timed.eager_latency, zeros.kind, wrong.kind) == (20.0, "performance", "accuracy")
 

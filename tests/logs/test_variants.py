@@ -33,7 +33,7 @@ def test_path_tells_what_the_config_lists(name, hardware, variant):
 @pytest.mark.parametrize(
     ("flags", "variant"),
     [
-        ("--backend=inductor", None),
+        ("--backend=inductor --batch-size 8", None),
         ("--dynamic-shapes --dynamic-batch-only --freezing", "dynamic+freezing"),
         ("--backend aot_eager --batch-size 4", "backend-aot_eager+batch-4"),
         ("--disable-cudagraphs --inductor-config cpp_wrapper=True", "cpp_wrapper+no_cudagraphs"),

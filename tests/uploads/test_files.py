@@ -13,6 +13,7 @@ from lastgood.uploads.files import upload_of_files
 from lastgood.uploads.requests import ResultFileFields
 from tests.logs.packing import workbook, zipped
 from tests.logs.test_json_results import record
+from tests.support.project import failure_log
 
 STEM = "inductor_timm_models_amp_bf16_training_xpu"
 FOLDER = f"timm_models/amp_bf16/{STEM}"
@@ -83,3 +84,12 @@ def test_a_test_that_is_named_gets_its_own_latency(config):
 def test_a_file_of_an_unknown_layout_is_named(config):
     with pytest.raises(InputError, match=r"a\.json is JSON of an unknown layout"):
         uploaded(config, zipped({"a.json": '{"tests": []}'}))
+
+
+def test_a_zip_is_a_report_too_and_a_pdf_is_none(plain_project):
+    api, good = plain_project.history().client(), {"good": f"core={plain_project.good['core']}"}
+    answer = api.post("/api/v1/reports/file", params=good, content=zipped({"job/3_test.txt": failure_log()}))
+    assert len(answer.json()["bisections"]) == 1
+    for body, words in ((b"%PDF-1.7\n", ".pdf"), (b'{"tests": []}', "unknown layout")):
+        refusal = api.post("/api/v1/reports/file", params=good, content=body)
+        assert (refusal.status_code, words in refusal.json()["detail"]) == (422, True)

@@ -12,6 +12,8 @@ from lastgood.logs.records import Rules, Subject
 # The case that times a benchmark's eager run. It needs no listing.
 EAGER = "eager"
 DEFAULT_BACKEND = "inductor"
+# The benchmarks' defaults, which they record as if they had been given.
+ACCURACY_BATCHES = {"huggingface": 1, "torchbench": 4, "timm_models": 8}
 OFF = r"(?:no|without|disabled?) "
 # Each gives a word, in which its group stands for {}. Labels have spaces in place of their punctuation.
 IN_LABEL = {
@@ -64,6 +66,8 @@ def place_in_command(command: str, rules: Rules) -> Subject:
     """From the command line of one of PyTorch's benchmarks."""
     command = command.lower()
     words = _words(IN_COMMAND, OUTPUT.sub("", command)) - {f"backend-{DEFAULT_BACKEND}"}
+    if " --accuracy" in command:
+        words -= {f"batch-{size}" for suite, size in ACCURACY_BATCHES.items() if f"{suite}.py" in command}
     if not (OTHER_DEVICE.search(command) or any(word.startswith(("no_cudagraphs", "backend-")) for word in words)):
         words.add("cudagraphs")
     outputs = _spaced(" ".join(OUTPUT.findall(command)))

@@ -30,7 +30,7 @@ TIME = re.compile(r"latenc|time|(?<![a-z])ms\)?$")
 OTHER_MEASURE = re.compile(r"compil|mem|load|(?<![a-z])(?:std|p9\d)")
 NOT_RUN = ("not_implemented", "notimplemented", "skipped", "skip")
 # The settings that PyTorch's benchmarks record, as they were given on the command line.
-SWITCHES = ("dynamic_shapes", "dynamic_batch_only", "freezing", "disable_cudagraphs")
+SWITCHES = ("accuracy", "dynamic_shapes", "dynamic_batch_only", "freezing", "disable_cudagraphs")
 
 # A measure's name, and its value or the word that stands in its place.
 Measures = dict[str, float | str]
@@ -94,7 +94,7 @@ def _case_of_record(record: Mapping[str, Any], notes: Notes) -> Subject | None:
     if "disable_cudagraphs" in settings:
         flags = [f"--{switch.replace('_', '-')}" for switch in SWITCHES if settings.get(switch)]
         flags += (f"--{key} {_text(settings[key])}" for key in ("backend", "batch_size", "device") if settings.get(key))
-        case = filled(case, place_in_command(" ".join(["", *flags]), notes.rules))
+        case = filled(case, place_in_command(" ".join([f"{case.suite}.py", *flags]), notes.rules))
     named = Subject(model=name) if re.fullmatch(MODEL, name) else Subject(test_id=name)
     return filled(named, case, notes.setting)
 
