@@ -46,7 +46,7 @@ GOOGLE = {
 PYTEST = {"machine_info": {}, "benchmarks": [{"fullname": "t.py::test_add[1]", "stats": {"median": 0.25, "mean": 9}}]}
 FORMATS = {
     "database": (HARNESS, [("a", True, 10.0), ("b", False, None), ("c", False, None)]),
-    "seconds": ([record("org/m", "median_latency_s", 1.5, extra_info={})], [("org/m", True, 1500.0)]),
+    "seconds": ([record("org/m", "median_latency_s", 1.5, name="serving", extra_info={})], [("org/m", True, 1500.0)]),
     "TorchBench": (TORCHBENCH, [("a", True, 4.5), ("b", False, None)]),
     "Google Benchmark": (GOOGLE, [("BM_add/8", True, 1.0), ("BM_mul", False, None)]),
     "pytest-benchmark": (PYTEST, [("t.py::test_add[1]", True, 250.0)]),
@@ -65,6 +65,11 @@ def test_benchmarks_own_lines_name_their_case_in_full():
     timed, zeros, wrong = read("\n".join(map(json.dumps, HARNESS)), Rules(variants=("dynamic", "batch-*"))).results
     assert (timed.suite, timed.dtype, timed.mode, timed.variant) == ("timm_models", "amp_bf16", "training", "dynamic")
     assert (timed.eager_latency, zeros.kind, wrong.kind) == (20.0, "performance", "accuracy")
+
+
+def test_time_of_a_step_of_compiling_is_no_latency():
+    reading = read(json.dumps(record("a", "min_cut_rematerialization_partition_time", 0.03)))
+    assert (reading.results, reading.is_unknown_format) == ((), False)
 
 
 def test_record_that_is_cut_off_is_named():

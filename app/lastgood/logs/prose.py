@@ -13,9 +13,9 @@ NOT_WORKING = re.compile(
 )
 # Warnings, questions, wishes and fixes speak of the same things as complaints do.
 UNREAL = re.compile(
-    r"\b(?:may|might|can|could|will|would|should|if|fix\w*|avoid\w*|prevent\w*|mitigat\w*"
-    r"|expect\w*|than (?:eager|the))\b"
-    r"|make sure|ensure|warn|\?|no more|: (?:no|none|false)\b|(?<![\w.])0(?![\w.%])|\b(?:pass\w*|works?) (?:now|again)"
+    r"\b(?:may|might|can|could|will|would|should|if|expect\w*)\b|make sure|ensure|warn|\?"
+    r"|\b(?:fix|avoid|prevent|mitigat)|no more|\b(?:pass\w*|works?) (?:now|again)"
+    r"|: (?:no|none|false)\b|(?<![\w.])0(?![\w.%])|\bthan (?:eager|the)\b"
     r"|^\W*(?:\[.*\] ?)?(?:add|check|enable|disable|detect|handle|skip|change|remove|rename|replace|improve|using) "
 )
 DENIAL = re.compile(r"\b(?:no|not|none|never|without|nothing|neither)\b|n't")

@@ -28,6 +28,8 @@ SPEED = re.compile(r"speedup|throughput|per_sec|/s\b|(?<![a-z])(?:qps|fps|tflops
 TIME = re.compile(r"latenc|time|(?<![a-z])ms\)?$")
 # What says nothing of how fast the model runs.
 OTHER_MEASURE = re.compile(r"compil|mem|load|(?<![a-z])(?:std|p9\d)")
+# PyTorch's benchmarks also record the time of each step of compiling, under any name.
+HARNESS, HARNESS_MEASURES = "TorchInductor", ("accuracy", "speedup", "abs_latency")
 NOT_RUN = ("not_implemented", "notimplemented", "skipped", "skip")
 # The settings that PyTorch's benchmarks record, as they were given on the command line.
 SWITCHES = ("accuracy", "dynamic_shapes", "dynamic_batch_only", "freezing", "disable_cudagraphs")
@@ -71,6 +73,8 @@ def read_database_records(records: Iterable[tuple[int, object]], notes: Notes) -
             continue
         metric = _mapping(_mapping(record)["metric"])
         name = _text(metric.get("name")).lower()
+        if _mapping(record)["benchmark"].get("name") == HARNESS and name not in HARNESS_MEASURES:
+            continue
         if own != case or name in measures:
             _record_run(case, measures, start, notes)
             case, start, measures = own, line, {}

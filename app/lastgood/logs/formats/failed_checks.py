@@ -21,20 +21,22 @@ MISMATCH = re.compile(
 )
 # Of things that are no results, and that programs go on from.
 SETUP = re.compile(
-    r"version|\b(?:size|shape|d?type|name|key|config|abi|tag|cache|hash|guard"
-    r"|stride)s?\W+mismatch|mismatch\w*[ _](?:sizes|keys)",
+    r"version|mismatch\w*[ _](?:sizes|keys)"
+    r"|\b(?:size|shape|d?type|name|key|config|abi|tag|cache|hash|guard|stride)s?\W+mismatch",
     re.IGNORECASE,
 )
 CHECK_FAILED = re.compile(
     r"[\w -]{0,40}\b(?:test|check|comparison|verification|validation)s? failed(?:$|[:!.])", re.IGNORECASE
 )
 EXCUSE = re.compile(
-    r"(?:fail\w*|mismatch\w*(?: \w+)?)\W{1,9}0(?![\w.])|(?<![\w.])(?:0|no|zero|without|any"
-    r"|max|for) (?:\w+ )?(?:fail|mismatch)"
-    r"|expected (?:to )?fail|as expected|\(expected\)|\bknown\b|flaky|retry|ignor|skipp"
-    r"|fall\w* ?back|within tol|\ballowed mismatch"
-    r"|\b(?:ok|pass(?:ed)?)\W*$|pass\w*\W+(?:or )?fail|\b(?:grep|echo|print\w*|assert\w*"
-    r"|raise|if)\b[ (]|^[+$#|]|^\[\d+/\d+\] \w+ing|[;{]$",
+    # A count of none.
+    r"(?:fail\w*|mismatch\w*(?: \w+)?)\W{1,9}0(?![\w.])"
+    r"|(?<![\w.])(?:0|no|zero|without|any|max|for) (?:\w+ )?(?:fail|mismatch)"
+    # One that was foreseen, or is put up with.
+    r"|expected (?:to )?fail|as expected|\(expected\)|\bknown\b|flaky|retry|ignor|skipp|fall\w* ?back"
+    r"|within tol|\ballowed mismatch|\b(?:ok|pass(?:ed)?)\W*$"
+    # A legend, source code, a traced command or a build's step.
+    r"|pass\w*\W+(?:or )?fail|\b(?:grep|echo|print\w*|assert\w*|raise|if)\b[ (]|[;{]$|^[+$#|]|^\[\d+/\d+\] \w+ing",
     re.IGNORECASE,
 )
 
