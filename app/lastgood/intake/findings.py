@@ -24,7 +24,7 @@ from lastgood.store.cases import SUBJECT_FIELDS, Case
 _MOST_NAMED = 10
 # A test command shows neither a build's error nor, in one run, a slowdown.
 _NOT_IN_OUTPUT = (FailureKind.BUILD, FailureKind.PERFORMANCE)
-_SAY_SO = (
+HOW_TO_INSIST = (
     'If it is a failure all the same, say so with `--failed` ("failed": true): the bad pair\'s run then defines it.'
 )
 
@@ -66,9 +66,9 @@ def asked_in(
         for trouble in list(dict.fromkeys(troubles))[:_MOST_NAMED]
     ]
     if not findings and reading.is_unknown_format:
-        refusals.append(InputError(f"{reading.why} {_SAY_SO}"))
+        refusals.append(InputError(f"{reading.why} {HOW_TO_INSIST}"))
     elif not findings:
-        notes.append(_SAY_SO if troubles else f"{reading.why or 'The log shows no failure.'} {_SAY_SO}")
+        notes.append(HOW_TO_INSIST if troubles else f"{reading.why or 'The log shows no failure.'} {HOW_TO_INSIST}")
     return Asked([complete_from_ledger(service, one) for one in requests.values()], refusals, notes)
 
 

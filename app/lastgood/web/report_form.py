@@ -38,7 +38,7 @@ class Sent:
 
 @contextmanager
 def reports_of(visit: Visit) -> Iterator[list[Sent]]:
-    """Each file is a report. So is the text, unless it shows no failure and only gives the files their versions."""
+    """Each file is a report. So is the text, unless it has no failure of its own: it then only gives versions."""
     fields = _fields(visit)
     # Browsers send a text area's line ends as CRLF.
     text = visit.entered("log").replace("\r\n", "\n")
@@ -48,7 +48,9 @@ def reports_of(visit: Visit) -> Iterator[list[Sent]]:
         pasted = [Sent(fields, text)] if text.strip() else []
         if not (files or pasted):
             raise InputError("There is no log yet. Paste one, or choose a file.")
-        if files and pasted and not (reading := read(text, visit.service.config.log_rules)).failed:
+        reading = read(text, visit.service.config.log_rules) if files and pasted else None
+        # A sentence such as "it broke this week" speaks of the files.
+        if reading and not any(it.cause or it.model or it.test_id for it in reading.findings):
             good = reading.good if fields.goal is Goal.BREAK else {}
             said = {"good": {**good, **fields.good}, "bad": {**reading.bad, **fields.bad}}
             fields, pasted = fields.model_copy(update=said), []

@@ -10,6 +10,7 @@ from fastapi import Response
 from lastgood.bisections.adopt import adopt
 from lastgood.errors import InputError
 from lastgood.intake.accept import accept_report
+from lastgood.intake.findings import HOW_TO_INSIST
 from lastgood.intake.plan import Plan, plan_report
 from lastgood.views.bisection import BisectionSummary, summary_of
 from lastgood.web.rendering import render
@@ -49,6 +50,9 @@ def submit(visit: ReportForm) -> Response:
                 except InputError as refusal:
                     refusals.append(refusal)
                     notes = [str(refusal)]
+                    answer.is_unread |= notes[0].endswith(HOW_TO_INSIST)
+                # The page has a button for that.
+                notes = [note.removesuffix(HOW_TO_INSIST) for note in notes if note != HOW_TO_INSIST]
                 answer.notes += (f"{sent.name or 'The text'}: {note}" if len(reports) > 1 else note for note in notes)
     except InputError as refusal:
         refusals.append(refusal)
