@@ -77,8 +77,10 @@ def test_build_links_the_ideep_and_onednn_that_the_search_chooses(new_xpu, upstr
     assert f'GIT_REPOSITORY "{onednn.path}" GIT_TAG {chosen}' in used["xpu_mkldnn_proj-prefix"]
 
 
-def test_nightlies_in_the_index_are_listed_as_the_pairs_they_were_made_from(xpu, upstream):
-    done = xpu.run(xpu.config.prebuilt.list, LASTGOOD_MIRROR_PYTORCH=upstream.pytorch.path)
+def test_nightlies_in_the_index_are_listed_as_the_pairs_they_were_made_from(xpu, upstream, tmp_path):
+    upstream.pytorch.git("clone", "--mirror", ".", tmp_path)
+    strict = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "safe.bareRepository", "GIT_CONFIG_VALUE_0": "explicit"}
+    done = xpu.run(xpu.config.prebuilt.list, LASTGOOD_MIRROR_PYTORCH=tmp_path, **strict)
     assert [json.loads(line) for line in done.log.splitlines()] == [
         {"pytorch": source, "torch-xpu-ops": upstream.ops_pinned} for source in (upstream.new_style, upstream.old_style)
     ]

@@ -39,7 +39,9 @@ def output_of(*command: Word, env: Mapping[str, str] | None = None) -> str:
 
 
 def git(repository: Path, *arguments: Word) -> str:
-    return output_of("git", "-C", repository, *arguments)
+    # A bare repository must be named outright, where safe.bareRepository is explicit.
+    bare = ["--git-dir=."] if (repository / "HEAD").is_file() and (repository / "objects").is_dir() else []
+    return output_of("git", "-C", repository, *bare, *arguments)
 
 
 def check_out(place: Path, remote: Word, commit: str, *options: str) -> None:
