@@ -34,6 +34,7 @@ def after_runs(project, count):
 
 
 @pytest.mark.parametrize("finished", [True, False], ids=["after its verdict", "while it runs"])
+@pytest.mark.slow
 def test_report_from_a_branch_without_the_culprit_gets_a_search_of_its_own(plain_project, finished):
     project = plain_project.history(core={5: BUG}, size=7)
     release = branch(project, "release", 2, {"a": ""}, {"b": ""}, {"c": ""}, BUG, {"d": ""})
@@ -89,6 +90,7 @@ def test_older_good_commit_widens_the_running_search_which_keeps_its_id_and_runs
     ],
     ids=["newer bad", "older bad", "newer good"],
 )
+@pytest.mark.slow
 def test_corrected_end_is_searched_before_no_commit_is_said_to_be_at_fault(plain_project, marks, wrong, right, culprit):
     project = plain_project.history(core=marks, size=6)
     number = project.submit(**between(project, *wrong))
@@ -96,6 +98,7 @@ def test_corrected_end_is_searched_before_no_commit_is_said_to_be_at_fault(plain
     assert (done.id, blamed(done)) == (number, (Kind.CULPRIT, [project.core.line[culprit]]))
 
 
+@pytest.mark.slow
 def test_no_commit_is_at_fault_once_each_reported_bad_pair_has_passed(plain_project):
     project = plain_project.history(size=4)
     project.submit(**between(project, 0, 4))
@@ -104,6 +107,7 @@ def test_no_commit_is_at_fault_once_each_reported_bad_pair_has_passed(plain_proj
     assert {project.core.line[2], project.core.line[4]} <= {run.pair["core"] for run in done.steps}
 
 
+@pytest.mark.slow
 def test_report_that_joined_is_split_off_when_its_bad_pair_lacks_the_culprit(project):
     project.history(core={7: BUG}, size=8)
     number = project.submit(**between(project, 0, 8))
@@ -138,7 +142,7 @@ def test_culprit_supersedes_an_earlier_verdict_that_blamed_nobody_until_it_is_wi
 
 
 def test_later_failure_supersedes_no_verdict_on_an_earlier_range(plain_project):
-    project = plain_project.history(core={3: BUG}, size=3)
+    project = plain_project.history(core={0: BUG, 2: FIXED, 3: BUG}, size=3)
     first, second = project.bisect(**between(project, 0, 1)), project.bisect(**between(project, 2, 3))
     assert (second.verdict.kind, project.view(first.id).superseded_by) == (Kind.CULPRIT, None)
 

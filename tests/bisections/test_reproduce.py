@@ -83,6 +83,7 @@ def test_senders_word_is_enough_for_a_failure_that_no_reader_knows(plain_project
     assert [run.outcome for run in done.steps[:4]] == [Outcome.FAIL] * 2 + [Outcome.PASS] * 2
 
 
+@pytest.mark.slow
 def test_senders_word_blames_nobody_when_the_ends_behave_alike_until_the_test_is_fixed(plain_project):
     project = plain_project
     first = project.bisect(**unreadable(project, 0, c12={"marks/late": ""}))
