@@ -39,12 +39,25 @@ services:
 
   worker:
     <<: *lastgood
-    build: { context: ., dockerfile: docker/Dockerfile, target: worker }
-    command: [lastgood, worker]
+    build:
+      context: .
+      dockerfile: docker/Dockerfile
+      target: worker
+      args: { BASE: "${LASTGOOD_WORKER_BASE:-python:3.11-slim-bookworm}" }
+    command: lastgood worker ${LASTGOOD_WORKER_OPTIONS:-}
+    # A list cannot be left empty by a variable, so the defaults grant what every container has.
+    devices: ["${LASTGOOD_DEVICES:-/dev/null}"]
+    group_add: ["${LASTGOOD_DEVICE_GROUP:-lastgood}"]
+    # PyTorch's data loaders and collectives need far more than Docker's 64 MB.
+    shm_size: ${LASTGOOD_SHM_SIZE:-8gb}
+    # The grace, and 30 s more to hand the runs back.
+    stop_grace_period: ${LASTGOOD_GRACE:-}30s
     environment:
       <<: *addresses
       # A container's host name changes, and a metric's runs wait for the machine that began them.
       LASTGOOD_MACHINE: ${LASTGOOD_MACHINE:-compose}
+      LASTGOOD_HARDWARE: ${LASTGOOD_HARDWARE:-}
+      LASTGOOD_GRACE: ${LASTGOOD_GRACE:-}
     volumes: [*project, "worker:/data", "store:/data/store"]
     healthcheck:
       # Each slot writes this file when the database takes its heartbeat.
@@ -64,7 +77,7 @@ services:
       interval: 5s
       start_period: 60s
 
-  # It only wakes workers, so it keeps nothing.
+  # The service sends again whatever it loses, so it keeps nothing.
   redis:
     image: redis:7
     restart: unless-stopped

@@ -39,6 +39,17 @@ def test_only_the_api_has_the_token_and_a_port_and_that_is_on_loopback(services)
     assert [port["host_ip"] for service in services.values() for port in service.get("ports", ())] == ["127.0.0.1"]
 
 
+def test_worker_gets_its_image_devices_and_grace_from_the_env_file(compose, tmp_path):
+    lines = "WORKER_BASE=oneapi:2026", "WORKER_OPTIONS=--builds --device xpu:0", "DEVICES=/dev/dri", "DEVICE_GROUP=109"
+    (tmp_path / ".env").write_text("".join(f"LASTGOOD_{line}\n" for line in (*lines, "GRACE=3h")))
+    worker = json.loads(compose(SETTINGS).stdout)["services"]["worker"]
+    assert worker["command"] == ["lastgood", "worker", "--builds", "--device", "xpu:0"]
+    assert (worker["build"]["args"], worker["group_add"]) == ({"BASE": "oneapi:2026"}, ["109"])
+    assert [device["source"] for device in worker["devices"]] == ["/dev/dri"]
+    assert (worker["environment"]["LASTGOOD_GRACE"], worker["stop_grace_period"]) == ("3h", "3h0m30s")
+    assert int(worker["shm_size"]) > 2**30
+
+
 def test_images_are_stages_of_the_dockerfile_that_do_not_run_as_root(services, pytestconfig):
     for build in (services[name]["build"] for name in ("api", "worker")):
         stage = (pytestconfig.rootpath / build["dockerfile"]).read_text().split(f" AS {build['target']}\n")[1]
@@ -46,11 +57,12 @@ def test_images_are_stages_of_the_dockerfile_that_do_not_run_as_root(services, p
         assert users[-1] == "USER lastgood"
 
 
+@pytest.mark.slow
 def test_its_commands_become_healthy_and_bisect(services, tmp_path, postgres_url, redis_broker, request):
     project = Project(tmp_path, postgres_url).history(core={2: BUG}, size=2).configure(search="confidence = 0.9")
     processes = Processes(project)
     request.addfinalizer(processes.close)
-    processes.variables |= redis_broker
+    processes.variables |= redis_broker | {"LASTGOOD_GRACE": "", "LASTGOOD_HARDWARE": ""}
 
     def here(words):
         return [

@@ -1,5 +1,7 @@
 import signal
 
+import pytest
+
 from tests.support.processes import Processes, wait_for
 from tests.support.project import BUG, Project
 
@@ -12,6 +14,7 @@ until grep -q xpu:0 calls && grep -q xpu:1 calls; do sleep 0.05; done
 """
 
 
+@pytest.mark.slow
 def test_builds_and_tests_are_shared_out_to_the_machines_made_for_them(tmp_path, postgres_url, redis_broker, request):
     project = Project(tmp_path, postgres_url).history(core={3: BUG}, size=4)
     project.configure(search="parallel = 2\nconfidence = 0.9", more='[store]\nurl = "store"')

@@ -12,6 +12,7 @@ from tests.support.project import BUG, TOKEN, Project
 EXAMPLES = os.environ.get("TEST_API_EXAMPLES", "3")
 
 
+@pytest.mark.slow
 def test_no_generated_request_gets_a_5xx(tmp_path, postgres_url, request):
     pytest.importorskip("schemathesis")
     project = Project(tmp_path, postgres_url).history(core={2: BUG}, size=2)
