@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 
 # The longest that a lost message can delay anything.
 _SWEEP_SECONDS = 1.0
+# Looking for a backlog costs more than all the rest of a sweep.
+_BACKLOG_SECONDS = 5.0
 _EXPIRY_SECONDS = 3600.0
 # Bisections that are due go one at a time, most urgent first. One that has taken this long no longer holds up the
 # next, up to a number that keeps a night of them from swamping the machine.
@@ -38,6 +40,7 @@ class ServiceTasks:
         self._service = service
         self._only = only
         self._launcher = Launcher(service)
+        self._caught_up_at = float("-inf")
         self._lock = threading.Lock()
         # What is under way in this process and since when, and what was asked for again meanwhile.
         self._began: dict[Hashable, float] = {}
@@ -97,7 +100,8 @@ class ServiceTasks:
             self._alone("leases", partial(take_back_leases, self._service, self._only))
         if not wanted and self._only is None:
             self._alone("launches", self._launcher.launch)
-        if not wanted or Task.ADVANCE in wanted:
+        if Task.ADVANCE in wanted or monotonic() - self._caught_up_at > _BACKLOG_SECONDS:
+            self._caught_up_at = monotonic()
             self._alone("backlog", partial(catch_up, self._service))
 
     def _send_advance(self) -> None:

@@ -26,8 +26,6 @@ SERVICE_QUEUE = "service"
 _SOCKET_SECONDS = 2
 # After the broker has failed, nobody waits on it again for this long.
 _PAUSE_SECONDS = 10
-# The embedded broker is polled; its default of a second would be most of a short step.
-_POLL_SECONDS = 0.01
 # Redis drops what a slot that died has left in its queue.
 _UNUSED_QUEUE_SECONDS = 3600
 
@@ -84,7 +82,8 @@ class Broker:
         celery.conf.update(
             task_ignore_result=True,
             task_publish_retry=False,
-            broker_transport_options={"polling_interval": _POLL_SECONDS} if settings.embedded else redis_options,
+            broker_transport="lastgood.queues.embedded:Transport" if settings.embedded else None,
+            broker_transport_options={} if settings.embedded else redis_options,
             broker_connection_retry_on_startup=True,
             broker_connection_max_retries=None,
             worker_cancel_long_running_tasks_on_connection_loss=False,
