@@ -9,7 +9,21 @@ from typing import Annotated, Any
 
 import typer
 
-from lastgood.cli import bisect, demo, doctor, init, ledger, lkg, notify, parse, serve, status, submit, tokens
+from lastgood.cli import (
+    bisect,
+    demo,
+    doctor,
+    init,
+    ledger,
+    lkg,
+    notify,
+    parse,
+    reproduce,
+    serve,
+    status,
+    submit,
+    tokens,
+)
 from lastgood.cli.terminal import Exit, UnreachableError, say, tell
 from lastgood.errors import InputError
 
@@ -22,7 +36,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Start": (demo.demo, init.init, doctor.doctor),
     "Bisect here": (parse.parse, bisect.plan, bisect.bisect),
     "Run a service": (serve.serve, serve.worker),
-    "Use a service": (submit.submit, status.status, lkg.lkg),
+    "Use a service": (submit.submit, status.status, reproduce.reproduce, lkg.lkg),
     "Correct a bisection": (status.cancel, status.reopen, status.retract, status.skip, status.suspect, bisect.adopt),
 }
 for panel, commands in _PANELS.items():

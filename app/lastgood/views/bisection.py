@@ -116,18 +116,25 @@ class BisectionSummary(BaseModel):
     bad: dict[str, str] | None
     given_good: dict[str, str] | None = Field(None, description="As it was given, which may be off the branch.")
     given_bad: dict[str, str] | None = None
+    rate: float | None = Field(None, description="How often it fails, as reported.")
     priority: int
     waiting: str | None = Field(description="What it waits for, if anything.")
     stalled: bool = Field(False, description="What it waits for may not come by itself.")
     progress: Progress | None
     verdict: VerdictView | None
     mishaps: list[MishapView] = []
+    mismatch: Mismatch | None = Field(None, description="Set when the bad pair fails steadily, but not as reported.")
     superseded_by: int | None = Field(None, description="The later bisection that answers for this failure now.")
     error: str | None
     seconds: float
     source_url: str | None
     created_at: datetime
     finished_at: datetime | None
+
+    @property
+    def stopped_at_mismatch(self) -> bool:
+        """Its error is the mismatch, and not a command that works at neither end."""
+        return bool(self.mismatch and self.error and self.error.startswith(self.mismatch.words))
 
     @property
     def all_mishaps(self) -> list[MishapView]:
@@ -147,12 +154,16 @@ class BisectionSummary(BaseModel):
 
 class BisectionView(BisectionSummary):
     finding: dict[str, Any] | None
-    mismatch: Mismatch | None = Field(None, description="Set when the bad pair fails steadily, but not as reported.")
     assumed: list[str]
     suspects: list[SuspectView]
     steering: list[SteerView] = []
     spent: Spent
     steps: list[RunView]
+
+    @property
+    def assumptions(self) -> list[str]:
+        """Without the note of a mismatch, which is shown apart."""
+        return [note for note in self.assumed if not (self.mismatch and note.startswith(self.mismatch.words))]
 
 
 def find_bisection(session: Session, number: int) -> Bisection:

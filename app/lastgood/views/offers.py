@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from shlex import quote
 
+from lastgood.config.scripts import is_script
 from lastgood.search.records import Kind
 from lastgood.store.tables import RunState
 from lastgood.store.tokens import Scope
 from lastgood.views.bisection import BisectionSummary, RunView
 from lastgood.views.standing import Phase, phase_of
-from lastgood.views.verdict import VerdictView
 
 _TRIES_AGAIN = "tries again what could not be built or tested"
 _STANDS = "The verdict stands, unless the search now needs more runs."
@@ -40,7 +40,7 @@ def offers_of(bisection: BisectionSummary) -> list[Offer]:
         )
         offers.append(Offer("This is wrong", f"{path}/wrong", promise, "Withdraw this verdict?"))
     elif not bisection.state.is_active:
-        offers.append(Offer("Reopen", f"{path}/reopen", _reopening(phase, verdict)))
+        offers.append(Offer("Reopen", f"{path}/reopen", _reopening(bisection)))
     if phase is Phase.FOLLOWING_UP:
         promise = "The verdict stands as it is, without the checks still to come."
         offers.append(Offer("Stop follow-ups", f"{path}/cancel", promise, "Stop the follow-ups?", Scope.SUBMIT))
@@ -50,13 +50,26 @@ def offers_of(bisection: BisectionSummary) -> list[Offer]:
     return offers
 
 
-def _reopening(phase: Phase, verdict: VerdictView | None) -> str:
-    stopped_by = verdict and verdict.stopped_by
-    if phase is Phase.FAILED or stopped_by == "untestable":
+def _reopening(bisection: BisectionSummary) -> str:
+    stopped_by = bisection.verdict and bisection.verdict.stopped_by
+    if _tries_again(bisection) or stopped_by == "untestable":
         return f"The search goes on, and {_TRIES_AGAIN}."
     if stopped_by in (None, "budget"):
         return "The search goes on from its runs, with a new budget."
     return "The search goes on under the present config. Change that first, or it will end as before."
+
+
+def _tries_again(bisection: BisectionSummary) -> bool:
+    return phase_of(bisection) is Phase.FAILED and not bisection.stopped_at_mismatch
+
+
+def correction_of(bisection: BisectionSummary) -> Offer | None:
+    """A link to the report's form, where a wrong version or case may be why it ended as it did."""
+    phase, verdict = phase_of(bisection), bisection.verdict
+    if phase in (Phase.REFUSED, Phase.FAILED) or (phase is Phase.CONCLUDED and verdict and not verdict.commits):
+        promise = "Opens the report as it was sent."
+        return Offer("Correct the report", f"/submit?correct={bisection.id}", promise, scope=Scope.SUBMIT)
+    return None
 
 
 def retraction_of(bisection: BisectionSummary, run: RunView) -> Offer | None:
@@ -77,14 +90,17 @@ def effect_of_correcting(bisection: BisectionSummary) -> str | None:
         return None
     if phase is Phase.CANCELLED:
         return "The search stays cancelled until it is reopened."
-    if phase is Phase.FAILED:
+    if _tries_again(bisection):
         return f"The search goes on, and {_TRIES_AGAIN}."
     return _STANDS if bisection.verdict else "The search goes on."
 
 
 def reproduce_command(bisection: BisectionSummary, options: str | None = None) -> str | None:
     """By default it names the service of the bisection's address, if that has one."""
+    # A script is in no config, and is never handed out.
+    if not bisection.good or is_script(bisection.test):
+        return None
     if options is None:
         service = bisection.url.removesuffix(f"/bisections/{bisection.id}")
         options = f"--url {quote(service)}" if service else ""
-    return f"lastgood reproduce {bisection.id} {options}".strip() if bisection.good else None
+    return f"lastgood reproduce {bisection.id} {options}".strip()

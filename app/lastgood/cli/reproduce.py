@@ -1,0 +1,71 @@
+"""`lastgood reproduce`: see a verdict for yourself."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lastgood.cli import options
+from lastgood.cli.terminal import Exit, say, say_json, tell
+
+if TYPE_CHECKING:
+    from lastgood.verdicts.expectations import Reproduction, Side
+
+
+def reproduce(
+    number: options.Number,
+    runs: Annotated[
+        int | None, typer.Option(min=1, help="The most runs on each side; else as many as its failure rate needs.")
+    ] = None,
+    device: Annotated[str | None, typer.Option(metavar="KIND:N", help="Test on this device, such as xpu:1.")] = None,
+    url: options.Url = None,
+    config: options.ConfigPath = None,
+    as_json: options.Json = False,
+) -> None:
+    """Build and test both sides of a verdict on this machine, and say for each what was expected and what was seen.
+
+    It needs the config, and for a service's bisection a token that can read. Exits with 0 when both sides are as
+    expected, 1 when one is not, and 2 on bad input.
+    """
+    from lastgood.cli.client import connect
+    from lastgood.cli.processes import stop_on_sigterm
+    from lastgood.config.load import load_config
+    from lastgood.config.settings import Settings
+    from lastgood.jobs.slots import Device
+    from lastgood.verdicts import reproduction
+    from lastgood.views.bisection import BisectionView
+    from lastgood.views.standing import standing_of
+
+    loaded, card = load_config(config), Device.parse(device) if device else None
+    view = BisectionView.model_validate(connect(url, config).call("GET", f"/bisections/{number}"))
+    planned = reproduction.planned_for(loaded, view)
+    planned.most_runs = runs or planned.most_runs
+    settings = Settings.from_environment(loaded.folder)
+    settings.make_home()
+    stop_on_sigterm()
+    tell(f"Bisection {view.id}, {view.title}: {standing_of(view).brief}")
+    try:
+        reproduction.reproduce(loaded, settings.home, view, planned, card, tell)
+    except KeyboardInterrupt:
+        tell("Stopped.")
+        raise typer.Exit(Exit.INTERRUPTED) from None
+    sides = planned.good, planned.bad
+    if as_json:
+        told = [side.model_dump() | {"expected": planned.expected(side), "saw": planned.saw(side)} for side in sides]
+        say_json({"bisection": view.id, "reproduced": planned.holds, "sides": told})
+    else:
+        for side in sides:
+            _say_side(planned, side)
+        say("\nReproduced: both sides are as expected." if planned.holds else "\nNot reproduced on this machine.")
+    tell(f"The checkouts, builds and logs stay in {reproduction.folder_of(settings.home, view.id)}.")
+    raise typer.Exit(Exit.OK if planned.holds else Exit.FAILED)
+
+
+def _say_side(planned: Reproduction, side: Side) -> None:
+    from lastgood.views.words import pair_words
+
+    say(f"\nThe {side.name} side: {pair_words(side.pair)}")
+    say(f"  expected: {planned.expected(side)}\n  saw:      {planned.saw(side)}")
+    if side.runs and side.runs[-1].log:
+        say(f"  last log: {side.runs[-1].log}")

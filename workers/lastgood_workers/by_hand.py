@@ -1,0 +1,24 @@
+"""Executes jobs for a person and not for a service, as `lastgood reproduce` does on each side."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+from lastgood.config.schema import Config
+from lastgood.history.mirrors import Mirrors
+from lastgood.jobs.outcomes import JobOutcome
+from lastgood.jobs.records import Job
+from lastgood.jobs.slots import Device
+from lastgood.store.files import FileStore
+from lastgood_workers.calls import SharedStore
+from lastgood_workers.execution import execute
+from lastgood_workers.lease import Lease
+from lastgood_workers.slot_context import Machine, SlotContext
+
+
+def executor(config: Config, home: Path, folder: Path, device: Device | None) -> Callable[[Job], JobOutcome]:
+    """A slot in `folder`, which is also the store of what its jobs leave."""
+    files = SharedStore(FileStore(str(folder), config.folder, home))
+    slot = SlotContext(Machine(config, home, Mirrors(config, home), files), folder, device)
+    return lambda job: execute(job, slot, Lease(job.run, id=job.lease))
