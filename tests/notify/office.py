@@ -2,17 +2,17 @@
 
 import hmac
 import json
-import secrets
 
 from sqlalchemy import select, update
 
 from lastgood.notify import announce, deliver_next, failures
-from lastgood.search.records import Goal, Kind
+from lastgood.search.records import Kind
 from lastgood.store.database import now
 from lastgood.store.tables import Bisection, State
 from lastgood.store.tables.outbox import Lane, Message
 from lastgood.views.verdict import CommitView, VerdictView
 from tests.notify.stand_ins import REPO, SIGNING_SECRET
+from tests.views.stored import store
 
 CULPRIT, PARTNER, OTHER = "c" * 40, "d" * 40, "e" * 40
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -37,13 +37,7 @@ class Office:
         return self.project.service.database
 
     def queue(self, model="resnet", **columns):
-        usual = {"device": "xpu", "suite": "timm", "range_key": "tonight", "identity": secrets.token_hex()}
-        ends = {"start": {"core": "a" * 40}, "end": {"core": "b" * 40}, "asked_good": {}, "asked_bad": {}, "span": {}}
-        with self.database.write() as session:
-            row = Bisection(state=State.QUEUED, goal=Goal.BREAK, test="train", model=model, **usual | ends | columns)
-            row.created_at = row.updated_at = now(session)
-            session.add(row)
-        return row.id
+        return store(self.database, model, **columns)
 
     def change(self, number, **columns):
         with self.database.write() as session:
@@ -66,6 +60,10 @@ class Office:
         summary = summary or f'{" and ".join(commit.name for commit in commits) or kind} "{subject}" did it.'
         verdict = VerdictView(kind=kind, commits=commits, confidence=0.995, summary=summary).model_dump(mode="json")
         return self.change(number, state=state, verdict=verdict, verdict_kind=kind, culprit=" ".join(shas) or None)
+
+    def publish(self, verdict, model="resnet", **columns):
+        """A stored verdict, with its real summary."""
+        return self.change(store(self.database, model, verdict, **columns))
 
     def withdraw(self, number):
         return self.change(number, state=State.RUNNING, verdict=None, verdict_kind=None, culprit=None)

@@ -211,3 +211,17 @@ def test_closed_port_and_unset_variable_are_failures_that_name_the_cause(office,
     assert "refused" in errors["slack_webhook"]
     assert errors["webhook"].startswith("EVENTS_SECRET is not set.")
     assert not receiver.requests
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "<!DOCTYPE html><html><head><title>502 Bad Gateway</title></head><body><h1>Oops</h1></body></html>",
+        "<html><style>h1 { color: red }</style>\n<h1>502 Bad&#32;Gateway</h1></html>",
+    ],
+)
+def test_receivers_page_of_html_is_told_in_its_words(office, hook, page):
+    hook.outage = Fault(502, page)
+    office.configure(hook.table).conclude(office.queue(), CULPRIT)
+    office.send_due()
+    assert office.failures()[0].error.strip().endswith("It answered: HTTP 502 502 Bad Gateway")

@@ -1,11 +1,17 @@
 """Real searches, from the report to the receivers."""
 
+import os
+import subprocess
+
+import pytest
+
 from lastgood.bisections import correct
 from lastgood.notify.delivery import LEASE_SECONDS
-from tests.notify.office import HOUR
-from tests.notify.stand_ins import Fault, shown
+from lastgood.store.tokens import Scope, create_token
+from tests.notify.office import HOUR, labelling, post_signed
+from tests.notify.stand_ins import REPO, Fault, shown
 from tests.support.processes import wait_for
-from tests.support.project import BUG
+from tests.support.project import BUG, failure_log
 
 
 def test_real_searches_share_one_alert_and_a_retracted_run_corrects_it(office, slack, hook):
@@ -27,6 +33,7 @@ def test_real_searches_share_one_alert_and_a_retracted_run_corrects_it(office, s
     assert shown(slack.thread(root)[1]) == hook.said[1]
 
 
+@pytest.mark.slow
 def test_every_message_arrives_through_refusals_and_a_killed_service(
     office, plain_processes, slack, hook, receiver, github
 ):
@@ -55,3 +62,36 @@ def test_every_message_arrives_through_refusals_and_a_killed_service(
         assert "broke resnet" in message
     assert [event["event"] for event in receiver.events] == ["verdict", "done"]
     assert not office.failures()
+
+
+@pytest.mark.slow
+def test_night_that_the_action_uploads_ends_in_a_slack_alert_and_a_comment_on_its_issue(
+    office, plain_processes, slack, github, pytestconfig
+):
+    authors = '[authors]\n"dev@example.com" = { slack = "U0DEV", github = "dev" }'
+    project = office.configure(slack.table, github.table, authors, follow_up=True).project.history(
+        core={2: BUG}, size=3
+    )
+    with office.database.write() as session:
+        token = create_token(session, "ci", Scope.SUBMIT)
+    plain_processes.serve()
+    job = {"GITHUB_SERVER_URL": github.url, "GITHUB_REPOSITORY": REPO, "GITHUB_STEP_SUMMARY": "job.md", "CASE": ""}
+    job |= {"LASTGOOD_URL": plain_processes.url, "LASTGOOD_TOKEN": token, "PATH": os.environ["PATH"]}
+    nights = (project.good, "xpu  train resnet\npass\n"), (project.head, failure_log())
+    for run, (pair, log) in enumerate(nights, start=1):
+        (project.folder / "resnet.log").write_text(log)
+        night = {"RESULTS": "resnet.log", "COMMITS": "\n".join(map("=".join, pair.items())), "GITHUB_RUN_ID": str(run)}
+        subprocess.run(
+            ["bash", pytestconfig.rootpath / "action/upload.sh"], cwd=project.folder, env=job | night, check=True
+        )
+    wait_for(lambda: plain_processes.http.get("/api/v1/bisections/1").is_success, "the red night's bisection")
+    issue = f"Last known good: core {project.good['core']}, ops {project.good['ops']}\n\n```\n{failure_log()}```"
+    assert post_signed(plain_processes.http, labelling(issue)).json()["bisections"] == [1]
+
+    plain_processes.ended(1)
+    wait_for(lambda: not any(message.due_at for message in office.messages()), "an empty outbox")
+    (root,), (comment,) = slack.roots, github.on(7)
+    (alert,) = map(shown, slack.thread(root))
+    assert alert.startswith(f"core {project.core.line[2][:10]} broke resnet xpu training")
+    assert ("<@U0DEV>" in alert, "cc @dev" in comment) == (True, True)
+    assert all(f"git revert {project.core.line[2]}" in told for told in (alert, comment))

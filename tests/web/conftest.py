@@ -13,8 +13,10 @@ OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking",
 
 def pytest_itemcollected(item):
     # Or else each process of a parallel run would stage the scene.
-    if "scene" in item.fixturenames:
-        item.add_marker(pytest.mark.xdist_group("scene"))
+    for shared in {"scene", "reached"}.intersection(item.fixturenames):
+        item.add_marker(pytest.mark.xdist_group(shared))
+    if "browser" in item.fixturenames:
+        item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")
@@ -23,6 +25,24 @@ def scene(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("scene"))
     yield stage(project, commits=50, models=8, log_lines=1200)
     project.close()
+
+
+@pytest.fixture(scope="session")
+def reached(tmp_path_factory, migrated_sqlite):
+    """The project and the view of a state of `states.py`. Shared, so a test undoes what it changes."""
+    made = {}
+
+    def reached(state):
+        if state not in made:
+            project = Project(tmp_path_factory.mktemp(state.__name__))
+            project.home.mkdir()
+            shutil.copy(migrated_sqlite, project.home)
+            made[state] = project, project.view(state(project))
+        return made[state]
+
+    yield reached
+    for project, _ in made.values():
+        project.close()
 
 
 # Playwright keeps an event loop running in this thread, in which no other module's API client could start its own.

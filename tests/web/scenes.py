@@ -14,6 +14,7 @@ from lastgood.store.tables import Bisection, Worker
 from lastgood.store.tables.outbox import Message
 from tests.support.project import Project
 from tests.support.repos import EPOCH
+from tests.views.stored import commit, confirming, drifting, inside_a_pin, store
 
 MARKUP = '<img src="/x" onerror="alert(1)"><script>alert(2)</script>'
 CULPRIT_SUBJECT = "Fuse the bias gradient into the conv backward kernel (#4182)"
@@ -26,7 +27,7 @@ MORE_CONFIG = r"""
 [tests.speed]
 command = "sh speed.sh"
 minutes = 5
-metric = { pattern = '^([0-9.]+)x$', better = "higher" }
+metric = { name = "speedup", pattern = '^([0-9.]+)x$', better = "higher" }
 
 [environment]
 command = "cat machine.txt"
@@ -55,6 +56,10 @@ class Scene:
     slowdown: int
     environment: int
     running: int
+    # Stored, and not searched for.
+    inside_a_pin: int
+    drift: int
+    likely: int
 
     @property
     def addresses(self):
@@ -67,6 +72,9 @@ class Scene:
             "slowdown": f"/bisections/{self.slowdown}",
             "environment": f"/bisections/{self.environment}",
             "under way": f"/bisections/{self.running}",
+            "inside a pin": f"/bisections/{self.inside_a_pin}",
+            "drift": f"/bisections/{self.drift}",
+            "likely": f"/bisections/{self.likely}",
             "run": f"/runs/{failed.id}",
             "last known good": "/last-known-good",
             "history": "/last-known-good/1",
@@ -97,7 +105,15 @@ def stage(project, commits, models, log_lines):
             Worker(name="rack-2/xpu:0", queues=["test:xpu"], device="xpu:0", machine="rack-2", seen_at=time.time())
         )
         session.add(Message(**about, **tried, body={}, stamp="0", created_at=time.time()))
-    return Scene(project, culprit, slowdown, environment, running)
+    database, ends = project.service.database, {"start": project.good, "end": project.head}
+    crash = {"kind": "crash", "cause": "RuntimeError: could not create a primitive descriptor"}
+    finding = project.view(culprit).finding | crash
+    stored = (
+        store(database, "mixnet", inside_a_pin(), finding=finding, hardware="bmg", variant="dynamic", **ends),
+        store(database, "gpt2", drifting(), hardware="pvc", **ends),
+        store(database, "t5", **confirming(commit("6", "Tile the softmax", number=4600)), **ends),
+    )
+    return Scene(project, culprit, slowdown, environment, running, *stored)
 
 
 def _report(project, log, **fields):
@@ -180,11 +196,12 @@ def _share_verdict(project, culprit, models):
     """A bisection for each model, copied rather than run. One in eight blames a commit of its own."""
     with project.service.database.write() as session:
         row = session.get(Bisection, culprit)
-        copied = {name: value for name, value in vars(row).items() if name not in ("_sa_instance_state", "id")}
+        left_out = "_sa_instance_state", "id", "blamed_text", "second_culprits"
+        copied = {name: value for name, value in vars(row).items() if name not in left_out}
         for number in range(models):
             own = {"model": _model(number), "identity": str(number)}
             if number % 8 == 7:
                 sha = project.core.line[number]
-                commit = row.verdict["commits"][0] | {"sha": sha, "subject": f"{VERBS[0]} {TOPICS[number % 9]}"}
-                own |= {"culprit": sha, "verdict": row.verdict | {"commits": [commit]}}
+                other = row.verdict["commits"][0] | {"sha": sha, "subject": f"{VERBS[0]} {TOPICS[number % 9]}"}
+                own |= {"culprit": sha, "verdict": row.verdict | {"commits": [other]}}
             session.add(Bisection(**copied | own))

@@ -13,7 +13,7 @@ from lastgood.ledger.recording import Said, record
 from lastgood.store.cases import Case
 from lastgood.store.tables import Bisection, State
 from lastgood.web.matrix import ROWS_PER_PAGE
-from tests.support.project import BROKEN, BUG, failure_log
+from tests.support.project import BUG, failure_log
 from tests.web.scenes import CULPRIT_SUBJECT
 from tests.web.visitor import Visitor, text_of
 
@@ -33,7 +33,7 @@ def test_an_empty_page_says_what_to_do_next(plain_project):
     assert "Clear the filters" in visitor.read("/bisections?q=x")
     assert "POST /api/v1/results" in visitor.read("/last-known-good")
     assert "lastgood worker" in visitor.read("/workers")
-    assert "lastgood notify test" in visitor.read("/notifications")
+    assert re.search("No notifier is configured .* lastgood notify test", visitor.read("/notifications"))
 
 
 @pytest.mark.parametrize(
@@ -112,18 +112,6 @@ def test_a_full_stop_in_a_subject_does_not_cut_the_verdicts_sentence(plain_proje
     plain_project.history(size=0).core.commit(BUG, "Tune it. Again")
     page = Visitor(plain_project.service).get(f"/bisections/{plain_project.bisect().id}").text
     assert re.search(r'class="lead">core \w+ &#34;Tune it. Again&#34; broke resnet xpu training.</h2>', page)
-
-
-def test_commits_that_cannot_be_built_are_all_listed(plain_project):
-    view = plain_project.history(core={1: BROKEN | BUG, 2: {"marks/broken": None}}, size=2).bisect()
-    visitor = Visitor(plain_project.service)
-    said = visitor.read(f"/bisections/{view.id}")
-    assert view.verdict.kind == "range"
-    assert all(commit.subject in said.partition("The search")[0] for commit in view.verdict.commits)
-    assert "cannot be tested apart" in visitor.read("/")
-    assert "unbuildable" in visitor.read(f"/bisections/{view.id}/search")
-    unbuilt = next(run for run in view.steps if run.outcome == "unbuildable")
-    assert "no member named" in visitor.read(f"/runs/{unbuilt.id}")
 
 
 def test_a_second_cause_gets_a_card_of_its_own(plain_project):

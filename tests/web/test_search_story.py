@@ -1,5 +1,7 @@
 """The pictures, the compared logs and the commands, held against what the runs showed."""
 
+import re
+
 import pytest
 
 from lastgood.views.bisection import find_bisection
@@ -84,3 +86,16 @@ def test_the_picture_does_not_ask_for_ready_builds(plain_project):
 
 def test_a_log_is_shown_as_a_terminal_would():
     assert excerpt_of("\x1b[31mred\x1b[0m\r\n10%\r100%\n", None, 10).lines == ["red", "100%"]
+
+
+def test_a_slowdowns_plot_and_verdict_name_the_metric_and_its_unit(scene):
+    visitor, address = Visitor(scene.project.service), scene.addresses["slowdown"]
+    assert "The speedup (x): every measurement" in visitor.read(f"{address}/search")
+    assert re.search(r"The speedup went from 1\.4\d*x to 1\.2\d*x", visitor.read(address))
+
+
+def test_the_good_side_of_the_layer_check_is_a_pass(scene):
+    view = scene.project.view(scene.culprit)
+    (good,) = (run for run in view.steps if run.purpose == "layers" and run.pair == view.verdict.before)
+    assert (good.outcome, good.cause) == ("pass", None)
+    assert f"Run {good.id} pass layer check" in Visitor(scene.project.service).read(f"/runs/{good.id}")

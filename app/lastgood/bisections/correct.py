@@ -23,7 +23,7 @@ from lastgood.store.runs import cancel_runs, unfinished_runs
 from lastgood.store.tables import Bisection, Run, RunState, State
 from lastgood.store.tables.bisections import ABANDONED
 from lastgood.verdicts.publication import withdraw
-from lastgood.views.bisection import find_bisection, find_run
+from lastgood.views.bisection import find_bisection, find_run, summary_of
 from lastgood.views.verdict import VerdictView
 
 
@@ -133,7 +133,8 @@ def _resume(session: Session, row: Bisection) -> None:
     same_search = Bisection.identity == row.identity, Bisection.range_key == row.range_key, Bisection.id != row.id
     if other := session.scalar(select(Bisection.id).where(*same_search, Bisection.state.not_in(ABANDONED))):
         raise ConflictError(f"Bisection {other} has taken over the search of bisection {row.id}. Use that one.")
-    if row.state is State.ERROR:
+    # After a mismatch, the other failure is known to be there, and the search goes on past it.
+    if row.state is State.ERROR and not summary_of(row, "").stopped_at_mismatch:
         _try_again(session, row)
     row.automatic = False
     resume(row, now(session))

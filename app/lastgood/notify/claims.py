@@ -76,6 +76,8 @@ def claim_of(outbox: Outbox, row: Bisection) -> Claim:
     if not (verdict := bisection.verdict):
         # What follows the first line is a command's output.
         summary = mask(row.error or "").partition("\n")[0]
+        if mismatch := bisection.mismatch:
+            known["details"] = [[span(mask(line.strip()))] for line in mismatch.words.split("\n")[1:]]
         return Claim(**known, is_verdict=False, heading="The search stopped with an error:", summary=summary)
     reverting = revert_command(verdict)
     return Claim(

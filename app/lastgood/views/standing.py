@@ -12,6 +12,7 @@ from lastgood.views.verdict import VerdictView
 from lastgood.views.words import deed_words, list_words
 
 BEING_CONFIRMED = "likely, being confirmed"
+_MISMATCH = "The bad pair fails, but not as reported."
 _MOST_NAMED = 3
 _KIND_MARKS = {Kind.FLAKY: "mixed", Kind.NOT_REPRODUCED: "pass"}
 
@@ -85,7 +86,7 @@ def standing_of(bisection: BisectionSummary) -> Standing:
         return Standing("error", "other", "The search could not go on.", "error")
     looking = f"Looking for the commit that {deed_words(bisection.goal, bisection.measures)} it."
     brief = progress.words if progress and phase is Phase.SEARCHING else bisection.state
-    return Standing(bisection.state, "running", looking, brief)
+    return Standing(bisection.state, "running", looking, brief, _MISMATCH if bisection.mismatch else None)
 
 
 def verdict_label(verdict: VerdictView, goal: Goal) -> tuple[str, str]:

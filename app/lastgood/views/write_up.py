@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from textwrap import dedent
 from typing import Protocol
 
 from lastgood.views.bisection import BisectionView
@@ -33,6 +34,9 @@ def write_up(view: BisectionView, form: Form, reproducing: str | None) -> list[s
     if mishaps := view.all_mishaps:
         lines = (f"{mishap.summary} {mishap.consequence}".strip() for mishap in mishaps)
         blocks.append(_listed(form.text("On the way, something that is no commit changed an outcome:"), lines, form))
+    if view.mismatch and not view.stopped_at_mismatch:
+        said, _, compared = view.mismatch.words.partition("\n")
+        blocks.append(form.code(said, dedent(compared)))
     if view.finding and view.finding.get("cause"):
         blocks.append(form.code(f"The failure ({view.finding['kind'].replace('_', ' ')}):", view.finding["cause"]))
     if reproducing and view.verdict:
@@ -64,7 +68,9 @@ def _standing(view: BisectionView, form: Form) -> Iterator[str]:
         yield form.code(standing.sentence, view.error)
     else:
         progress = f"{view.progress.words}." if view.progress and phase is Phase.SEARCHING else None
-        yield form.text(" ".join(filter(None, (standing.sentence, progress, standing.aside))))
+        yield form.text(
+            " ".join(filter(None, (standing.sentence, progress, view.waiting if phase is Phase.CONFIRMING else None)))
+        )
 
 
 def _verdict(card: VerdictCard, form: Form) -> Iterator[str]:
@@ -115,7 +121,7 @@ def _credit(commit: CommitView, form: Form) -> str:
 def _facts(view: BisectionView) -> Iterator[str]:
     ends = ("Good", view.given_good or view.good), ("Bad", view.given_bad or view.bad)
     yield from (f"{label}: {pair_words(pair)}" for label, pair in ends if pair)
-    yield from view.assumed
+    yield from view.assumptions
     yield from (f"{steer.label}: {steer.words}" for steer in view.steering[:_MOST_STEERS])
     if len(view.steering) > _MOST_STEERS:
         yield f"… and {len(view.steering) - _MOST_STEERS:,} more suspected or skipped"

@@ -34,7 +34,13 @@ _LONG_WORD = re.compile(r"\S{28,}")
 # Templates lay out what these say, and compose no claim of their own.
 _WORDING: tuple[Callable[..., object], ...] = (
     *(standing.standing_of, standing.second_label),
-    *(offers.offers_of, offers.retraction_of, offers.effect_of_correcting, offers.reproduce_command),
+    *(
+        offers.offers_of,
+        offers.correction_of,
+        offers.retraction_of,
+        offers.effect_of_correcting,
+        offers.reproduce_command,
+    ),
     *(grounds.control_sentence, grounds.diagnosis_sentence, grounds.files_of, grounds.revert_command),
     *(runs.result_of, runs.tags_of, runs.remark_on, tallies_of),
 )

@@ -6,10 +6,11 @@ from http import HTTPStatus
 from typing import Annotated
 
 from fastapi import Query, Response
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 
 from lastgood.errors import InputError
-from lastgood.store.tables import Bisection
+from lastgood.ledger import cases_of
+from lastgood.store.tables import Bisection, ReportLink
 from lastgood.views.bisection import find_bisection, view_of
 from lastgood.views.markdown import as_markdown
 from lastgood.views.proof import cards_of
@@ -37,6 +38,8 @@ def bisection_page(visit: Visit, number: int, problem: InputError | None = None)
         view = view_of(session, row, visit.base_url)
         blaming = Bisection.blamed_text.contains((row.culprit or "").partition(" ")[0])
         sharing = session.scalar(select(func.count()).where(blaming, Bisection.id != row.id)) if row.culprit else 0
+        cases = cases_of(session, row)
+        has_report = session.scalar(select(exists().where(ReportLink.bisection_id == row.id)))
     layers = view.verdict and view.verdict.layers
     return render(
         visit,
@@ -46,6 +49,8 @@ def bisection_page(visit: Visit, number: int, problem: InputError | None = None)
         version=row.version,
         cards=cards_of(view),
         sharing=sharing,
+        cases=cases,
+        has_report=has_report,
         steps=sum(run.outcome is not None for run in replayed(view.steps)),
         compared=compared_runs(view),
         layers_plot=layers and layers_plot(layers),
