@@ -1,12 +1,14 @@
 """What the terminal shows, and when."""
 
 import json
+import re
 
 import pytest
 from typer.testing import CliRunner
 
 from lastgood.cli.main import app
 from lastgood.cli.watch import Verdicts, watch
+from lastgood.intake import plan
 from lastgood.search.records import Check
 from lastgood.store.tables import State
 from tests.support.processes import wait_for
@@ -74,3 +76,15 @@ def test_status_shows_text_as_it_was_written(plain_project):
 def test_help_gives_flags_no_value(plain_processes, command):
     printed = plain_processes.run(*command, "--help").stdout
     assert ("--json" in printed, "bool" in printed.lower()) == (True, False)
+
+
+def test_plan_says_what_kind_of_probe_comes_first(plain_project, monkeypatch):
+    project = plain_project.history(size=2)
+    mixed, first_pair = {"how": "mix", "binary": {"core": "a" * 40}}, plan.FirstPair
+    monkeypatch.setattr(plan, "FirstPair", lambda **fields: first_pair(**fields | mixed))
+    monkeypatch.setattr("gc.disable", lambda: None)
+    arguments = ["plan", f"--good=core={project.good['core']}", "--config", str(project.folder / "lastgood.toml")]
+    printed = CliRunner().invoke(app, arguments, env={"LASTGOOD_HOME": str(project.home)})
+    assert re.search(r"first: core .* \(mix: its Python over the binary of core a{10}\)", printed.stdout), (
+        printed.output
+    )

@@ -12,6 +12,7 @@ import pytest
 
 from tests.ledger.nights import Nights
 from tests.support.project import BUG, Project, blamed
+from tests.web.visitor import Visitor
 
 DUMPS = sorted(Path(__file__).with_name("released").glob("*.sql"))
 
@@ -50,3 +51,9 @@ def test_ledger_and_searches_go_on_from_released_data(upgraded):
     assert (nights.get()["total"], upgraded.submit("resnet", device="xpu", mode="training")) == (2, 1)
     upgraded.drive()
     assert blamed(upgraded.view(2)) == ("culprit", [upgraded.core.line[5]])
+
+
+def test_released_verdict_is_found_by_its_subject_and_marked_as_having_had_no_control(upgraded):
+    visitor = Visitor(upgraded.service)
+    assert "Change 5 (#105)" in visitor.read("/?days=0&q=change+%23105")
+    assert "This verdict had no control" in visitor.read("/bisections/1")

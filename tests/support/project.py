@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import httpx
 
-from lastgood.api.application import create_api
 from lastgood.api.local import LocalTransport
 from lastgood.bisections.advance import advance_next
 from lastgood.config.settings import Settings
@@ -17,6 +16,7 @@ from lastgood.intake.accept import accept_report
 from lastgood.intake.requests import ReportFields
 from lastgood.service import open_service
 from lastgood.views.bisection import find_bisection, view_of
+from tests.support.api import api_of
 from tests.support.repos import HOUR, Repo
 from tests.support.slots import slot_of
 
@@ -136,7 +136,7 @@ class Project:
 
     def client(self, token=TOKEN):
         """The API and the pages, called without a socket."""
-        api = create_api(self.service)
+        api = api_of(self.service)
         api.state.git_timeout = None
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         return httpx.Client(transport=LocalTransport(api), base_url="http://lastgood.test", headers=headers)

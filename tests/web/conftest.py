@@ -3,6 +3,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.api import api_of
 from tests.support.processes import PATIENCE_SECONDS
 from tests.support.project import Project
 from tests.web.scenes import stage
@@ -53,6 +54,11 @@ def browser():
     expect.set_options(timeout=PATIENCE_SECONDS * 1000)
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=OFFLINE) as launched:
         yield launched
+
+
+@pytest.fixture(autouse=True)
+def quick_servers(monkeypatch):
+    monkeypatch.setattr("lastgood.api.server.create_api", api_of)
 
 
 @pytest.fixture

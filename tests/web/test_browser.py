@@ -26,6 +26,8 @@ core: {core}
 ops: {ops:.7}
 """
 PHONE, DESKTOP = {"width": 375, "height": 700}, {"width": 1280, "height": 800}
+# The rules of axe whose answer depends on the colours or on the screen.
+BY_LOOKS = ["color-contrast", "link-in-text-block", "scrollable-region-focusable", "link-name", "button-name"]
 
 
 @pytest.fixture
@@ -62,10 +64,13 @@ def open_whole(page, address):
     expect(page.locator("[data-fragment] > :not(.fragment)")).to_have_count(0)
 
 
-def serious_findings(page):
+def serious_findings(page, rules=None):
     if not page.evaluate("'axe' in window"):
         page.evaluate(Axe().axe_script)
-    found = page.evaluate("axe.run({resultTypes: ['violations'], preload: false}).then(all => all.violations)")
+    found = page.evaluate(
+        "runOnly => axe.run({resultTypes: ['violations'], preload: false, ...runOnly}).then(all => all.violations)",
+        {"runOnly": rules} if rules else {},
+    )
     return [
         (page.url, rule["id"], rule["nodes"][0]["html"]) for rule in found if rule["impact"] in ("serious", "critical")
     ]
@@ -174,10 +179,10 @@ def test_no_page_has_a_serious_axe_finding_or_scrolls_sideways(scene, staged_sit
     # axe is slow on a long log, and the build's is short.
     for address in (scene.addresses | {"run": f"{scene.addresses['run']}?part=build"}).values():
         open_whole(page, staged_site + address)
-        for scheme, screen in (("light", DESKTOP), ("dark", PHONE)):
+        for scheme, screen, rules in (("light", DESKTOP, None), ("dark", PHONE, BY_LOOKS)):
             page.emulate_media(color_scheme=scheme)
             page.set_viewport_size(screen)
-            findings += [(scheme, *finding) for finding in serious_findings(page)]
+            findings += [(scheme, *finding) for finding in serious_findings(page, rules)]
             assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), (address, screen)
     assert not findings
 

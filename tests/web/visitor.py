@@ -1,38 +1,18 @@
 """Somebody at the dashboard, without a browser."""
 
-import copy
 import html
 import re
 
 import httpx
-from starlette.datastructures import State
-from starlette.middleware import Middleware
 
-from lastgood.api.application import create_api
 from lastgood.api.local import LocalTransport
-from lastgood.service import Service
+from tests.support.api import api_of
 from tests.support.project import TOKEN
-
-_first = []
-
-
-def _api_of(service):
-    """Making the routes takes longer than most of these tests, so each service gets a copy of the first one's API."""
-    if not _first:
-        _first.append(create_api(service))
-    api = copy.copy(_first[0])
-
-    def own(values):
-        return {name: service if isinstance(value, Service) else value for name, value in values.items()}
-
-    api.state = State(own(api.state._state))
-    api.user_middleware = [Middleware(it.cls, *it.args, **own(it.kwargs)) for it in api.user_middleware]
-    return api
 
 
 class Visitor:
     def __init__(self, service, token=TOKEN):
-        self.http = httpx.Client(transport=LocalTransport(_api_of(service)), base_url="http://lastgood.test")
+        self.http = httpx.Client(transport=LocalTransport(api_of(service)), base_url="http://lastgood.test")
         if token:
             self.http.post("/sign-in", data={"token": token})
 

@@ -160,6 +160,7 @@ def plan(
     gc.disable()
     from lastgood.intake.plan import plan_report
     from lastgood.service import open_service
+    from lastgood.views.runs import how_words
     from lastgood.views.words import count_words, duration_words, pair_words
 
     case = {"model": model, "device": device, "dtype": dtype, "mode": mode, "suite": suite, "test": test}
@@ -177,7 +178,8 @@ def plan(
             say(f"  {line}")
         say(f"  commits: {sizes}; {count_words(one.candidates, 'candidate')} after `ignore`")
         for first in one.first_pairs:
-            say(f"  first: {pair_words(first.pair)}{' (a ready build)' if first.source == 'fetched' else ''}")
+            how = how_words("ready" if first.source == "fetched" and not first.how else first.how, first.binary)
+            say(f"  first: {pair_words(first.pair)}{f' ({how})' if how else ''}")
         say(f"  expected: {duration_words(one.hours * 3600)} of machine time\n")
         if one.suspects:
             rows = ((it.commit.name, f"{it.weight:.0f}x", it.commit.subject[:60], it.reason) for it in one.suspects)

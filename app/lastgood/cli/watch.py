@@ -118,19 +118,20 @@ def watch(
 
 
 def _news(view: BisectionView) -> list[tuple[object, str]]:
-    phase = phase_of(view)
-    lines = [f"Bisection {view.id}: {view.title}", *view.assumed, *filter(None, [view.waiting])]
-    news: list[tuple[object, str]] = [(line, line) for line in lines]
+    """Runs come before the notes that they may have caused."""
+    phase, details = phase_of(view), (view.finding or {}).get("details", {})
     done = [(step, run) for step, run in enumerate(view.steps, start=1) if run.state is RunState.DONE]
     # Until the next run is chosen, the progress is that from before the last one.
-    caught_up = not view.state.is_active or len(done) < len(view.steps) or view.verdict
-    for step, run in done if caught_up else done[:-1]:
+    caught_up = not (done and view.state.is_active) or len(done) < len(view.steps) or view.verdict
+    # Where runs are to tell what the failure is, the first of them are judged only once both ends have run.
+    unjudged = view.state.is_active and details.get("by_runs") and not details.get("symptom")
+    news: list[tuple[object, str]] = [("title", f"Bisection {view.id}: {view.title}")]
+    for step, run in [] if unjudged and not view.verdict else done if caught_up else done[:-1]:
         left = f"  ({view.progress.words})" if run is done[-1][1] and phase is Phase.SEARCHING and view.progress else ""
         news.append((run.id, f"{step:4}. {pair_words(run.pair)}: {_result(run, view)}{left}"))
-    lines = [f"{mishap.summary} {mishap.consequence}".strip() for mishap in view.mishaps]
-    if phase is Phase.CONFIRMING:
-        lines.append(standing_of(view).sentence)
-    return news + [(line, line) for line in lines]
+    notes = [*view.assumed, *(f"{it.summary} {it.consequence}".strip() for it in view.mishaps)] if caught_up else []
+    notes += filter(None, (standing_of(view).sentence if phase is Phase.CONFIRMING else None, view.waiting))
+    return news + [(note, note) for note in notes]
 
 
 def _result(run: RunView, view: BisectionView) -> str:
