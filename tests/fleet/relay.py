@@ -15,10 +15,10 @@ class Relay(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), _Connection)
         self.target = ("127.0.0.1", port)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
-        self.mend()
+        self.restore()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
-    def mend(self):
+    def restore(self):
         self.tamper = lambda upwards, passed, data: data
 
     def __exit__(self, *_):

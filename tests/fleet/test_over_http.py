@@ -134,7 +134,7 @@ def test_worker_that_comes_back_after_its_lease_has_gone_changes_nothing_and_wor
     take_back_leases(project.service)
     work(project)
     counted = stored(project, run)
-    remote.relay.mend()
+    remote.relay.restore()
     later = judged(project, queue_run(project, bisection, 2))
     after = stored(project, run)
     assert counted.worker != later.worker

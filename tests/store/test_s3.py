@@ -51,7 +51,7 @@ def bucket(network, monkeypatch):
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr("s3fs.S3FileSystem.retries", 1)
-    network.mend()
+    network.restore()
     name, s3 = f"bucket-{secrets.token_hex(4)}", fsspec.filesystem("s3")
     s3.mkdir(name)
     return name, s3
@@ -79,7 +79,7 @@ def test_s3_that_is_down_is_an_os_error_and_never_a_missing_file(store, network)
         with pytest.raises(OSError, match=r"127\.0\.0\.1") as failed:
             use("builds/one")
         assert not isinstance(failed.value, FileNotFoundError)
-    network.mend()
+    network.restore()
     assert store.read("builds/one") == b"whole"
 
 
@@ -104,7 +104,7 @@ def test_upload_that_could_not_even_be_aborted_is_swept_up(store, bucket, networ
     store.write_blocks("builds/needed", [PART, PART, b"end"])
     with pytest.raises(OSError, match=r"127\.0\.0\.1"):
         store.write_blocks("builds/one", blocks())
-    network.mend()
+    network.restore()
     assert len(unfinished_uploads(bucket)) == 1
     store.remove_abandoned("builds", {"builds/needed"}, timedelta(0))
     assert (unfinished_uploads(bucket), store.size("builds/needed")) == ([], 2 * len(PART) + 3)

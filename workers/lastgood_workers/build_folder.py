@@ -16,7 +16,7 @@ from typing import Any
 from lastgood.jobs.checksums import Summing
 from lastgood.store.files import BLOCK_BYTES
 
-_TICK_SECONDS = 0.002
+_LOOK_SECONDS, _LONGEST_TICK_SECONDS = 0.002, 2.5
 # By path, what any change to an entry alters.
 _Marks = dict[str, tuple[int, ...]]
 
@@ -98,13 +98,13 @@ class BuildFolder:
                     raise LostBuildError("The cached build does not match its checksum.")
         except (FileNotFoundError, NotADirectoryError) as error:
             raise LostBuildError(f"The cached build cannot be read ({error}).") from error
-        self._held = sha256, _marks(self.path)
-        _await_next_tick(self.path.parent)
+        marks = _marks(self.path)
+        self._held = (sha256, marks) if _await_next_tick(self.path.parent) else None
 
 
 @contextmanager
 def _tar(mode: str, *arguments: str | Path, **pipes: Any) -> Iterator[subprocess.Popen[bytes]]:
-    """The program, which takes a quarter of the time of Python's tarfile."""
+    """The program, since Python's tarfile takes several times as long."""
     if not (program := shutil.which("tar")):
         raise TarError("There is no tar on this machine's PATH. Install it.")
     with tempfile.TemporaryFile() as errors:
@@ -133,11 +133,14 @@ def _marks(root: Path) -> _Marks:
     return marks
 
 
-def _await_next_tick(folder: Path) -> None:
-    """A change within the same tick of the file system's clock, which may last a second, would leave no mark."""
+def _await_next_tick(folder: Path) -> bool:
+    """A change within the same tick of the file system's clock would leave no mark. False if it never ticks."""
     clock = folder / "clock"
     clock.touch()
-    first = clock.stat().st_ctime_ns
-    while clock.stat().st_ctime_ns == first:
-        time.sleep(_TICK_SECONDS)
+    first, deadline = clock.stat().st_ctime_ns, time.monotonic() + _LONGEST_TICK_SECONDS
+    while time.monotonic() < deadline:
         clock.touch()
+        if clock.stat().st_ctime_ns != first:
+            return True
+        time.sleep(_LOOK_SECONDS)
+    return False

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from time import monotonic
+from time import monotonic, sleep
 
 from lastgood.errors import InputError
 from lastgood.jobs.records import Stage
@@ -62,7 +62,7 @@ class Process:
         if seconds and (jobs := sum(bool(slot.lease) for slot in self._worker.slots)):
             log.info("Stopping, with up to %.0f s for the jobs in hand: %s", seconds, jobs, extra={"event": "draining"})
         while any(slot.lease for slot in self._worker.slots) and monotonic() < deadline and not self._refusal:
-            threading.Event().wait(_LOOK_SECONDS)
+            sleep(_LOOK_SECONDS)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -78,7 +78,8 @@ class Process:
                     self._beat_now.set()
                     for slot in self._worker.slots:
                         slot.stop()
-            beating.join(_STOP_SECONDS)
+                    # Or a last heartbeat could enter the slots again after they have left.
+                    beating.join(_STOP_SECONDS)
         finally:
             self._broker.consumer = None
 
@@ -95,7 +96,7 @@ class Process:
             listens = self._has_sender and self._broker.is_heard
             asks = not (listens and self._is_sent_jobs) or monotonic() - asked_at > _CHECK_SECONDS
             asked_at = monotonic() if asks else asked_at
-            _surviving(partial(self._beat, listens, asks))
+            self._beat(listens, asks)
             is_waiting = not self._is_sent_jobs and not all(slot.lease for slot in self._worker.slots)
             seconds, self._ask_seconds = self._ask_seconds, min(1.5 * self._ask_seconds, _LATEST_ASK_SECONDS)
             self._beat_now.wait(seconds if is_waiting else HEARTBEAT_SECONDS)
@@ -106,13 +107,9 @@ class Process:
         except InputError as refusal:
             self._refusal = refusal
             return
+        except Exception:
+            log.exception("The heartbeat failed, and will try again")
+            return
         self._is_sent_jobs = listens and answer is not None and answer.broker == self._broker.id
         for offer in answer.offers if answer else ():
             self._broker.offer(offer, self._queues[offer.slot])
-
-
-def _surviving(work: Callable[[], None]) -> None:
-    try:
-        work()
-    except Exception:
-        log.exception("The heartbeat failed, and will try again")
