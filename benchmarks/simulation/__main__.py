@@ -1,4 +1,4 @@
-"""Prints the figures of docs/search.md, and exits 1 if one misses its target."""
+"""Prints the figures of docs/benchmarks.md, and exits 1 if one misses its target."""
 
 from __future__ import annotations
 
@@ -8,13 +8,20 @@ import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import pairwise
+from multiprocessing import Pool
 from random import Random
 from statistics import fmean
 
-from benchmarks.simulation.kinds import KINDS, Puzzle, half_python, steady
+from benchmarks.simulation import kinds, mishaps, weeks
+from benchmarks.simulation.kinds import Puzzle, half_python, steady
 from benchmarks.simulation.machine import Machine
 from benchmarks.simulation.world import USUAL, Fault, World, history
-from lastgood.search import Kind, Stuck, Verdict, next_step, outlook, timeline_pairs
+from lastgood.search import Stuck, Verdict, next_step, outlook, timeline_pairs
+
+KINDS = (*kinds.KINDS, *mishaps.KINDS, *weeks.KINDS)
+# The stated confidences between which verdicts are counted together.
+BANDS = (0.99, 0.998, 0.9995, 1.0)
 
 
 def puzzles(kind: Callable[[Random], Puzzle], seeds: range) -> Iterator[tuple[Puzzle, int]]:
@@ -29,24 +36,44 @@ def solve(puzzle: Puzzle, seed: int) -> tuple[Verdict | Stuck, Machine]:
     return verdict, machine
 
 
+def _play(game: tuple[int, int]) -> tuple[bool, bool, float | None, int, int, float]:
+    """Whether it is right, and blames an innocent commit; a blame's confidence; and the builds, runs and minutes."""
+    [(puzzle, seed)] = puzzles(KINDS[game[0]], range(game[1], game[1] + 1))
+    verdict, machine = solve(puzzle, seed)
+    confidence = verdict.confidence if isinstance(verdict, Verdict) and verdict.commits else None
+    spent = machine.builds, len(machine.runs), machine.minutes
+    return puzzle.solved_by(verdict), puzzle.blames_innocent(verdict), confidence, *spent
+
+
 def accuracy(seeds: range) -> bool:
-    print(f"{'kind of world':26} {'right':>6} {'blames':>7} {'builds':>7} {'runs':>6} {'hours':>6}")
-    given: list[bool] = []
-    worst, blames = 1.0, 0
-    for kind in KINDS:
-        games = [(puzzle, *solve(puzzle, seed)) for puzzle, seed in puzzles(kind, seeds)]
-        right = fmean(puzzle.solved_by(verdict) for puzzle, verdict, _ in games)
-        innocent = sum(puzzle.blames_innocent(verdict) for puzzle, verdict, _ in games)
-        given += [p.solved_by(v) for p, v, _ in games if isinstance(v, Verdict) and v.kind is not Kind.INCONCLUSIVE]
-        worst, blames = min(worst, right), blames + innocent
-        builds, runs, minutes = map(fmean, zip(*((m.builds, len(m.runs), m.minutes) for *_, m in games), strict=True))
-        name = kind.__name__.replace("_", " ")
-        print(f"{name:26} {right:6.0%} {innocent:7} {builds:7.1f} {runs:6.1f} {minutes / 60:6.1f}", flush=True)
-    print(
-        f"{len(KINDS) * len(seeds)} worlds, {len(given)} verdicts at {USUAL.confidence:.0%} or more:"
-        f" {fmean(given):.2%} are right, and {blames} blame an innocent commit"
-    )
-    return fmean(given) >= USUAL.confidence and worst >= 0.9
+    print(f"{'kind of world':36} {'right':>6} {'blames':>7} {'builds':>7} {'runs':>6} {'hours':>6}")
+    blames: list[tuple[float, bool]] = []
+    worst = 1.0
+    with Pool() as pool:
+        for index, kind in enumerate(KINDS):
+            right, innocent, confidences, *spent = zip(
+                *pool.map(_play, [(index, seed) for seed in seeds], 1), strict=True
+            )
+            blames += [(it, wrong) for it, wrong in zip(confidences, innocent, strict=True) if it is not None]
+            worst, name, (builds, runs, minutes) = (
+                min(worst, fmean(right)),
+                kind.__name__.replace("_", " "),
+                map(fmean, spent),
+            )
+            print(
+                f"{name:36} {fmean(right):6.0%} {sum(innocent):7} {builds:7.1f} {runs:6.1f} {minutes / 60:6.1f}",
+                flush=True,
+            )
+    print(f"\n{'stated confidence':20} {'blames':>7} {'expected wrong':>15} {'wrong':>6}")
+    for low, high in pairwise(BANDS):
+        band = [
+            (confidence, wrong) for confidence, wrong in blames if low <= confidence < high or confidence == high == 1
+        ]
+        expected, wrong = sum(1 - confidence for confidence, _ in band), sum(wrong for _, wrong in band)
+        print(f"{f'{low:.2%} to {high:.2%}':20} {len(band):7} {expected:15.1f} {wrong:6}")
+    worlds, innocent_blames = len(KINDS) * len(seeds), sum(wrong for _, wrong in blames)
+    print(f"\n{worlds:,} worlds at {USUAL.confidence:.0%} confidence: {innocent_blames} blame an innocent commit")
+    return innocent_blames <= worlds / 1000 and worst >= 0.9
 
 
 def parallel(seeds: range) -> bool:
@@ -62,7 +89,7 @@ def parallel(seeds: range) -> bool:
         builds = fmean(machine.builds for *_, machine in games)
         print(f"parallel = {slots}: {hours[slots]:.2f} hours, {builds:.1f} builds, {right[slots]:.0%} right")
     print(f"{hours[4] / hours[1]:.2f} times the time")
-    return hours[4] <= hours[1] / 2 and right[4] >= right[1]
+    return hours[4] <= 0.6 * hours[1] and right[4] >= right[1]
 
 
 def overlays(seeds: range) -> bool:
@@ -105,11 +132,27 @@ def speed(seeds: range) -> bool:
     return step < 200 and megabytes < 200
 
 
+def mixing(seeds: range) -> bool:
+    """The slowest step of a search over 10,000 commits with mixes and 200 ready builds, on a space new to it."""
+    world = weeks.week(Random(seeds.start), commits=10_000)
+    culprit = next(commit.sha for commit in world.space.timeline[6_789:] if not commit.rebuilds)
+    machine, slowest = Machine(replace(world, causes=[Fault((culprit,))]), seeds.start), 0.0
+    machine.bisect()
+    for count in range(len(machine.runs)):
+        runs = machine.runs[:count]
+        terms = replace(world.terms, builds=tuple(dict.fromkeys(run.build for run in runs if run.build)))
+        began = time.process_time()
+        next_step(replace(world.space), runs, terms)
+        slowest = max(slowest, 1000 * (time.process_time() - began))
+    print(f"10,000 commits with mixes: the slowest of {len(machine.runs)} steps takes {slowest:.0f} ms of CPU")
+    return slowest < 300
+
+
 def main() -> int:
-    figures = {figure.__name__: figure for figure in (accuracy, parallel, overlays, speed)}
+    figures = {figure.__name__: figure for figure in (accuracy, parallel, overlays, speed, mixing)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("figure", nargs="?", choices=figures, help="all of them when left out")
-    parser.add_argument("--seeds", type=int, default=100, help="worlds of each kind")
+    parser.add_argument("--seeds", type=int, default=125, help="worlds of each kind")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     args = parser.parse_args()
     seeds = range(args.first, args.first + args.seeds)

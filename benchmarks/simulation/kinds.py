@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
 from benchmarks.simulation.world import USUAL, Fault, World, history
-from lastgood.search import Commit, Costs, Goal, Kind, Metric, Space, Stuck, Verdict, timeline_pairs
+from lastgood.search import Build, Commit, Costs, Goal, Kind, Metric, Space, Stuck, Verdict, timeline_pairs
 
 COMMITS = 300
 
@@ -18,10 +19,11 @@ class Puzzle:
     guilty: frozenset[str]
     kind: Kind = Kind.CULPRIT
     follow_up: bool = False
+    also_right: tuple[Kind, ...] = ()
 
     def solved_by(self, verdict: Verdict | Stuck) -> bool:
         if not isinstance(verdict, Verdict) or verdict.kind is not self.kind:
-            return False
+            return isinstance(verdict, Verdict) and verdict.kind in self.also_right
         return self.guilty <= _named(verdict) if self.kind is Kind.RANGE else self.guilty == _named(verdict)
 
     def blames_innocent(self, verdict: Verdict | Stuck) -> bool:
@@ -38,7 +40,7 @@ def _space(dice: Random, weights: Sequence[int] = (5, 1)) -> Space:
     return history(dice.choices(range(len(weights)), weights, k=COMMITS))
 
 
-def _shas(space: Space, repo: int | None = None) -> list[str]:
+def shas_of(space: Space, repo: int | None = None) -> list[str]:
     return [commit.sha for commit in space.timeline if repo in (None, commit.repo)]
 
 
@@ -46,12 +48,12 @@ def _in_order(dice: Random, shas: list[str], count: int) -> list[str]:
     return [shas[index] for index in sorted(dice.sample(range(len(shas)), count))]
 
 
-def _edited(space: Space, edit: Callable[[Commit], Commit]) -> Space:
+def edited(space: Space, edit: Callable[[Commit], Commit]) -> Space:
     return replace(space, timeline=tuple(map(edit, space.timeline)))
 
 
 def _one_culprit(dice: Random, space: Space) -> Puzzle:
-    culprit = dice.choice(_shas(space))
+    culprit = dice.choice(shas_of(space))
     return Puzzle(World(space, [Fault((culprit,))]), frozenset({culprit}))
 
 
@@ -61,7 +63,7 @@ def _with(puzzle: Puzzle, edit: Callable[[World], World]) -> Puzzle:
 
 def _stretches(dice: Random, puzzle: Puzzle) -> list[Fault]:
     """Three stretches of 5 to 30 commits that leave the culprit alone."""
-    shas = _shas(puzzle.world.space)
+    shas = shas_of(puzzle.world.space)
     found: list[Fault] = []
     while len(found) < 3:
         first = dice.randrange(COMMITS - 30)
@@ -99,7 +101,7 @@ def masked(dice: Random) -> Puzzle:
 
 def inside_a_broken_stretch(dice: Random) -> Puzzle:
     space, first = _space(dice), dice.randrange(200)
-    stretch = _shas(space, repo=0)[first : first + dice.randint(3, 12)]
+    stretch = shas_of(space, repo=0)[first : first + dice.randint(3, 12)]
     culprit = dice.choice(stretch)
     world = World(space, [Fault((culprit,))], broken=[Fault((stretch[0],), stretch[-1])])
     return Puzzle(world, frozenset({culprit}), Kind.RANGE)
@@ -107,23 +109,23 @@ def inside_a_broken_stretch(dice: Random) -> Puzzle:
 
 def two_culprits(dice: Random) -> Puzzle:
     space = _space(dice)
-    culprits = dice.sample(_shas(space), 2)
+    culprits = dice.sample(shas_of(space), 2)
     return Puzzle(World(space, [Fault((sha,)) for sha in culprits]), frozenset(culprits), follow_up=True)
 
 
 def interaction(dice: Random) -> Puzzle:
     space = _space(dice)
-    both = tuple(dice.choice(_shas(space, repo)) for repo in (0, 1))
+    both = tuple(dice.choice(shas_of(space, repo)) for repo in (0, 1))
     return Puzzle(World(space, [Fault(both)]), frozenset(both), Kind.INTERACTION, follow_up=True)
 
 
 def revert_and_reland(dice: Random) -> Puzzle:
     """Half the time the second break is the first one landed again, and otherwise a new one."""
     space = _space(dice)
-    first, revert, again = _in_order(dice, _shas(space, repo=0), 3)
+    first, revert, again = _in_order(dice, shas_of(space, repo=0), 3)
     relands = first if dice.random() < 0.5 else None
-    space = _edited(space, lambda commit: replace(commit, reverts=first) if commit.sha == revert else commit)
-    space = _edited(space, lambda commit: replace(commit, relands=relands) if commit.sha == again else commit)
+    space = edited(space, lambda commit: replace(commit, reverts=first) if commit.sha == revert else commit)
+    space = edited(space, lambda commit: replace(commit, relands=relands) if commit.sha == again else commit)
     return Puzzle(World(space, [Fault((first,), revert), Fault((again,))]), frozenset({again}))
 
 
@@ -140,14 +142,14 @@ def inside_a_merge(dice: Random) -> Puzzle:
     space = _space(dice)
     merged: list[Commit] = []
     tips = {}
-    mainline = _shas(space, repo=0)
+    mainline = shas_of(space, repo=0)
     for place in dice.sample(range(20, len(mainline)), 10):
         tip = mainline[place - dice.randint(1, 20)]
         for number in range(dice.randint(1, 12)):
             merged.append(Commit(0, f"{mainline[place]}s{number}", (tip,)))
             tip = merged[-1].sha
         tips[mainline[place]] = (tip,)
-    space = _edited(space, lambda commit: replace(commit, parents=commit.parents + tips.get(commit.sha, ())))
+    space = edited(space, lambda commit: replace(commit, parents=commit.parents + tips.get(commit.sha, ())))
     culprit = dice.choice([*tips, *(commit.sha for commit in merged)])
     return Puzzle(World(replace(space, merged=tuple(merged)), [Fault((culprit,))]), frozenset({culprit}))
 
@@ -155,8 +157,8 @@ def inside_a_merge(dice: Random) -> Puzzle:
 def misleading_hints(dice: Random) -> Puzzle:
     """Ten innocent commits look guilty, a sibling's culprit is innocent too, and half the failures are flaky."""
     puzzle = steady(dice)
-    suspect, *heavy = dice.sample([sha for sha in _shas(puzzle.world.space) if sha not in puzzle.guilty], 11)
-    space = _edited(puzzle.world.space, lambda commit: replace(commit, weight=1000) if commit.sha in heavy else commit)
+    suspect, *heavy = dice.sample([sha for sha in shas_of(puzzle.world.space) if sha not in puzzle.guilty], 11)
+    space = edited(puzzle.world.space, lambda commit: replace(commit, weight=1000) if commit.sha in heavy else commit)
     terms = replace(USUAL, suspects=frozenset({suspect}))
     return _with(puzzle, lambda world: replace(world, space=space, terms=terms, bad=dice.choice([1, 0.5])))
 
@@ -174,9 +176,27 @@ def slower_within_tolerance(dice: Random) -> Puzzle:
     return Puzzle(world, frozenset(), Kind.NOT_REPRODUCED)
 
 
+def slow_drift(dice: Random) -> Puzzle:
+    space = _space(dice)
+    steps = {sha: dice.uniform(1.02, 1.03) for sha in dice.sample(shas_of(space), dice.randint(3, 4))}
+    terms = replace(USUAL, metric=Metric(False, 0.05, reported=100 * math.prod(steps.values())))
+    return Puzzle(World(space, terms=terms, good=100, noise=0.002, small_steps=steps), frozenset(steps))
+
+
+def innocent_suspect_of_a_flaky_failure(dice: Random) -> Puzzle:
+    """A sibling's culprit comes after this one's, and has its builds at hand."""
+    space = _space(dice)
+    culprit, suspect = _in_order(dice, shas_of(space), 2)
+    place = shas_of(space).index(suspect)
+    before, after = timeline_pairs(space)[place : place + 2]
+    builds = Build(before, key="before", clean=True), Build(after, key="after", clean=True, beside="before")
+    terms = replace(USUAL, suspects=frozenset({suspect}), builds=builds)
+    return Puzzle(World(space, [Fault((culprit,))], terms, bad=dice.uniform(0.4, 0.7)), frozenset({culprit}))
+
+
 def fix(dice: Random) -> Puzzle:
     space = _space(dice)
-    fixer = dice.choice(_shas(space))
+    fixer = dice.choice(shas_of(space))
     world = World(space, [Fault((), fixer)], replace(USUAL, goal=Goal.FIX), bad=dice.choice([1, 0.5]))
     return Puzzle(world, frozenset({fixer}))
 
@@ -193,7 +213,7 @@ def no_culprit(dice: Random) -> Puzzle:
 
 
 def half_python(dice: Random) -> Puzzle:
-    return _one_culprit(dice, _edited(_space(dice), lambda commit: replace(commit, rebuilds=dice.random() < 0.5)))
+    return _one_culprit(dice, edited(_space(dice), lambda commit: replace(commit, rebuilds=dice.random() < 0.5)))
 
 
 KINDS = (
@@ -213,6 +233,8 @@ KINDS = (
     misleading_hints,
     slower,
     slower_within_tolerance,
+    slow_drift,
+    innocent_suspect_of_a_flaky_failure,
     fix,
     no_known_good_pair,
     no_culprit,

@@ -4,31 +4,50 @@ from __future__ import annotations
 
 import random
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+from benchmarks.simulation.shop import Accident
 from benchmarks.simulation.world import World
 from lastgood.search import (
+    Build,
+    Cause,
+    Mishap,
     Outcome,
     Probe,
     Probes,
     Run,
     Source,
+    Step,
     Stuck,
     Terms,
     Verdict,
+    Widen,
     follow_up,
     next_step,
-    split_reverts,
 )
+
+
+@dataclass(frozen=True)
+class _Content:
+    """What a build really holds."""
+
+    faulty: bool
+    spoiled: bool = False
+    broken_mix: Outcome | None = None
 
 
 class Machine:
     def __init__(self, world: World, seed: int = 0) -> None:
         self.world = world
         self.runs: list[Run] = []
-        self.cached = set(world.terms.cached)
+        self.mishaps: list[Mishap] = []
+        self.stock = {build.key: build for build in world.terms.builds}
+        # Of the framework, in full.
         self.builds = 0
         self.clock = 0.0
+        self._shop = replace(world.shop)
+        self._contents: dict[str, _Content] = {}
+        self._paused: set[str] = set()
         self._dice = random.Random(seed)
         self._stray_due = world.stray
         self._unbuildable = set(world.terms.unbuildable)
@@ -39,26 +58,32 @@ class Machine:
     def minutes(self) -> float:
         return sum(run.minutes for run in self.runs)
 
-    def bisect(self) -> Verdict | Stuck:
+    def bisect(self) -> Verdict | Stuck | Widen:
         return self._until_done(lambda terms: next_step(self.world.space, self.runs, terms))
 
-    def follow_up(self, verdict: Verdict) -> Verdict | Stuck:
+    def follow_up(self, verdict: Verdict) -> Verdict | Stuck | Widen:
         return self._until_done(lambda terms: follow_up(self.world.space, self.runs, terms, verdict))
 
     def terms(self) -> Terms:
         return replace(
             self.world.terms,
             minutes_left=self.world.terms.minutes_left - self.minutes,
-            cached=frozenset(self.cached),
+            builds=tuple(self.stock.values()),
             unbuildable=frozenset(self._unbuildable),
             running=tuple(probe for _, probe, _ in self._running),
+            mishaps=tuple(self.mishaps),
+            builders={slot: slot for slot in self._shop.slots if slot not in self._paused},
+            testers=frozenset(self._shop.slots),
         )
 
-    def _until_done(self, ask: Callable[[Terms], Probes | Verdict | Stuck]) -> Verdict | Stuck:
-        while isinstance(step := ask(self.terms()), Probes):
+    def _until_done(self, ask: Callable[[Terms], Step]) -> Verdict | Stuck | Widen:
+        while isinstance(step := ask(self.terms()), Probes | Mishap):
+            if isinstance(step, Mishap):
+                self._take(step)
+                continue
+            self._running = [entry for entry in self._running if entry[1] not in step.cancel]
             if len(step.probes) + len(self._running) > self.world.terms.parallel:
                 raise ValueError(f"{step} needs more slots than are free")
-            self._running = [entry for entry in self._running if entry[1] not in step.cancel]
             for probe in step.probes:
                 self._start(probe)
             # After a cancellation the search is asked again at once, to fill the slot.
@@ -67,28 +92,70 @@ class Machine:
         self._running.clear()
         return step
 
-    def _start(self, probe: Probe) -> None:
-        terms = self.world.terms
-        outcome, value = self.world.run(probe.pair, self._dice)
-        minutes = 0.0 if outcome is Outcome.SKIP else self._setup(probe)
-        minutes += 0 if outcome in (Outcome.SKIP, Outcome.UNBUILDABLE) else terms.costs.test
-        run = Run(0, probe.pair, outcome, probe.source, terms.recipe, value, minutes)
-        self._running.append((self.clock + minutes, probe, run))
+    def _take(self, mishap: Mishap) -> None:
+        if mishap in self.mishaps:
+            raise ValueError(f"{mishap} is found again")
+        self.mishaps.append(mishap)
+        self._running.clear()
+        if mishap.cause is Cause.BUILDER:
+            self._paused.add(mishap.failing)
+            self.stock = {key: build for key, build in self.stock.items() if mishap.failing not in build.builders}
 
-    def _setup(self, probe: Probe) -> float:
-        costs = self.world.terms.costs
-        if probe in self.cached:
-            return 0
-        if probe.source is Source.FETCHED:
-            return costs.fetch
-        python_only = {commit.sha for commit in self.world.space.timeline if not commit.rebuilds}
-        if python_only and not any(split_reverts(revision)[1] for revision in probe.pair):
-            held = self.world.holds(probe.pair)
-            builds = (other.pair for other in self.cached if other.source is Source.BUILT)
-            if any(held ^ self.world.holds(pair) <= python_only for pair in builds):
-                return costs.overlay
-        self.builds += 1
-        return costs.build
+    def _start(self, probe: Probe) -> None:
+        world, order, number = self.world, probe.order, len(self.runs) + 1
+        run = Run(0, probe.pair, Outcome.SKIP, probe.source, world.terms.recipe, order=order)
+        if not world.conflicts(probe.pair):
+            build, minutes = (self.stock[order.build], 0.0) if order.build else self._make(probe, number)
+            run = replace(run, build=build, minutes=minutes, outcome=Outcome.UNBUILDABLE)
+            if world.compiles(probe.pair):
+                run = self._test(run, number)
+        self._running.append((self.clock + run.minutes, probe, run))
+
+    def _make(self, probe: Probe, number: int) -> tuple[Build | None, float]:
+        world, order, costs = self.world, probe.order, self.world.terms.costs
+        package = world.package_build(probe.pair)
+        if costs.build == 0 and probe.source is Source.BUILT and not package:
+            return None, 0
+        base = self.stock[order.base] if order.base else None
+        builder = self._shop.pick(order.builder, self._paused, self._dice)
+        key = f"{number}/{len(self._contents)}"
+        source = Source.BUILT if package else probe.source
+        pair = package[0] if package else probe.pair
+        build = Build(pair, source, key, world.terms.recipe, builder, order.clean_build, order.beside, base)
+        build = replace(build, mixed=bool(probe.binary))
+        faulty = world.is_faulty(probe.pair, base.pair if base and probe.binary else None)
+        if base:
+            under = self._content(base)
+            is_compiled = Accident.WRONG_NO_REBUILD in self._shop.accidents
+            is_as_built = under.faulty == world.is_faulty(base.pair) and not is_compiled
+            broken = world.broken_mix(probe.pair, base.pair) if probe.binary else None
+            self._contents[key] = _Content(faulty if is_as_built else under.faulty, under.spoiled, broken)
+            return build, costs.overlay
+        if source is Source.FETCHED:
+            self._contents[key] = _Content(faulty)
+            return build, costs.fetch
+        self._contents[key] = _Content(*self._shop.build(builder, order, world.holds(probe.pair), faulty, number))
+        self.builds += not package
+        return build, package[1] if package else costs.build
+
+    def _content(self, build: Build) -> _Content:
+        return self._contents.get(build.key) or _Content(self.world.is_faulty(build.pair))
+
+    def _test(self, run: Run, number: int) -> Run:
+        world, shop = self.world, self._shop
+        is_own = run.build and run.build.pair == run.pair
+        content = self._content(run.build) if run.build and is_own else _Content(world.is_faulty(run.pair))
+        tester = shop.pick(run.order.tester, set(), self._dice)
+        faulty, spoiled = shop.test(tester, run.order, world.holds(run.pair), content.faulty, number)
+        outcome, value = world.result(run.pair, faulty, spoiled or content.spoiled, self._dice)
+        return replace(
+            run,
+            outcome=content.broken_mix or outcome,
+            value=value and value * shop.slowness(number),
+            minutes=run.minutes + world.terms.costs.test,
+            tester=tester,
+            environment=shop.environment(number, run.pair[0]),
+        )
 
     def _finish_next(self) -> None:
         self._running.sort(key=lambda entry: entry[0])
@@ -100,5 +167,5 @@ class Machine:
         self.runs.append(run)
         if run.outcome is Outcome.UNBUILDABLE:
             self._unbuildable.add(probe)
-        elif run.outcome is not Outcome.SKIP:
-            self.cached.add(probe)
+        elif run.build:
+            self.stock[run.build.key] = run.build

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
 import random
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 
-from lastgood.search import Commit, Costs, Outcome, Pair, Space, Terms, split_reverts
+from benchmarks.simulation.shop import Shop
+from lastgood.search import Commit, Costs, Outcome, Package, Pair, Space, Terms, split_reverts
 
 USUAL = Terms(costs=Costs(build=45, test=5, fetch=2))
 
@@ -37,35 +40,78 @@ class World:
     reverts_conflict: bool = False
     # Of the runs that would pass, the one with this number fails. The first is 1.
     stray: int = 0
+    shop: Shop = field(default_factory=Shop)
+    # By commit, the factors by which it changes a metric besides the causes.
+    small_steps: Mapping[str, float] = field(default_factory=dict)
+    # Of commits with both parts: those whose fault is in their Python; those whose Python needs their binary, or
+    # whose binary needs their Python; and those of them whose mismatch looks like the reported failure.
+    python_faults: frozenset[str] = frozenset()
+    needs_binary: frozenset[str] = frozenset()
+    needs_python: frozenset[str] = frozenset()
+    misleading: frozenset[str] = frozenset()
+    # By the commit that bumps each, outer ones first. `with_packages` puts them into a space.
+    packages: Mapping[str, Package] = field(default_factory=dict)
 
     def holds(self, pair: Pair) -> set[str]:
         held: set[str] = set()
-        for revision in pair:
+        for revision in filter(None, pair):
             tip, reverted = split_reverts(revision)
-            waiting = [tip]
-            while waiting:
-                if (sha := waiting.pop()) not in held:
-                    held.add(sha)
-                    waiting += self._parents.get(sha, ())
-            held.difference_update(reverted)
+            held |= self._ancestors(tip) - set(reverted)
+        for bump, package in self.packages.items():
+            if not pair[package.repo]:
+                held |= self._ancestors((package.space.end if bump in held else package.space.start)[package.repo])
         return held
 
-    def run(self, pair: Pair, dice: random.Random) -> tuple[Outcome, float | None]:
-        if self.reverts_conflict and any(split_reverts(revision)[1] for revision in pair):
-            return Outcome.SKIP, None
+    def _ancestors(self, tip: str) -> set[str]:
+        held, waiting = set(), [tip]
+        while waiting:
+            if (sha := waiting.pop()) not in held:
+                held.add(sha)
+                waiting += self._parents.get(sha, ())
+        return held
+
+    def conflicts(self, pair: Pair) -> bool:
+        return self.reverts_conflict and any(split_reverts(revision)[1] for revision in pair)
+
+    def compiles(self, pair: Pair) -> bool:
+        return not any(fault.present(self.holds(pair)) for fault in self.broken)
+
+    def is_faulty(self, pair: Pair, binary: Pair | None = None) -> bool:
         held = self.holds(pair)
-        if any(fault.present(held) for fault in self.broken):
-            return Outcome.UNBUILDABLE, None
+        if binary:
+            compiled = {commit.sha for commit in self.space.timeline if commit.rebuilds} - self.python_faults
+            held = held - compiled | self.holds(binary) & compiled
+        return any(cause.present(held) for cause in self.causes)
+
+    def broken_mix(self, python: Pair, binary: Pair) -> Outcome | None:
+        ours, theirs = self.holds(python), self.holds(binary)
+        apart = (ours - theirs) & self.needs_binary | (theirs - ours) & self.needs_python
+        return None if not apart else Outcome.FAIL if apart <= self.misleading else Outcome.OTHER
+
+    def package_build(self, pair: Pair) -> tuple[Pair, float] | None:
+        """The pair and the minutes of the build that varies a package, if this pair takes one."""
+        for package in self.packages.values():
+            if pair[package.repo] and package.minutes is not None:
+                return tuple(own if repo >= package.repo else "" for repo, own in enumerate(pair)), package.minutes
+        return None
+
+    def result(self, pair: Pair, faulty: bool, spoiled: bool, dice: random.Random) -> tuple[Outcome, float | None]:
+        held = self.holds(pair)
         if any(fault.present(held) for fault in self.masked):
             return Outcome.OTHER, None
-        level = self.bad if any(cause.present(held) for cause in self.causes) else self.good
+        level = self.bad if faulty or spoiled else self.good
         if self.terms.metric:
+            level *= math.prod(factor for sha, factor in self.small_steps.items() if sha in held)
             return Outcome.PASS, level * dice.gauss(1, self.noise)
-        return Outcome.FAIL if dice.random() < level else Outcome.PASS, None
+        return Outcome.FAIL if spoiled or dice.random() < level else Outcome.PASS, None
 
     @cached_property
     def _parents(self) -> dict[str, tuple[str, ...]]:
-        return {commit.sha: commit.parents for commit in (*self.space.timeline, *self.space.merged)}
+        spaces = (self.space, *(package.space for package in self.packages.values()))
+        commits = [commit for space in spaces for commit in (*space.timeline, *space.merged)]
+        # A step that drops a commit arrives at that commit's parent.
+        forwards = {commit.sha: commit.parents for commit in commits if not commit.drops}
+        return forwards | {commit.drops: (commit.sha,) for commit in commits if commit.drops}
 
 
 def history(repos: Sequence[int]) -> Space:
@@ -81,3 +127,21 @@ def history(repos: Sequence[int]) -> Space:
         counts[repo] += 1
         timeline.append(Commit(repo, tips()[repo], (parent,)))
     return Space(start, tips(), tuple(timeline))
+
+
+def with_package(world: World, bump: str, size: int, minutes: float | None, backwards: bool = False) -> World:
+    """The world with one more repository, whose pin that commit moves over `size` commits."""
+    repo = len(world.space.start)
+    shas = [f"{chr(ord('a') + repo)}{number}" for number in range(size + 1)][:: -1 if backwards else 1]
+    timeline = tuple(Commit(repo, new, (old,), drops=old if backwards else None) for old, new in pairwise(shas))
+    packages: dict[str, Package] = {}
+
+    def widened(space: Space) -> Space:
+        commits = tuple(replace(commit, bumps=commit.bumps or commit.sha == bump) for commit in space.timeline)
+        ends = (*space.start, ""), (*space.end, "")
+        return Space(*ends, commits, space.merged, packages=lambda commit: [packages[commit.sha]])
+
+    packages |= {sha: replace(package, space=widened(package.space)) for sha, package in world.packages.items()}
+    packages[bump] = Package(repo, Space((*[""] * repo, shas[0]), (*[""] * repo, shas[-1]), timeline), minutes)
+    ready = frozenset((*pair, "") for pair in world.terms.ready)
+    return replace(world, space=widened(world.space), packages=packages, terms=replace(world.terms, ready=ready))

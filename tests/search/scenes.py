@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from benchmarks.simulation.machine import Machine
+from benchmarks.simulation.shop import Shop
 from benchmarks.simulation.world import USUAL, Fault, World, history
-from lastgood.search import Outcome, Run
+from lastgood.search import Build, Outcome, Run
 
 LINE = history([0] * 60)
 # a1 a2 a3 b1 a4 a5 a6 b2 … a45 b15
@@ -47,3 +48,19 @@ def blamed(verdict):
 
 def tried(machine):
     return list(dict.fromkeys(run.pair for run in machine.runs))
+
+
+def builds_of(*probes):
+    return tuple(Build(probe.pair, probe.source, key=str(number)) for number, probe in enumerate(probes))
+
+
+def suffering(*accidents, **details):
+    return Shop(frozenset(accidents), **details)
+
+
+def causes(machine):
+    return [mishap.cause for mishap in machine.mishaps]
+
+
+def proof_of(verdict, machine):
+    return [run for run in machine.runs if run.id in verdict.proof]

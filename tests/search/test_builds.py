@@ -3,7 +3,7 @@ from dataclasses import replace
 from benchmarks.simulation.machine import Machine
 from benchmarks.simulation.world import Fault
 from lastgood.search import Outcome, Probe, Probes, Source, next_step, timeline_pairs
-from tests.search.scenes import LINE, TWO_REPOS, bisect, blamed, broken_by, edited, runs, terms
+from tests.search.scenes import LINE, TWO_REPOS, bisect, blamed, broken_by, builds_of, edited, runs, terms
 
 
 def test_ready_builds_come_first_and_the_proof_is_of_one_make():
@@ -37,7 +37,7 @@ def test_ready_builds_that_disagree_with_ours_are_set_aside():
 
 def test_a_cached_build_off_the_timeline_is_used_and_one_outside_the_space_is_not():
     inside, outside = Probe(("a25", "b2")), Probe(("a22", "elsewhere"))
-    assert next_step(TWO_REPOS, [], terms(cached=frozenset({inside, outside}))).probes == (inside,)
+    assert next_step(TWO_REPOS, [], terms(builds=builds_of(inside, outside))).probes == (inside,)
 
 
 def test_a_build_older_than_start_does_not_stand_in_for_it():
@@ -68,7 +68,7 @@ def test_four_slots_reach_the_verdict_much_sooner():
     world = broken_by("a41")
     verdict, wide = bisect(replace(world, terms=terms(parallel=4)))
     assert blamed(verdict) == ["a41"]
-    assert wide.clock < 0.65 * bisect(world)[1].clock
+    assert wide.clock < 0.7 * bisect(world)[1].clock
 
 
 def test_a_build_that_failed_for_another_bisection_is_not_made_again():

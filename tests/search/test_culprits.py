@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 
 from benchmarks.simulation.world import Fault, World, history
@@ -60,38 +58,13 @@ def test_a_fix_is_the_commit_after_which_it_stops_failing(rate):
     assert verdict.rate_before > 0
 
 
-def test_ignored_commits_cost_no_builds():
+def test_ignored_commits_cost_no_builds_but_the_true_parent():
     space = edited(LINE, {f"a{n}" for n in range(1, 61)} - {"a20", "a40"}, weight=0)
-    verdict, machine = bisect(broken_by("a40", space=space))
-    assert (blamed(verdict), machine.builds) == (["a40"], 2)
+    verdict, machine = bisect(broken_by("a40", space=space, terms=terms(hermetic=True)))
+    assert (blamed(verdict), verdict.before, verdict.after) == (["a40"], ("a39",), ("a40",))
+    assert machine.builds <= 4
 
 
-def test_with_only_ignored_commits_the_ends_are_tested_and_nobody_is_blamed():
+def test_with_only_ignored_commits_those_are_searched():
     space = edited(LINE, {commit.sha for commit in LINE.timeline}, weight=0)
-    verdict, machine = bisect(broken_by("a30", space=space))
-    assert (verdict.kind, verdict.commits, verdict.left) == (Kind.INCONCLUSIVE, (), ())
-    assert set(tried(machine)) == {LINE.start, LINE.end}
-
-
-def test_runs_with_reverts_or_foreign_commits_are_ignored():
-    strange = runs("a60-a9:PPP elsewhere:FFF", first_id=2)
-    assert next_step(LINE, runs("a30:F") + strange, terms()) == next_step(LINE, runs("a30:F"), terms())
-
-
-def test_a_spent_budget_says_which_commits_are_left():
-    verdict, machine = bisect(broken_by("a12", terms=terms(minutes_left=170)))
-    assert verdict.kind is Kind.INCONCLUSIVE
-    assert machine.minutes <= 170
-    assert "a12" in [commit.sha for commit in verdict.left]
-    assert len(verdict.left) < 30
-
-
-def test_without_a_known_good_pair_it_steps_back_in_doubling_strides():
-    space = replace(history([0] * 1000), open_ended=True)
-    verdict, machine = bisect(broken_by("a900", space=space))
-    assert tried(machine)[:4] == [("a984",), ("a968",), ("a936",), ("a872",)]
-    assert blamed(verdict) == ["a900"]
-
-
-def test_failing_all_the_way_back_without_a_known_good_pair_is_inconclusive():
-    assert bisect(World(replace(LINE, open_ended=True), good=1))[0].kind is Kind.INCONCLUSIVE
+    assert blamed(bisect(broken_by("a30", space=space))[0]) == ["a30"]

@@ -59,3 +59,10 @@ def test_the_runs_of_follow_ups_do_not_upset_a_reopened_search(needs):
     verdict, machine = bisect(broken_by(*needs, space=TWO_REPOS))
     machine.follow_up(verdict)
     assert blamed(next_step(TWO_REPOS, machine.runs, machine.terms())) == ["a30"]
+
+
+def test_a_partner_search_stops_when_its_pairs_do_not_work_together():
+    world = broken_by("b12", space=TWO_REPOS, masked=[Fault(("b11",), "a33")])
+    verdict, builds = followed_up(world)
+    assert (verdict.kind, blamed(verdict)) == (Kind.CULPRIT, ["b12"])
+    assert builds <= 6

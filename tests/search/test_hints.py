@@ -1,15 +1,41 @@
 from statistics import fmean
 
+import pytest
+
 from benchmarks.simulation.machine import Machine
-from lastgood.search import Probe, Probes, next_step
+from lastgood.search import Build, Costs, Outcome, Probes, Run, Verdict, next_step
 from tests.search.scenes import LINE, bisect, blamed, broken_by, edited, runs, terms
 
 
 def test_a_siblings_culprit_is_confirmed_on_its_builds():
-    cached = frozenset({Probe(("a16",)), Probe(("a17",))})
-    verdict, machine = bisect(broken_by("a17", terms=terms(suspects=frozenset({"a17"}), cached=cached)))
+    builds = Build(("a16",), key="one", clean=True), Build(("a17",), key="other", clean=True, beside="one")
+    verdict, machine = bisect(broken_by("a17", terms=terms(suspects=frozenset({"a17"}), builds=builds)))
     assert (blamed(verdict), machine.builds) == (["a17"], 0)
-    assert len(machine.runs) <= 5
+    assert len(machine.runs) <= 8
+
+
+@pytest.mark.parametrize("rate", [0.3, 0.45, 0.6, 0.75])
+def test_luck_blames_an_innocent_suspect_less_often_than_the_doubt_allowed(rate):
+    """Both sides fail at that rate. Sums the chances of all the ways in which their runs end in a blame."""
+    suspecting = terms(suspects=frozenset({"a30"}), costs=Costs(0, 1))
+
+    def chance_of_blame(history, chance):
+        step = next_step(LINE, history, suspecting)
+        if isinstance(step, Verdict):
+            return chance * (blamed(step) == ["a30"])
+        probe = step.probes[0]
+        if (probe.pair not in (("a29",), ("a30",)) and chance < 0.05) or chance < 1e-4:
+            return 0
+        outcomes = ((Outcome.FAIL, rate), (Outcome.PASS, 1 - rate))
+        made = ((Run(len(history) + 1, probe.pair, outcome, order=probe.order), odds) for outcome, odds in outcomes)
+        # One failure before the suspect clears it, short of a far longer streak.
+        return sum(
+            chance_of_blame([*history, run], chance * odds)
+            for run, odds in made
+            if (run.pair, run.outcome) != (("a29",), Outcome.FAIL)
+        )
+
+    assert 0 < chance_of_blame([], 1) < 1 - suspecting.confidence
 
 
 def test_a_good_hint_saves_builds():

@@ -49,3 +49,10 @@ def test_a_fix_is_a_step_for_the_better():
 def test_runs_without_a_measurement_tell_nothing(value):
     blank = [replace(run, value=value) for run in runs("a0:P a60:P")]
     assert next_step(LINE, blank, measured()) == Stuck(run=2)
+
+
+def test_small_steps_that_add_up_to_more_than_the_tolerance_are_all_named():
+    steps = {"a9": 1.02, "a31": 1.03, "a50": 1.025}
+    verdict, _ = bisect(World(LINE, terms=measured(108), good=100, noise=0.002, small_steps=steps))
+    assert verdict.drift
+    assert [blamed(step) for step in (verdict, *verdict.second_causes)] == [[sha] for sha in steps]

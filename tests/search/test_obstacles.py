@@ -1,8 +1,8 @@
 import pytest
 
-from benchmarks.simulation.world import Fault, history
+from benchmarks.simulation.world import Fault, World, history
 from lastgood.search import Kind, Probes, next_step
-from tests.search.scenes import LINE, TWO_REPOS, bisect, blamed, broken_by, runs, terms, tried
+from tests.search.scenes import LINE, TWO_REPOS, bisect, blamed, broken_by, edited, runs, terms, tried
 
 
 @pytest.mark.parametrize("trouble", ["broken", "masked"])
@@ -42,7 +42,31 @@ def test_an_unrelated_failure_gets_a_second_run_before_a_range_is_given():
     step = next_step(LINE, runs("a19:PPPPPP a20:O a21:FFFFFF"), terms())
     assert isinstance(step, Probes)
     assert step.probes[0].pair == ("a20",)
-    assert next_step(LINE, runs("a19:PPPPPP a20:OO a21:FFFFFF"), terms()).kind is Kind.RANGE
+    step = next_step(LINE, runs("a19:PPPPPP a20:OO a21:FFFFFF"), terms())
+    assert [commit.sha for commit in step.likely] == ["a20", "a21"]
+
+
+@pytest.mark.parametrize(
+    ("causes", "masked"), [([Fault(("a25",))], Fault((), "a25")), ([], Fault(("a25",)))], ids=["added", "rewritten"]
+)
+def test_a_test_that_tells_nothing_on_one_side_of_a_commit_ends_the_search_there(causes, masked):
+    verdict, machine = bisect(World(LINE, causes, masked=[masked]))
+    assert (verdict.kind, [commit.sha for commit in verdict.edges]) == (Kind.INCONCLUSIVE, ["a25"])
+    assert len(machine.runs) <= len(bisect(broken_by("a25"))[1].runs)
+
+
+def test_the_pairs_between_a_fault_and_a_rewrite_of_the_test_are_not_tried_one_by_one():
+    space = edited(LINE, {"a45"}, changes_test=True)
+    verdict, machine = bisect(broken_by("a45", space=space, masked=[Fault(("a15",), "a45")]))
+    assert (verdict.kind, blamed(verdict)[0], blamed(verdict)[-1]) == (Kind.RANGE, "a15", "a45")
+    assert len(machine.runs) <= 2 * len(bisect(broken_by("a45"))[1].runs)
+
+
+def test_a_submodules_commits_are_tried_with_the_holder_that_works():
+    space = edited(history([1] * 60 + [0] * 3), {"a1"}, pins=((1, "b60"),))
+    verdict, machine = bisect(broken_by("b41", space=space, masked=[Fault(("b3",), "a1")]))
+    assert (blamed(verdict), verdict.after) == (["b41"], ("a1", "b41"))
+    assert len(tried(machine)) <= 11
 
 
 def test_commits_marked_as_skip_are_never_tried():

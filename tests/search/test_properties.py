@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.simulation.__main__ import puzzles, solve
-from benchmarks.simulation.kinds import KINDS
+from benchmarks.simulation.__main__ import KINDS, puzzles, solve
 from benchmarks.simulation.world import Fault, history
 from lastgood.search import Kind, Outcome, Probes, Run, Verdict, next_step, outlook, timeline_pairs
 from tests.search.scenes import bisect, blamed, broken_by, terms

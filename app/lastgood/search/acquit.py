@@ -1,88 +1,151 @@
-"""The verdicts without a culprit, each proven at the ends."""
+"""The verdicts without a culprit, each proven by clean runs at the ends."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from statistics import median
 
-from lastgood.search.choice import these
+from lastgood.search.choice import next_in_turn
+from lastgood.search.contrast import rise_between
+from lastgood.search.control import Control
 from lastgood.search.evidence import Evidence, failure_rate
-from lastgood.search.graph import Bits
 from lastgood.search.metrics import reported_score
-from lastgood.search.options import Option
-from lastgood.search.proof import MEASUREMENTS
 from lastgood.search.rates import rate_ruled_out
-from lastgood.search.records import Goal, Kind, Outcome, Probes, Run, Verdict
+from lastgood.search.records import Goal, Kind, Outcome, Pair, Probe, Probes, Role, Source, Verdict, Widen
 
 # A failure rate too low for a search to look for unless it is reported.
 RARE = 0.1
 
 
-def acquit(evidence: Evidence, kind: Kind, confidence: float, options: Sequence[Option]) -> Probes | Verdict | None:
-    """Prove that no commit is at fault. None if an end that it takes cannot be run."""
-    terms = evidence.terms
-    start, end = evidence.graph.ends
-    good, bad = _good_and_bad(evidence)
-    ends = [good, bad] if terms.metric or kind is Kind.FLAKY else [good if kind is Kind.ENVIRONMENT else bad]
-    ends = list(dict.fromkeys(ends))
-    lacking = [held for held in ends if not _shown(evidence, kind, evidence.runs_at(held))]
-    if lacking:
-        ways = [_cheapest(options, held) for held in lacking]
-        return these([way for way in ways if way], terms) if all(ways) else None
-
-    runs = [run for held in ends for run in evidence.runs_at(held)]
-    proof = tuple(sorted(run.id for run in runs))
+def acquit(evidence: Evidence, kind: Kind, confidence: float) -> Probes | Verdict | Widen | None:
+    """Prove that no commit is at fault. None if an end that it takes cannot be run, or a metric's ends differ."""
+    graph, terms = evidence.graph, evidence.terms
+    if not terms.acquits:
+        return Verdict(kind=kind, confidence=confidence)
     if terms.metric:
-        before, after = (median(run.value or 0 for run in evidence.runs_at(held)) for held in (start, end))
-        kind = Kind.ENVIRONMENT if _as_bad_as_reported(evidence, good) else Kind.NOT_REPRODUCED
-        return Verdict(kind=kind, confidence=confidence, proof=proof, level_before=before, level_after=after)
+        return _by_levels(evidence, confidence)
+    good, bad = (graph.start, graph.end)[:: 1 if terms.goal is Goal.BREAK else -1]
+    ends = dict.fromkeys([good, bad] if kind is Kind.FLAKY else [good if kind is Kind.ENVIRONMENT else bad])
+    controls = []
+    for end in ends:
+        if not (side := _runnable(evidence, end, ready=kind is Kind.NOT_REPRODUCED)):
+            return None
+        controls.append(control := Control(evidence, [side]))
+        if not (control.has_taken_turns and _shows(evidence, kind, control)):
+            return next_in_turn(control.probe(side), terms)
+    if kind is Kind.ENVIRONMENT and not graph.open_ended:
+        if isinstance(opinions := _second_opinions(evidence, controls[0]), Widen):
+            return opinions
+        for control in opinions:
+            if not control.has_taken_turns:
+                return next_in_turn(control.probe(control.sides[0]), terms)
+            controls.append(control)
+    runs = [run for control in controls for run in control.runs]
+    start, end_held = graph.ends
     return Verdict(
         kind=kind,
         confidence=confidence,
-        proof=proof,
+        proof=tuple(sorted({run.id for run in runs})),
         rate_before=failure_rate(evidence.runs_at(start)),
-        rate_after=failure_rate(evidence.runs_at(end)),
-        rate_ruled_out=_ruled_out(runs, terms.confidence) if kind is Kind.NOT_REPRODUCED else None,
+        rate_after=failure_rate(evidence.runs_at(end_held)),
+        rate_ruled_out=_ruled_out(evidence) if kind is Kind.NOT_REPRODUCED else None,
     )
 
 
 def rare_flake_ruled_out(evidence: Evidence) -> bool:
     """Whether the bad pair passed too often for a reported rare flake. There is always a rarer one, so that will do."""
     terms = evidence.terms
-    if terms.rate is None or terms.rate > RARE or terms.metric:
-        return False
-    return _ruled_out(evidence.runs_at(_good_and_bad(evidence)[1]), terms.confidence) < terms.rate
+    return terms.rate is not None and terms.rate <= RARE and not terms.metric and _ruled_out(evidence) < terms.rate
 
 
-def _good_and_bad(evidence: Evidence) -> tuple[Bits, Bits]:
-    start, end = evidence.graph.ends
-    return (start, end) if evidence.terms.goal is Goal.BREAK else (end, start)
+def is_measuring_the_ends(evidence: Evidence) -> bool:
+    """Once no single step has been found in a metric, it is its ends that say whether there is anything to find."""
+    return any(run.order.role is Role.ENDS for run in evidence.runs) and evidence.terms.acquits
 
 
-def _shown(evidence: Evidence, kind: Kind, runs: list[Run]) -> bool:
-    terms = evidence.terms
-    if terms.metric:
-        return len(runs) >= MEASUREMENTS
+def _ends_control(evidence: Evidence) -> Control | None:
+    start, end = (_runnable(evidence, pair) for pair in (evidence.graph.start, evidence.graph.end))
+    return Control(evidence, [start, end], back_to_back=False) if start and end and start != end else None
+
+
+def _by_levels(evidence: Evidence, confidence: float) -> Probes | Verdict | Widen | None:
+    if not (control := _ends_control(evidence)):
+        return None
+    rise = rise_between(evidence, control, *control.sides)
+    if not (rise and rise.is_settled(evidence.least_step)):
+        return next_in_turn(control.probe(control.side_in_turn(), Role.ENDS), evidence.terms)
+    if rise.exceeds(evidence.least_step):
+        return None
+    start, end = (median(control.scores_on(side)) for side in control.sides)
+    is_environment = _as_bad_as_reported(evidence, start if evidence.terms.goal is Goal.BREAK else end)
+    if is_environment and evidence.terms.given_start:
+        given = Control(evidence, [Probe(evidence.terms.given_start)])
+        if not given.has_taken_turns and not _cannot_run(evidence, given.sides[0]):
+            return next_in_turn(given.probe(given.sides[0]), evidence.terms)
+        if not given.runs or start - median(given.scores_on(given.sides[0])) >= evidence.least_step:
+            return Widen()
+    return Verdict(
+        kind=Kind.ENVIRONMENT if is_environment else Kind.NOT_REPRODUCED,
+        confidence=confidence,
+        proof=tuple(run.id for run in control.runs),
+        level_before=evidence.value_of(start),
+        level_after=evidence.value_of(end),
+    )
+
+
+def _second_opinions(evidence: Evidence, first: Control) -> list[Control] | Widen:
+    """The very pair that was given as good must fail, and on another worker's build too."""
+    terms, controls = evidence.terms, []
+    if terms.given_start and terms.goal is Goal.BREAK:
+        first = Control(evidence, [Probe(terms.given_start)])
+        has_passed = first.has_taken_turns and not any(run.outcome is Outcome.FAIL for run in first.runs)
+        if has_passed or _cannot_run(evidence, first.sides[0]):
+            return Widen()
+        controls.append(first)
+    if not first.has_taken_turns or terms.hermetic or not (build := first.runs[0].build):
+        return controls
+    asked = {run.build.builder for run in evidence.runs + evidence.outside if run.build and run.probe in first.sides}
+    others = [slot for slot, worker in terms.builders.items() if worker not in ("", terms.builders.get(build.builder))]
+    if others and not _cannot_run(evidence, first.sides[0]):
+        controls.append(Control(evidence, first.sides, builder=min(others, key=lambda slot: (slot not in asked, slot))))
+    return controls
+
+
+def _runnable(evidence: Evidence, pair: Pair, ready: bool = False) -> Probe | None:
+    """Our own build of an end. A ready one will do if it is `ready` and has been run, or if ours cannot be had."""
+    ways = [Probe(pair), Probe(pair, Source.FETCHED)][: 1 + (pair in evidence.terms.ready)]
+    ways = [way for way in ways if evidence.terms.skipped.isdisjoint(pair) and not _cannot_run(evidence, way)]
+    tried = [way for way in ways if ready and any(run.probe == way and run.tells for run in evidence.runs)]
+    return next(iter(tried or ways), None)
+
+
+def _cannot_run(evidence: Evidence, side: Probe) -> bool:
+    site = evidence.place(side)
+    is_blocked = site.blocked if site else any(not run.tells for run in evidence.outside if run.probe == side)
+    return is_blocked or side in evidence.terms.unbuildable
+
+
+def _shows(evidence: Evidence, kind: Kind, control: Control) -> bool:
     if kind is Kind.NOT_REPRODUCED:
-        return _ruled_out(runs, terms.confidence) < (terms.rate or 1)
-    return any(run.outcome is Outcome.FAIL for run in runs)
+        return _ruled_out(evidence) < (evidence.terms.rate or 1)
+    outcomes = [run.outcome for run in control.runs]
+    if kind is Kind.FLAKY and Outcome.FAIL in outcomes:
+        # Passes and then failures may be a machine that has changed.
+        return Outcome.PASS in outcomes[outcomes.index(Outcome.FAIL) :]
+    return Outcome.FAIL in outcomes
 
 
-def _ruled_out(runs: list[Run], confidence: float) -> float:
-    """Only the passes since the last stray failure count."""
+def _ruled_out(evidence: Evidence) -> float:
+    """By the bad pair's runs. Only the passes since the last stray failure count."""
+    bad = evidence.graph.ends[evidence.terms.goal is Goal.BREAK]
+    runs = evidence.runs_at(bad)
     last_failure = max((run.id for run in runs if run.outcome is Outcome.FAIL), default=-1)
     passes = sum(run.id > last_failure for run in runs)
-    return rate_ruled_out(passes, confidence) if passes else 1
+    return rate_ruled_out(passes, evidence.terms.confidence) if passes else 1
 
 
-def _as_bad_as_reported(evidence: Evidence, good: Bits) -> bool:
+def _as_bad_as_reported(evidence: Evidence, good: float) -> bool:
     reported = reported_score(evidence)
     if reported is None:
         return False
-    ours = median(evidence.scores_at(good))
-    better_by = reported - ours if evidence.terms.goal is Goal.BREAK else ours - reported
+    better_by = reported - good if evidence.terms.goal is Goal.BREAK else good - reported
     return better_by < evidence.least_step
-
-
-def _cheapest(options: Sequence[Option], held: Bits) -> Option | None:
-    return min((option for option in options if option.site.held == held), key=lambda o: o.setup, default=None)

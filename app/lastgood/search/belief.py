@@ -10,6 +10,7 @@ import numpy as np
 from lastgood.search.evidence import Evidence
 from lastgood.search.graph import Bits, Floats, within
 from lastgood.search.metrics import metric_scale
+from lastgood.search.parts import Parts
 from lastgood.search.priors import commit_prior
 from lastgood.search.rates import rate_scale
 from lastgood.search.records import Kind
@@ -20,12 +21,13 @@ from lastgood.search.scale import Scale
 class Belief:
     """A table over (cell, step), and one over (kind, level) for no culprit. Together they sum to 1.
 
-    A cell is a set of commits that no run has told apart. They share one row, so the table stays small.
+    A cell is a set of commits, or of their parts, that no run has told apart. They share one row, which keeps it small.
     """
 
     scale: Scale
+    parts: Parts
     cells: list[Bits]
-    # Over (cell, commit): each commit's share of its cell.
+    # Over (cell, part): each part's share of its cell.
     shares: Floats
     # The prior of each cell.
     priors: Floats
@@ -34,22 +36,28 @@ class Belief:
 
     @staticmethod
     def of(evidence: Evidence, also_split_by: Iterable[Bits] = ()) -> Belief:
-        graph, terms, sites = evidence.graph, evidence.terms, evidence.told
-        scale = metric_scale(evidence) if terms.metric and sites else rate_scale(terms.goal, terms.rate)
-        cells = [graph.candidates] if graph.candidates else []
-        for held in (*(site.held for site in sites), *also_split_by):
+        graph, terms, parts = evidence.graph, evidence.terms, evidence.parts
+        is_measured = terms.metric and evidence.told
+        scale = metric_scale(evidence) if is_measured else rate_scale(terms.goal, terms.rate, terms.is_steady)
+        mixes = evidence.told_mixes if evidence.told else []
+        sites = [evidence.parts_of(site) for site in (*evidence.told, *mixes)]
+        cells = [parts.of(graph.candidates)] if graph.candidates else []
+        for held in (*sites, *also_split_by):
             cells = [part for cell in cells for part in (cell & held, cell & ~held) if part]
-        shares = graph.unpack(cells) * commit_prior(graph, terms.suspects)
+        shares = parts.unpack(cells) * parts.spread(commit_prior(graph, terms.suspects))
         priors = shares.sum(axis=1)
         shares /= priors[:, None]
 
-        by_site = np.array([scale.log_likelihood(site.scores) for site in sites]).reshape(-1, len(scale.means))
-        holds = np.array([[bool(cell & site.held) for site in sites] for cell in cells], dtype=float)
+        likelihoods = [scale.log_likelihood(site.scores) for site in evidence.told]
+        likelihoods += [_tempered(scale.log_likelihood(mix.scores), evidence.doubt_about(mix)) for mix in mixes]
+        by_site = np.array(likelihoods).reshape(-1, len(scale.means))
+        holds = np.array([[bool(cell & held) for held in sites] for cell in cells], dtype=float)
         everywhere, after = by_site.sum(axis=0), holds.reshape(len(cells), len(sites)) @ by_site
         steps = (everywhere - after)[:, scale.before] + after[:, scale.after]
         peak = steps.max(initial=everywhere.max())
         return Belief(
             scale=scale,
+            parts=parts,
             cells=cells,
             shares=shares,
             priors=priors,
@@ -68,14 +76,21 @@ class Belief:
         return replace(self, priors=even, steps=self.steps * np.outer(even / self.priors, trust)).normalised()
 
     def leader(self) -> tuple[Bits | Kind, float]:
-        """The likeliest cell, or way to have no culprit, and its chance."""
-        answers: list[Bits | Kind] = [*self.cells, *self.scale.flat_prior]
-        chances = np.concatenate([self.steps.sum(axis=1), self.flats.sum(axis=1)])
-        return answers[int(chances.argmax())], float(chances.max())
+        """The likeliest cell's commits, or way to have no culprit, and its chance."""
+        chances: dict[Bits | Kind, float] = {}
+        answers: list[Bits | Kind] = [*map(self.parts.commits, self.cells), *self.scale.flat_prior]
+        for answer, chance in zip(answers, (*self.steps.sum(axis=1), *self.flats.sum(axis=1)), strict=True):
+            chances[answer] = chances.get(answer, 0) + float(chance)
+        return max(chances.items(), key=lambda entry: entry[1])
 
     def chance_of(self, commits: Bits) -> float:
-        return min(float(self.steps[[within(cell, commits) for cell in self.cells]].sum()), 1)
+        return min(float(self.steps[[within(self.parts.commits(cell), commits) for cell in self.cells]].sum()), 1)
 
     def chances(self) -> Floats:
         """The chance of each commit."""
-        return np.asarray(self.steps.sum(axis=1) @ self.shares)
+        return self.parts.gather(np.asarray(self.steps.sum(axis=1) @ self.shares))
+
+
+def _tempered(log_likelihood: Floats, doubt: float) -> Floats:
+    """With that chance, the runs would have ended so at any level."""
+    return np.asarray(np.logaddexp(np.log1p(-doubt) + log_likelihood, np.log(doubt) + log_likelihood.max()))

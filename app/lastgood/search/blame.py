@@ -1,56 +1,106 @@
-"""From a leading cell to a verdict that names its commits."""
+"""From a leading cell, through its control, to a verdict that names its commits."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import median
 
-from lastgood.search.acquit import acquit
 from lastgood.search.belief import Belief
-from lastgood.search.choice import most_telling, these
+from lastgood.search.choice import most_telling, next_in_turn, these
+from lastgood.search.contrast import chance_of_no_step, rise_between
+from lastgood.search.control import Control
 from lastgood.search.evidence import Evidence, failure_rate
 from lastgood.search.fixed import unsettled
 from lastgood.search.graph import Bits, within
-from lastgood.search.metrics import measured_step
 from lastgood.search.options import Option
-from lastgood.search.proof import Proof, tightest_proof
-from lastgood.search.records import Kind, Probes, Verdict
+from lastgood.search.proof import Proof, sides_of, tightest_proof
+from lastgood.search.records import Kind, Probe, Probes, Role, Verdict
 
 # Every run is another chance to stop on a lucky streak, so past this many runs the doubt allowed shrinks,
 # down to this share of what the confidence leaves.
 FREE_LOOKS, LEAST_DOUBT = 6, 0.25
 # Most failures are steady, but a blame must not lean on that: the impartial belief caps the prior of a steady one.
-# A commit that was named as a suspect is spared the two runs that this costs.
 MOST_TRUST = 0.2
-# A metric's step must clear the tolerance by this many standard errors, or by one after so many runs on each side.
-CLEARLY, MOST_MEASUREMENTS = 3, 30
+# No side runs more often than this in a row.
+LONGEST_TURN = 4
+# After controls on so many pairs have told nothing, where other runs did, it is clean runs that do not work.
+MOST_FAILED_CONTROLS = 2
 
 
-def blame(evidence: Evidence, belief: Belief, cell: Bits, options: Sequence[Option]) -> Probes | Verdict | None:
+class TooSmall:
+    """The metric's step at the leader is within the tolerance."""
+
+
+def blame(evidence: Evidence, cell: Bits, options: Sequence[Option]) -> Probes | Verdict | TooSmall | None:
     """Prove a cell that no option splits. None if that cannot be done."""
-    terms = evidence.terms
+    graph, terms = evidence.graph, evidence.terms
     proof = tightest_proof(evidence, cell, options)
-    if proof is None:
+    if proof is None or controls_cannot_run(evidence):
         return None
-    if needed := proof.missing or unsettled(evidence, proof.after, options):
+    if needed := unsettled(evidence, proof.after, options):
         return these(needed, terms)
+    control = Control(evidence, sides_of(evidence, proof, options))
+    answer = _side_to_run(evidence, proof, control)
+    if isinstance(answer, Probe):
+        likely = tuple(graph.commits[index] for index in graph.members(proof.commits))
+        building = (probe for probe in terms.running if probe.order.role is Role.SEARCH and probe not in terms.cached)
+        cancel = tuple(probe for probe in building if probe not in control.sides)
+        if second := control.side_to_build_at_once():
+            return Probes(probes=(control.probe(second),), likely=likely)
+        return replace(next_in_turn(control.probe(answer), terms), cancel=cancel, likely=likely)
+    return _verdict(evidence, proof, control, answer) if isinstance(answer, float) else answer
 
+
+def controls_cannot_run(evidence: Evidence) -> bool:
+    blocked = (site for site in evidence.told if site.blocked and site.blanks[-1].order.role is Role.CONTROL)
+    has_worked = any(run.tells and run.order.role is Role.CONTROL for run in evidence.runs)
+    return sum(1 for _ in blocked) >= MOST_FAILED_CONTROLS and not has_worked
+
+
+def _side_to_run(evidence: Evidence, proof: Proof, control: Control) -> Probe | float | TooSmall | None:
+    """Or the confidence, once the control has passed."""
+    *befores, after = control.sides
+    if not control.has_taken_turns:
+        return control.side_in_turn()
+    belief, allowed = Belief.of(evidence), _doubt_allowed(evidence)
     # Hints may speed the search but not decide it, so the runs must convince an impartial belief too.
-    named = any(proof.commits == 1 << index for index in evidence.graph.indices_of(terms.suspects))
+    hinted, unhinted = (1 - view.chance_of(proof.commits) for view in (belief, _impartial(belief)))
+    doubt = max(hinted, unhinted)
+    if evidence.terms.metric:
+        rises = [rise_between(evidence, control, before, after) for before in befores]
+        if not all(rise and rise.is_settled(evidence.least_step) for rise in rises):
+            return control.side_in_turn()
+        if not all(rise and rise.exceeds(evidence.least_step) for rise in rises):
+            return TooSmall()
+        # Neighbours that were measured at other times cannot outweigh a step that was measured by turns.
+        return 1.0 - min(doubt, allowed)
 
-    def impartial(hinted: Belief) -> Belief:
-        return hinted.impartial(most_trust=1 if named else MOST_TRUST)
+    scores = {side: control.scores_on(side) for side in control.sides}
+    fooled, before = max(
+        (chance_of_no_step(belief, proof.commits, scores[side], scores[after]), rank)
+        for rank, side in enumerate(befores)
+    )
+    low, high = scores[befores[before]], scores[after]
+    if 1 not in high or 0 not in low:
+        return control.side_in_turn()
+    if doubt + fooled <= allowed:
+        return 1 - doubt - fooled
+    if len({run.pair for run in control.runs[-LONGEST_TURN:]}) == 1:
+        return control.side_in_turn()
+    if doubt < fooled:
+        # Where one side is flaky, it is the other's steadiness that has to be shown.
+        steady = [side for side in (befores[before], after) if len(set(scores[side])) == 1]
+        return steady[0] if len(steady) == 1 else control.side_in_turn()
+    ways = [Option(side, site, 0, 1) for side in control.sides if (site := evidence.place(side))]
+    alone = evidence.with_terms(running=(), parallel=1)
+    if best := most_telling(alone, ways, doubt, view=_impartial if unhinted > hinted else None):
+        return best.probes[0]
+    return 1 - doubt - fooled if 1 - doubt - fooled >= evidence.terms.confidence else None
 
-    hinted, unhinted = (view.chance_of(proof.commits) for view in (belief, impartial(belief)))
-    confidence = min(hinted, unhinted)
-    if 1 - confidence > _doubt_allowed(evidence):
-        affordable = [option for option in options if option.setup + terms.costs.test <= terms.minutes_left]
-        probes = most_telling(evidence, affordable, 1 - confidence, view=impartial if unhinted < hinted else None)
-        if probes or confidence < terms.confidence:
-            return probes
-    if evidence.graph.blameless:
-        return None
-    return _size_up(evidence, proof, confidence, options) if terms.metric else _verdict(evidence, proof, confidence)
+
+def _impartial(belief: Belief) -> Belief:
+    return belief.impartial(MOST_TRUST)
 
 
 def _doubt_allowed(evidence: Evidence) -> float:
@@ -58,43 +108,23 @@ def _doubt_allowed(evidence: Evidence) -> float:
     return (1 - evidence.terms.confidence) * min(max((FREE_LOOKS / looks) ** 2, LEAST_DOUBT), 1)
 
 
-def _size_up(evidence: Evidence, proof: Proof, confidence: float, options: Sequence[Option]) -> Probes | Verdict | None:
-    """Measure both sides until the step is known to be over or under the tolerance."""
-    before = max(proof.before, key=lambda site: median(site.scores))
-    step, error = measured_step(evidence, before, proof.after)
-    sides = [way for way in options if way.site in (before, proof.after) and len(way.site.runs) < MOST_MEASUREMENTS]
-    if sides and abs(step - evidence.least_step) < CLEARLY * error:
-        return these(sorted(sides, key=lambda way: len(way.site.runs)), evidence.terms)
-    if step - error < evidence.least_step:
-        return _too_small(evidence, confidence, options)
-    return _verdict(evidence, proof, confidence)
-
-
-def _too_small(evidence: Evidence, confidence: float, options: Sequence[Option]) -> Probes | Verdict | None:
-    """The largest step is within the tolerance. Unless small steps add up to more, there is no regression."""
-    step = acquit(evidence, Kind.NOT_REPRODUCED, confidence, options)
-    if isinstance(step, Verdict):
-        start, end = (median(evidence.scores_at(held)) for held in evidence.graph.ends)
-        return step if end - start < evidence.least_step else None
-    return step
-
-
-def _verdict(evidence: Evidence, proof: Proof, confidence: float) -> Verdict:
+def _verdict(evidence: Evidence, proof: Proof, control: Control, confidence: float) -> Verdict:
     graph, measured = evidence.graph, evidence.terms.metric is not None
     commits = tuple(graph.commits[index] for index in graph.members(proof.commits))
+    *befores, after = control.sides
     # Of a merge's parents, the one on the timeline stands for "before".
-    before = min(proof.before, key=lambda site: graph.position(site.held) is None)
+    before = min(befores, key=lambda side: graph.position(graph.holds(side.pair) or 0) is None)
     earlier = (run for site in evidence.told if not site.held & proof.commits for run in site.runs)
     later = (run for site in evidence.told if within(proof.commits, site.held) for run in site.runs)
     return Verdict(
         kind=Kind.CULPRIT if len(commits) == 1 else Kind.RANGE,
         commits=commits,
         confidence=confidence,
-        proof=tuple(sorted(run.id for site in (*proof.before, proof.after) for run in site.runs)),
-        before=before.runs[-1].pair,
-        after=proof.after.runs[-1].pair,
+        proof=tuple(run.id for run in control.runs),
+        before=before.pair,
+        after=after.pair,
         rate_before=None if measured else failure_rate(earlier),
         rate_after=None if measured else failure_rate(later),
-        level_before=evidence.value_of(median(before.scores)) if measured else None,
-        level_after=evidence.value_of(median(proof.after.scores)) if measured else None,
+        level_before=evidence.value_of(median(control.scores_on(before))) if measured else None,
+        level_after=evidence.value_of(median(control.scores_on(after))) if measured else None,
     )

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Callable
+
 import numpy as np
 
 from lastgood.search.evidence import Evidence
 from lastgood.search.graph import Floats, Indices
-from lastgood.search.records import Source
+from lastgood.search.records import Commit, Outcome, Pair, Probe
 
 # The timeline is taken for a Markov chain that is blocked for this share of its length,
 # in stretches of one of these mean lengths. The runs weigh the lengths.
@@ -15,6 +18,10 @@ LENGTHS = np.array([2.0, 8.0, 30.0, 120.0])[:, None]
 
 # Between two blocked pairs, a gap is given up when it is this short, or this small a part of its stretch.
 SHORT_GAP, GAP_SHARE = 4, 1 / 8
+# A stretch that reaches an end of the range is seldom an accident with sound pairs inside.
+GAP_SHARE_AT_AN_END = 1 / 2
+# Pairs that run ahead of their pin, or lag behind it, count as if so many of them had worked.
+TRUST_IN_PINS = 0.5
 
 # Stands for the distance to a neighbour that does not exist.
 _FAR = 10**9
@@ -41,14 +48,46 @@ def open_chances(evidence: Evidence, positions: Indices) -> Floats:
     stretch = np.cumsum(~blocked)
     first = np.minimum(np.searchsorted(stretch, stretch) + 1, len(places) - 1)
     length = places[np.searchsorted(stretch, stretch, side="right") - 1] - places[first]
-    short = to_left + to_right <= np.maximum(SHORT_GAP, GAP_SHARE * length[right])
+    graph, last = evidence.graph, places[first] + length
+    share = np.where((places[first] == 0) | (last == graph.positions[-1]), GAP_SHARE_AT_AN_END, GAP_SHARE)
+    # All that lies between two versions of the test is blocked for the same reason.
+    rewrites = graph.positions[[graph.arrival[graph.index[it.repo, it.sha]] for it in changes_of_test(evidence)]]
+    share[np.isin(places[first], rewrites) | np.isin(last + 1, rewrites)] = 1
+    short = to_left + to_right <= np.maximum(SHORT_GAP, (share * length)[right])
     return np.where(blocked[right - 1] & blocked[right] & short, 0, chances)
+
+
+def edges(evidence: Evidence) -> list[Commit]:
+    """The commits at which the test stops telling anything, or starts to, although both sides build."""
+    graph = evidence.graph
+    sites = {position: site for site in evidence.sites.values() if (position := graph.position(site.held)) is not None}
+    found = []
+    for position, site in sorted(sites.items()):
+        if (before := sites.get(position - 1)) and before.blocked != site.blocked:
+            blank = (before if before.blocked else site).blanks[0]
+            if blank.outcome is not Outcome.UNBUILDABLE:
+                found.append(graph.commits[(site.held & graph.candidates).bit_length() - 1])
+    return found
+
+
+def changes_of_test(evidence: Evidence) -> list[Commit]:
+    return [commit for commit in edges(evidence) if commit.changes_test]
+
+
+def pin_chances(evidence: Evidence) -> Callable[[Pair], float]:
+    """The chance that a pair works, by whether it runs ahead of its pin or lags behind it."""
+    pins = evidence.graph.pins
+    seen: dict[int, list[bool]] = defaultdict(list)
+    for site in evidence.sites.values():
+        seen[pins.lead((site.runs or site.blanks)[0].pair)].append(bool(site.runs))
+    chances = {lead: (TRUST_IN_PINS + sum(told)) / (TRUST_IN_PINS + len(told)) for lead, told in seen.items()}
+    return lambda pair: chances.get(lead, 1.0) if (lead := pins.lead(pair)) else 1.0
 
 
 def _known(evidence: Evidence) -> dict[int, bool]:
     """Whether each position that has been tried is blocked."""
     graph = evidence.graph
-    failed = (graph.holds(probe.pair) for probe in evidence.terms.unbuildable if probe.source is Source.BUILT)
+    failed = (graph.holds(probe.pair) for probe in evidence.terms.unbuildable if probe == Probe(probe.pair))
     facts = [(held, True) for held in failed if held is not None]
     facts += [(site.held, True) for site in evidence.sites.values() if site.blocked]
     facts += [(site.held, False) for site in evidence.sites.values() if not site.blocked]

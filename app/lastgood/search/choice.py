@@ -11,7 +11,7 @@ from lastgood.search.evidence import Evidence
 from lastgood.search.gain import Forecast
 from lastgood.search.graph import Bits, Floats
 from lastgood.search.options import Option
-from lastgood.search.records import Probe, Probes, Terms
+from lastgood.search.records import Probe, Probes, Role, Terms
 from lastgood.search.scale import REPEATS
 
 # Runs that would give less than this many bits for each unit of the remaining doubt will never settle it.
@@ -29,11 +29,11 @@ def most_telling(
 
     `view` turns the belief into the one that is to be convinced.
     """
-    graph, terms = evidence.graph, evidence.terms
+    terms = evidence.terms
     if not options:
         return None
-    pairs = [option.site.held for option in options]
-    holds = graph.unpack(pairs).astype(float)
+    pairs = [evidence.parts_of(option.site) for option in options]
+    holds = evidence.parts.unpack(pairs).astype(float)
 
     def forecast(under_way: list[Bits]) -> Floats:
         belief = Belief.of(evidence, also_split_by=under_way)
@@ -48,7 +48,7 @@ def most_telling(
         return None
     worthy = alone[:, 0] >= WORTH_A_SLOT * alone[:, 0].max()
     helps_now = {held for held, ok in zip(pairs, worthy, strict=True) if ok}
-    places = {probe: graph.holds(probe.pair, terms.older) for probe in terms.running}
+    places = {probe: evidence.parts_of(site) if (site := evidence.place(probe)) else None for probe in terms.running}
     # A test on a finished build is short and its result still counts, so only builds are cancelled.
     cancel = tuple(p for p in terms.running if places[p] not in helps_now and p not in terms.cached)
     under_way = [held for probe in terms.running if probe not in cancel and (held := places[probe]) is not None]
@@ -60,12 +60,14 @@ def most_telling(
     while len(chosen) < terms.parallel - len(terms.running):
         speed = (works * (forecast(under_way) if under_way else alone) / minutes).max(axis=1) * helps
         if terms.parallel > 1:
-            speed *= [_can_start(option, under_way, terms) for option in options] * (worthy | (setup[:, 0] == 0))
+            speed *= [
+                _can_start(option, held in under_way, terms) for option, held in zip(options, pairs, strict=True)
+            ] * (worthy | (setup[:, 0] == 0))
         if not speed.any():
             break
-        best = options[int(speed.argmax())]
-        chosen.append(best.probe)
-        under_way.append(best.site.held)
+        best = int(speed.argmax())
+        chosen.append(options[best].probe)
+        under_way.append(pairs[best])
     # Something must be left to end, or nobody would ask again.
     return Probes(probes=tuple(chosen), cancel=cancel if under_way else cancel[1:])
 
@@ -76,6 +78,12 @@ def these(options: Sequence[Option], terms: Terms) -> Probes:
     return Probes(probes=tuple(waiting[: max(terms.parallel - len(terms.running), 0)]))
 
 
-def _can_start(option: Option, under_way: list[Bits], terms: Terms) -> bool:
+def _can_start(option: Option, is_under_way: bool, terms: Terms) -> bool:
     """A second run on a build that is still being made would only wait."""
-    return option.setup == 0 or terms.costs.build == 0 or option.site.held not in under_way
+    return option.setup == 0 or terms.costs.build == 0 or not is_under_way
+
+
+def next_in_turn(probe: Probe, terms: Terms) -> Probes:
+    """Ask for one run of an experiment, whose runs go one at a time."""
+    is_busy = any(other.order.role is not Role.SEARCH or other == probe for other in terms.running)
+    return Probes(probes=() if is_busy or len(terms.running) >= terms.parallel else (probe,))

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from itertools import permutations
+from typing import Any
 
 from lastgood.search.graph import Bits, Graph, within
+from lastgood.search.mixes import LEAST_DOUBT, UNLIKELY, Compatibility, Gap, gap_of
+from lastgood.search.parts import Parts
 from lastgood.search.records import Goal, Outcome, Probe, Run, Source, Terms
+from lastgood.search.stock import Stock
 
 # How a build was made: its source and recipe.
 Make = tuple[Source, str]
@@ -28,10 +33,25 @@ class Site:
     scores: list[float] = field(default_factory=list)
     # The runs since then that told nothing.
     blanks: list[Run] = field(default_factory=list)
+    # For a mix, `held` is what its Python holds and this what its binary does.
+    binary: Bits | None = None
 
     @property
     def blocked(self) -> bool:
-        return len(self.blanks) >= (MOST_BLANKS if self.runs else 1)
+        unbuildable = any(run.outcome is Outcome.UNBUILDABLE for run in self.blanks)
+        return unbuildable or len(self.blanks) >= (MOST_BLANKS if self.runs else 1)
+
+    @property
+    def fails(self) -> bool:
+        return any(run.outcome is Outcome.FAIL for run in self.runs)
+
+    def add(self, run: Run, score: float | None) -> None:
+        if score is None:
+            self.blanks.append(run)
+        else:
+            self.runs.append(run)
+            self.scores.append(score)
+            self.blanks.clear()
 
 
 class Evidence:
@@ -43,13 +63,18 @@ class Evidence:
         places = {pair: graph.holds(pair, terms.older) for pair in {run.pair for run in runs}}
         placed = [(run, held) for run in runs if (held := places[run.pair]) is not None]
         placed = [(run, held) for run, held in placed if not (terms.doubted and self._doubted(run, held))]
-        self.runs = [run for run, _ in placed]
+        self.runs = [run for run, _ in placed if not run.probe.binary]
+        # Runs on the pair that was given as good, where that has no place in the graph.
+        self.outside = [run for run in runs if places[run.pair] is None and run.pair == terms.given_start]
+        self.stock = Stock(graph, terms)
+        self.parts = Parts(graph, terms.mix)
         self._sign = _sign(terms)
-        values = [abs(run.value) for run in self.runs if run.value and math.isfinite(run.value)]
-        positive = all(run.value is None or not run.value <= 0 for run in self.runs)
+        values = [abs(run.value) for run in runs if run.value and math.isfinite(run.value)]
+        positive = all(run.value is None or not run.value <= 0 for run in runs)
         self._unit = None if positive else max(values, default=1.0)
 
         self.sites: dict[tuple[Bits, Make], Site] = {}
+        self.mixes: dict[tuple[Bits, Bits], Site] = {}
         for run, held in placed:
             self._add(run, held)
         # Where other builds disagree with ours, they show how they were made and not what they hold.
@@ -64,6 +89,40 @@ class Evidence:
         self._needy = self._commits_needing_partners()
         self.sites = {key: site for key, site in self.sites.items() if not self._lacks_partner(site.held)}
         self.told = [site for site in self.sites.values() if site.runs]
+        self.told_mixes = [mix for mix in self.mixes.values() if mix.runs and not self._is_refuted(mix)]
+        self.compatibility = Compatibility(
+            graph,
+            working=[self.gap(mix) for mix in self.told_mixes if not mix.fails],
+            broken=[self.gap(mix) for mix in self.mixes.values() if mix not in self.told_mixes],
+        )
+        # One that fails across a known break shows only that.
+        works = self.compatibility.works
+        self.told_mixes = [mix for mix in self.told_mixes if not mix.fails or works(self.gap(mix)) > UNLIKELY]
+
+    def with_terms(self, **changes: Any) -> Evidence:
+        """Only for terms that do not decide which runs count."""
+        changed = copy(self)
+        changed.terms = replace(self.terms, **changes)
+        return changed
+
+    def parts_of(self, site: Site) -> Bits:
+        return self.parts.of(site.held) if site.binary is None else self.parts.mixed(site.held, site.binary)
+
+    def place(self, probe: Probe) -> Site | None:
+        """Where a run of this probe would go. None if it has no place in the graph."""
+        held = self.graph.holds(probe.pair, self.terms.older)
+        if held is None or not probe.binary:
+            return None if held is None else self.site(held, probe.source)
+        if (binary := self.graph.holds(probe.binary.pair, self.terms.older)) is None:
+            return None
+        return self.mixes.get((held, binary)) or Site(held, self.make(probe.binary.source), binary=binary)
+
+    def gap(self, mix: Site) -> Gap:
+        return gap_of(self.graph, mix.held, mix.binary or 0)
+
+    def doubt_about(self, mix: Site) -> float:
+        """The chance that what a mix showed comes of its being one."""
+        return self.compatibility.misleads(self.gap(mix)) if mix.fails else LEAST_DOUBT
 
     def make(self, source: Source) -> Make:
         return source, self.terms.recipe if source is Source.BUILT else ""
@@ -101,20 +160,25 @@ class Evidence:
         return self._sign * score * self._unit if self._unit else math.exp(self._sign * score)
 
     def _add(self, run: Run, held: Bits) -> None:
-        score = self._score(run)
+        score = self.score(run)
+        if run.probe.binary:
+            if self.terms.mix and (mix := self.place(run.probe)):
+                self.mixes.setdefault((held, mix.binary or 0), mix).add(run, score)
+            return
         # A run that never got as far as a build may name no recipe.
         recipe = run.recipe or (self.terms.recipe if score is None else "")
         make = run.source, recipe if run.source is Source.BUILT else ""
-        site = self.sites[held, make] = self.sites.get((held, make)) or Site(held, make)
-        if score is None:
-            site.blanks.append(run)
-        else:
-            site.runs.append(run)
-            site.scores.append(score)
-            site.blanks.clear()
+        self.sites.setdefault((held, make), Site(held, make)).add(run, score)
 
-    def _score(self, run: Run) -> float | None:
-        if run.outcome not in (Outcome.PASS, Outcome.FAIL):
+    def _is_refuted(self, mix: Site) -> bool:
+        """Whether it failed although a pair that holds all of it passes."""
+        held = self.parts_of(mix) & ~self.graph.base
+        if self.terms.goal is Goal.FIX or not mix.fails:
+            return False
+        return any(not site.fails and within(held, self.parts.of(site.held)) for site in self.told)
+
+    def score(self, run: Run) -> float | None:
+        if not run.tells:
             return None
         if self.terms.metric is None:
             return float((run.outcome is Outcome.FAIL) == (self.terms.goal is Goal.BREAK))

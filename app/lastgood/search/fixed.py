@@ -34,7 +34,7 @@ def never_fixed(evidence: Evidence, since: Verdict) -> bool:
 
 def unsettled(evidence: Evidence, bad: Site, options: Sequence[Option]) -> list[Option]:
     """The runs that would show whether a later good pair was luck, or this break was fixed."""
-    good = [site for site in evidence.told if _recovers(evidence, bad, site)]
+    good = [site for site in evidence.told if bad.runs and _recovers(evidence, bad, site)]
     sites = [bad, max(good, key=lambda site: site.held)] if good else []
     return [option for option in options if option.site in sites and len(option.site.runs) < STEADY]
 

@@ -2,50 +2,85 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from lastgood.search.graph import Graph, graph_of, moved, within
+from lastgood.search.choice import next_in_turn
+from lastgood.search.evidence import Evidence
+from lastgood.search.graph import Graph, moved, within
+from lastgood.search.progress import outlook
 from lastgood.search.records import (
     Check,
     Commit,
     Goal,
     Kind,
+    Mishap,
+    Order,
     Pair,
     Probe,
     Probes,
     Run,
     Source,
     Space,
+    Step,
+    Stuck,
     Terms,
     Verdict,
     split_reverts,
     without,
 )
 from lastgood.search.sides import Side, side_of
-from lastgood.search.step import search
+from lastgood.search.step import search, with_precautions
+from lastgood.search.stock import Stock
+from lastgood.search.translation import Translation
 
+# Follow-ups may take this many times what the search did: a second cause is a search of its own.
+BUDGET = 2.0
+# They end once so many pairs, and most of all that they tried, have told nothing.
+MOST_BLOCKED = 4
 _CHECKS = {Side.BEFORE: Check.FIXES, Side.AFTER: Check.STILL_FAILS, Side.UNKNOWN: Check.NOT_CHECKED}
 
 
-def follow_up(space: Space, runs: Sequence[Run], terms: Terms, verdict: Verdict) -> Probes | Verdict:
-    """The next follow-up runs, or the final verdict. A fix gets no revert check."""
-    if verdict.kind is not Kind.CULPRIT:
+def follow_up(space: Space, runs: Sequence[Run], terms: Terms, verdict: Verdict) -> Step:
+    """The next follow-up runs, a mishap, or the final verdict. A fix gets no revert check."""
+    if verdict.kind is not Kind.CULPRIT or verdict.drift:
         return verdict
-    graph = graph_of(space)
-    terms = replace(terms, older=frozenset(), start_first=False)
-    checked = _check_revert(graph, runs, terms, verdict) if terms.goal is Goal.BREAK else verdict
-    return checked if isinstance(checked, Probes) else _add_partners(graph, runs, terms, checked, verdict.after)
+    spent = sum(run.minutes for run in runs if run.id > max(verdict.proof))
+    # What the search took says little where it had a sibling's builds and culprit.
+    usual = outlook(space, [], Terms(costs=terms.costs, metric=terms.metric, rate=verdict.rate_after)).minutes_left
+    searched = max(sum(run.minutes for run in runs) - spent, usual)
+    terms = replace(terms, minutes_left=min(terms.minutes_left, BUDGET * searched - spent))
+
+    def follow(graph: Graph, runs: Sequence[Run], terms: Terms) -> Step:
+        terms = replace(terms, older=frozenset(), start_first=False, given_start=None, acquits=False)
+        checked = _check_revert(graph, runs, terms, verdict) if terms.goal is Goal.BREAK else verdict
+        if not isinstance(checked, Verdict) or verdict.bumps or verdict.dropped:
+            return checked
+        return _add_partners(graph, runs, replace(terms, mix=False), checked, verdict.after)
+
+    return with_precautions(follow, space, runs, terms)
 
 
-def _check_revert(graph: Graph, runs: Sequence[Run], terms: Terms, verdict: Verdict) -> Probes | Verdict:
-    side = side_of(Probe(_reverted(graph, graph.end, verdict.commits[0])), runs, terms, verdict)
+def _check_revert(graph: Graph, runs: Sequence[Run], terms: Terms, verdict: Verdict) -> Step:
+    # What brought a package's commit in is what can be reverted.
+    culprit = (verdict.bumps or verdict.commits)[-1]
+    probe = Probe(_reverted(graph, graph.end, culprit))
+    if not culprit.rebuilds and probe not in terms.cached and terms.overlay and graph.overlays:
+        stock, ready = Stock(graph, terms), Probe(graph.end, Source.FETCHED)
+        may_fetch = terms.mix and graph.end in terms.ready and ready not in terms.unbuildable
+        if base := stock.base_for(graph.end) or (stock.binaries.get(ready) if may_fetch else None):
+            probe = replace(probe, order=Order(base=base.key))
+        elif may_fetch and all(run.probe != ready for run in runs):
+            return next_in_turn(ready, terms)
+    side = side_of(Stock(graph, terms).supplied(probe), runs, terms, verdict)
     if isinstance(side, Probes):
         return side
-    second = _second_cause(graph, runs, terms, verdict) if side is Side.AFTER else None
-    if isinstance(second, Probes):
+    if side is Side.AFTER and any(run.pair == probe.pair and run.is_partly_reverted for run in runs):
+        side = Side.UNKNOWN
+    second = _second_cause(graph, runs, terms, verdict, culprit) if side is Side.AFTER else None
+    if isinstance(second, Probes | Mishap):
         return second
-    return replace(verdict, revert=_CHECKS[side], second_causes=(second,) if second else ())
+    return replace(verdict, revert=_CHECKS[side], second_causes=(second,) if isinstance(second, Verdict) else ())
 
 
 def _reverted(graph: Graph, pair: Pair, culprit: Commit) -> Pair:
@@ -54,9 +89,8 @@ def _reverted(graph: Graph, pair: Pair, culprit: Commit) -> Pair:
     return moved(pair, culprit.repo, without(pair[culprit.repo], culprit.sha))
 
 
-def _second_cause(graph: Graph, runs: Sequence[Run], terms: Terms, verdict: Verdict) -> Probes | Verdict | None:
+def _second_cause(graph: Graph, runs: Sequence[Run], terms: Terms, verdict: Verdict, culprit: Commit) -> Step | None:
     """The same search over the commits after the culprit, with the culprit reverted in every pair."""
-    culprit = verdict.commits[0]
     start = graph.pairs[graph.arrival[graph.index[culprit.repo, culprit.sha]]]
     # Reverted on top of itself, a culprit on the timeline gives the pair before it, which has been run already.
     on_timeline = graph.holds(verdict.after or start) == graph.holds(start) and len(culprit.parents) < 2
@@ -64,36 +98,25 @@ def _second_cause(graph: Graph, runs: Sequence[Run], terms: Terms, verdict: Verd
     def real(pair: Pair) -> Pair:
         return verdict.before if pair == start and on_timeline and verdict.before else _reverted(graph, pair, culprit)
 
-    def searched(pair: Pair) -> Pair | None:
+    def searched(probe: Probe) -> Pair | None:
+        pair = probe.pair
         plain = start if pair == real(start) else moved(pair, culprit.repo, split_reverts(pair[culprit.repo])[0])
-        return plain if real(plain) == pair else None
+        return plain if Probe(real(plain)) == probe else None
 
-    def searched_probes(probes: Iterable[Probe]) -> list[Probe]:
-        return [Probe(pair) for probe in probes if probe.source is Source.BUILT and (pair := searched(probe.pair))]
-
-    running = searched_probes(terms.running)
-    step = search(
-        graph.between(start, graph.end),
-        [replace(run, pair=pair) for run in runs if (pair := searched(run.pair))],
-        replace(
-            terms,
-            cached=frozenset(searched_probes(terms.cached)),
-            unbuildable=frozenset(searched_probes(terms.unbuildable)),
-            running=tuple(running),
-            ready=frozenset(),
-        ),
-    )
-    if isinstance(step, Probes):
-        probes, cancel = (tuple(Probe(real(probe.pair)) for probe in part) for part in (step.probes, step.cancel))
-        return Probes(probes=probes[: max(terms.parallel - len(terms.running), 0)], cancel=cancel)
-    if isinstance(step, Verdict) and step.before and step.after:
-        return replace(step, before=real(step.before), after=real(step.after))
-    return None
+    translation = Translation(lambda probe: Probe(real(probe.pair)), searched)
+    step = translation.search(_search_while_it_tells, graph.between(start, graph.end), runs, terms)
+    return None if isinstance(step, Stuck) or (isinstance(step, Verdict) and not step.commits) else step
 
 
-def _add_partners(
-    graph: Graph, runs: Sequence[Run], terms: Terms, verdict: Verdict, bad: Pair | None
-) -> Probes | Verdict:
+def _search_while_it_tells(graph: Graph, runs: Sequence[Run], terms: Terms) -> Step:
+    sites = Evidence(graph, runs, terms).sites.values()
+    blocked = sum(site.blocked for site in sites)
+    if blocked >= MOST_BLOCKED and 2 * blocked > len(sites):
+        return Verdict(kind=Kind.INCONCLUSIVE, confidence=0.0)
+    return search(graph, runs, terms)
+
+
+def _add_partners(graph: Graph, runs: Sequence[Run], terms: Terms, verdict: Verdict, bad: Pair | None) -> Step:
     """The same search over the other repositories' commits, with those of the commits found so far held at `bad`."""
     if bad is None:
         return verdict
@@ -102,13 +125,13 @@ def _add_partners(
     if graph.holds(oldest) == graph.holds(bad):
         return verdict
     # Most culprits need no partner, and the oldest partners show that in one build.
-    side = side_of(Probe(oldest), runs, terms, verdict)
+    side = side_of(Stock(graph, terms).supplied(Probe(oldest)), runs, terms, verdict)
     if side is Side.UNKNOWN and (pinned := _at_pins(graph, oldest, verdict.commits[0], held)) != oldest:
-        oldest, side = pinned, side_of(Probe(pinned), runs, terms, verdict)
+        oldest, side = pinned, side_of(Stock(graph, terms).supplied(Probe(pinned)), runs, terms, verdict)
     if isinstance(side, Probes):
         return side
-    partner = None if side is Side.AFTER else search(graph.between(oldest, bad), runs, terms)
-    if isinstance(partner, Probes):
+    partner = None if side is Side.AFTER else _search_while_it_tells(graph.between(oldest, bad), runs, terms)
+    if isinstance(partner, Probes | Mishap):
         return partner
     if not isinstance(partner, Verdict) or partner.kind is not Kind.CULPRIT:
         return verdict

@@ -17,7 +17,7 @@ class Forecast:
     """What runs on some pairs would tell, once those under way have ended."""
 
     def __init__(self, belief: Belief, holds: Floats) -> None:
-        """`holds` is over (pair, commit): 1 where the pair holds the commit."""
+        """`holds` is over (pair, part): 1 where the pair holds the part."""
         scale, results = belief.scale, belief.scale.results()
         self._belief = belief
         self._one_run = results[0]

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lastgood.search.pinning import Pins
 from lastgood.search.records import Commit, Pair, Space
 
 Floats = NDArray[np.float64]
@@ -39,20 +41,20 @@ class Graph:
 
     def __init__(self, space: Space) -> None:
         self.start, self.end, self.open_ended = space.start, space.end, space.open_ended
-        self.timeline, self.merged = space.timeline, space.merged
+        self.timeline, self.merged, self.packages = space.timeline, space.merged, space.packages
         self.pairs = timeline_pairs(space)
+        self.pins = Pins(space.start, space.timeline)
         ordered = list(_in_order(space))
         self.commits = [commit for commit, _ in ordered]
         # For each commit, the index in `pairs` of the first pair that holds it.
         self.arrival = [arrival for _, arrival in ordered]
         self.index = {(commit.repo, commit.sha): index for index, commit in enumerate(self.commits)}
         self.weights = np.array([commit.weight for commit in self.commits], dtype=float)
-        # With nothing to blame, the ends must still be told apart.
-        self.blameless = not self.weights.any()
-        if self.blameless:
+        # `ignore` speeds a search and never decides it.
+        if not self.weights.any():
             self.weights[:] = 1
         self.candidates = _pack(self.weights > 0)
-        self.candidate_shas = [commit.sha for commit in self.commits if commit.weight > 0]
+        self.candidate_shas = [commit.sha for commit, weight in zip(self.commits, self.weights, strict=True) if weight]
         # For each commit that was reverted, its revert.
         self.reverts = {
             self.index[commit.repo, commit.reverts]: index
@@ -67,7 +69,12 @@ class Graph:
         self.base = sum(self._base)
         self.ends = self.base, self.base | self.candidates
         self.repo_bits = [_pack(repos == repo) | base for repo, base in enumerate(self._base)]
-        self._rebuilding = _pack(np.array([commit.rebuilds for commit in self.commits], dtype=bool))
+        self.rebuilding = self._where(commit.rebuilds for commit in self.commits)
+        # The commits with both a compiled part and one that is laid over.
+        self.two_part = self.rebuilding & self._where(commit.overlays for commit in self.commits)
+        laid_over = {commit.repo for commit in self.commits if commit.overlays}
+        self.overlaid_repos = sum(self.repo_bits[repo] for repo in laid_over)
+        self._touching_ignored = self._where(commit.touches_ignored for commit in self.commits)
         self.overlays = not all(commit.rebuilds for commit in self.commits)
         self._forks = {parent for commit in space.merged for parent in commit.parents}
         self._forks.update(parent for commit in space.timeline for parent in commit.parents[1:])
@@ -91,10 +98,16 @@ class Graph:
         commits = self._all_commits(pair, older)
         return None if commits is None else commits & (self.candidates | self.base)
 
-    def compiled(self, pair: Pair) -> Bits | None:
+    def compiled(self, pair: Pair, trusting_ignore: bool = True) -> Bits | None:
         """Equal for two pairs when the build of one serves the other."""
         commits = self._all_commits(pair, frozenset())
-        return commits & (self._rebuilding | self.base) if commits and within(self.base, commits) else None
+        binary = self.rebuilding | self.base | (0 if trusting_ignore else self._touching_ignored)
+        return commits & binary if commits and within(self.base, commits) else None
+
+    def differing(self, one: Pair, other: Pair) -> list[Commit]:
+        """The commits, ignored ones too, that only one of two pairs holds."""
+        bits = (self._all_commits(one, frozenset()) or 0) ^ (self._all_commits(other, frozenset()) or 0)
+        return [self.commits[index] for index in self.members(bits)]
 
     def position(self, held: Bits) -> int | None:
         """How far along the timeline these candidates are, or None if no pair of the timeline holds just them."""
@@ -136,10 +149,12 @@ class Graph:
             inside = (self._all_commits(end, frozenset()) or 0) & ~(self._all_commits(start, frozenset()) or 0)
             kept = {(self.commits[index].repo, self.commits[index].sha) for index in self.members(inside)}
             timeline = tuple(commit for commit in self.timeline if (commit.repo, commit.sha) in kept)
-            self._derived[start, end] = Graph(
-                Space(start, end, timeline, tuple(c for c in self.merged if (c.repo, c.sha) in kept))
-            )
+            merged = tuple(commit for commit in self.merged if (commit.repo, commit.sha) in kept)
+            self._derived[start, end] = Graph(Space(start, end, timeline, merged, packages=self.packages))
         return self._derived[start, end]
+
+    def _where(self, flags: Iterable[bool]) -> Bits:
+        return _pack(np.fromiter(flags, dtype=bool))
 
     def _all_commits(self, pair: Pair, older: frozenset[str]) -> Bits | None:
         commits = 0
@@ -157,13 +172,19 @@ class Graph:
         return self._side.get(index) or self.repo_bits[repo] & ((2 << index) - 1) | self._base[repo]
 
 
-_graphs: WeakKeyDictionary[Space, Graph] = WeakKeyDictionary()
+_graphs: WeakKeyDictionary[Space, dict[frozenset[str], Graph]] = WeakKeyDictionary()
 
 
-def graph_of(space: Space) -> Graph:
-    if space not in _graphs:
-        _graphs[space] = Graph(space)
-    return _graphs[space]
+def graph_of(space: Space, heeded: frozenset[str] = frozenset()) -> Graph:
+    """The `heeded` commits are searched, and rebuilt, although they are ignored."""
+
+    def heeding(commits: tuple[Commit, ...]) -> tuple[Commit, ...]:
+        return tuple(replace(one, weight=1.0, rebuilds=True) if one.sha in heeded else one for one in commits)
+
+    graphs = _graphs.setdefault(space, {})
+    if heeded not in graphs:
+        graphs[heeded] = Graph(replace(space, timeline=heeding(space.timeline), merged=heeding(space.merged)))
+    return graphs[heeded]
 
 
 def _in_order(space: Space) -> Iterator[tuple[Commit, int]]:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from statistics import fmean, median
+from statistics import median
 
 import numpy as np
 
-from lastgood.search.evidence import Evidence, Site
+from lastgood.search.evidence import Evidence
 from lastgood.search.graph import Floats
 from lastgood.search.records import Goal, Kind
 from lastgood.search.scale import REPEATS, Scale
@@ -27,7 +27,7 @@ LIKE_REPORTED = 0.6
 def metric_scale(evidence: Evidence) -> Scale:
     """A grid around the measurements so far, of which there is at least one."""
     least = evidence.least_step
-    seen = [median(site.scores) for site in evidence.told]
+    seen = [median(site.scores) for site in (*evidence.told, *evidence.told_mixes)]
     grid = np.linspace(min(seen) - REACH * least, max(seen) + REACH * least, MEANS)
     span, spacing = grid[-1] - grid[0], grid[1] - grid[0]
     means, noises = np.tile(grid, NOISES), np.repeat(np.geomspace(0.6 * spacing, span / 4, NOISES), MEANS)
@@ -66,22 +66,6 @@ def reported_score(evidence: Evidence) -> float | None:
     if metric is None or metric.reported is None or not 0 < metric.reported < math.inf:
         return None
     return evidence.score_of(metric.reported)
-
-
-def measured_step(evidence: Evidence, before: Site, after: Site) -> tuple[float, float]:
-    """The rise in score between two sites that were measured repeatedly, and its standard error."""
-    tamed = {site: _tamed(site.scores, evidence.least_step) for site in evidence.told}
-    squares = sum(float(np.var(scores)) * len(scores) for scores in tamed.values())
-    variance = squares / sum(len(scores) - 1 for scores in tamed.values())
-    error = math.sqrt(variance * (1 / len(before.scores) + 1 / len(after.scores)))
-    return fmean(tamed[after]) - fmean(tamed[before]), error
-
-
-def _tamed(scores: Sequence[float], least_step: float) -> list[float]:
-    """The scores, with wild ones pulled in to about three standard deviations."""
-    middle = median(scores)
-    reach = max(4.5 * median(abs(score - middle) for score in scores), 2 * least_step)
-    return [min(max(score, middle - reach), middle + reach) for score in scores]
 
 
 def _normal(x: Floats, mean: Floats | float, deviation: Floats | float) -> Floats:

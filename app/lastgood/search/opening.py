@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from lastgood.search.evidence import Evidence
 from lastgood.search.options import Option, priced
-from lastgood.search.records import Pair, Probe, Source, Stuck
+from lastgood.search.records import Outcome, Pair, Probe, Source, Stuck
 
 # After this many runs that told nothing, and none that told anything, the command itself is in doubt.
 BLANK_START = 2
@@ -26,9 +27,54 @@ def opening(evidence: Evidence) -> list[Option] | Stuck:
         untried = [pair for pair in dict.fromkeys((graph.end, graph.start)) if not _runs_on(evidence, pair)]
         ways = [_best_way(evidence, pair) or _doomed_build(evidence, pair) for pair in untried]
         return ways or Stuck(run=_runs_on(evidence, graph.end)[-1])
+    if ends_allowed and (pair := _towards_the_edge(evidence)) and (way := _best_way(evidence, pair)):
+        return [way]
     if graph.open_ended and not _seen_both_sides(evidence) and (stride := _stride_back(evidence)):
         return [stride]
     return []
+
+
+def is_at_a_dead_end(evidence: Evidence) -> bool:
+    """The test shows one outcome up to some commit, and nothing from there to the end that would show the other."""
+    frontier = _frontier(evidence)
+    return frontier is not None and frontier.is_end_blank and abs(frontier.told - frontier.blank) == 1
+
+
+@dataclass(frozen=True)
+class _Frontier:
+    """Where only one outcome has been seen, and unrelated failures beyond it: the test may have been changed."""
+
+    end: Pair
+    is_end_blank: bool
+    # The positions of the last pair that told something, and of the first beyond it.
+    told: int
+    blank: int
+
+
+def _frontier(evidence: Evidence) -> _Frontier | None:
+    graph = evidence.graph
+    if evidence.terms.metric or len(scores := {score for site in evidence.told for score in site.scores}) != 1:
+        return None
+    end, way = (graph.start, -1) if 1 in scores else (graph.end, 1)
+    placed = [(way * at, site) for site in evidence.sites.values() if (at := graph.position(site.held)) is not None]
+    told = max((at for at, site in placed if site.runs), default=math.inf)
+    beyond = [(at, site) for at, site in placed if at > told and site.blocked]
+    unrelated = [site for _, site in beyond if site.blanks[0].outcome is Outcome.OTHER]
+    if len(unrelated) < BLANK_START and all(site.held != graph.holds(end) for site in unrelated):
+        return None
+    is_end_blank = any(site.held == graph.holds(end) for site in unrelated)
+    return _Frontier(end, is_end_blank, way * int(told), way * min(at for at, _ in beyond))
+
+
+def _towards_the_edge(evidence: Evidence) -> Pair | None:
+    """First that end, and if it tells nothing either, the middle of what is left."""
+    if not (frontier := _frontier(evidence)):
+        return None
+    if not frontier.is_end_blank:
+        return None if _runs_on(evidence, frontier.end) else frontier.end
+    graph = evidence.graph
+    middle = graph.pairs[int(np.searchsorted(graph.positions, (frontier.told + frontier.blank) // 2))]
+    return None if _runs_on(evidence, middle) else middle
 
 
 def _runs_on(evidence: Evidence, pair: Pair) -> list[int]:
@@ -68,7 +114,11 @@ def _stride_back(evidence: Evidence) -> Option | None:
     stride = min(max(2 * reached, FIRST_STRIDE), total)
     steps = np.searchsorted(graph.positions, total - np.minimum([stride, 2 * stride, total], total))
     probes = [*(Probe(graph.pairs[step]) for step in steps), *(Probe(pair, Source.FETCHED) for pair in terms.ready)]
-    ways = [way for way in priced(evidence, [*probes, *terms.cached]) if distance(way.site.held) > reached]
+    ways = [
+        way
+        for way in priced(evidence, [*probes, *(probe for probe in terms.cached if not probe.binary)])
+        if distance(way.site.held) > reached
+    ]
 
     def minutes(way: Option) -> tuple[float, Pair, Source]:
         # A stride that is off by a factor of two costs about one more step.

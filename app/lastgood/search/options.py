@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from lastgood.search.belief import Belief
-from lastgood.search.buildability import open_chances
+from lastgood.search.buildability import open_chances, pin_chances
 from lastgood.search.evidence import Evidence, Site
 from lastgood.search.graph import Bits, Graph, moved
+from lastgood.search.mixes import UNLIKELY
 from lastgood.search.records import Outcome, Pair, Probe, Source
+from lastgood.search.scale import REPEATS
 
 # Pairs are offered around this many commits, spread by their chances. More would gain next to nothing.
 SAMPLES = 32
@@ -21,7 +24,10 @@ NOVELTY = 1.0
 # A side branch may have forked long ago, so its pairs work less often.
 OFF_TIMELINE = 0.9
 # An unrelated failure may have been a fluke, so it gets a second run when nothing better is left.
-FLUKE = 0.02
+# Among more blocked pairs than this it was none.
+FLUKE, MOST_FLUKES = 0.02, 3
+# Python is laid over so many binaries on either side of it.
+NEAR_BINARIES = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,40 +43,54 @@ def options_for(evidence: Evidence, belief: Belief) -> list[Option]:
     """The cheapest way to each site worth a thought."""
     graph, terms = evidence.graph, evidence.terms
     sampled = _sampled(belief)
-    pairs = [graph.start, graph.end]
-    if not graph.blameless:
-        pairs += [*_around(graph, sampled), *_partner_moved(evidence, sampled)]
+    pairs = [graph.start, graph.end, *_around(graph, sampled), *_partner_moved(evidence, sampled)]
     probes = [Probe(*tried) for tried in dict.fromkeys((run.pair, run.source) for run in evidence.runs)]
-    probes += [*terms.running, *map(Probe, dict.fromkeys(pairs))]
-    if not graph.blameless:
-        probes += _nearest(evidence, terms.cached, sampled)
-        probes += _nearest(evidence, (Probe(pair, Source.FETCHED) for pair in terms.ready), sampled)
+    probes += [Probe(probe.pair, probe.source) for probe in terms.running if not probe.binary]
+    probes += map(Probe, dict.fromkeys([*pairs, *_as_pinned(evidence, sampled)]))
+    probes += _nearest(evidence, (probe for probe in terms.cached if not probe.binary), sampled)
+    probes += _nearest(evidence, (Probe(pair, Source.FETCHED) for pair in terms.ready), sampled)
     return priced(evidence, probes)
 
 
-def setup_minutes(evidence: Evidence) -> Callable[[Probe], float]:
-    """What it takes before a probe's test can start."""
+def mix_options(evidence: Evidence, belief: Belief) -> list[Option]:
+    """The Python of pairs around the likely commits, over the nearest binaries."""
     graph, terms = evidence.graph, evidence.terms
-    tried = {run.pair for run in evidence.runs}
-    built = (probe.pair for probe in terms.cached if probe.source is Source.BUILT and graph.overlays)
-    bases = {graph.compiled(pair) for pair in built} - {None}
-
-    def minutes(probe: Probe) -> float:
-        if probe.source is Source.FETCHED:
-            return 0 if probe in terms.cached else terms.costs.fetch
-        if terms.costs.build == 0:
-            return 0 if probe.pair in tried else NOVELTY * terms.costs.test
-        if probe in terms.cached:
-            return 0
-        return terms.costs.overlay if bases and graph.compiled(probe.pair) in bases else terms.costs.build
-
-    return minutes
+    if not (terms.mix and graph.overlaid_repos and evidence.told):
+        return []
+    sampled = _sampled(belief)
+    is_flaky = terms.rate or any(len(set(site.scores)) > 1 for site in (*evidence.told, *evidence.told_mixes))
+    most_runs = REPEATS[-1] if is_flaky else 2
+    binaries = _by_size(evidence, evidence.stock.binaries)
+    sizes = [size for size, _ in binaries]
+    options: dict[tuple[Bits, float], Option] = {}
+    for size, python in _by_size(evidence, map(Probe, dict.fromkeys(_around(graph, sampled)))):
+        rank = bisect_left(sizes, size)
+        for _, binary in binaries[max(rank - NEAR_BINARIES, 0) : rank + NEAR_BINARIES]:
+            revisions = zip(graph.repo_bits, python.pair, binary.pair, strict=True)
+            pair = tuple(own if bits & graph.overlaid_repos else other for bits, own, other in revisions)
+            probe = Probe(pair, binary=binary)
+            is_own = binary.source is Source.BUILT and graph.compiled(pair) == graph.compiled(binary.pair)
+            site = evidence.place(probe)
+            # A mix that fails for being one would do so again.
+            if is_own or pair == binary.pair or not site or site.blocked or site.fails or len(site.runs) >= most_runs:
+                continue
+            works = evidence.compatibility.works(evidence.gap(site))
+            if works > UNLIKELY and evidence.admits(Probe(pair, binary.source), site.held):
+                minutes = evidence.stock.minutes(probe)
+                options.setdefault((evidence.parts_of(site), works), Option(probe, site, minutes, works))
+    return list(options.values())
 
 
 def priced(evidence: Evidence, probes: Iterable[Probe]) -> list[Option]:
     """The options among these probes, without those that cannot work or have a cheaper equal."""
     graph, terms = evidence.graph, evidence.terms
-    setup = setup_minutes(evidence)
+    tried = {run.pair for run in evidence.runs}
+
+    def setup(probe: Probe) -> float:
+        if terms.costs.build == 0 and probe.source is Source.BUILT:
+            return 0 if probe.pair in tried else NOVELTY * terms.costs.test
+        return evidence.stock.minutes(probe)
+
     cheapest: dict[tuple[Bits, Source], tuple[Probe, float]] = {}
     for probe in dict.fromkeys(probes):
         held = graph.holds(probe.pair, terms.older)
@@ -82,17 +102,20 @@ def priced(evidence: Evidence, probes: Iterable[Probe]) -> list[Option]:
 
     positions = [graph.position(held) for held, _ in cheapest]
     chances = open_chances(evidence, np.array([position or 0 for position in positions], dtype=np.intp))
+    fitting = pin_chances(evidence)
+    others = sum(site.blocked for site in evidence.sites.values())
     options = []
     for ((held, source), (probe, minutes)), position, chance in zip(cheapest.items(), positions, chances, strict=True):
         site = evidence.site(held, source)
-        if works := _works(site, OFF_TIMELINE if position is None else float(chance)):
+        untried = min(OFF_TIMELINE if position is None else float(chance), fitting(probe.pair))
+        if works := _works(site, untried, is_alone=others <= MOST_FLUKES):
             options.append(Option(probe, site, minutes, works))
     return options
 
 
-def _works(site: Site, untried: float) -> float:
+def _works(site: Site, untried: float, is_alone: bool) -> float:
     if site.blocked:
-        return FLUKE if [run.outcome for run in site.blanks] == [Outcome.OTHER] else 0
+        return FLUKE if is_alone and [run.outcome for run in site.blanks] == [Outcome.OTHER] else 0
     return 1 if site.runs else untried
 
 
@@ -108,15 +131,28 @@ def _sampled(belief: Belief) -> list[int]:
 
 def _nearest(evidence: Evidence, probes: Iterable[Probe], sampled: list[int]) -> list[Probe]:
     """Of builds that exist already, those on either side of each sampled commit."""
-    graph = evidence.graph
-    places = ((graph.holds(probe.pair, evidence.terms.older), probe) for probe in probes)
-    sizes = [((held & graph.candidates).bit_count(), probe) for held, probe in places if held is not None]
-    sizes.sort(key=lambda entry: (entry[0], entry[1].pair, entry[1].source))
+    graph, sizes = evidence.graph, _by_size(evidence, probes)
     if len(sizes) <= 2 * SAMPLES:
         return [probe for _, probe in sizes]
     wanted = graph.positions[[graph.arrival[index] for index in sampled]]
     after = np.searchsorted([size for size, _ in sizes], wanted)
     return [sizes[rank][1] for rank in np.unique(np.clip([after - 1, after], 0, len(sizes) - 1))]
+
+
+def _by_size(evidence: Evidence, probes: Iterable[Probe]) -> list[tuple[int, Probe]]:
+    """With the number of candidates that each holds, fewest first."""
+    graph = evidence.graph
+    places = ((graph.holds(probe.pair, evidence.terms.older), probe) for probe in probes)
+    sizes = [((held & graph.candidates).bit_count(), probe) for held, probe in places if held is not None]
+    return sorted(sizes, key=lambda entry: (entry[0], entry[1].pair, entry[1].source))
+
+
+def _as_pinned(evidence: Evidence, sampled: list[int]) -> Iterator[Pair]:
+    """Once a pair that runs ahead of its pin has not worked: pairs at their pins, and pinned commits at their bump."""
+    graph = evidence.graph
+    if any(site.blocked and graph.pins.is_ahead(site.blanks[0].pair) for site in evidence.sites.values()):
+        for pair in _around(graph, sampled):
+            yield from graph.pins.settled(pair)
 
 
 def _partner_moved(evidence: Evidence, sampled: list[int]) -> Iterator[Pair]:

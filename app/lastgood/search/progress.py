@@ -12,6 +12,7 @@ from lastgood.search.belief import Belief
 from lastgood.search.evidence import Evidence
 from lastgood.search.fixed import fixed_at
 from lastgood.search.graph import Floats, Graph, Indices, graph_of
+from lastgood.search.precautions import Precautions
 from lastgood.search.records import Commit, Kind, Outlook, Run, Space, Terms
 
 # The commits left are those of the fewest cells with this share of the chance. Progress assumes a steady failure,
@@ -24,11 +25,12 @@ METRIC_REPEATS = 2.0
 
 
 def outlook(space: Space, runs: Sequence[Run], terms: Terms) -> Outlook:
-    whole = graph_of(space)
-    evidence, belief = _in_force(whole, runs, terms)
+    precautions = Precautions(terms.mishaps)
+    whole = graph_of(space, precautions.heeded)
+    evidence, belief = _in_force(whole, precautions.runs(runs, terms), precautions.terms(terms))
     graph = evidence.graph
     chances, no_culprit = belief.chances(), float(belief.flats.sum())
-    known = {} if graph.blameless else dict(zip(graph.candidate_shas, chances[graph.weights > 0].tolist(), strict=True))
+    known = dict(zip(graph.candidate_shas, chances[graph.weights > 0].tolist(), strict=True))
     return Outlook(
         chances=known if graph is whole else dict.fromkeys(whole.candidate_shas, 0.0) | known,
         no_culprit=no_culprit,
@@ -57,7 +59,7 @@ def _likeliest(graph: Graph, belief: Belief, share: float) -> Indices:
     chances = belief.steps.sum(axis=1)
     order = np.argsort(-chances, kind="stable")
     needed = order[np.cumsum(chances[order]) - chances[order] < share * chances.sum()]
-    return graph.members(0 if graph.blameless else sum(belief.cells[row] for row in needed))
+    return graph.members(belief.parts.commits(sum(belief.cells[row] for row in needed)))
 
 
 def _minutes_left(evidence: Evidence, belief: Belief, chances: Floats) -> float:
@@ -74,7 +76,13 @@ def _minutes_left(evidence: Evidence, belief: Belief, chances: Floats) -> float:
             gaps = belief.scale.means[belief.scale.after] - belief.scale.means[belief.scale.before]
             repeats = float(np.average(gaps, weights=belief.steps.sum(axis=0))) ** -1.5
     # Builds that exist already give their bits for nothing.
-    left = belief.cells[int(belief.steps.sum(axis=1).argmax())] if belief.cells else 0
+    left = belief.parts.commits(belief.cells[int(belief.steps.sum(axis=1).argmax())]) if belief.cells else 0
     existing = {graph.holds(pair, terms.older) for pair in (*terms.ready, *(probe.pair for probe in terms.cached))}
     free = math.log2(1 + sum(held & left not in (0, left) for held in existing if held is not None))
-    return max(bits - free, 0) * terms.costs.build + (bits + CONFIRMING_RUNS) * repeats * terms.costs.test
+    builds = max(bits - free, 0)
+    if graph.overlays and terms.overlay and chances.any():
+        # Only compiled commits need builds, and with mixes only a compiled culprit does.
+        compiled = chances[graph.members(graph.rebuilding)].sum() / chances.sum()
+        builds = max(builds + math.log2(max(compiled, 1e-9)), 0) * (compiled if terms.mix else 1)
+    control = terms.mix or not terms.hermetic
+    return (builds + control) * terms.costs.build + (bits + CONFIRMING_RUNS) * repeats * terms.costs.test

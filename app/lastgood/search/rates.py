@@ -37,8 +37,10 @@ REPORTED_STEP, REPORTED_HALF, REPORTED_FLAT = 1.0, 0.2, 0.3
 
 
 @lru_cache(maxsize=64)
-def rate_scale(goal: Goal, reported: float | None) -> Scale:
+def rate_scale(goal: Goal, reported: float | None, is_steady: bool = False) -> Scale:
     steps, flats = dict(STEPS), dict(FLATS)
+    if is_steady:
+        steps, flats = {(NEVER, ALWAYS): STEPS[NEVER, ALWAYS]}, {rate: FLATS[rate] for rate in (NEVER, ALWAYS)}
     if reported is not None and 4 * NEVER < reported < ALWAYS:
         steps[NEVER, reported] = REPORTED_STEP
         steps[NEVER, reported / 2] = REPORTED_HALF

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from statistics import median
 
-from lastgood.search.proof import MEASUREMENTS
+from lastgood.search.contrast import MEASUREMENTS
 from lastgood.search.records import Outcome, Probe, Probes, Run, Terms, Verdict
 
 # A verdict's rates were counted on few runs, so they are trusted only this near to 0 and 1.
@@ -29,7 +29,9 @@ def side_of(probe: Probe, runs: Sequence[Run], terms: Terms, verdict: Verdict) -
         return side
     if probe in terms.running or len(terms.running) >= terms.parallel:
         return Probes(probes=())
-    minutes = terms.costs.test + (0 if probe in terms.cached else terms.costs.build)
+    minutes = terms.costs.test + (
+        0 if probe.order.build else terms.costs.overlay if probe.order.base else terms.costs.build
+    )
     hopeless = probe in terms.unbuildable or len(own) >= MOST_RUNS or minutes > terms.minutes_left
     return Side.UNKNOWN if hopeless else Probes(probes=(probe,))
 
@@ -40,7 +42,7 @@ def _by_rate(runs: list[Run], verdict: Verdict, confidence: float) -> Side | Non
     )
     log_odds = 0.0
     for run in runs:
-        if run.outcome not in (Outcome.PASS, Outcome.FAIL):
+        if not run.tells:
             return Side.UNKNOWN
         log_odds += math.log(after / before if run.outcome is Outcome.FAIL else (1 - after) / (1 - before))
         if 1 / (1 + math.exp(-abs(log_odds))) >= confidence:
@@ -50,7 +52,7 @@ def _by_rate(runs: list[Run], verdict: Verdict, confidence: float) -> Side | Non
 
 def _by_level(runs: list[Run], verdict: Verdict) -> Side | None:
     first = runs[:MEASUREMENTS]
-    values = [run.value for run in first if run.value is not None and run.outcome in (Outcome.PASS, Outcome.FAIL)]
+    values = [run.value for run in first if run.value is not None and run.tells]
     if len(values) < len(first) or verdict.level_before is None or verdict.level_after is None:
         return Side.UNKNOWN
     if len(values) < MEASUREMENTS:

@@ -139,12 +139,20 @@ def _matches(
                 yield (word, _Where.DIFF), trust
 
 
+def is_inert(path: str) -> bool:
+    return _INERT.search(path) is not None
+
+
+def is_test(path: str) -> bool:
+    return _TESTS.search(path) is not None
+
+
 @lru_cache(100_000)
 def _size_of(path: str) -> float:
     """A change to this file, as a share of one to code."""
-    if _INERT.search(path):
+    if is_inert(path):
         return _INERT_SIZE
-    return _TESTS_SIZE if _TESTS.search(path) else 1.0 if _CODE.search(path) else _OTHER_SIZE
+    return _TESTS_SIZE if is_test(path) else 1.0 if _CODE.search(path) else _OTHER_SIZE
 
 
 def _all_terms(texts: Iterable[str]) -> set[str]:

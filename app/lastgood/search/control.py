@@ -1,0 +1,133 @@
+"""A control: runs of two sides between which the commit is all that differs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from lastgood.search.evidence import Evidence
+from lastgood.search.records import Build, Order, Probe, Role, Run, Source
+
+# The sides take at least so many turns each, so that nothing which changes once with time can pass for the commit.
+TURNS = 2
+
+
+class Control:
+    def __init__(
+        self, evidence: Evidence, sides: Sequence[Probe], builder: str = "", back_to_back: bool = True
+    ) -> None:
+        """With a `builder`, only that slot's builds will do. Sides that blame nobody need not be `back_to_back`."""
+        self._evidence, self._terms, self._builder = evidence, evidence.terms, builder
+        self.sides = list(sides)
+        self._runs = [run for run in (*evidence.runs, *evidence.outside) if run.probe in sides]
+        alone = (Control(evidence, [side])._orders for side in ([] if back_to_back else sides))
+        self._orders: dict[Probe, Order] = {
+            side: order for orders in alone for side, order in orders.items()
+        } or self._build_orders()
+        self.runs = self._held_equal()
+
+    def runs_on(self, side: Probe) -> list[Run]:
+        return [run for run in self.runs if run.probe == side]
+
+    def scores_on(self, side: Probe) -> list[float]:
+        return [self._evidence.score(run) or 0.0 for run in self.runs_on(side)]
+
+    def side_in_turn(self) -> Probe:
+        """The one with the fewest runs. Of those, one that nothing is known of may spare the others' builds."""
+        last = self.runs[-1].probe if self.runs else None
+        tried = {run.probe for run in self._runs}
+        return min(self.sides, key=lambda side: (side == last, len(self.runs_on(side)), side in tried))
+
+    @property
+    def has_taken_turns(self) -> bool:
+        turns = sum(one.pair != other.pair for one, other in pairwise(self.runs))
+        is_even = all(len(self.runs_on(side)) >= TURNS for side in self.sides)
+        return is_even and (len(self.sides) == 1 or turns >= 2 * TURNS - 1)
+
+    def probe(self, side: Probe, role: Role = Role.CONTROL) -> Probe:
+        tester = self.runs[-1].tester if self.runs else ""
+        lasting = any(run.lasting_cache for run in self.runs)
+        order = replace(self._orders[side], role=role, clean_test=True, tester=tester, lasting_cache=lasting)
+        return replace(side, order=order)
+
+    def side_to_build_at_once(self) -> Probe | None:
+        """Once a builder has left between the sides, as one started on demand does, the second waits for no test."""
+        controls = (run.build for run in self._runs if run.build and run.order.role is Role.CONTROL)
+        if all(self._terms.can_build(build.builder) for build in controls) or len(self._terms.running) != 1:
+            return None
+        return next(
+            (side for side in self.sides if self._orders[side].beside and side not in self._terms.running), None
+        )
+
+    def _held_equal(self) -> list[Run]:
+        """The clean tests of the control's builds on one device: that of the newest, if its slot is still there."""
+
+        def is_ours(run: Run) -> bool:
+            key = self._orders[run.probe].build
+            is_right_build = run.build.key == key if run.build else self._orders[run.probe] == Order()
+            return is_right_build and run.order.clean_test and self._evidence.score(run) is not None
+
+        runs = [run for run in self._runs if is_ours(run)]
+        newest = runs[-1] if runs else None
+        runs = [run for run in runs if newest and run.tester == newest.tester]
+        if any(run.lasting_cache for run in runs):
+            runs = [run for run in runs if run.lasting_cache]
+        is_gone = newest and not self._terms.can_test(newest.tester)
+        return [] if is_gone else runs
+
+    def _build_orders(self) -> dict[Probe, Order]:
+        """For each side, the build to use or the way to make it."""
+        terms = self._terms
+        if terms.costs.build == 0 or self.sides[0].source is Source.FETCHED:
+            return {side: self._evidence.stock.supplied(side).order for side in self.sides}
+        own = [build for build in terms.builds if build.probe in self.sides]
+        if terms.hermetic and not self._builder:
+            return self._any_builds([build for build in own if build.recipe == terms.recipe])
+        firsts = [build for build in own if build.clean and not build.base and self._builder in ("", build.builder)]
+        choices = [orders for first in firsts if (orders := self._beside(first, own))]
+        anew = dict.fromkeys(self.sides, Order(clean_build=True, builder=self._builder))
+        return max([anew, *choices], key=self._progress)
+
+    def _progress(self, orders: dict[Probe, Order]) -> tuple[int, int]:
+        keys = {order.build for order in orders.values() if order.build}
+        return len(keys), sum(run.build.key in keys for run in self._runs if run.build and run.order.clean_test)
+
+    def _beside(self, first: Build, builds: Sequence[Build]) -> dict[Probe, Order] | None:
+        """The control that starts from this clean build. None if its builder has since moved on, or gone."""
+        alike = (it for it in builds if it.beside == first.key and it.clean and it.recipe == first.recipe)
+        made = {build.probe: Order(build=build.key) for build in (*alike, first)}
+        if len(made) == len(self.sides):
+            return made
+        base = first.key if self._share_a_binary() else ""
+        newest = {run.build.key: run.build for run in self._evidence.runs if run.build and not run.build.base}
+        is_fresh = first.probe in self._terms.running and not any(build == first for build in newest.values())
+        is_fresh |= any(first.key in (build.key, build.beside) for build in list(newest.values())[-1:])
+        if not (self._terms.can_build(first.builder) and first.recipe == self._terms.recipe and (base or is_fresh)):
+            return None
+        missing = Order(clean_build=True, base=base, beside=first.key, builder=first.builder)
+        return {side: made.get(side, missing) for side in self.sides}
+
+    def _any_builds(self, builds: Sequence[Build]) -> dict[Probe, Order]:
+        """Hermetic builds may come from anywhere, but each side needs its own binary, whatever `ignore` says."""
+        graph, stock = self._evidence.graph, self._evidence.stock
+        shares = len(self.sides) > 1 and self._share_a_binary()
+        ours = [build for build in stock.binaries.values() if build.source is Source.BUILT]
+        used = [(run.build.base or run.build).key for run in self._runs if run.build and run.order.clean_test]
+
+        def order(side: Probe) -> Order:
+            binary = graph.compiled(side.pair, trusting_ignore=shares)
+            may_lay_over = binary is not None and graph.overlays and self._terms.overlay
+            fitting = [it for it in ours if may_lay_over and graph.compiled(it.pair, shares) == binary]
+            fitting = [it for it in ours if it.probe == side and not shares] or fitting
+            if not (base := max(fitting, key=lambda it: (it.probe in self.sides, used.count(it.key)), default=None)):
+                return Order(whole=True)
+            made = (build for build in builds if build.probe == side and (not build.base or build.base.key == base.key))
+            return Order(build=build.key) if (build := next(made, None)) else Order(base=base.key)
+
+        return {side: order(side) for side in self.sides}
+
+    def _share_a_binary(self) -> bool:
+        graph = self._evidence.graph
+        binaries = {graph.compiled(side.pair) for side in self.sides}
+        return self._terms.overlay and graph.overlays and len(binaries) == 1 and None not in binaries

@@ -1,0 +1,93 @@
+"""What a search does without, once a mishap has shown that it cannot be trusted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from statistics import fmean
+
+import numpy as np
+
+from lastgood.search.records import Build, Cause, Mishap, Order, Outcome, Probe, Probes, Role, Run, Source, Terms
+
+
+def mishap_of(cause: Cause, runs: Iterable[Run]) -> Mishap:
+    """With the runs that took the shortcut."""
+    precautions = Precautions([Mishap(cause=cause)])
+    return Mishap(cause=cause, runs=tuple(run.id for run in runs if not precautions.trusts(run)))
+
+
+class Precautions:
+    def __init__(self, mishaps: Sequence[Mishap]) -> None:
+        causes = {mishap.cause for mishap in mishaps}
+        self._unknown = Cause.UNKNOWN in causes
+        self._levels = self._unknown or Cause.SPEED in causes
+        self._clean_builds = self._unknown or Cause.INCREMENTAL in causes
+        self._clean_tests = self._unknown or Cause.CACHE in causes
+        self._no_overlays = self._unknown or Cause.OVERLAY in causes
+        self._no_ready = self._unknown or Cause.READY_BUILD in causes
+        self._is_hermetic = not (self._clean_builds or causes & {Cause.BUILDER, Cause.REBUILD})
+        self._runs = {run for mishap in mishaps for run in mishap.runs}
+        self._builds = {key for mishap in mishaps for key in mishap.builds}
+        self._tester = next((it.passing for it in reversed(mishaps) if it.cause is Cause.TESTER), "")
+        self.heeded = frozenset(sha for mishap in mishaps for sha in mishap.commits)
+
+    def trusts(self, run: Run) -> bool:
+        is_dirty = self._clean_tests and not run.order.clean_test and run.outcome is not Outcome.UNBUILDABLE
+        return run.id not in self._runs and not is_dirty and (not run.build or self._trusts_build(run.build))
+
+    def runs(self, runs: Sequence[Run], terms: Terms) -> list[Run]:
+        trusted = [run for run in runs if self.trusts(run)]
+        return _levelled(trusted) if terms.metric and self._levels else trusted
+
+    def terms(self, terms: Terms) -> Terms:
+        if not terms.mishaps:
+            return terms
+        return replace(
+            terms,
+            hermetic=terms.hermetic and self._is_hermetic,
+            mix=terms.mix and not self._no_overlays,
+            overlay=terms.overlay and not self._no_overlays,
+            builds=tuple(build for build in terms.builds if self._trusts_build(build)),
+            ready=frozenset() if self._no_ready else terms.ready,
+        )
+
+    def probes(self, step: Probes, runs: Sequence[Run], terms: Terms) -> Probes:
+        """The step, with its orders made as strict as the mishaps ask."""
+        trusted = [run for run in runs if self.trusts(run) and run.value]
+        if terms.metric and self._levels and trusted and step.probes and step.probes[0].order.role is Role.SEARCH:
+            if trusted[-1].order.role is not Role.REFERENCE:
+                order = Order(Role.REFERENCE, trusted[0].build.key if trusted[0].build else "")
+                step = replace(step, probes=(replace(trusted[0].probe, order=order),))
+            step = replace(step, probes=() if terms.running else step.probes[:1])
+        return replace(step, probes=tuple(self._stricter(probe, terms) for probe in step.probes))
+
+    def _stricter(self, probe: Probe, terms: Terms) -> Probe:
+        order = probe.order
+        makes = not order.build and probe.source is Source.BUILT and terms.costs.build > 0
+        order = replace(
+            order,
+            clean_build=order.clean_build or (self._clean_builds and makes),
+            clean_test=order.clean_test or self._clean_tests,
+            tester=order.tester or (self._tester if terms.can_test(self._tester) else ""),
+        )
+        return replace(probe, order=order)
+
+    def _trusts_build(self, build: Build) -> bool:
+        if build.key in self._builds or (build.base and (self._no_overlays or not self._trusts_build(build.base))):
+            return False
+        return not self._no_ready if build.source is Source.FETCHED else build.clean or not self._clean_builds
+
+
+def _levelled(runs: Sequence[Run]) -> list[Run]:
+    """The measurements as they would be on a steady machine, by those of the reference pair around them."""
+    references = [run for run in runs if run.order.role is Role.REFERENCE and run.value]
+    if not references:
+        return list(runs)
+    times, values = [run.id for run in references], [run.value or 0 for run in references]
+
+    def level(run: Run) -> Run:
+        speed = float(np.interp(run.id, times, values))
+        return replace(run, value=run.value and run.value * fmean(values) / speed)
+
+    return [level(run) for run in runs if run.order.role is not Role.REFERENCE]

@@ -1,0 +1,75 @@
+"""Worlds in which an outcome depends on more than the commit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from random import Random
+
+from benchmarks.simulation.kinds import Puzzle, edited, half_python, shas_of, slower, steady
+from benchmarks.simulation.shop import Accident, Shop
+from lastgood.search import Commit, Kind
+
+TWO_SLOTS = {Accident.BAD_BUILDER, Accident.BUILDER_BAD_FROM_A_COMMIT, Accident.SICK_DEVICE}
+# After one of these everything fails, so "environment" is as right as the culprit.
+UPDATES = {Accident.DRIVER_UPDATE, Accident.SILENT_UPDATE, Accident.COMPILER_UPDATE}
+COMBINABLE = [it for it in Accident if it not in (Accident.WARMING_UP, Accident.WRONG_NO_REBUILD)]
+
+
+def _suffering(dice: Random, puzzle: Puzzle, *accidents: Accident) -> Puzzle:
+    innocent = [sha for sha in shas_of(puzzle.world.space) if sha not in puzzle.guilty]
+    shop = Shop(
+        frozenset(accidents),
+        slots=("a", "b") if TWO_SLOTS.intersection(accidents) or dice.random() < 0.25 else ("a",),
+        renewing=frozenset(dice.sample(innocent, len(innocent) // 10)),
+        moment=dice.randint(2, 16),
+        from_commit=dice.choice(innocent),
+    )
+    also = (Kind.ENVIRONMENT,) if UPDATES.intersection(accidents) else ()
+    return replace(puzzle, world=replace(puzzle.world, shop=shop), also_right=also)
+
+
+def _kind(accident: Accident, plain: Callable[[Random], Puzzle] = steady) -> Callable[[Random], Puzzle]:
+    def kind(dice: Random) -> Puzzle:
+        return _suffering(dice, plain(dice), accident)
+
+    kind.__name__ = accident.name.lower()
+    return kind
+
+
+def _ignoring(dice: Random, puzzle: Puzzle) -> Puzzle:
+    def ignore(commit: Commit) -> Commit:
+        return replace(commit, weight=0.0) if commit.sha in puzzle.guilty or dice.random() < 0.2 else commit
+
+    return replace(puzzle, world=replace(puzzle.world, space=edited(puzzle.world.space, ignore)))
+
+
+def culprit_is_ignored(dice: Random) -> Puzzle:
+    return _ignoring(dice, steady(dice))
+
+
+def two_or_three_mishaps(dice: Random) -> Puzzle:
+    puzzle = steady(dice)
+    puzzle = _ignoring(dice, puzzle) if dice.random() < 0.2 else puzzle
+    return _suffering(dice, puzzle, *dice.sample(COMBINABLE, dice.randint(2, 3)))
+
+
+def flaky_with_a_mishap(dice: Random) -> Puzzle:
+    puzzle = steady(dice)
+    puzzle = replace(puzzle, world=replace(puzzle.world, bad=dice.uniform(0.4, 0.9)))
+    return _suffering(dice, puzzle, dice.choice(COMBINABLE))
+
+
+def slower_with_a_mishap(dice: Random) -> Puzzle:
+    return _suffering(dice, slower(dice), dice.choice([it for it in COMBINABLE if it not in UPDATES]))
+
+
+KINDS = (
+    *(_kind(accident) for accident in COMBINABLE),
+    _kind(Accident.WARMING_UP, slower),
+    _kind(Accident.WRONG_NO_REBUILD, half_python),
+    culprit_is_ignored,
+    two_or_three_mishaps,
+    flaky_with_a_mishap,
+    slower_with_a_mishap,
+)

@@ -1,0 +1,103 @@
+import pytest
+
+from benchmarks.simulation.shop import Accident
+from benchmarks.simulation.world import World
+from lastgood.search import Cause, Kind, Mishap, Outcome, Probes, Run, next_step
+from tests.search.scenes import LINE, bisect, blamed, broken_by, causes, edited, suffering, terms
+
+EVERY_TENTH = frozenset(f"a{n}" for n in range(0, 60, 10))
+
+
+@pytest.mark.parametrize(
+    ("accident", "cause"),
+    [
+        (Accident.STALE_OBJECT, Cause.INCREMENTAL),
+        (Accident.CUT_OFF_FILE, Cause.INCREMENTAL),
+        (Accident.POISONED_CACHE, Cause.CACHE),
+    ],
+)
+def test_a_shortcut_that_fools_the_search_is_named_and_the_culprit_found(accident, cause):
+    verdict, machine = bisect(broken_by("a44", shop=suffering(accident, renewing=EVERY_TENTH, moment=2)))
+    assert (blamed(verdict), causes(machine)) == (["a44"], [cause])
+
+
+@pytest.mark.parametrize(
+    ("accident", "cause"), [(Accident.BAD_BUILDER, Cause.BUILDER), (Accident.SICK_DEVICE, Cause.TESTER)]
+)
+def test_a_slot_that_fails_what_another_passes_is_named(accident, cause):
+    verdict, machine = bisect(broken_by("a57", shop=suffering(accident, slots=("a", "b"))))
+    assert blamed(verdict) == ["a57"]
+    assert [(it.cause, it.failing, it.passing) for it in machine.mishaps] == [(cause, "b", "a")]
+
+
+def test_a_builder_is_not_faulted_for_what_only_its_incremental_builds_do():
+    for seed in range(4):
+        _, machine = bisect(broken_by("a57", shop=suffering(Accident.CUT_OFF_FILE, slots=("a", "b"))), seed)
+        assert Cause.BUILDER not in causes(machine)
+
+
+def test_a_flaky_test_on_two_slots_is_no_mishap():
+    for seed in range(4):
+        verdict, machine = bisect(broken_by("a33", bad=0.5, shop=suffering(slots=("a", "b"))), seed)
+        assert (blamed(verdict), causes(machine)) == (["a33"], [])
+
+
+@pytest.mark.parametrize("hermetic", [False, True])
+@pytest.mark.parametrize("culprit", ["a1", "a31", "a60"])
+def test_an_ignored_culprit_is_found(culprit, hermetic):
+    space = edited(LINE, {"a1", "a30", "a31", "a32", "a60"}, weight=0)
+    assert blamed(bisect(broken_by(culprit, space=space, terms=terms(hermetic=hermetic)))[0]) == [culprit]
+
+
+def test_a_commit_wrongly_said_to_need_no_rebuild_is_found():
+    space = edited(LINE, {f"a{n}" for n in range(21, 40)}, rebuilds=False, overlays=True)
+    verdict, machine = bisect(broken_by("a33", space=space, shop=suffering(Accident.WRONG_NO_REBUILD)))
+    assert blamed(verdict) == ["a33"]
+    assert Cause.OVERLAY in causes(machine)
+
+
+@pytest.mark.parametrize(
+    ("accident", "cause"), [(Accident.DRIVER_UPDATE, Cause.ENVIRONMENT), (Accident.SILENT_UPDATE, Cause.TIME)]
+)
+def test_an_update_in_mid_search_is_no_flakiness(accident, cause):
+    verdict, machine = bisect(broken_by("a44", shop=suffering(accident, moment=6)))
+    assert (verdict.kind, causes(machine)) == (Kind.ENVIRONMENT, [cause])
+
+
+def test_a_stale_build_does_not_hide_the_failure_altogether():
+    verdict, _ = bisect(broken_by("a58", shop=suffering(Accident.STALE_OBJECT)))
+    assert blamed(verdict) == ["a58"]
+
+
+def printed(*outputs):
+    """Passing runs from text such as "a3 driver 1"."""
+    entries = (output.split(" ", 1) for output in outputs)
+    return [Run(number, (sha,), Outcome.PASS, environment=text) for number, (sha, text) in enumerate(entries, start=1)]
+
+
+def test_a_steady_line_that_changes_splits_the_runs():
+    step = next_step(LINE, printed("a9 driver 1.0", "a20 driver 1.0", "a20 driver 2.0", "a30 driver 2.0"), terms())
+    assert step == Mishap(cause=Cause.ENVIRONMENT, runs=(1, 2), old=("driver 1.0",), new=("driver 2.0",))
+
+
+@pytest.mark.parametrize(
+    "outputs",
+    [
+        ["a9 at 10:01", "a9 at 10:02", "a9 at 10:03", "a9 at 10:04"],
+        ["a9 41 C", "a9 41 C", "a9 45 C", "a9 45 C", "a9 41 C"],
+        ["a9 triton 1", "a10 triton 1", "a40 triton 2", "a41 triton 2", "a10 triton 1"],
+        ["a9 /tmp/abc", "a9 /tmp/def", "a9 /tmp/ghi"],
+    ],
+    ids=["clock", "gauge", "pin", "name"],
+)
+def test_a_line_that_varies_by_itself_or_with_the_pair_is_no_change(outputs):
+    assert isinstance(next_step(LINE, printed(*outputs), terms()), Probes)
+
+
+def test_a_line_that_may_follow_the_pair_is_settled_by_running_an_earlier_pair_again():
+    step = next_step(LINE, printed("a9 triton 1", "a10 triton 1", "a40 triton 2", "a41 triton 2"), terms())
+    assert [probe.pair for probe in step.probes] == [("a10",)]
+
+
+def test_a_sound_world_has_no_mishap():
+    assert causes(bisect(World(LINE, good=0.4, shop=suffering(slots=("a", "b"))))[1]) == []
