@@ -15,7 +15,8 @@ def test_culprit_is_named_with_the_runs_that_prove_it(project):
     assert view.verdict.confidence >= 0.99
     assert view.verdict.commits[0].pull_request == 111
     assert (view.spent.builds, view.spent.runs) == (project.calls("build"), project.calls("test"))
-    assert view.spent.pairs == view.spent.builds
+    # One pair is built again, clean, for the control.
+    assert view.spent.pairs + 1 == view.spent.builds
 
 
 def test_culprit_in_the_second_repository_is_found(plain_project):
@@ -167,12 +168,32 @@ def test_revert_check_confirms_a_single_cause(project):
 
 
 def test_revert_that_conflicts_is_said_to_be_unchecked_and_costs_no_build(plain_project):
-    plain_project.history(core={6: BUG, 7: {"src/6.py": "edited"}}, size=8).configure(follow_up=True)
+    plain_project.history(core={6: BUG, 7: {"src/6.py": "edited", "marks/bug": "edited"}}, size=8).configure(
+        follow_up=True
+    )
     view = plain_project.bisect()
     assert (view.state, view.verdict.revert) == (State.DONE, Check.NOT_CHECKED)
     (conflict,) = (run for run in view.steps if run.outcome is Outcome.SKIP)
-    assert "src/6.py" in conflict.cause
-    assert view.spent.builds == view.spent.pairs - 1
+    assert "conflicts in marks/bug" in conflict.cause
+    assert conflict.seconds == 0
+
+
+@pytest.mark.parametrize("file", ["CHANGELOG.md", "cuda/conv.cu"])
+def test_a_conflict_in_a_file_that_does_not_matter_does_not_stop_the_revert(plain_project, file):
+    plain_project.history(core={6: BUG | {file: "one"}, 7: {file: "two"}}, size=8).configure(follow_up=True)
+    verdict = plain_project.bisect().verdict
+    assert (verdict.revert, verdict.unreverted) == (Check.FIXES, [file])
+    assert f"except in {file} where it conflicts" in verdict.summary
+
+
+def test_a_revert_that_leaves_code_as_it_is_and_still_fails_names_no_second_cause(plain_project):
+    verdict = (
+        plain_project.history(core={6: BUG, 7: {"marks/bug": "edited"}}, size=8)
+        .configure(follow_up=True)
+        .bisect()
+        .verdict
+    )
+    assert (verdict.revert, verdict.second_causes) == (Check.NOT_CHECKED, [])
 
 
 def test_second_cause_is_found_when_the_revert_still_fails(plain_project):

@@ -16,7 +16,8 @@ def test_old_logs_go_but_the_proof_and_its_builds_logs_stay(project):
     made = do_run(project, maker, 3)
     with project.client() as client:
         client.post(f"/api/v1/bisections/{maker}/cancel")
-    view = project.bisect()
+    # So the proof may rest on a build that another bisection made.
+    view = project.configure(build="hermetic = true").bisect()
     proof = {it.run for it in view.verdict.proof}
     others = {made.id, *(run.id for run in view.steps if run.outcome)} - proof
 

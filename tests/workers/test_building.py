@@ -1,5 +1,6 @@
 import json
 import secrets
+from pathlib import Path
 
 import fsspec
 import pytest
@@ -123,20 +124,25 @@ def test_search_ends_right_when_every_listed_build_is_gone(plain_project):
     assert plain_project.calls("fetch") > 0
 
 
-def test_overlays_give_the_same_verdict_with_one_build(plain_project):
+@pytest.mark.parametrize(("hermetic", "whole_builds"), [("true", 1), ("false", 2)])
+def test_overlays_give_the_same_verdict_with_one_build_and_its_controls(plain_project, hermetic, whole_builds):
     overlay = """overlay = 'rm -f "$LASTGOOD_BUILD"/*; cp "$LASTGOOD_SRC_CORE"/marks/* "$LASTGOOD_BUILD" || true'"""
-    plain_project.history(core={5: BUG}, size=8).configure(core='no_rebuild = ["*.py", "marks/**"]', build=overlay)
+    plain_project.history(core={5: BUG}, size=8).configure(
+        core='no_rebuild = ["*.py", "marks/**"]', build=f"{overlay}\nhermetic = {hermetic}"
+    )
     view = plain_project.bisect(bad=plain_project.good | {"core": plain_project.core.line[8]})
     assert blamed(view) == (Kind.CULPRIT, [plain_project.core.line[5]])
-    assert view.spent.pairs > view.spent.builds == plain_project.calls("build") == 1
+    assert view.spent.pairs > view.spent.builds == plain_project.calls("build") == whole_builds
 
 
 def test_overlay_is_told_what_changed_and_is_never_laid_across_a_compiled_file(plain_project):
-    plain_project.history(core={3: {"conv.cpp": ""}}, size=4)
-    plain_project.configure(core='no_rebuild = ["*.py"]', build="""overlay = 'cat "$LASTGOOD_CHANGED_CORE" >> laid'""")
-    bisection = plain_project.submit()
-    assert [do_run(plain_project, bisection, place).builds for place in (1, 2, 3)] == [1, 0, 1]
-    assert (plain_project.folder / "laid").read_text() == "src/2.py\n"
+    plain_project.history(core={3: {"conv.cpp": ""}, 5: BUG | {"pool.cpp": ""}, 7: {"norm.cpp": ""}}, size=8)
+    overlay = """overlay = 'cat "$LASTGOOD_CHANGED_CORE" >> laid'"""
+    plain_project.configure(core='no_rebuild = ["*.py"]', build=overlay)
+    assert blamed(plain_project.bisect(bad=plain_project.good | {"core": plain_project.head["core"]}))[1] == [
+        plain_project.core.line[5]
+    ]
+    assert {Path(path).suffix for path in (plain_project.folder / "laid").read_text().split()} == {".py"}
 
 
 def test_parallel_search_cancels_runs_that_can_tell_nothing_more(plain_project):

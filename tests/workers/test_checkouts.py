@@ -9,6 +9,7 @@ import pytest
 from lastgood.config.load import load_config
 from lastgood.history.mirrors import Mirrors
 from lastgood_workers.checkouts import CheckoutError, Checkouts, RevertConflictError
+from lastgood_workers.submodules import submodules_of
 from tests.support.repos import Repo
 
 
@@ -58,6 +59,20 @@ def test_submodules_follow_their_holder(core, put_at, tmp_path):
     assert gemm.read_text() == "old"
     with pytest.raises(CheckoutError, match="submodules of core"):
         put_at(core.commit({"kernels": ("1" * 40,)}))
+
+
+def test_a_submodule_that_cannot_be_cloned_is_left_out_and_the_others_are_not(core, put_at, tmp_path):
+    kernels = Repo(tmp_path / "kernels.git")
+    modules = "".join(f'[submodule "{name}"]\npath = {name}\nurl = ../{name}.git\n' for name in ("gone", "kernels"))
+    tree = put_at(
+        core.commit({".gitmodules": modules, "gone": ("1" * 40,), "kernels": (kernels.commit({"gemm": ""}),)})
+    )
+    assert ((tree / "kernels/gemm").exists(), list((tree / "gone").iterdir())) == (True, [])
+    assert [list(submodules_of(tree, chosen)) for chosen in (True, False, ["kern*"])] == [
+        ["gone", "kernels"],
+        [],
+        ["kernels"],
+    ]
 
 
 def test_stale_lock_is_removed_without_losing_the_build(core, put_at):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shutil
 import threading
@@ -12,21 +11,14 @@ from pathlib import Path
 
 from git import GitCommandError
 
-from lastgood.commands.running import Command
-from lastgood.commands.transcript import Transcript
 from lastgood.history.mirror import Mirror, complaint_of, run_git
 from lastgood.history.mirrors import Mirrors
-from lastgood.logs import decode, mask
 from lastgood.search.records import split_reverts
+from lastgood.search.suspects import is_inert
+from lastgood_workers.submodules import submodules_of, update_submodules
+from lastgood_workers.trees import CheckoutError, git_in, remove_locks
 
-# The same revert gets the same SHA on every machine.
-_REVERT_IDENTITY = {
-    f"GIT_{role}_{part}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for part, value in (("NAME", "lastgood"), ("EMAIL", "lastgood@localhost"), ("DATE", "2000-01-01T00:00:00Z"))
-}
 _PASSWORD = re.compile(r"^(https?://)[^/]*@")
-_SUBMODULE_SECONDS = 3 * 3600.0
 # Python takes bytecode for current if its source has the same size and was written in the same second.
 _BYTECODE_BLIND_SECONDS = 2.0
 
@@ -35,29 +27,43 @@ class RevertConflictError(Exception):
     pass
 
 
-class CheckoutError(Exception):
-    pass
-
-
 class Checkouts:
     def __init__(self, mirrors: Mirrors, folder: Path, stop: threading.Event) -> None:
         self._mirrors = mirrors
         self._stop = stop
         self._folder = folder
+        # The files that the pair's reverts have left as they are, and what else its log should say.
+        self.unreverted: list[str] = []
+        self.notes: list[str] = []
 
-    def put_at(self, pair: Mapping[str, str]) -> dict[str, str]:
-        """Returns the variables that tell a command where the checkouts are."""
+    def put_at(self, pair: Mapping[str, str], fresh: bool = False) -> dict[str, str]:
+        """Returns the variables that tell a command where the checkouts are. `fresh` ones hold nothing else."""
         variables = {}
-        for mirror in self._mirrors:
-            tree = self._folder / mirror.name
+        self.unreverted.clear()
+        for name, revision in pair.items():
+            mirror, tree = self._mirrors[name], self._folder / name
             variables[f"LASTGOOD_SRC_{mirror.repo.variable}"] = str(tree)
-            variables[f"LASTGOOD_COMMIT_{mirror.repo.variable}"] = _check_out(mirror, tree, pair[mirror.name])
-            if (tree / ".gitmodules").exists():
-                _update_submodules(mirror, tree, self._stop)
+            variables[f"LASTGOOD_COMMIT_{mirror.repo.variable}"] = self._put(mirror, tree, revision, pair, fresh)
         return variables
 
+    def _put(self, mirror: Mirror, tree: Path, revision: str, pair: Mapping[str, str], fresh: bool) -> str:
+        sha = _check_out(mirror, tree, revision, self.unreverted)
+        if fresh:
+            git_in(tree, "clean", "-ffdxq")
+        held = (it for packages in (False, True) for it in self._mirrors.holders_first(packages))
+        configured = {pin.file: it for it in held if (pin := it.repo.pinned_by) and pin.repo == mirror.name}
+        wanted = submodules_of(tree, mirror.repo.submodules)
+        for path, pinned in wanted.items():
+            # A configured repository comes from its own URL, and at the pair's commit.
+            if inner := configured.get(path):
+                self._put(inner, tree / path, pair.get(inner.name, pinned), pair, fresh)
+        others = [path for path in wanted if path not in configured]
+        notes = update_submodules(mirror, tree, others, fresh, self._stop)
+        self.notes += [note for note in notes if note not in self.notes]
+        return sha
 
-def _check_out(mirror: Mirror, tree: Path, revision: str) -> str:
+
+def _check_out(mirror: Mirror, tree: Path, revision: str, unreverted: list[str]) -> str:
     sha, reverted = split_reverts(revision)
     _forget_fresh_bytecode(tree, revision)
     try:
@@ -66,7 +72,8 @@ def _check_out(mirror: Mirror, tree: Path, revision: str) -> str:
         except (GitCommandError, OSError):
             _repair(mirror, tree, sha)
         for undone in reverted:
-            sha = _revert(mirror, tree, undone)
+            unreverted += _revert(mirror, tree, undone)
+            sha = git_in(tree, "rev-parse", "HEAD")
     except GitCommandError as error:
         raise CheckoutError(f"Cannot check out {mirror.name} {sha[:10]}: {complaint_of(error)}") from None
     return sha
@@ -80,12 +87,6 @@ def _forget_fresh_bytecode(tree: Path, revision: str) -> None:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def _git(tree: Path, *arguments: str) -> str:
-    # Without the ceiling, a tree that has lost its .git would be taken for part of a repository above it.
-    environment = {"GIT_CEILING_DIRECTORIES": str(tree.parent), **_REVERT_IDENTITY}
-    return run_git(tree, "-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0", *arguments, environment=environment)
-
-
 def _reset(mirror: Mirror, tree: Path, sha: str) -> None:
     if not (tree / ".git").is_dir():
         raise FileNotFoundError(tree)
@@ -93,7 +94,7 @@ def _reset(mirror: Mirror, tree: Path, sha: str) -> None:
         # Git shares no objects with a shallow mirror by itself, and the mirror may have been deepened since.
         (tree / ".git/objects/info/alternates").write_text(f"{mirror.path / 'objects'}\n")
         shallow.write_text(boundary) if (boundary := mirror.boundary) else shallow.unlink()
-    _git(tree, "checkout", "--quiet", "--force", "--detach", sha)
+    git_in(tree, "checkout", "--quiet", "--force", "--detach", sha)
 
 
 def _repair(mirror: Mirror, tree: Path, sha: str) -> None:
@@ -102,7 +103,7 @@ def _repair(mirror: Mirror, tree: Path, sha: str) -> None:
         mirror.refresh()
         if not mirror.obtain(sha):
             raise CheckoutError(f"{mirror.name} no longer has {sha[:10]}; its branch may have been force-pushed.")
-    _remove_locks(tree)
+    remove_locks(tree)
     try:
         _reset(mirror, tree, sha)
     except (GitCommandError, OSError):
@@ -121,39 +122,22 @@ def _clone(mirror: Mirror, tree: Path) -> None:
     fresh.rename(tree)
 
 
-def _remove_locks(tree: Path) -> None:
-    """The slot is ours alone, so any lock was left by a killed process."""
-    for lock in (tree / ".git").rglob("*.lock"):
-        lock.unlink(missing_ok=True)
-
-
-def _revert(mirror: Mirror, tree: Path, sha: str) -> str:
+def _revert(mirror: Mirror, tree: Path, sha: str) -> list[str]:
+    """Returns the files that conflict, which stay as they are. The test will show whether they matter."""
+    conflicts = []
     try:
-        _git(tree, "revert", "--no-commit", "--mainline=1", sha)
+        git_in(tree, "revert", "--no-commit", "--mainline=1", sha)
     except GitCommandError as error:
-        conflicts = _git(tree, "diff", "--name-only", "--diff-filter=U").splitlines()
-        _git(tree, "reset", "--quiet", "--hard")
-        if not conflicts:
+        if not (conflicts := git_in(tree, "diff", "-z", "--name-only", "--diff-filter=U").split("\0")[:-1]):
+            git_in(tree, "reset", "--quiet", "--hard")
             raise
-        raise RevertConflictError(f"Reverting {mirror.name} {sha[:10]} conflicts in {conflicts[0]}.") from error
-    _git(tree, "commit", "--quiet", "--allow-empty", "--no-gpg-sign", f"--message=Revert {sha}")
-    return _git(tree, "rev-parse", "HEAD")
-
-
-def _update_submodules(mirror: Mirror, tree: Path, stop: threading.Event) -> None:
-    """This can take an hour, so it runs as commands do: it can be cancelled, and it dies with its worker."""
-    # Git refuses local submodule URLs by default, which protects only against a remote repository's.
-    local = "-c protocol.file.allow=always" if mirror.url.startswith(("/", "file://")) else ""
-    git = f"git {local} -c core.hooksPath=/dev/null -c gc.auto=0 submodule --quiet"
-    update = Command(
-        line=f"{git} sync --recursive && {git} update --init --recursive --force --checkout",
-        folder=tree,
-        environment={**os.environ, "GIT_TERMINAL_PROMPT": "0"},
-        timeout=_SUBMODULE_SECONDS,
-        stop=stop,
-    )
-    if update.run(Transcript()).status:
-        _remove_locks(tree)
-        if update.run(output := Transcript()).status:
-            complaint = mask(decode(output.whole())).strip().rpartition("\n")[2]
-            raise CheckoutError(f"Cannot update the submodules of {mirror.name}: {complaint}")
+        git_in(tree, "reset", "--quiet", "HEAD", "--", *conflicts)
+        if kept := git_in(tree, "ls-files", "-z", "--", *conflicts).split("\0")[:-1]:
+            git_in(tree, "checkout", "--", *kept)
+        git_in(tree, "clean", "-fq", "--", *conflicts)
+        reverted = git_in(tree, "diff", "--cached", "-z", "--name-only").split("\0")[:-1]
+        if all(map(is_inert, reverted)) and not all(map(is_inert, conflicts)):
+            git_in(tree, "reset", "--quiet", "--hard")
+            raise RevertConflictError(f"Reverting {mirror.name} {sha[:10]} conflicts in {conflicts[0]}.") from error
+    git_in(tree, "commit", "--quiet", "--allow-empty", "--no-gpg-sign", f"--message=Revert {sha}")
+    return conflicts

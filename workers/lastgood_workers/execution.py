@@ -14,9 +14,10 @@ from lastgood.jobs.records import BuildJob, Job
 from lastgood.logs import mask
 from lastgood_workers import building, testing
 from lastgood_workers.build_folder import TarError
-from lastgood_workers.checkouts import CheckoutError, RevertConflictError
+from lastgood_workers.checkouts import RevertConflictError
 from lastgood_workers.lease import Lease
 from lastgood_workers.slot_context import SlotContext, UnfitError
+from lastgood_workers.trees import CheckoutError
 from lastgood_workers.workspace import Workspace
 
 log = logging.getLogger(__name__)

@@ -15,6 +15,7 @@ from lastgood.history.mirrors import Mirrors
 from lastgood.jobs.slots import Device
 from lastgood_workers.build_folder import BuildFolder
 from lastgood_workers.calls import Files
+from lastgood_workers.clean_room import CleanRoom
 
 # With less than this, a disk counts as full.
 _LEAST_FREE_BYTES = 16 * 2**20
@@ -43,6 +44,17 @@ class SlotContext:
     @cached_property
     def build(self) -> BuildFolder:
         return BuildFolder(self.folder / "build")
+
+    def package_build(self, name: str) -> BuildFolder:
+        return self._package_builds.setdefault(name, BuildFolder(self.folder / "packages" / name))
+
+    @cached_property
+    def _package_builds(self) -> dict[str, BuildFolder]:
+        return {}
+
+    @cached_property
+    def clean_room(self) -> CleanRoom:
+        return CleanRoom(self.folder / "clean", self.machine.home / "cache", self.machine.config.control.keep)
 
     @property
     def out(self) -> Path:

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import asdict
 
 from lastgood.commands.shell import CommandError
 from lastgood.jobs.outcomes import BuildLost, Ending, Judged, Troubled
-from lastgood.jobs.records import TestJob
-from lastgood.logs import finding_as_json, finding_from_json, mask
+from lastgood.jobs.records import MOST_FILES, USED_FILE, TestJob
+from lastgood.logs import FailureKind, finding_as_json, finding_from_json, mask
+from lastgood.search.records import Outcome
 from lastgood_workers.build_folder import LostBuildError
-from lastgood_workers.judge import Trouble, judge_test
+from lastgood_workers.judge import Judgement, Trouble, judge_test
 from lastgood_workers.scripts import rule_for
-from lastgood_workers.workspace import Workspace
+from lastgood_workers.workspace import Output, Workspace
+
+# A diagnosis runs the test again and again, so it gets this many times its timeout.
+_DIAGNOSIS_RUNS = 4
 
 
 def test(job: TestJob, workspace: Workspace) -> Ending:
@@ -19,22 +24,41 @@ def test(job: TestJob, workspace: Workspace) -> Ending:
     slot.need_health(workspace.lease.stop)
     if job.build is None:
         slot.build.clear()
-    else:
+    folders = {f"LASTGOOD_BUILD_{config.repo(name).variable}": slot.package_build(name) for name in job.packages}
+    builds = [(job.build, slot.build), *zip(job.packages.values(), folders.values(), strict=True)]
+    for build, folder in builds:
         try:
-            workspace.lay_out(job.build)
+            if build:
+                workspace.lay_out(build, folder)
         except LostBuildError as error:
+            assert build
             workspace.lease.warn("build_lost", f"will be built again: {error}")
-            return BuildLost(file=job.build.file)
+            return BuildLost(file=build.file)
     rule, variables = rule_for(job, config, slot.folder)
     reported = finding_from_json(job.reported) if job.reported else None
     variables |= {f"LASTGOOD_{name.upper()}": value or "" for name, value in asdict(job.case).items()}
     variables["LASTGOOD_KIND"] = reported.kind if reported else ""
-    command = rule.command
+    variables |= {name: str(folder.path) for name, folder in folders.items()}
+    # Noting what is used costs time, which a measurement would count.
+    if not (reported and reported.kind is FailureKind.PERFORMANCE):
+        variables["LASTGOOD_USED"] = str(slot.out / USED_FILE)
+    command, timeout = rule.command, rule.timeout
     if job.layers:
         command, variables["LASTGOOD_LAYERS"] = rule.layers or command, "1"
-    environment = _environment(workspace)
-    output = workspace.run(command, rule.timeout, variables)
-    judgement = judge_test(output, rule, config.log_rules, job.case, reported)
+    if job.diagnose:
+        command, timeout = rule.diagnose or command, _DIAGNOSIS_RUNS * timeout
+    environment = _environment(workspace, variables)
+
+    def attempt() -> tuple[Output, Judgement | Trouble]:
+        output = workspace.run(command, timeout, variables)
+        return output, judge_test(output, rule, config.log_rules, job.case, reported)
+
+    def has_told(result: tuple[Output, Judgement | Trouble]) -> bool:
+        output, judgement = result
+        is_told = isinstance(judgement, Judgement) and judgement.outcome in (Outcome.PASS, Outcome.FAIL)
+        return is_told or (output.succeeded and (job.layers or job.diagnose))
+
+    output, judgement = workspace.with_the_cache_it_needs(attempt, has_told)
     # A failing card makes any failure, and any slowdown.
     slot.need_health(workspace.lease.stop)
     workspace.keep_log(output.text)
@@ -47,13 +71,15 @@ def test(job: TestJob, workspace: Workspace) -> Ending:
         finding=finding_as_json(judgement.finding) if judgement.finding else None,
         value=judgement.value,
         environment=environment,
+        lasting_cache=workspace.has_lasting_cache,
+        unreverted=workspace.checkouts.unreverted[:MOST_FILES],
     )
 
 
-def _environment(workspace: Workspace) -> str | None:
+def _environment(workspace: Workspace, variables: Mapping[str, str]) -> str | None:
     if not (command := workspace.config.environment.command):
         return None
     try:
-        return mask(workspace.ask("environment.command", command))
+        return mask(workspace.ask("environment.command", command, variables))
     except CommandError as error:
         return str(error)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import signal
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -24,11 +25,12 @@ from lastgood.jobs.records import (
     BuildJob,
     Job,
     StoredBuild,
+    TestJob,
     out_file,
 )
 from lastgood.logs import decode, mask
 from lastgood.store.files import BLOCK_BYTES
-from lastgood_workers.build_folder import empty
+from lastgood_workers.build_folder import BuildFolder, empty
 from lastgood_workers.checkouts import Checkouts
 from lastgood_workers.lease import Lease
 from lastgood_workers.slot_context import SlotContext
@@ -60,7 +62,11 @@ class Workspace:
         self.lease = lease
         self._job = job
         self._files = slot.machine.files
-        self._checkouts = Checkouts(slot.machine.mirrors, slot.folder / "src", lease.stop)
+        self.checkouts = Checkouts(
+            slot.machine.mirrors, slot.clean_room.checkouts if job.clean else slot.folder / "src", lease.stop
+        )
+        # Set for a clean job that cannot do without.
+        self.has_lasting_cache = isinstance(job, TestJob) and job.lasting_cache
         # The time that its commands have taken.
         self.seconds = 0.0
         self._has_log = False
@@ -70,21 +76,23 @@ class Workspace:
     def spent(self) -> Spent:
         return Spent(seconds=self.seconds, has_log=self._has_log, files=self._kept)
 
-    def check_out(self) -> dict[str, str]:
-        return self._checkouts.put_at(self._job.pair)
-
-    def ask(self, key: str, command: str) -> str:
-        """What the command of this config key prints, with the checkouts at the job's pair."""
-        return self.slot.shell(self.lease.stop).adding(self.check_out()).ask(key, command)
+    def ask(self, key: str, command: str, variables: Mapping[str, str]) -> str:
+        """What the command of this config key prints. It reads the same in a clean job as in others."""
+        shell = self.slot.shell(self.lease.stop).adding({**self.checkouts.put_at(self._job.pair), **variables})
+        return shell.ask(key, command).replace(str(self.slot.clean_room.checkouts), str(self.slot.folder / "src"))
 
     def run(self, command: str, timeout: float, variables: Mapping[str, str] | None = None) -> Output:
         """Run a command with the checkouts at the job's pair."""
-        shell = self.slot.shell(self.lease.stop).adding({**self.check_out(), **(variables or {})})
-        self.lease.transcript, began = Transcript(), monotonic()
-        try:
-            ending = shell.run(command, self.lease.transcript, timeout)
-        finally:
-            self.seconds += monotonic() - began
+        checked_out = self.checkouts.put_at(self._job.pair, fresh=self._job.clean)
+        with ExitStack() as stack:
+            room = self.slot.clean_room.variables(self.has_lasting_cache)
+            apart = stack.enter_context(room) if self._job.clean else {}
+            shell = self.slot.shell(self.lease.stop).adding({**checked_out, **apart, **(variables or {})})
+            self.lease.transcript, began = Transcript(), monotonic()
+            try:
+                ending = shell.run(command, self.lease.transcript, timeout)
+            finally:
+                self.seconds += monotonic() - began
         # On a full disk a command can leave half a build, or skip half a test, and still exit with 0.
         self.slot.need_room()
         text = _cleaned(self.lease.transcript)
@@ -94,8 +102,23 @@ class Workspace:
             text += "" if words in text[-1000:] else f"\n{words}\n"
         return Output(ending, text)
 
-    def lay_out(self, build: StoredBuild) -> None:
-        folder = self.slot.build
+    def with_the_cache_it_needs(self, attempt: Callable[[], T], has_worked: Callable[[T], bool]) -> T:
+        """A clean job's command that does not work with an empty cache gets the lasting one."""
+        first = attempt()
+        if (
+            has_worked(first)
+            or not self._job.clean
+            or self.has_lasting_cache
+            or not self.slot.clean_room.leaves_out_something
+        ):
+            return first
+        self.has_lasting_cache = True
+        self.clear_files()
+        second = attempt()
+        self.has_lasting_cache = has_worked(second)
+        return second
+
+    def lay_out(self, build: StoredBuild, folder: BuildFolder) -> None:
         if not folder.holds(build.sha256):
             self._patiently(lambda: folder.lay_out(self._heeding_stop(self._files.get(self._job, build)), build.sha256))
 
@@ -103,6 +126,7 @@ class Workspace:
         return self._keep(ARCHIVE, lambda: self._heeding_stop(self.slot.build.packed()))
 
     def keep_log(self, text: str) -> None:
+        text = "".join(f"[lastgood {note}]\n" for note in self.checkouts.notes) + text
         self._keep(BUILD_LOG if isinstance(self._job, BuildJob) else TEST_LOG, lambda: [text.encode(errors="replace")])
         self._has_log = True
 

@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session
 from lastgood import search
 from lastgood.bisections.decide import STORED_VERDICT, Conclude, Queue, decide
 from lastgood.bisections.lifecycle import begin, finish
+from lastgood.bisections.new_runs import add_run, new_run
 from lastgood.bisections.range_changes import range_change
 from lastgood.bisections.settled import Settled
 from lastgood.errors import InputError
@@ -23,26 +24,26 @@ from lastgood.notify import announce
 from lastgood.scheduling.daily_budget import held_back
 from lastgood.scheduling.range_leader import call_next, leader_before, waiting_for
 from lastgood.scheduling.stalls import missing_worker
-from lastgood.search.records import Probe, Verdict
+from lastgood.search.records import Verdict
 from lastgood.service import Service
 from lastgood.snapshots.ranges import Span, span_of
 from lastgood.snapshots.snapshot import Snapshot, snapshot_of
-from lastgood.store.builds import build_key, known_recipe
 from lastgood.store.database import now
-from lastgood.store.runs import cancel_runs, device_queue, unfinished_runs
-from lastgood.store.tables import Bisection, Build, BuildState, Purpose, Run, RunState, State
+from lastgood.store.runs import cancel_runs, unfinished_runs
+from lastgood.store.tables import Bisection, Purpose, State
 from lastgood.store.tables.bisections import among
-from lastgood.store.tables.work import BUILD_QUEUE
-from lastgood.verdicts.commits import suspect_views
+from lastgood.verdicts.commits import commit_view, suspect_views
 from lastgood.verdicts.publication import publish, withdraw
 from lastgood.verdicts.upstream import with_latest_fate
 from lastgood.views.bisection import Progress
+from lastgood.views.verdict import VerdictView
 
 log = logging.getLogger(__name__)
 
 # Events make a bisection due at once. These only notice what sends no event, such as a worker that has gone.
 _LOOK_AGAIN_SECONDS = 20.0
 _IN_LINE_SECONDS = 300.0
+_MOST_LIKELY = 20
 
 
 class _OvertakenError(Exception):
@@ -156,17 +157,18 @@ def _fail(service: Service, row: Bisection, error: str) -> None:
 
 
 def _queue(service: Service, snapshot: Snapshot, queue: Queue) -> None:
-    progress = _progress(snapshot) if queue.purpose in (Purpose.REPRODUCE, Purpose.SEARCH) else None
+    progress = _progress(service, snapshot, queue) if queue.purpose in (Purpose.REPRODUCE, Purpose.SEARCH) else None
+    runs = [new_run(service, snapshot, probe, queue.purpose, queue.trying) for probe in queue.probes]
     with _changing(service, snapshot.row) as (session, row):
         if row.verdict and not row.found:
             withdraw(service, session, row)
         cancel_runs(session, [run for run in unfinished_runs(session, row) if snapshot.probe_of(run) in queue.cancel])
-        for probe in queue.probes:
-            session.add(_new_run(service, session, snapshot, queue, probe))
+        for run in runs:
+            add_run(session, service.config, snapshot, run)
         if row.state is State.QUEUED or not row.suspects:
             row.suspects = [view.model_dump(mode="json") for view in suspect_views(service, snapshot.candidates)]
         begin(row)
-        row.progress = progress.model_dump() if progress else row.progress
+        row.progress = progress.model_dump(mode="json") if progress else row.progress
         if queue.probes:
             row.updated_at = now(session)
         _set_waiting(session, row, missing_worker(session, row))
@@ -176,39 +178,33 @@ def _queue(service: Service, snapshot: Snapshot, queue: Queue) -> None:
         announce(service.config, session, row)
 
 
-def _progress(snapshot: Snapshot) -> Progress:
+def _progress(service: Service, snapshot: Snapshot, queue: Queue) -> Progress:
     outlook = search.outlook(snapshot.candidates.space, snapshot.evidence, snapshot.terms)
     return Progress(
         candidates=snapshot.candidates.count,
         commits_left=outlook.commits_left,
         minutes_left=outlook.minutes_left,
         no_culprit=outlook.no_culprit,
+        likely=[
+            commit_view(service, snapshot.candidates.change_of(service.mirrors, it.repo, it.drops or it.sha))
+            for it in queue.likely[:_MOST_LIKELY]
+        ],
     )
-
-
-def _new_run(service: Service, session: Session, snapshot: Snapshot, queue: Queue, probe: Probe) -> Run:
-    """A run whose build is at hand goes straight to its device, and never waits behind a build."""
-    row, pair = snapshot.row, snapshot.candidates.commits(probe.pair)
-    run = Run(bisection_id=row.id, purpose=queue.purpose, pair=pair, source=probe.source, trying=queue.trying)
-    run.state, run.queue, run.created_at = RunState.QUEUED, BUILD_QUEUE, now(session)
-    recipe = known_recipe(service.config, probe.source, row.recipe)
-    build = session.get(Build, build_key(pair, probe.source, recipe)) if recipe else None
-    if recipe == "":
-        run.queue = device_queue(row, run)
-    elif build and build.state is BuildState.READY and not row.fails_to_build:
-        run.queue, run.build, run.recipe, run.build_log = device_queue(row, run), build.key, build.recipe, build.log
-        build.used_at = now(session)
-    return run
 
 
 def _conclude(service: Service, snapshot: Snapshot, conclusion: Conclude) -> None:
     span = _blamed_span(service, snapshot, conclusion.found)
-    depths = verdict_depths(service.mirrors, snapshot.row, conclusion.view)
+    proven = _for_the_ledger(snapshot, conclusion.view)
+    depths = verdict_depths(service.mirrors, snapshot.row, proven)
     with _changing(service, snapshot.row) as (session, row):
         row.found = row.found or STORED_VERDICT.dump_python(conclusion.found, mode="json")
-        row.progress = row.progress and row.progress | {"commits_left": len(conclusion.view.commits), "minutes_left": 0}
+        row.progress = row.progress and row.progress | {
+            "commits_left": len(conclusion.view.commits),
+            "minutes_left": 0,
+            "likely": [],
+        }
         row.blamed_span = span
-        take_verdict(session, row, conclusion.view, depths)
+        take_verdict(session, row, proven, depths)
         publish(service, session, row, conclusion.view)
         if conclusion.final:
             finish(service, session, row, State.DONE)
@@ -219,11 +215,17 @@ def _conclude(service: Service, snapshot: Snapshot, conclusion: Conclude) -> Non
             row.touch(now(session))
 
 
+def _for_the_ledger(snapshot: Snapshot, verdict: VerdictView) -> VerdictView:
+    """The sides of a commit inside a pin are no pairs that anybody else can have."""
+    is_plain = not any(name in (verdict.before or ()) for name in snapshot.candidates.packages)
+    return verdict if is_plain else verdict.model_copy(update={"before": None, "after": None})
+
+
 def _blamed_span(service: Service, snapshot: Snapshot, verdict: Verdict) -> Span | None:
     candidates = snapshot.candidates
     start: dict[str, str] = {}
     end: dict[str, str] = {}
-    for commit in verdict.commits:
+    for commit in verdict.bumps[-1:] or verdict.commits:
         landed = candidates.timeline.landed_by(candidates.changes[commit.sha])
         start.setdefault(landed.repo, landed.parents[0])
         end[landed.repo] = landed.sha

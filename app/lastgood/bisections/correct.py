@@ -17,8 +17,9 @@ from lastgood.search.records import Kind, Outcome
 from lastgood.service import Service
 from lastgood.snapshots.candidates import Candidates, candidates_of
 from lastgood.snapshots.snapshot import Corrections
-from lastgood.store.builds import forget_failed_builds
+from lastgood.store.builds import drop_builds, forget_failed_builds
 from lastgood.store.database import now
+from lastgood.store.provenance import build_of
 from lastgood.store.runs import cancel_runs, unfinished_runs
 from lastgood.store.tables import Bisection, Run, RunState, State
 from lastgood.store.tables.bisections import ABANDONED
@@ -60,11 +61,22 @@ def reopen(service: Service, number: int, wrong: bool = False, afresh: bool = Fa
             session.execute(done.values(retracted=True))
         if wrong or afresh:
             forget_failed_builds(session, Run.bisection_id == row.id)
-        if (row.verdict or {}).get("stopped_by") == "untestable":
+            _drop_proofs_builds(session, row)
+        if afresh:
+            corrections.mishaps, row.mishaps = [], None
+        if (row.verdict or {}).get("stopped_by") in ("untestable", "test_changed", "no_clean_run"):
             _try_again(session, row)
         if row.verdict and (wrong or afresh or row.verdict_kind is Kind.INCONCLUSIVE):
             withdraw(service, session, row)
         _resume(session, row)
+
+
+def _drop_proofs_builds(session: Session, row: Bisection) -> None:
+    verdict = VerdictView.model_validate(row.verdict) if row.verdict else None
+    proof = [it.run for cause in (verdict, *verdict.second_causes) for it in cause.proof] if verdict else []
+    builds = (build_of(run) for run in session.scalars(select(Run).where(Run.id.in_(proof))))
+    keys = {key for build in builds if build for key in build.keys}
+    drop_builds(session, lambda build: bool(build.keys & keys))
 
 
 def retract(service: Service, run_number: int) -> int:
@@ -124,7 +136,7 @@ def _correcting(service: Service, number: int) -> Iterator[tuple[Session, Bisect
         row = find_bisection(session, number)
         corrections = Corrections.model_validate(row.corrections)
         yield session, row, corrections
-        row.corrections = corrections.model_dump()
+        row.corrections = corrections.model_dump(mode="json")
         announce(service.config, session, row)
     service.broker.wake(Task.ADVANCE, Task.NOTIFY)
 

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pydantic import TypeAdapter
 
 from lastgood import search
+from lastgood.bisections.mishaps import take_mishap
 from lastgood.bisections.other_reports import before_verdict
 from lastgood.bisections.reproduce import Attempt, reproduce
 from lastgood.bisections.settled import Settled
+from lastgood.bisections.widening import step_back
 from lastgood.errors import InputError
-from lastgood.search.records import Kind, Probe, Probes, Source, Stuck, Verdict
+from lastgood.search.graph import graph_of
+from lastgood.search.records import Commit, Kind, Mishap, Probe, Probes, Source, Stuck, Verdict, Widen
+from lastgood.search.stock import Stock
 from lastgood.service import Service
 from lastgood.snapshots.snapshot import Snapshot
 from lastgood.store.tables import Purpose, Run
+from lastgood.verdicts.compiler_stage import diagnosis_probes, read_diagnosis
 from lastgood.verdicts.describe import describe_verdict
 from lastgood.verdicts.layers import compare_layers, layer_probes
 from lastgood.views.verdict import VerdictView
@@ -31,6 +36,8 @@ class Queue:
     probes: tuple[Probe, ...]
     cancel: tuple[Probe, ...] = ()
     trying: dict[str, str] = field(default_factory=dict)
+    # The commits that a control is confirming.
+    likely: tuple[Commit, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -44,17 +51,27 @@ class Conclude:
 def decide(service: Service, snapshot: Snapshot) -> Queue | Settled | Conclude:
     row, space = snapshot.row, snapshot.candidates.space
     if row.found:
-        return _follow_up(service, snapshot, STORED_VERDICT.validate_python(row.found))
+        found = STORED_VERDICT.validate_python(row.found)
+        # Packages may have been configured since.
+        before, after = (
+            side and snapshot.candidates.pair(snapshot.candidates.commits(side)) for side in (found.before, found.after)
+        )
+        return _follow_up(service, snapshot, replace(found, before=before, after=after))
     match reproduce(service, snapshot):
         case Settled() as settled:
             return settled
         case Attempt(commits, trying):
             pair = snapshot.candidates.pair(commits)
             probe = Probe(pair, Source.FETCHED if pair in snapshot.terms.ready else Source.BUILT)
+            probe = Stock(graph_of(space), snapshot.terms).supplied(probe)
             return Queue(Purpose.REPRODUCE, () if snapshot.unfinished else (probe,), trying=trying)
     match search.next_step(space, snapshot.evidence, snapshot.terms):
         case Probes() as step:
-            return Queue(Purpose.SEARCH, step.probes, step.cancel)
+            return Queue(Purpose.SEARCH, step.probes, step.cancel, likely=step.likely)
+        case Mishap() as mishap:
+            return take_mishap(mishap)
+        case Widen():
+            return _search_further_back(service, snapshot)
         case Stuck() as stuck:
             raise InputError(_cannot_work(service, next(run for run in snapshot.runs if run.id == stuck.run)))
         case verdict:
@@ -64,16 +81,29 @@ def decide(service: Service, snapshot: Snapshot) -> Queue | Settled | Conclude:
             return Conclude(verdict, describe_verdict(service, snapshot, verdict), final=not follows)
 
 
-def _follow_up(service: Service, snapshot: Snapshot, found: Verdict) -> Queue | Conclude:
+def _search_further_back(service: Service, snapshot: Snapshot) -> Settled:
+    start = snapshot.row.start or {}
+    note = (
+        f"The failure shows on {pair_words(start)} and not on the good pair that was given, so the search steps back."
+    )
+    if not (settled := step_back(service, snapshot.row, start, note)):
+        raise InputError(f"The failure shows on {pair_words(start)}, and nothing is older. Check the good pair.")
+    return settled
+
+
+def _follow_up(service: Service, snapshot: Snapshot, found: Verdict) -> Queue | Settled | Conclude:
     step = search.follow_up(snapshot.candidates.space, snapshot.evidence, snapshot.terms, found)
     if isinstance(step, Probes):
         return Queue(Purpose.FOLLOW_UP, step.probes, step.cancel)
-    recording = [run for run in snapshot.unfinished if run.purpose is Purpose.LAYERS]
-    if (probes := layer_probes(service.config, snapshot, found)) or recording:
-        return Queue(Purpose.LAYERS, probes)
-    return Conclude(
-        step, describe_verdict(service, snapshot, step, compare_layers(service, snapshot, found)), final=True
-    )
+    if isinstance(step, Mishap):
+        return take_mishap(step)
+    assert isinstance(step, Verdict)
+    for purpose, probes_for in ((Purpose.LAYERS, layer_probes), (Purpose.DIAGNOSE, diagnosis_probes)):
+        probes = probes_for(service.config, snapshot, found)
+        if probes or any(run.purpose is purpose for run in snapshot.unfinished):
+            return Queue(purpose, probes)
+    layers, diagnosis = compare_layers(service, snapshot, found), read_diagnosis(service, snapshot)
+    return Conclude(step, describe_verdict(service, snapshot, step, layers, diagnosis), final=True)
 
 
 def _cannot_work(service: Service, run: Run) -> str:

@@ -30,6 +30,14 @@ class Project(Table):
 class Pin(Table):
     repo: str
     file: str
+    # Its group is the revision, in a file that holds more than the pin.
+    pattern: Pattern | None = None
+
+
+class PackageBuild(Table):
+    command: Command
+    minutes: Minutes | None = None
+    timeout: Seconds = 6 * HOUR
 
 
 class Repo(Table):
@@ -41,6 +49,13 @@ class Repo(Table):
     ignore: Globs = []
     no_rebuild: Globs = []
     pinned_by: Pin | None = None
+    # A package: it follows its pin, and is searched only between the old and the new pin of a suspected bump.
+    only_pinned: bool = False
+    build: PackageBuild | None = None
+    # Commands get the package only while the search varies it, so it is not cloned before.
+    lazy: bool = False
+    # Which to check out: all, none, or those at these paths.
+    submodules: bool | Globs = True
     # Files that pin what is not searched, such as Triton.
     pin_files: Globs = ["**/ci_commit_pins/**", "*pin*.txt", "*version*.txt", "third_party/*.txt", "requirements*.txt"]
     nightly_branch: str = "nightly"
@@ -59,6 +74,15 @@ class Build(Table):
     fingerprint: Command | None = None
     clean: Command | None = None
     overlay: Command | None = None
+    overlay_minutes: Minutes | None = None
+    # The operator's word that a build depends on its pair alone, and that `overlay` works over any binary.
+    hermetic: bool = False
+    mix: bool = False
+
+
+class Control(Table):
+    # The folders of $LASTGOOD_CACHE that are keyed by content, and so carry over into a clean run.
+    keep: list[Name] = ["ccache", "environments"]
 
 
 class Prebuilt(Table):
@@ -169,6 +193,7 @@ class Config(Table):
     scripts: Scripts = Scripts()
     environment: Environment = Environment()
     search: Search = Search()
+    control: Control = Control()
     logs: Logs = Logs()
     store: Store = Store()
     limits: Limits = Limits()
@@ -188,7 +213,22 @@ class Config(Table):
 
     @property
     def repo_names(self) -> tuple[str, ...]:
-        return tuple(repo.name for repo in self.repos)
+        """Those of which a pair has a commit."""
+        return tuple(repo.name for repo in self.repos if not repo.only_pinned)
+
+    @property
+    def packages(self) -> tuple[Repo, ...]:
+        return tuple(repo for repo in self.repos if repo.only_pinned)
+
+    def repo(self, name: str) -> Repo:
+        return next(repo for repo in self.repos if repo.name == name)
+
+    def built_with(self, name: str) -> str | None:
+        """The package in whose own build a repository is, or None for the framework's."""
+        repo = self.repo(name)
+        if repo.build or not (repo.only_pinned and repo.pinned_by):
+            return name if repo.build else None
+        return self.built_with(repo.pinned_by.repo)
 
     def metric_of(self, test: str) -> tuple[str, str]:
         """The name and unit of a test's metric. Unless stated, they are the words around its pattern's number."""
@@ -225,7 +265,7 @@ class Config(Table):
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
-        names = self.repo_names
+        names = [repo.name for repo in self.repos]
         if len({repo.variable for repo in self.repos}) < len(names):
             raise ValueError("repos: two names differ only in case or punctuation. Rename one")
         known = f"Use one of: {', '.join(names)}"
@@ -242,4 +282,20 @@ class Config(Table):
         for test, rule in self.tests.items():
             for name in rule.ignore.keys() - set(names):
                 raise ValueError(f'tests.{test}.ignore: there is no repository "{name}". {known}')
+        return self
+
+    @model_validator(mode="after")
+    def _packages_are_pinned(self) -> Self:
+        for place, repo in enumerate(self.repos):
+            key, pin = f"repos[{place}]", repo.pinned_by
+            if repo.only_pinned and not pin:
+                raise ValueError(f"{key}.only_pinned: needs pinned_by. Say which repository and file pin it")
+            if (repo.build or repo.lazy) and not repo.only_pinned:
+                raise ValueError(f"{key}: build and lazy are for a pinned package. Add only_pinned = true")
+            if pin and self.repo(pin.repo).only_pinned and not repo.only_pinned:
+                raise ValueError(f"{key}: {pin.repo} only follows its pin, so this must too. Add only_pinned = true")
+            if pin and pin.pattern and not re.compile(pin.pattern).groups:
+                raise ValueError(f"{key}.pinned_by.pattern: needs a group around the revision, as in 'GIT_TAG (\\S+)'")
+        if self.build and self.build.mix and not (self.build.overlay and any(repo.no_rebuild for repo in self.repos)):
+            raise ValueError("build.mix: needs build.overlay, and no_rebuild in a repository. Add them, or remove it")
         return self

@@ -70,6 +70,9 @@ def read_changes(mirror: Mirror, *revisions: str, paths: bool = True) -> list[Ch
 def fate(mirror: Mirror, change: Change) -> tuple[Change | None, Change | None]:
     """The commit of the branch that last reverted `change`, and the one that landed it again after that."""
     landed, reverted, relanded = change, None, None
+    # A package follows its pin, so its config need not name a branch that it has.
+    if mirror.repo.only_pinned and not mirror.commit(f"refs/heads/{mirror.repo.branch}"):
+        return None, None
     for later in read_changes(mirror, mirror.head(), f"^{change.sha}", paths=False):
         if later.undoes(landed):
             reverted, relanded = later, None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,6 +11,7 @@ from lastgood.config.schema import Config
 from lastgood.errors import InputError
 from lastgood.history.mirror import Mirror
 from lastgood.history.versions import FULL_SHA, resolve
+from lastgood.search.records import split_reverts
 
 # A commit for each repository, by name.
 Commits = Mapping[str, str]
@@ -20,21 +22,22 @@ class Mirrors:
         self._by_name = {repo.name: Mirror(repo, config.folder, home) for repo in config.repos}
 
     def __iter__(self) -> Iterator[Mirror]:
-        return iter(self._by_name.values())
+        """Those of which a pair has a commit."""
+        return (mirror for mirror in self._by_name.values() if not mirror.repo.only_pinned)
 
     def __getitem__(self, name: str) -> Mirror:
-        for mirror in (self._by_name.get(name), *self):
+        for mirror in (self._by_name.get(name), *self._by_name.values()):
             if mirror and mirror.name.lower() == name.lower():
                 return mirror
         raise InputError(f"There is no repository {name[:100]!r} in the config. Use: {', '.join(self._by_name)}.")
 
-    def holders_first(self) -> list[Mirror]:
-        """Each repository after the one that pins it."""
+    def holders_first(self, packages: bool = False) -> list[Mirror]:
+        """Each repository after the one that pins it: those of a pair, or else the `packages`."""
 
         def holders(mirror: Mirror) -> int:
             return 1 + holders(self[mirror.repo.pinned_by.repo]) if mirror.repo.pinned_by else 0
 
-        return sorted(self, key=holders)
+        return sorted((it for it in self._by_name.values() if it.repo.only_pinned == packages), key=holders)
 
     def refresh_for(self, *wanted: Commits, since: float | None = None) -> None:
         """Fetch every repository, except where each of `wanted` gives it a commit that is here already."""
@@ -52,11 +55,32 @@ class Mirrors:
     def pinned(self, mirror: Mirror, commits: Commits) -> str | None:
         """The commit of `mirror` that its holder pins in `commits`, on a branch or not."""
         pin = mirror.repo.pinned_by
-        if not pin or pin.repo not in commits or not (written := self[pin.repo].pin(commits[pin.repo], pin.file)):
+        if not pin or pin.repo not in commits or not (written := self.written_pin(mirror, commits[pin.repo])):
             return None
+        # Nothing else fetches a package.
+        if mirror.repo.only_pinned and not (mirror.path.exists() and mirror.commit(written)):
+            mirror.refresh()
         if FULL_SHA.fullmatch(written):
             return written if mirror.obtain(written) else None
         try:
             return resolve(mirror, written).sha
         except InputError:
             return None
+
+    def written_pin(self, mirror: Mirror, revision: str) -> str | None:
+        """What its holder names at this revision, which may have reverts on top. Only the holder is asked."""
+        pin = mirror.repo.pinned_by
+        assert pin
+        holder = self[pin.repo]
+
+        def at(sha: str) -> str | None:
+            if not pin.pattern:
+                return holder.pin(sha, pin.file)
+            found = re.search(pin.pattern, holder.ask("cat-file", "blob", f"{sha}:{pin.file}") or "", re.MULTILINE)
+            return found[1] if found else None
+
+        sha, reverted = split_reverts(revision)
+        written = at(sha)
+        for undone in reverted:
+            written = at(f"{undone}^") if at(undone) == written else written
+        return written

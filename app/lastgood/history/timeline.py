@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -33,17 +33,22 @@ class Timeline:
         return next(step for step in self.line if holders.intersection((step.sha, *step.parents)))
 
 
+def first_parent_line(changes: Sequence[Change], end: str) -> tuple[list[Change], list[Change]]:
+    """Those that lead to `end`, oldest first, and the others."""
+    others, line, sha = {change.sha: change for change in changes}, [], end
+    while change := others.pop(sha, None):
+        line.append(change)
+        sha = change.parents[0] if change.parents else ""
+    return line[::-1], list(others.values())
+
+
 def read_timeline(mirrors: Mirrors, start: Commits, end: Commits) -> Timeline:
     lines: dict[str, list[Change]] = {}
     merged: list[Change] = []
     for mirror in mirrors:
-        changes = {change.sha: change for change in read_changes(mirror, end[mirror.name], f"^{start[mirror.name]}")}
-        line, sha = [], end[mirror.name]
-        while change := changes.pop(sha, None):
-            line.append(change)
-            sha = change.parents[0] if change.parents else ""
-        lines[mirror.name] = line[::-1]
-        merged += changes.values()
+        changes = read_changes(mirror, end[mirror.name], f"^{start[mirror.name]}")
+        lines[mirror.name], aside = first_parent_line(changes, end[mirror.name])
+        merged += aside
 
     # Clocks disagree, so times are made monotonic within each repository.
     times = {name: list(accumulate((change.time for change in line), max)) for name, line in lines.items()}

@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 from pydantic import BaseModel, Field
 
 from lastgood import search
+from lastgood.bisections.new_runs import how_of
 from lastgood.config.schema import Config
 from lastgood.errors import InputError
 from lastgood.intake.accept import masked_copy, read_report
@@ -19,8 +20,9 @@ from lastgood.logs import as_json
 from lastgood.search.records import Costs, Probes, Source
 from lastgood.service import Service
 from lastgood.snapshots.candidates import rule_of
+from lastgood.snapshots.costs import GUESSED
 from lastgood.snapshots.ranges import find_range
-from lastgood.snapshots.snapshot import GUESSED, snapshot_of
+from lastgood.snapshots.snapshot import snapshot_of
 from lastgood.verdicts.commits import suspect_views
 from lastgood.views.bisection import How, SuspectView
 
@@ -98,6 +100,14 @@ def _plan(service: Service, requested: BisectionRequest, since: float) -> Plan:
         commits={name: sum(change.repo == name for change in candidates.timeline.line) for name in candidates.names},
         candidates=candidates.count,
         suspects=suspect_views(service, candidates),
-        first_pairs=[FirstPair(pair=candidates.commits(probe.pair), source=probe.source) for probe in probes],
+        first_pairs=[
+            FirstPair(
+                pair=candidates.commits(probe.pair),
+                source=probe.source,
+                how=how_of(service.config, snapshot, probe),
+                binary=probe.binary and candidates.commits(probe.binary.pair),
+            )
+            for probe in probes
+        ],
         hours=search.outlook(candidates.space, [], snapshot.terms).minutes_left / 60,
     )

@@ -13,16 +13,20 @@ from lastgood.config.schema import Config
 # Raise it when a worker that ignored a new field of a job would give a wrong outcome.
 _JOB_FORMAT = 1
 # These only steer the search.
-_SERVICE_KEYS = {"minutes", "match", "ignore", "try_values", "list"}
-_FOR_EVERY_JOB = ("version", "repos", "logs")
+_SERVICE_KEYS = {"minutes", "match", "ignore", "try_values", "list", "hermetic", "mix", "overlay_minutes"}
+_FOR_EVERY_JOB = ("version", "repos", "logs", "control")
 _FOR_BUILDS = ("build", "prebuilt")
 
 
 def config_digests(config: Config) -> dict[str, str]:
     """By part. Addresses, `environment` and `pass_env` are each machine's own."""
     tables: dict[str, BaseModel | None] = {"logs": config.logs, "build": config.build, "prebuilt": config.prebuilt}
+    tables["control"] = config.control
     tables |= {f"tests.{name}": rule for name, rule in config.tests.items()}
-    parts: dict[str, object] = {"version": _JOB_FORMAT, "repos": sorted(config.repo_names)}
+    parts: dict[str, object] = {
+        "version": _JOB_FORMAT,
+        "repos": {it.name: it.build and it.build.command for it in config.repos},
+    }
     for name, table in tables.items():
         parts[name] = table and table.model_dump(mode="json", exclude=_SERVICE_KEYS, exclude_defaults=True)
     return {

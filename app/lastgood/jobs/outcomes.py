@@ -26,6 +26,8 @@ class Built(Record):
     kind: Literal["built"] = "built"
     archive: Checksum
     overlaid: bool = False
+    # It is clean, but could not be made with an empty cache.
+    lasting_cache: bool = False
 
 
 class BuildFailed(Record):
@@ -40,6 +42,9 @@ class Judged(Record):
     finding: FindingJson | None = None
     value: float | None = None
     environment: Text | None = None
+    lasting_cache: bool = False
+    # The files that a revert left as they are, since they conflict.
+    unreverted: Annotated[list[Text], Field(max_length=MOST_FILES)] = []
 
 
 class Skipped(Record):

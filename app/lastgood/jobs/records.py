@@ -13,6 +13,8 @@ from lastgood.search.records import Source
 ARCHIVE, BUILD_LOG, TEST_LOG = "build.tar", "build.log", "test.log"
 # Of what a command leaves in $LASTGOOD_OUT.
 MOST_FILES, MOST_FILE_BYTES = 200, 256 * 2**20
+# The name there of $LASTGOOD_USED.
+USED_FILE = "used.txt"
 
 
 class Stage(StrEnum):
@@ -28,11 +30,13 @@ class StoredBuild(Record):
 
 
 class Base(Record):
-    """A build that differs from the pair only in files that need no compiling."""
+    """A build over which the pair's files are laid."""
 
     build: StoredBuild
     # The paths that differ, by repository.
     changed: dict[str, list[str]]
+    # Its binary is not the pair's own, so compiling would be no substitute.
+    mixed: bool = False
 
 
 class _Job(Record):
@@ -40,12 +44,16 @@ class _Job(Record):
     bisection: int
     lease: LeaseId
     pair: dict[str, Revision]
+    # In fresh checkouts, with empty caches.
+    clean: bool = False
 
 
 class BuildJob(_Job):
     kind: Literal["build"] = "build"
     source: Source
     base: Base | None = None
+    # The package to build, in place of the framework.
+    package: str | None = None
 
 
 class TestJob(_Job):
@@ -61,6 +69,12 @@ class TestJob(_Job):
     build: StoredBuild | None = None
     # Record the error of each layer.
     layers: bool = False
+    # Run the test's `diagnose` command in its place.
+    diagnose: bool = False
+    # The packages' own builds.
+    packages: dict[str, StoredBuild] = {}
+    # Although it is clean.
+    lasting_cache: bool = False
 
 
 Job = BuildJob | TestJob

@@ -4,22 +4,27 @@ from __future__ import annotations
 
 from typing import Any
 
+from git import GitCommandError
 from sqlalchemy.orm import Session
 
 from lastgood.config.schema import Config
-from lastgood.jobs.outcomes import Receipt
-from lastgood.jobs.records import BuildJob, Job, Stage, TestJob
+from lastgood.history.mirror import RemoteError
+from lastgood.jobs.outcomes import JobOutcome, Receipt, Troubled
+from lastgood.jobs.records import Base, BuildJob, Job, Stage, TestJob
 from lastgood.jobs.slots import BUILD_QUEUE, Claim
-from lastgood.logs import Subject
-from lastgood.scheduling.bases import choose_base
-from lastgood.scheduling.builds import build_again, reserve, stored_build
+from lastgood.logs import Subject, mask
+from lastgood.scheduling.bases import changed_paths
+from lastgood.scheduling.builds import build_again, keys_of, reserve, stored_build
+from lastgood.scheduling.completion import complete_run
 from lastgood.scheduling.leases import conclude, held_run, receipt_for
 from lastgood.search.records import Outcome, Source
 from lastgood.service import Service
+from lastgood.store.builds import part_of, varied_package
 from lastgood.store.cases import SUBJECT_FIELDS
 from lastgood.store.database import now
+from lastgood.store.provenance import order_of
 from lastgood.store.runs import LEASE_SECONDS, cancel_runs
-from lastgood.store.tables import Bisection, Purpose, Run, RunState, Worker
+from lastgood.store.tables import Bisection, Build, Purpose, Run, RunState, Worker
 from lastgood.store.waiting import can_take, waiting_runs
 
 
@@ -32,10 +37,24 @@ def claim_run(service: Service, claim: Claim, slot: Worker, token: str | None) -
             return Receipt()
         if run.state is not RunState.RUNNING:
             return receipt_for(run)
-        common: dict[str, Any] = {"run": run.id, "bisection": run.bisection_id, "lease": run.lease, "pair": run.pair}
+        common: dict[str, Any] = {"run": run.id, "bisection": run.bisection_id, "lease": run.lease}
         if run.queue != BUILD_QUEUE:
             return _test_job(session, run, common)
-    return BuildJob(**common, source=run.source, base=choose_base(service, run))
+        build, config = session.get_one(Build, run.awaits or run.build), service.config
+        base, base_row = stored_build(session, build.base), session.get(Build, build.base or "")
+    # The framework's build does not depend on the packages that have their own, so it is not shown them.
+    pair = {**(run.pins or {}), **run.pair}
+    pair = pair if build.package else part_of(config, pair, None)
+    clean = order_of(run).clean_build and build.package == varied_package(config, run.pair)
+    job = BuildJob(**common, pair=pair, clean=clean, source=build.source, package=build.package)
+    if not (base and base_row):
+        return job
+    try:
+        changed = changed_paths(service.mirrors, base_row.pair, run.pair)
+    except (GitCommandError, RemoteError, OSError) as error:
+        trouble = Troubled(cause=mask(f"Cannot compare the pair with the build that it is laid over: {error}"))
+        return complete_run(service, JobOutcome(run=run.id, lease=claim.lease, ending=trouble), token)
+    return job.model_copy(update={"base": Base(build=base, changed=changed, mixed=bool(run.binary))})
 
 
 def _take(session: Session, config: Config, claim: Claim, slot: Worker, token: str | None) -> Run | None:
@@ -44,7 +63,7 @@ def _take(session: Session, config: Config, claim: Claim, slot: Worker, token: s
         return None
     run = session.get_one(Run, claim.run)
     bisection = session.get_one(Bisection, run.bisection_id)
-    if run.pair.keys() != set(config.repo_names):
+    if not {*config.repo_names} <= {*run.pair, *(run.pins or ())} <= {repo.name for repo in config.repos}:
         # The config's repositories have changed. Advancing fits the range to them.
         cancel_runs(session, [run])
         bisection.touch(now(session))
@@ -59,7 +78,7 @@ def _take(session: Session, config: Config, claim: Claim, slot: Worker, token: s
             conclude(session, run, Outcome.SKIP, claim.fingerprint_fault)
         else:
             reserve(session, config, run, claim.fingerprint)
-    elif run.build and not stored_build(session, run.build):
+    elif not all(stored_build(session, key) for key in keys_of(run).values()):
         build_again(session, run)
     elif bisection.measures:
         bisection.machine = slot.machine
@@ -68,8 +87,14 @@ def _take(session: Session, config: Config, claim: Claim, slot: Worker, token: s
 
 def _test_job(session: Session, run: Run, common: dict[str, Any]) -> TestJob:
     bisection = session.get_one(Bisection, run.bisection_id)
+    order, packages = order_of(run), (run.packages or {}).items()
     return TestJob(
         **common,
+        pair={**(run.pins or {}), **run.pair},
+        clean=order.clean_test,
+        lasting_cache=order.lasting_cache,
+        packages={name: build for name, key in packages if (build := stored_build(session, key))},
+        diagnose=run.purpose is Purpose.DIAGNOSE,
         test=bisection.test,
         script=bisection.script,
         case=Subject(**{name: run.trying.get(name, getattr(bisection, name)) for name in SUBJECT_FIELDS}),

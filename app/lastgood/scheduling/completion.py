@@ -65,12 +65,13 @@ def _end(service: Service, session: Session, run: Run, outcome: JobOutcome) -> l
     builds = run.queue == BUILD_QUEUE
     match outcome.ending:
         case Built() | BuildFailed() as ending if builds:
-            record_build(session, run, outcome, ending)
+            record_build(session, service.config, run, outcome, ending)
             return evict(session, service.config.store.cache_size)
         case Judged() as judged if not builds:
             run.value, run.finding, run.environment = judged.value, judged.finding, judged.environment
+            run.lasting_cache, run.unreverted = judged.lasting_cache, judged.unreverted or None
             conclude(session, run, judged.outcome, judged.cause)
-        case BuildLost(file=file) if not builds:
+        case BuildLost(file=file):
             return build_again(session, run, file)
         case Skipped(cause=cause):
             conclude(session, run, Outcome.SKIP, cause)

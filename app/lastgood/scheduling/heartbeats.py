@@ -15,6 +15,7 @@ from lastgood.store.database import now
 from lastgood.store.launches import note_arrival
 from lastgood.store.runs import LEASE_SECONDS
 from lastgood.store.tables import Run, RunState, Worker
+from lastgood.store.tables.work import PausedBuilder
 
 
 def slot_row(state: SlotState, differs: list[str]) -> Worker:
@@ -53,3 +54,4 @@ def forget_slots(service: Service, heartbeat: Heartbeat, token: str | None) -> N
         for run in session.scalars(held).all():
             (bury if run.worker in heartbeat.died else requeue)(session, run)
         session.execute(delete(Worker).where(Worker.name.in_(gone)))
+        session.execute(delete(PausedBuilder).where(PausedBuilder.slot.in_(gone)))

@@ -55,7 +55,8 @@ class Scheduler:
         return receipt
 
     def _go_on(self, receipt: Receipt) -> None:
-        if receipt.outcome:
+        # A run that has only been built, or been given up, may have made its bisection due too.
+        if receipt.bisection:
             self.service.broker.send(Task.ADVANCE, SERVICE_QUEUE, receipt.bisection)
         # What was committed stands, and the sweep dispatches too.
         with suppress(DBAPIError):

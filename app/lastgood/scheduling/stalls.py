@@ -29,6 +29,8 @@ def missing_worker(session: Session, row: Bisection) -> str | None:
 
 
 def _asking_for(run: WaitingRun) -> str:
+    if run.slot:
+        return f"Waiting for worker {run.slot}, which began its control. If another comes first, that one begins anew."
     if run.stage is Stage.BUILD:
         return "Waiting for a worker that builds. Start one with `lastgood worker --builds`."
     if run.machine:

@@ -2,30 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache, partial
 
-from pathspec import GitIgnoreSpec
 from pydantic import TypeAdapter
 
-from lastgood.config.schema import Config, TestRule
+from lastgood.config.schema import Config, Repo, TestRule
 from lastgood.config.scripts import is_script, script_rule
 from lastgood.errors import InputError
-from lastgood.history.changes import Change
-from lastgood.history.mirrors import Commits
+from lastgood.history.changes import Change, read_changes
+from lastgood.history.mirrors import Commits, Mirrors
 from lastgood.history.remembered import remembered
-from lastgood.history.timeline import Timeline, read_timeline
+from lastgood.history.timeline import Timeline, first_parent_line, read_timeline
 from lastgood.logs import Finding, finding_from_json
-from lastgood.search.records import Commit, Pair, Space
+from lastgood.search.records import Commit, Package, Pair, Space
 from lastgood.search.suspects import Suspect
 from lastgood.service import Service
-from lastgood.snapshots.suspects import rank_suspects
+from lastgood.snapshots.packages import bumped_by, steps_between_pins
+from lastgood.snapshots.weighing import weigh_commits
 from lastgood.store.cases import Case
 from lastgood.store.tables import Bisection
 
 # Only leaders advance, so few are needed at a time.
 _KEPT = 64
+_GUESSED_PACKAGE_MINUTES = 10.0
 _TIMELINE = TypeAdapter(Timeline)
 
 
@@ -35,6 +36,8 @@ class Candidates:
     timeline: Timeline
     space: Space
     suspects: Mapping[str, Suspect]
+    # In the search's pairs these come after `names`.
+    packages: tuple[str, ...] = ()
 
     @cached_property
     def changes(self) -> dict[str, Change]:
@@ -45,10 +48,16 @@ class Candidates:
         return sum(commit.weight > 0 for commit in self.space.timeline)
 
     def pair(self, commits: Commits) -> Pair:
-        return tuple(commits.get(name, "") for name in self.names)
+        return tuple(commits.get(name, "") for name in (*self.names, *self.packages))
 
     def commits(self, pair: Pair) -> dict[str, str]:
-        return dict(zip(self.names, pair, strict=True))
+        # A stored verdict's pairs may be from before a package was configured.
+        return {name: revision for name, revision in zip((*self.names, *self.packages), pair, strict=False) if revision}
+
+    def change_of(self, mirrors: Mirrors, repo: int, sha: str) -> Change:
+        """Of a commit of the range, or of one inside a pin."""
+        name = (*self.names, *self.packages)[repo]
+        return self.changes.get(sha) or read_changes(mirrors[name], "-1", sha)[0]
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,7 @@ class _Key:
     open_ended: bool
     case: Case
     signature: str | None
+    used: frozenset[str]
     finding: Finding | None = field(compare=False)
 
 
@@ -73,14 +83,17 @@ def finding_in(row: Bisection) -> Finding | None:
     return finding_from_json(row.finding) if row.finding else None
 
 
-def candidates_of(service: Service, row: Bisection) -> Candidates:
+def candidates_of(service: Service, row: Bisection, used: frozenset[str] = frozenset()) -> Candidates:
+    """`used` is what the test has said that it uses."""
     names = service.config.repo_names
     if not row.start or not row.end or set(row.end) != set(names):
         raise InputError("The config's repositories have changed since this bisection began. Submit the report again.")
     start, end = (tuple(pair[name] for name in names) for pair in (row.start, row.end))
     finding = finding_in(row)
     case = Case.of(row, row.test)
-    return _survey(service, _Key(start, end, row.open_ended, case, finding.signature if finding else None, finding))
+    return _survey(
+        service, _Key(start, end, row.open_ended, case, finding.signature if finding else None, used, finding)
+    )
 
 
 @lru_cache(_KEPT)
@@ -100,44 +113,45 @@ def _timeline(service: Service, start: Pair, end: Pair) -> Timeline:
 @lru_cache(_KEPT)
 def _survey(service: Service, key: _Key) -> Candidates:
     config = service.config
-    names = config.repo_names
+    names, packages = config.repo_names, tuple(repo.name for repo in config.packages)
     timeline = _timeline(service, key.start, key.end)
-    own_ignore = rule_of(config, key.case.test).ignore
-    ignored = _touching_only(timeline, {repo.name: own_ignore.get(repo.name, repo.ignore) for repo in config.repos})
-    # What the repository ignores cannot reach a build either.
-    unbuilt = {repo.name: [*repo.ignore, *repo.no_rebuild] for repo in config.repos if repo.no_rebuild}
-    overlaid = _touching_only(timeline, unbuilt)
-    suspects = rank_suspects(
-        service, [change for change in timeline.changes if change.sha not in ignored], key.case, key.finding
+    weigh = partial(
+        weigh_commits, service, case=key.case, rule=rule_of(config, key.case.test), finding=key.finding, used=key.used
     )
+    commits, suspects = weigh(timeline.changes)
     reverts, relands = _reverts_and_relands(timeline)
+    for sha in {*reverts, *relands, *timeline.pins}:
+        pins = tuple((names.index(name), pinned) for name, pinned in timeline.pins.get(sha, {}).items())
+        commits[sha] = replace(commits[sha], reverts=reverts.get(sha), relands=relands.get(sha), pins=pins)
+    known: dict[tuple[str, str], Package] = {}
 
-    def commit(change: Change) -> Commit:
-        return Commit(
-            repo=names.index(change.repo),
-            sha=change.sha,
-            parents=change.parents,
-            weight=0.0 if change.sha in ignored else suspects[change.sha].weight,
-            rebuilds=change.sha not in overlaid,
-            reverts=reverts.get(change.sha),
-            relands=relands.get(change.sha),
-            pins=tuple((names.index(name), sha) for name, sha in timeline.pins.get(change.sha, {}).items()),
+    def inside(commit: Commit) -> list[Package]:
+        bump = candidates.change_of(service.mirrors, commit.repo, commit.sha)
+        bumped = bumped_by(service.mirrors, bump)
+        for mirror in bumped:
+            if (bump.sha, mirror.name) not in known and (steps := steps_between_pins(service.mirrors, mirror, bump)):
+                known[bump.sha, mirror.name] = package(mirror.repo, *steps)
+        return [known[bump.sha, mirror.name] for mirror in bumped if (bump.sha, mirror.name) in known]
+
+    def package(repo: Repo, old: str, new: str, dropped: Sequence[Change], added: Sequence[Change]) -> Package:
+        own, _ = weigh([*dropped, *added])
+        line, merged = first_parent_line(added, new)
+        back = [replace(own[it.sha], sha=it.parents[0], parents=(it.sha,), drops=it.sha, bumps=False) for it in dropped]
+        start, end = (candidates.pair({repo.name: sha}) for sha in (old, new))
+        space = Space(
+            start, end, (*back, *(own[it.sha] for it in line)), tuple(own[it.sha] for it in merged), False, inside
         )
+        # One that another package links is built with that one.
+        rule = (owner := config.built_with(repo.name)) and config.repo(owner).build
+        minutes = (_GUESSED_PACKAGE_MINUTES if rule.minutes is None else max(rule.minutes, 0.001)) if rule else None
+        return Package(len(names) + packages.index(repo.name), space, minutes)
 
-    space = Space(
-        key.start, key.end, tuple(map(commit, timeline.line)), tuple(map(commit, timeline.merged)), key.open_ended
+    start, end = ((*pair, *[""] * len(packages)) for pair in (key.start, key.end))
+    line, merged = (tuple(commits[change.sha] for change in changes) for changes in (timeline.line, timeline.merged))
+    candidates = Candidates(
+        names, timeline, Space(start, end, line, merged, key.open_ended, inside), suspects, packages
     )
-    return Candidates(names, timeline, space, suspects)
-
-
-def _touching_only(timeline: Timeline, globs: Mapping[str, list[str]]) -> set[str]:
-    """The commits that change nothing outside their repository's globs."""
-    matches = {name: lru_cache(None)(GitIgnoreSpec.from_lines(lines).match_file) for name, lines in globs.items()}
-    return {
-        change.sha
-        for change in timeline.changes
-        if change.repo in matches and all(map(matches[change.repo], change.paths))
-    }
+    return candidates
 
 
 @lru_cache(_KEPT)

@@ -59,4 +59,4 @@ def _pair(service: Service, listed: object) -> Pair:
             commits[mirror.name] = pinned
         else:
             raise ValueError(f"it gives no commit for {mirror.name}")
-    return tuple(commits[name] for name in service.config.repo_names)
+    return *(commits[name] for name in service.config.repo_names), *[""] * len(service.config.packages)

@@ -41,9 +41,13 @@ def _weigh(service: Service, changes: Sequence[Change], clues: Clues) -> dict[st
     return weigh(clues, touches)
 
 
+def frames_of(finding: Finding | None) -> list[Mapping[str, object]]:
+    return [frame for frame in _listed(finding and finding.details.get("frames")) if isinstance(frame, Mapping)]
+
+
 def _clues(case: Case, finding: Finding | None) -> Clues:
     details = finding.details if finding else {}
-    frames = [frame for frame in _listed(details.get("frames")) if isinstance(frame, Mapping)]
+    frames = frames_of(finding)
     functions = [str(frame.get("function") or "") for frame in frames[-_INNERMOST_FUNCTIONS:]]
     test_file, _, test_name = (case.test_id or "").rpartition("::")
     return Clues(

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import secrets
+from collections.abc import Callable, Mapping
 
 from sqlalchemy import ColumnElement, delete, func, select
 from sqlalchemy.orm import Session
 
 from lastgood.config.schema import Config
 from lastgood.search.records import Source
-from lastgood.store.tables import Build, BuildState, Run
+from lastgood.store.provenance import Provenance, build_of, order_of, provenance_of
+from lastgood.store.tables import Bisection, Build, BuildState, Run
 from lastgood.store.tables.base import digest
+from lastgood.store.tables.bisections import ACTIVE
 from lastgood.store.tables.work import UNFINISHED
+
+# More than the longest turn of one side of a control.
+_LATEST_RUNS = 8
 
 
 def recipe_of(config: Config, source: Source, fingerprint: str = "") -> str:
@@ -19,6 +25,23 @@ def recipe_of(config: Config, source: Source, fingerprint: str = "") -> str:
     if source is Source.FETCHED and config.prebuilt:
         return digest(config.prebuilt.fetch)[:12]
     return f"{digest(config.build.command)[:12]}-{digest(fingerprint)[:12]}" if config.build else ""
+
+
+def package_recipe(config: Config, name: str, fingerprint: str) -> str:
+    rule = config.repo(name).build
+    return f"{digest(name, rule and rule.command)[:12]}-{digest(fingerprint)[:12]}"
+
+
+def part_of(config: Config, commits: Mapping[str, str], package: str | None) -> dict[str, str]:
+    """The commits that go into a package's own build, or with None into the framework's."""
+    return {name: sha for name, sha in commits.items() if config.built_with(name) == package}
+
+
+def varied_package(config: Config, pair: Mapping[str, str]) -> str | None:
+    """The package with a build of its own that a pair varies."""
+    return next(
+        (owner for repo in config.packages[::-1] if repo.name in pair and (owner := config.built_with(repo.name))), None
+    )
 
 
 def known_recipe(config: Config, source: Source, last_seen: str | None) -> str | None:
@@ -29,29 +52,47 @@ def known_recipe(config: Config, source: Source, last_seen: str | None) -> str |
     return last_seen if last_seen and last_seen.partition("-")[0] == plain.partition("-")[0] else None
 
 
-def build_key(pair: Mapping[str, str], source: Source, recipe: str) -> str:
-    return digest(pair, source, recipe)
+def build_key(pair: Mapping[str, str], source: Source, recipe: str, *apart: object) -> str:
+    return digest(pair, source, recipe, *apart)
 
 
 def forget_failed_builds(session: Session, which: ColumnElement[bool]) -> None:
     """Have the failed builds of these runs tried afresh, since the cause may not lie in their commits."""
-    used = select(Run.build).where(which)
+    used = select(func.coalesce(Run.awaits, Run.build)).where(which)
     session.execute(delete(Build).where(Build.state == BuildState.FAILED, Build.key.in_(used)))
 
 
+def drop_builds(session: Session, is_bad: Callable[[Provenance], bool]) -> None:
+    """For every bisection. They give up their keys, so that the same pairs are built anew."""
+    for build in session.scalars(select(Build).where(Build.state.in_((BuildState.READY, BuildState.FAILED)))).all():
+        if is_bad(provenance_of(build)):
+            build.key, build.state = secrets.token_hex(16), BuildState.DROPPED
+
+
 def evict(session: Session, limit: int) -> list[str]:
-    """Drop the least recently used builds that nothing uses, down to `limit` bytes. Returns their files."""
+    """Remove the dropped builds, and the least recently used that nothing needs, down to `limit` bytes.
+
+    Returns their files.
+    """
+    files = list(session.scalars(delete(Build).where(Build.state == BuildState.DROPPED).returning(Build.file)))
     excess = (session.scalar(select(func.sum(Build.size))) or 0) - limit
-    if excess <= 0:
-        return []
-    in_use = {
-        *session.scalars(select(Run.build).where(Run.state.in_(UNFINISHED))),
-        *session.scalars(select(Build.base).where(Build.state == BuildState.MAKING)),
-    }
-    dropped = []
-    for build in session.scalars(select(Build).where(Build.state == BuildState.READY).order_by(Build.used_at)).all():
-        if excess > 0 and build.key not in in_use and build.file:
+    needed = _needed(session) if excess > 0 else set()
+    ready = select(Build).where(Build.state == BuildState.READY).order_by(Build.used_at)
+    for build in session.scalars(ready).all() if excess > 0 else ():
+        if excess > 0 and build.key not in needed:
             excess -= build.size
-            dropped.append(build.file)
+            files.append(build.file)
             session.delete(build)
-    return dropped
+    return list(filter(None, files))
+
+
+def _needed(session: Session) -> set[str | None]:
+    """By runs under way, and by the latest of each search, which may be a control that takes turns on its builds."""
+    newest_first = func.row_number().over(partition_by=Run.bisection_id, order_by=Run.id.desc()).label("age")
+    ages = select(Run.id, newest_first).join(Bisection).where(Bisection.state.in_(ACTIVE)).subquery()
+    latest = Run.id.in_(select(ages.c.id).where(ages.c.age <= _LATEST_RUNS)) & Run.plan["clean_test"].as_boolean()
+    needed: set[str | None] = set()
+    for run in session.scalars(select(Run).where(Run.state.in_(UNFINISHED) | latest)):
+        order, build = order_of(run), build_of(run)
+        needed |= {run.build, order.base, order.beside, *(run.packages or {}).values(), *(build.keys if build else ())}
+    return needed

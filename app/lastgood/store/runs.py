@@ -35,7 +35,7 @@ def release(run: Run, state: RunState) -> None:
 
 def release_waiting(session: Session, build: str) -> None:
     """Send the runs that wait for a build through the build queue again, to use it or make it."""
-    session.execute(update(Run).where(Run.build == build, Run.state == RunState.WAITING).values(state=RunState.QUEUED))
+    session.execute(update(Run).where(Run.awaits == build, Run.state == RunState.WAITING).values(state=RunState.QUEUED))
 
 
 def abandon_build(session: Session, run: Run) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from lastgood.jobs.records import Stage
 from lastgood.jobs.slots import BUILD_QUEUE, EVERY_DEVICE
 from lastgood.store.database import now
 from lastgood.store.tables import Bisection, Run, RunState, Worker
+from lastgood.store.tables.work import PausedBuilder
 
 _MOMENT: BindParameter[float] = bindparam("moment", 0.0, Double())
 
@@ -29,6 +31,10 @@ class WaitingRun(NamedTuple):
     test: str
     hardware: str | None
     machine: str | None
+    # The one slot that may take it, as in a control.
+    slot: str | None
+    # Why slots may not build, by their names.
+    paused: Mapping[str, str]
 
     @property
     def stage(self) -> Stage:
@@ -36,10 +42,18 @@ class WaitingRun(NamedTuple):
 
 
 def waiting_runs(session: Session, *which: ColumnElement[bool]) -> list[WaitingRun]:
-    return [WaitingRun(*row) for row in session.execute(_in_order().where(*which), {"moment": now(session)})]
+    rows = session.execute(_in_order().where(*which), {"moment": now(session)}).all()
+    paused = paused_builders(session) if rows else {}
+    return [WaitingRun._make((*row, paused)) for row in rows]
+
+
+def paused_builders(session: Session) -> dict[str, str]:
+    return {row.slot: row.why for row in session.scalars(select(PausedBuilder))}
 
 
 def is_made_for(slot: Worker, run: WaitingRun) -> bool:
+    if run.slot not in (None, slot.name):
+        return False
     if run.stage is Stage.BUILD:
         return BUILD_QUEUE in slot.queues
     return (
@@ -53,7 +67,8 @@ def is_made_for(slot: Worker, run: WaitingRun) -> bool:
 def hindrance(slot: Worker, run: WaitingRun) -> str | None:
     """Why a slot that is made for the run cannot take it now."""
     differing = bearing_on(None if run.stage is Stage.BUILD else run.test, slot.differs or ())
-    return slot.trouble or (difference_words(differing) if differing else None)
+    paused = run.paused.get(slot.name) if run.stage is Stage.BUILD else None
+    return slot.trouble or paused or (difference_words(differing) if differing else None)
 
 
 def can_take(slot: Worker, run: WaitingRun) -> bool:
@@ -87,6 +102,7 @@ def _in_order() -> Select[*tuple[Any, ...]]:
             Bisection.test,
             func.lower(func.coalesce(Run.trying["hardware"].as_string(), Bisection.hardware)),
             case((and_(Bisection.machine.is_not(None), is_bound), Bisection.machine)),
+            case((Run.queue == BUILD_QUEUE, Run.plan["builder"].as_string()), else_=Run.plan["tester"].as_string()),
         )
         .join(Bisection)
         .outerjoin(shares, shares.c.range_key == Bisection.range_key)

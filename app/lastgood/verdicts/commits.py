@@ -45,7 +45,7 @@ def commit_view(service: Service, change: Change) -> CommitView:
 
 def blamed_view(service: Service, candidates: Candidates, change: Change) -> CommitView:
     """With all that git can add: its merge, its author's address, the pins that it moves, and what became of it."""
-    merge = candidates.timeline.landed_by(change)
+    merge = candidates.timeline.landed_by(change) if change.sha in candidates.changes else change
     view = commit_view(service, change)
     if merge is not change:
         merged = commit_view(service, merge)

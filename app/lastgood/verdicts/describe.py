@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from sqlalchemy import select
 
-from lastgood.search.records import Kind, Outcome, Verdict
+from lastgood.history.changes import Change
+from lastgood.search.records import Commit, Kind, Outcome, Verdict
+from lastgood.search.suspects import is_inert, is_test
 from lastgood.service import Service
 from lastgood.snapshots.snapshot import Snapshot
-from lastgood.store.tables import Bisection, Run
+from lastgood.store.tables import Bisection, Purpose, Run
 from lastgood.verdicts.commits import blamed_view, commit_view
+from lastgood.verdicts.controls import control_view
 from lastgood.verdicts.summary import inconclusive_summary, summarize
 from lastgood.views.layers import LayerReport
-from lastgood.views.verdict import ProofRun, VerdictView
+from lastgood.views.verdict import Diagnosis, ProofRun, VerdictView
 
 _MOST_LEFT = 10
 _MOST_CHANGED_LINES = 60
@@ -19,10 +22,21 @@ _EARLIER_PASSES = 200
 
 
 def describe_verdict(
-    service: Service, snapshot: Snapshot, verdict: Verdict, layers: LayerReport | None = None
+    service: Service,
+    snapshot: Snapshot,
+    verdict: Verdict,
+    layers: LayerReport | None = None,
+    diagnosis: Diagnosis | None = None,
 ) -> VerdictView:
     candidates = snapshot.candidates
-    changes = [candidates.changes[commit.sha] for commit in verdict.commits]
+
+    def change_of(commit: Commit) -> Change:
+        return candidates.change_of(service.mirrors, commit.repo, commit.drops or commit.sha)
+
+    changes = [change_of(commit) for commit in verdict.commits]
+    # Where the test stops telling anything, a change to any test is likely to be of this one.
+    rewrites = [it for it in verdict.edges if it.changes_test or any(map(is_test, change_of(it).paths))]
+    reverts = (run for run in snapshot.runs[::-1] if run.unreverted and run.purpose is Purpose.FOLLOW_UP)
     before, after = verdict.level_before, verdict.level_after
     view = VerdictView(
         kind=verdict.kind,
@@ -45,12 +59,23 @@ def describe_verdict(
         level_after=after,
         step=(after - before) / abs(before) if before and after is not None else None,
         rate_ruled_out=verdict.rate_ruled_out,
-        left=[commit_view(service, candidates.changes[commit.sha]) for commit in verdict.left[:_MOST_LEFT]],
+        left=[commit_view(service, change_of(commit)) for commit in (rewrites or verdict.left)[:_MOST_LEFT]],
         revert=verdict.revert,
         second_causes=[describe_verdict(service, snapshot, second) for second in verdict.second_causes],
-        environment_changes=_environment_changes(service, snapshot.row) if verdict.kind is Kind.ENVIRONMENT else [],
+        environment_changes=_environment_changes(service, snapshot) if verdict.kind is Kind.ENVIRONMENT else [],
         layers=layers,
+        diagnosis=diagnosis,
+        drift=verdict.drift,
+        control=control_view(snapshot, verdict),
+        mishaps=snapshot.row.mishaps or [],
+        changed_test=bool(rewrites) or any(_changes_test(*it) for it in zip(verdict.commits, changes, strict=True)),
+        unreverted=next((run.unreverted or [] for run in reverts), []) if verdict.revert else [],
+        dropped=verdict.dropped and commit_view(service, change_of(verdict.dropped)),
     )
+    for commit in view.commits:
+        commit.brought_in_by = [blamed_view(service, candidates, change_of(bump)) for bump in verdict.bumps]
+    for second in view.second_causes:
+        second.mishaps = []
     if snapshot.row.measures:
         view.metric, view.unit = service.config.metric_of(snapshot.row.test)
     unproven = verdict.kind is Kind.INCONCLUSIVE
@@ -60,8 +85,17 @@ def describe_verdict(
     return view
 
 
-def _environment_changes(service: Service, row: Bisection) -> list[str]:
+def _changes_test(commit: Commit, change: Change) -> bool:
+    return commit.changes_test or (
+        any(map(is_test, change.paths)) and all(is_test(it) or is_inert(it) for it in change.paths)
+    )
+
+
+def _environment_changes(service: Service, snapshot: Snapshot) -> list[str]:
     """How the machine differs from when the good pair last passed on this device, or else any pair."""
+    row, mishaps = snapshot.row, snapshot.terms.mishaps
+    if seen := [f"{sign} {line}" for it in mishaps for sign, lines in (("-", it.old), ("+", it.new)) for line in lines]:
+        return seen[:_MOST_CHANGED_LINES]
     recorded = (
         select(Run.environment, Run.pair).where(Run.environment.is_not(None), ~Run.retracted).order_by(Run.id.desc())
     )

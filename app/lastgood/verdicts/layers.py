@@ -11,7 +11,7 @@ from lastgood.search.records import Goal, Probe, Verdict
 from lastgood.service import Service
 from lastgood.snapshots.candidates import finding_in, rule_of
 from lastgood.snapshots.snapshot import Snapshot
-from lastgood.store.tables import Purpose, Run, RunState
+from lastgood.store.tables import Purpose
 from lastgood.views.layers import LayerReport, compare
 
 log = logging.getLogger(__name__)
@@ -29,12 +29,12 @@ def layer_probes(config: Config, snapshot: Snapshot, found: Verdict) -> tuple[Pr
     numeric = finding and finding.kind in (FailureKind.ACCURACY, FailureKind.DIVERGENCE)
     if not (numeric and can_record and proof and snapshot.terms.minutes_left > 0):
         return ()
-    recorded = {snapshot.probe_of(run).pair for run in _recordings(snapshot)}
-    return tuple(Probe(pair, proof[-1].source) for pair in (found.before, found.after) if pair and pair not in recorded)
+    recorded = {snapshot.probe_of(run).pair for run in snapshot.runs_for(Purpose.LAYERS)}
+    return snapshot.again_on(found, *(side for side in (found.before, found.after) if side not in recorded))
 
 
 def compare_layers(service: Service, snapshot: Snapshot, found: Verdict) -> LayerReport | None:
-    files = {snapshot.probe_of(run).pair: run.files.get(_LAYERS_FILE) for run in _recordings(snapshot)}
+    files = {snapshot.probe_of(run).pair: run.files.get(_LAYERS_FILE) for run in snapshot.runs_for(Purpose.LAYERS)}
     sides = (found.before, found.after) if snapshot.row.goal is Goal.BREAK else (found.after, found.before)
     passing, failing = (files.get(side or ()) for side in sides)
     if not (passing and failing):
@@ -44,8 +44,3 @@ def compare_layers(service: Service, snapshot: Snapshot, found: Verdict) -> Laye
     except (InputError, FileNotFoundError) as error:
         log.warning("Bisection %s: the layers cannot be compared: %s", snapshot.row.id, error)
         return None
-
-
-def _recordings(snapshot: Snapshot) -> list[Run]:
-    recordings = (run for run in snapshot.runs if run.purpose is Purpose.LAYERS)
-    return [run for run in recordings if run.state is not RunState.CANCELLED and not run.retracted]

@@ -6,6 +6,9 @@ import math
 from collections.abc import Iterator
 
 from lastgood.search import outlook
+from lastgood.search.blame import controls_cannot_run
+from lastgood.search.evidence import Evidence
+from lastgood.search.graph import graph_of
 from lastgood.search.records import STEADY_RATE, Check, Goal, Kind, Outcome
 from lastgood.snapshots.snapshot import Snapshot
 from lastgood.store.cases import title_of
@@ -20,7 +23,10 @@ _MOST_NAMED = 3
 _MOST_CHANGES = 4
 _STOPPED = {
     "budget": ("its budget ran out", "Reopen it to go on with a new budget."),
-    "ignore": ("the ends differ, but every commit between them is ignored", "Shorten `ignore`, and reopen it."),
+    "no_clean_run": (
+        "its pairs cannot be built or tested in fresh checkouts, so no control can be run",
+        "Have the commands make all that they need, or set build.hermetic, and reopen it.",
+    ),
     "tolerance": ("no single step is clearly over the tolerance", "Lower the tolerance, and reopen it."),
     "untestable": ("the pairs that would prove it cannot be built or tested", "See its runs for why."),
 }
@@ -51,6 +57,8 @@ def _blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]:
     yield from _effect(verdict)
     for commit in commits:
         yield from _about(commit, "It" if len(commits) == 1 else commit.name, verdict, row.goal)
+    if verdict.dropped:
+        yield f"It moves the pin back past {_named(verdict.dropped)}, without which the test fails."
     if verdict.changed_test:
         who = "It" if len(commits) == 1 else "One of them"
         yield f"{who} changed the test itself, so the code under test may be as it was."
@@ -107,7 +115,10 @@ def _revert(verdict: VerdictView, row: Bisection) -> str:
     reverted = to_revert(verdict)
     it = "it" if verdict.commits == [reverted] else reverted.name
     if verdict.revert is Check.FIXES:
-        return f"Reverting {it} on the bad pair {'undoes the slowdown' if row.measures else 'fixes the failure'}."
+        but = f", except in {list_words(verdict.unreverted, _MOST_NAMED)} where it conflicts," * bool(
+            verdict.unreverted
+        )
+        return f"Reverting {it} on the bad pair{but} {'undoes the slowdown' if row.measures else 'fixes the failure'}."
     if verdict.revert is Check.STILL_FAILS:
         still = "is still slow" if row.measures else "still fails"
         return f"The bad pair {still} with {it} reverted, so there is a second cause."
@@ -156,8 +167,14 @@ def _no_blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]
 
 def inconclusive_summary(verdict: VerdictView, snapshot: Snapshot, left: int) -> str:
     """It also notes in the verdict what stopped the search, on which reopening depends."""
-    row, stopped_by = snapshot.row, _stopped_by(snapshot)
+    row = snapshot.row
+    stopped_by = "test_changed" if verdict.changed_test else _stopped_by(snapshot)
     verdict.stopped_by, title = stopped_by, title_of(row)
+    if stopped_by == "test_changed":
+        return (
+            f"{_named(verdict.left[0])} changed the test itself: on its other side {title} shows neither a pass nor "
+            "this failure, so the two cannot be compared. Bisect with a copy of the test, kept outside the checkout."
+        )
     if stopped_by == "step_back":
         end = "good" if row.goal is Goal.BREAK else "bad"
         return f"{title} is no different as far back as the search steps. Give a {end} pair, or raise search.step_back."
@@ -171,8 +188,8 @@ def _stopped_by(snapshot: Snapshot) -> Obstacle:
         return "step_back"
     if terms.minutes_left < terms.costs.build + terms.costs.test:
         return "budget"
-    if not snapshot.candidates.count:
-        return "ignore"
+    if controls_cannot_run(Evidence(graph_of(snapshot.candidates.space), snapshot.evidence, terms)):
+        return "no_clean_run"
     return "tolerance" if row.measures else "untestable"
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import ScalarSelect, and_, func, or_, select
-from sqlalchemy.orm import Session, aliased, object_session
+from sqlalchemy.orm import Session, aliased, object_session, undefer
 
 from lastgood.errors import NotFoundError
 from lastgood.search.records import Goal, Outcome, Source
@@ -180,8 +180,9 @@ def find_run(session: Session, number: int) -> Run:
     raise NotFoundError(f"There is no run {number}. A bisection lists its runs as its steps.")
 
 
-def runs_of(session: Session, row: Bisection) -> list[Run]:
-    return list(session.scalars(select(Run).where(Run.bisection_id == row.id).order_by(Run.id)))
+def runs_of(session: Session, row: Bisection, with_environment: bool = False) -> list[Run]:
+    runs = select(Run).where(Run.bisection_id == row.id).order_by(Run.id)
+    return list(session.scalars(runs.options(undefer(Run.environment)) if with_environment else runs))
 
 
 def url_of(base_url: str, number: int) -> str:

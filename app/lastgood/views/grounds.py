@@ -29,6 +29,7 @@ def _building(control: ControlView, sides: str) -> str | None:
         "clean": f"{builder} built {sides} clean",
         "shared": f"{builder} built one clean binary for {sides}",
         "hermetic": "the config says that builds are hermetic",
+        "ready": "ready builds stood in for ours, which fail",
         "none": None,
     }[control.build]
 

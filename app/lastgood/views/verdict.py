@@ -7,11 +7,11 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from lastgood.search.records import Check, Kind, Outcome, Source
+from lastgood.search.records import Cause, Check, Kind, Outcome, Source
 from lastgood.views.layers import LayerReport
 from lastgood.views.words import count_words
 
-Obstacle = Literal["budget", "step_back", "ignore", "tolerance", "untestable"]
+Obstacle = Literal["budget", "step_back", "ignore", "tolerance", "untestable", "test_changed", "no_clean_run"]
 
 
 class PinView(BaseModel):
@@ -63,8 +63,9 @@ class ControlView(BaseModel):
     )
     tester: str
     device: str | None
-    build: Literal["clean", "hermetic", "shared", "none"] = Field(
-        description="Both built clean, back to back; the operator's word; one clean binary for both; nothing to build."
+    build: Literal["clean", "hermetic", "shared", "ready", "none"] = Field(
+        description="Both built clean, back to back; the operator's word; one clean binary for both; "
+        "ready builds, since ours fail; nothing to build."
     )
     environment: list[str] = Field([], description="The steady lines of `environment.command`, which were the same.")
     unsteady: list[str] = Field([], description="Its lines that vary, which count as no change.")
@@ -75,7 +76,7 @@ class ControlView(BaseModel):
 class MishapView(BaseModel):
     """Something that changed an outcome and is no commit."""
 
-    kind: Literal["builder", "incremental", "cache", "environment", "ignored", "mix", "ready_build", "tester"]
+    kind: Cause
     summary: str
     runs: list[int] = Field([], description="The runs set aside for it.")
 
@@ -114,6 +115,8 @@ class VerdictView(BaseModel):
     left: list[CommitView] = Field([], description="The likeliest commits, when the search was inconclusive.")
     stopped_by: Obstacle | None = Field(None, description="Why the search was inconclusive.")
     revert: Check | None = None
+    unreverted: list[str] = Field([], description="The files that the revert check left as they are: they conflict.")
+    dropped: CommitView | None = Field(None, description="What the test needs, and a pin that moved back took away.")
     second_causes: list[VerdictView] = []
     environment_changes: list[str] = Field([], description="Lines lost (-) and gained (+) since a pass.")
     layers: LayerReport | None = None

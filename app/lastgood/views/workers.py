@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from lastgood.store.runs import live_workers
 from lastgood.store.tables import Launch, Run, RunState, Worker
-from lastgood.store.waiting import can_take, waiting_runs
+from lastgood.store.waiting import can_take, paused_builders, waiting_runs
 from lastgood.views.bisection import RunView, run_view
 
 
@@ -55,11 +55,13 @@ def fleet_view(session: Session) -> Fleet:
     queued = defaultdict(list)
     for run in waiting_runs(session):
         queued[run.queue].append(run)
-    stored = ("name", "queues", "device", "machine", "hardware", "trouble", "seen_at")
+    stored = ("name", "queues", "device", "machine", "hardware", "seen_at")
+    paused = paused_builders(session)
     return Fleet(
         workers=[
             WorkerView(
                 **{name: getattr(worker, name) for name in stored},
+                trouble=worker.trouble or paused.get(worker.name),
                 differs=worker.differs or [],
                 alive=worker in alive,
                 run=running.get(worker.name),

@@ -40,12 +40,14 @@ class BuildState(StrEnum):
     MAKING = "making"
     READY = "ready"
     FAILED = "failed"
+    # It is not to be trusted, and only waits for its file to be removed.
+    DROPPED = "dropped"
 
 
 class Build(Table):
     __tablename__ = "builds"
 
-    # A digest of the pair, the source and the recipe.
+    # A digest of the pair, the source and the recipe, and of whatever else sets it apart.
     key: Mapped[str] = mapped_column(primary_key=True)
     pair: Mapped[dict[str, str]]
     source: Mapped[Source]
@@ -55,6 +57,10 @@ class Build(Table):
     run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), index=True)
     # The build that it is laid over, where it needed no compiling.
     base: Mapped[str | None]
+    # The package whose own build it is.
+    package: Mapped[str | None]
+    # Who made it and how, once it is made: a `Provenance`.
+    provenance: Mapped[dict[str, Any] | None]
     file: Mapped[str | None]
     sha256: Mapped[str | None]
     size: Mapped[int] = mapped_column(BigInteger, default=0)
@@ -77,6 +83,18 @@ class Run(Table):
     source: Mapped[Source]
     recipe: Mapped[str] = mapped_column(default="")
     build: Mapped[str | None] = mapped_column(index=True)
+    # How the search wants it made: an `Order`. It is about the package's own build where the pair varies one.
+    plan: Mapped[dict[str, Any] | None]
+    # The commits of the packages that follow their pins, and the keys of the packages' own builds.
+    pins: Mapped[dict[str, str] | None]
+    packages: Mapped[dict[str, str] | None]
+    # The build that it makes or waits for.
+    awaits: Mapped[str | None] = mapped_column(index=True)
+    # That of the build which the plan is about. It outlives the build.
+    provenance: Mapped[dict[str, Any] | None]
+    how: Mapped[str | None]
+    # For a mix, the pair whose binary it takes.
+    binary: Mapped[dict[str, str] | None]
     # Values tried for what the case leaves open.
     trying: Mapped[dict[str, str]] = mapped_column(default=dict)
 
@@ -101,6 +119,12 @@ class Run(Table):
     finding: Mapped[dict[str, Any] | None]
     environment: Mapped[str | None] = mapped_column(deferred=True)
     retracted: Mapped[bool] = mapped_column(default=False)
+    # The mishap because of which it no longer counts.
+    set_aside: Mapped[str | None]
+    # Its clean test could not run with an empty cache.
+    lasting_cache: Mapped[bool | None]
+    # The files that its revert left as they are, since they conflict.
+    unreverted: Mapped[list[str] | None]
     # Keys in the file store. `files` is by the name in $LASTGOOD_OUT.
     build_log: Mapped[str | None]
     test_log: Mapped[str | None]
@@ -138,6 +162,15 @@ class Worker(Table):
     # Why it is paused.
     trouble: Mapped[str | None]
     seen_at: Mapped[float]
+
+
+class PausedBuilder(Table):
+    """A slot whose clean build fails where another's passes. It builds nothing until its worker is started again."""
+
+    __tablename__ = "paused_builders"
+
+    slot: Mapped[str] = mapped_column(primary_key=True)
+    why: Mapped[str]
 
 
 class ConfigPart(Table):
