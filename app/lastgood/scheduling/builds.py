@@ -65,7 +65,12 @@ def reserve(session: Session, config: Config, run: Run, fingerprint: str) -> Non
     abandon_build(session, run)
     session.flush()
     order, subject = order_of(run), varied_package(config, run.pair)
-    if any(key and not session.get(Build, key) for key in (order.build, order.base)):
+    base = session.get(Build, order.base)
+    if base and base.state is BuildState.MAKING:
+        run.awaits = base.key
+        release(run, RunState.WAITING)
+        return
+    if (order.build and not session.get(Build, order.build)) or (order.base and not stored_build(session, order.base)):
         # It is evicted, lost or dropped, and the search may now prefer something else.
         cancel_runs(session, [run])
         session.get_one(Bisection, run.bisection_id).touch(now(session))
