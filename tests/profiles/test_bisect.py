@@ -21,7 +21,7 @@ Category | Model | Target eager | Target inductor | Inductor vs. Eager [Target] 
 | Inductor vs. Eager [Baseline] | Target vs. Baseline [Eager] | Target vs. Baseline [Inductor]
 -- | -- | -- | -- | -- | -- | -- | -- | -- | --
 timm_models_float32_training | slow_net | 30.0 | 40.0 | 0.75 | 30.0 | 20.0 | 1.5 | 1.0 | 0.5""",
-    "graph break": f"{'breaking_net':34}  FAIL:               graph_breaks=7, expected=5",
+    "graph break": f"{'breaking_net':34}  FAIL:               graph_breaks=2, expected=0",
 }
 IMPORT_ERROR = """\
 Traceback (most recent call last):

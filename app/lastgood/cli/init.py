@@ -22,7 +22,7 @@ def init(
 ) -> None:
     """Write a commented lastgood.toml. No file is ever overwritten."""
     from lastgood.config.load import FILE_NAME
-    from lastgood.profiles import write_profile
+    from lastgood.profiles import SCRIPTS_FOLDER, write_profile
 
     path = folder / FILE_NAME
     try:
@@ -39,4 +39,5 @@ def init(
     if as_json:
         say_json({"files": [str(file) for file in written]})
     else:
-        say(f"Wrote {', '.join(map(str, written))}.\nEdit {path}, then check it with `lastgood doctor`.")
+        scripts = f", and its scripts and settings in {folder / SCRIPTS_FOLDER}" if profile else ""
+        say(f"Wrote {path}{scripts}.\nEdit {path}, then check it with `lastgood doctor`.")

@@ -1,5 +1,5 @@
 """Ready-made configs, with the scripts that they call."""
 
-from lastgood.profiles.writing import PROFILES, write_profile
+from lastgood.profiles.writing import PROFILES, SCRIPTS_FOLDER, write_profile
 
-__all__ = ["PROFILES", "write_profile"]
+__all__ = ["PROFILES", "SCRIPTS_FOLDER", "write_profile"]

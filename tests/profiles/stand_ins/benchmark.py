@@ -93,9 +93,10 @@ def main():
     status = status_of(model, options.backend, flags)
     if "--accuracy" in flags:
         print(status)
-        breaks = 7 if faults.BROKEN and model == "breaking_net" else 5
+        breaks = 5 * ("--training" in flags) + 2 * (faults.BROKEN and model == "breaking_net")
         write_row(options.output, device, model, ACCURACY_COLUMNS, status, 89, 1, 1, breaks, 4)
     elif status == "pass":
+        print("\rrunning benchmark: 100%|██████████| 10/10 [00:04<00:00,  1.02it/s]", file=sys.stderr)
         latency = 40.0 if faults.BROKEN and model == "slow_net" else 20.0
         print(f"{30 / latency:.3f}x")
         write_row(options.output, device, model, SPEED_COLUMNS, 30 / latency, latency, 12.5, 0.9, 0.5, 0.6)
