@@ -33,7 +33,8 @@ def complete(
     """A commit for every repository, from versions for some or none, and what was assumed on the way."""
     given = {mirrors[name].name: version for name, version in written.items()}
     commits: dict[str, str] = {}
-    assumed: list[str] = []
+    packages = [name for name in given if mirrors[name].repo.only_pinned]
+    assumed = [f"The {label} version of {name} is not used, since {name} follows its pin." for name in packages]
 
     def take(mirror: Mirror, version: Version) -> None:
         commits[mirror.name] = version.sha
