@@ -47,9 +47,11 @@ def remote(project, monkeypatch):
         url = stack.enter_context(serving(project.service, "127.0.0.1", 0))
         relay = stack.enter_context(Relay(int(url.rpartition(":")[2])))
 
-        def start(config=project.service.config, **changed):
+        def start(config=project.service.config, shared_store=False, **changed):
             roles = Roles(slots=[SlotRole.everything()])
-            return stack.enter_context(working_for(relay.url, config, replace(settings, **changed), roles))
+            return stack.enter_context(
+                working_for(relay.url, config, replace(settings, **changed), roles, shared_store)
+            )
 
         yield SimpleNamespace(start=start, relay=relay)
 
@@ -100,6 +102,14 @@ def test_build_that_is_changed_on_its_way_is_noticed_and_sent_again(project, rem
     run = queue_run(project, project.submit())
     remote.start()
     assert (judged(project, run).outcome, len(flips), project.calls("build")) == (Outcome.FAIL, 1, 1)
+
+
+def test_worker_with_the_shared_store_sends_no_file_through_the_service(project, remote):
+    remote.relay.tamper = lambda _upwards, _passed, data: None if b"/work/runs/" in data else data
+    project.configure(more='[store]\nurl = "home/store"')
+    run = queue_run(project, project.submit())
+    remote.start(project.service.config, shared_store=True)
+    assert "fail_accuracy" in run_log(project.service, judged(project, run))
 
 
 def test_answers_that_are_lost_count_nothing_twice(project, remote, monkeypatch):

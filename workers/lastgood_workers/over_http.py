@@ -11,6 +11,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from lastgood.commands.running import StoppedError
 from lastgood.config.schema import Config
+from lastgood.config.service_url import api_client
 from lastgood.config.settings import Settings
 from lastgood.errors import InputError
 from lastgood.history.mirrors import Mirrors
@@ -82,7 +83,7 @@ class HttpService:
     ) -> Iterator[httpx.Response]:
         place = mask(str(self._http.base_url))
         try:
-            with self._http.stream(method, path, headers=headers, content=body, timeout=timeout) as answer:
+            with self._http.stream(method, f"work/{path}", headers=headers, content=body, timeout=timeout) as answer:
                 if not answer.is_success:
                     raise _refusal(answer, place)
                 yield answer
@@ -111,23 +112,12 @@ def _refusal(answer: httpx.Response, place: str) -> Exception:
     return InputError(f"The service refuses this worker: {detail}")
 
 
-def _client(url: str, token: str | None) -> httpx.Client:
-    if not token:
-        raise InputError("Set LASTGOOD_TOKEN. On the service, `lastgood token create NAME --scope work` makes one.")
-    if not (token.isascii() and token.isprintable()):
-        raise InputError("LASTGOOD_TOKEN holds characters that no token has. Copy it again.")
-    try:
-        if httpx.URL(url).scheme in ("http", "https"):
-            return httpx.Client(base_url=f"{url.rstrip('/')}/api/v1/work", headers={"Authorization": f"Bearer {token}"})
-    except httpx.InvalidURL:
-        pass
-    raise InputError(f"{mask(url)!r} is no address of a service. Write it like http://127.0.0.1:8000.")
-
-
 @contextmanager
 def working(url: str, config: Config, settings: Settings, roles: Roles, shared_store: bool) -> Iterator[Process]:
+    if not settings.token:
+        raise InputError("Set LASTGOOD_TOKEN. On the service, `lastgood token create NAME --scope work` makes one.")
     settings.make_home()
-    with _client(url, settings.token) as http:
+    with api_client(url, settings.token, _TIMEOUT) as http:
         service, home = HttpService(http), settings.home
         files = SharedStore(FileStore(config.store.url, config.folder, home)) if shared_store else service
         with opened_worker(Machine(config, home, Mirrors(config, home), files), service, roles) as worker:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import httpx
 
 from lastgood.cli.terminal import UnreachableError, tell
+from lastgood.config.service_url import api_client
 from lastgood.errors import InputError
 
 if TYPE_CHECKING:
@@ -76,18 +77,7 @@ def own_service(config: Path | None) -> Service:
 def connect(url: str | None, config: Path | None) -> Client:
     if not url:
         return Client.local(own_service(config))
-    token = os.environ.get("LASTGOOD_TOKEN", "").strip()
-    if not (token.isascii() and token.isprintable()):
-        raise InputError("LASTGOOD_TOKEN holds characters that no token has. Copy it again.")
-    try:
-        if httpx.URL(url).scheme in ("http", "https"):
-            headers = {"Authorization": f"Bearer {token}"} if token else {}
-            return Client(
-                httpx.Client(base_url=f"{url.rstrip('/')}/api/v1", headers=headers, timeout=_TIMEOUT), is_local=False
-            )
-    except httpx.InvalidURL:
-        pass
-    raise InputError(f"{url!r} is no address of a service. Write it like http://127.0.0.1:8000.")
+    return Client(api_client(url, os.environ.get("LASTGOOD_TOKEN", "").strip(), _TIMEOUT), is_local=False)
 
 
 def _json(response: httpx.Response) -> Any:
