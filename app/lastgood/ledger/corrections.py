@@ -13,7 +13,9 @@ from lastgood.ledger.succession import settle_successors
 from lastgood.ledger.tracks import save_tracks, tracks_by_id
 from lastgood.store.bulk import batches, one_of
 from lastgood.store.database import Database, now
-from lastgood.store.tables.ledger import Entry, LedgerCase, LedgerPair, UploadRecord
+from lastgood.store.tables.ledger import Entry, LedgerCase, LedgerPair, UploadRecord, UploadState
+
+_RECENT_UPLOADS = 100
 
 
 def remove_entries(database: Database, config: Config, upload: UploadRecord) -> list[int]:
@@ -34,11 +36,28 @@ def remove_entries(database: Database, config: Config, upload: UploadRecord) -> 
 
 
 def _restore_upload_times(session: Session, upload: UploadRecord, ids: list[int]) -> None:
-    own = Entry.case_id == LedgerCase.id, Entry.inherited.is_(None)
-    latest = select(func.max(UploadRecord.sent_at)).join(Entry, UploadRecord.id == -Entry.source).where(*own)
-    set_by_it = update(LedgerCase).where(one_of(session, LedgerCase.id, ids), LedgerCase.uploaded_at <= upload.sent_at)
-    restored = func.coalesce(latest.scalar_subquery(), LedgerCase.unlisted_at)
-    session.connection().execute(set_by_it.values(uploaded_at=restored))
+    """Most of the cases were in one of the uploads just before. Only the others need their whole histories read."""
+    theirs = one_of(session, LedgerCase.id, ids), LedgerCase.uploaded_at <= upload.sent_at
+    left = set(session.scalars(select(LedgerCase.id).where(*theirs)))
+    before = select(UploadRecord).where(
+        UploadRecord.state == UploadState.ENTERED, UploadRecord.sent_at <= upload.sent_at
+    )
+    own = Entry.inherited.is_(None)
+    for other in session.scalars(before.order_by(UploadRecord.sent_at.desc()).limit(_RECENT_UPLOADS)).all():
+        in_it = select(Entry.case_id).where(Entry.pair_id == other.pair_id, Entry.source == other.source, own)
+        if found := set(session.scalars(in_it.where(one_of(session, Entry.case_id, left)))):
+            _set_upload_time(session, found, other.sent_at)
+        if not (left := left - found):
+            return
+    latest = select(func.max(UploadRecord.sent_at)).join(Entry, UploadRecord.id == -Entry.source)
+    latest = latest.where(Entry.case_id == LedgerCase.id, own)
+    _set_upload_time(session, left, func.coalesce(latest.scalar_subquery(), LedgerCase.unlisted_at))
+
+
+def _set_upload_time(session: Session, ids: set[int], moment: object) -> None:
+    session.connection().execute(
+        update(LedgerCase).where(one_of(session, LedgerCase.id, ids)).values(uploaded_at=moment)
+    )
 
 
 def set_retired(database: Database, config: Config, number: int, retired: bool) -> CaseView:

@@ -12,11 +12,13 @@ from sqlalchemy.orm import Session
 from lastgood.config.schema import Config
 from lastgood.ledger.filters import CaseFilter, Conditions, holding_back, pinned
 from lastgood.ledger.listing import CaseView, case_views, cases_where, count_cases, moment_of
+from lastgood.store.bulk import one_of
 from lastgood.store.tables.ledger import Entry, LedgerCase, LedgerPair, Mark
 
 _MOST_SHOWN = 100
 # How many of the cases that rule out one pair are asked which others they rule out.
 _WITNESSES = 20
+_EXISTENCE = LedgerCase.first_depth, LedgerCase.inherited_from, LedgerCase.inherited_to
 
 
 class AllGreen(BaseModel):
@@ -61,19 +63,22 @@ def _newest_green(session: Session, conditions: Conditions, branch: str | None) 
     candidates = list(session.execute(newest_first))
     while candidates:
         pair_id, depth = candidates.pop(0)
-        existing = select(LedgerCase).where(*conditions, _existed_at(depth))
+        existing = select(LedgerCase.id, *_EXISTENCE).where(*conditions, _existed_at(depth))
         passed = exists().where(Entry.case_id == LedgerCase.id, Entry.pair_id == pair_id, Entry.mark == Mark.GOOD)
-        witnesses = session.scalars(existing.where(~passed).limit(_WITNESSES)).all()
+        witnesses = session.execute(existing.where(~passed).limit(_WITNESSES)).all()
         if not witnesses and session.scalar(existing.limit(1)):
             return session.get(LedgerPair, pair_id)
         passes = defaultdict(set)
         theirs = Entry.case_id.in_([case.id for case in witnesses]), Entry.mark == Mark.GOOD
-        for case_id, passed_on in session.connection().execute(select(Entry.case_id, Entry.pair_id).where(*theirs)):
+        left = one_of(session, Entry.pair_id, (it.id for it in candidates))
+        for case_id, passed_on in session.connection().execute(
+            select(Entry.case_id, Entry.pair_id).where(*theirs, left)
+        ):
             passes[case_id].add(passed_on)
-        for case in witnesses:
-            candidates = [it for it in candidates if it[0] in passes[case.id] or not _existed(case, it[1])]
+        for case_id, *existence in witnesses:
+            candidates = [it for it in candidates if it[0] in passes[case_id] or not _existed(it[1], *existence)]
     return None
 
 
-def _existed(case: LedgerCase, depth: int) -> bool:
-    return (case.first_depth or 0) <= depth or (case.inherited_from or 0) <= depth <= (case.inherited_to or 0)
+def _existed(depth: int, first_depth: int | None, inherited_from: int | None, inherited_to: int | None) -> bool:
+    return (first_depth or 0) <= depth or (inherited_from or 0) <= depth <= (inherited_to or 0)

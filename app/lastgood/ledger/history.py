@@ -66,13 +66,13 @@ def find_case(session: Session, number: int) -> LedgerCase:
 def case_history(session: Session, config: Config, number: int, limit: int = PAGE, offset: int = 0) -> CaseHistory:
     case = find_case(session, number)
     series, baselines = series_view(session, config, case)
-    items = _entries(session, case, baselines)
+    items, total = _entries(session, case, baselines, slice(offset, offset + limit))
     kin = session.scalars(select(LedgerCase).where(LedgerCase.predecessor_id == number, LedgerCase.inherited_to > 0))
     former = session.get(LedgerCase, case.predecessor_id) if case.inherited_to else None
     return CaseHistory(
         case=case_views(session, config, cases_where(LedgerCase.id == number))[0],
-        items=items[offset : offset + limit],
-        total=len(items),
+        items=items,
+        total=total,
         series=series,
         bisections=list(map(_bisection_link, bisections_of(session, case))),
         predecessor=former and CaseLink.of(former),
@@ -80,8 +80,10 @@ def case_history(session: Session, config: Config, number: int, limit: int = PAG
     )
 
 
-def _entries(session: Session, case: LedgerCase, baselines: Mapping[int, float]) -> list[EntryView]:
-    """Uploads on one pair are shown as one, unless their values differ."""
+def _entries(
+    session: Session, case: LedgerCase, baselines: Mapping[int, float], page: slice
+) -> tuple[list[EntryView], int]:
+    """A page of them, and their number. Uploads on one pair are shown as one, unless their values differ."""
     entries = session.scalars(select(Entry).where(Entry.case_id == case.id).order_by(Entry.source.desc())).all()
     pairs = pairs_by_id(session, (entry.pair_id for entry in entries))
     alike: dict[tuple[int, int, float | None], list[Entry]] = {}
@@ -89,7 +91,7 @@ def _entries(session: Session, case: LedgerCase, baselines: Mapping[int, float])
         for value in (entry.value, *(entry.repeats or ())):
             alike.setdefault((entry.pair_id, max(entry.source, UNLISTED), value), []).append(entry)
     newest_first = sorted(alike, key=lambda key: (pairs[key[0]].order, -key[1], key[2] or 0), reverse=True)
-    return [
+    views = [
         EntryView(
             commits=pairs[pair_id].commits,
             time=moment_of(pairs[pair_id].time),
@@ -104,9 +106,10 @@ def _entries(session: Session, case: LedgerCase, baselines: Mapping[int, float])
             source_url=next(filter(None, (entry.source_url for entry in said)), None),
             inherited=bool(said[0].inherited),
         )
-        for pair_id, bisection, value in newest_first
+        for pair_id, bisection, value in newest_first[page]
         if (said := alike[pair_id, bisection, value])
     ]
+    return views, len(alike)
 
 
 def _bisection_link(row: Bisection) -> BisectionLink:

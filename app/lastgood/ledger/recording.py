@@ -117,6 +117,7 @@ def _record(session: Session, config: Config, recorded: Recorded, results: list[
         name: Metric(test.metric.better == "higher", test.metric.tolerance) if test.metric else None
         for name, test in config.tests.items()
     }
+    shared = {"pair_id": pair.id, "source": upload.source, "source_url": upload.source_url}
     added, disturbed = [], []
     for track, (_, case, said) in zip(tracks, results, strict=True):
         track.metric = metrics[case.test]
@@ -133,7 +134,9 @@ def _record(session: Session, config: Config, recorded: Recorded, results: list[
             disturbed.append(track)
         if is_newest:
             recorded.advanced.add(track.id)
-        added.append(_entry(track, upload, said) | {"mark": mark, "checkpoint": checkpoint})
+        own = {"case_id": track.id, "mark": mark, "checkpoint": checkpoint, "finding": said.finding}
+        told = {"passed": said.passed, "failed": said.failed, "value": said.value, "repeats": said.repeats or None}
+        added.append(shared | own | told)
     insert_rows(session, Entry, added)
     replay(session, disturbed, pair.depth)
     save_tracks(session, tracks, uploaded_at=upload.sent_at)
@@ -149,17 +152,3 @@ def _append(track: Track, pair: LedgerPair, upload: UploadRecord, said: Said) ->
     claim = Claim(pair.id, pair.depth, upload.source, said.passed, said.failed, typical(said.values, track.metric))
     track.standing, mark = step(track.standing, claim, track.metric)
     return mark
-
-
-def _entry(track: Track, upload: UploadRecord, said: Said) -> dict[str, Any]:
-    return {
-        "case_id": track.id,
-        "pair_id": upload.pair_id,
-        "source": upload.source,
-        "passed": said.passed,
-        "failed": said.failed,
-        "value": said.value,
-        "repeats": said.repeats or None,
-        "finding": said.finding,
-        "source_url": upload.source_url,
-    }

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import cache
 from itertools import groupby, product
 from typing import Any
 
@@ -30,6 +31,7 @@ _COPIED = ("pair_id", "source", "passed", "failed", "value", "repeats", "rate", 
 _Row = Row[*tuple[Any, ...]]
 
 
+@cache
 def superseded() -> ColumnElement[bool]:
     """Uploads have moved on from the case to a successor. One more of its own brings it back."""
     old, new = aliased(LedgerCase), aliased(LedgerCase)
