@@ -53,7 +53,11 @@ def replay(session: Session, tracks: Sequence[Track], depth: int = 0) -> None:
             history = histories[track.id]
             saved = [at for at, (claim, rows) in enumerate(history) if claim.depth < depth and rows[0].checkpoint]
             if saved and (checkpoint := history[saved[-1]][1][0].checkpoint):
-                changed += _fold(track, standing_at(checkpoint), history[saved[-1] + 1 :])
+                standing = standing_at(checkpoint)
+                if history[saved[-1]][0].inherited:
+                    # It may be a copy, which speaks of the predecessor's uploads.
+                    standing = standing._replace(first_depth=None, last_depth=None)
+                changed += _fold(track, standing, history[saved[-1] + 1 :])
             elif floor:
                 unfinished.append(track)
             else:

@@ -1,32 +1,28 @@
-"""Passes a case's history on to those that take its place: with a hardware or a variant, or under the right test."""
+"""Finds the case that a new one takes the place of, as it comes with a hardware or a variant, or under the right test."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cache
 from itertools import groupby, product
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, delete, or_, select, tuple_
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy import ColumnElement, Row, or_, select
+from sqlalchemy.orm import aliased
 
 from lastgood.config.schema import Config, TestRule
-from lastgood.ledger.links import link
-from lastgood.ledger.replay import replay
-from lastgood.ledger.tracks import key_on, save_tracks, tracks_by_id
+from lastgood.ledger.inheritance import inherit
+from lastgood.ledger.tracks import key_on
 from lastgood.logs import FailureKind
-from lastgood.store.bulk import batches, insert_rows, one_of
+from lastgood.store.bulk import batches, one_of, update_rows
 from lastgood.store.cases import SUBJECT_FIELDS, Case
 from lastgood.store.database import Database
-from lastgood.store.tables import Bisection
-from lastgood.store.tables.ledger import UNLISTED, Entry, LedgerCase, LedgerPair, Mark
+from lastgood.store.tables.ledger import LedgerCase
 
-# Cases to a transaction. Each may copy and replay a whole history.
-_BATCH = 50
-_COPIED = ("pair_id", "source", "passed", "failed", "value", "repeats", "rate", "slow_until", "finding", "source_url")
+# Cases to a transaction. Each may copy a whole history.
+_BATCH = 200
 
 _Row = Row[*tuple[Any, ...]]
 
@@ -74,17 +70,8 @@ def settle_successors(database: Database, config: Config, depth: int, changed: C
     for _, alike in groupby(sorted(chosen), lambda choice: choice[0]):
         for batch in batches(list(alike), _BATCH):
             with database.write() as session:
-                cases = _cases(session, (number for _, number, _ in batch))
-                for _, number, predecessor in batch:
-                    cases[number].predecessor_id = predecessor
-                _inherit(session, list(cases.values()))
-
-
-def pass_on(session: Session, ids: Iterable[int]) -> None:
-    """After a verdict on these cases has come or gone."""
-    while heirs := session.scalars(select(LedgerCase).where(one_of(session, LedgerCase.predecessor_id, ids))).all():
-        _inherit(session, heirs)
-        ids = [heir.id for heir in heirs]
+                update_rows(session, LedgerCase, [{"id": heir, "predecessor_id": former} for _, heir, former in batch])
+                inherit(session, [heir for _, heir, _ in batch])
 
 
 def _misfiled_under(config: Config, test: str) -> list[str]:
@@ -114,64 +101,3 @@ def _precedes(former: _Row, heir: _Row) -> bool:
     if not (former.first_depth and heir.first_depth and former.first_depth <= heir.first_depth):
         return False
     return bool(former.test == heir.test or (former.unlisted_at and not heir.unlisted_at))
-
-
-def _cases(session: Session, ids: Iterable[int | None]) -> dict[int, LedgerCase]:
-    wanted = select(LedgerCase).where(one_of(session, LedgerCase.id, set(filter(None, ids))))
-    return {case.id: case for case in session.scalars(wanted.execution_options(populate_existing=True))}
-
-
-def _inherit(session: Session, heirs: Sequence[LedgerCase]) -> None:
-    """Makes their inherited entries what their predecessors' call for."""
-    session.flush()
-    former = _cases(session, (heir.predecessor_id for heir in heirs))
-    entries: dict[int, list[_Row]] = defaultdict(list)
-    query = select(*(getattr(Entry, name) for name in _COPIED), Entry.case_id, Entry.inherited, LedgerPair.depth)
-    theirs = one_of(session, Entry.case_id, {*former, *(heir.id for heir in heirs)})
-    for row in session.connection().execute(query.join(LedgerPair).where(theirs, Entry.mark != Mark.OFF_BRANCH)).all():
-        entries[row.case_id].append(row)
-    added, removed, changed = [], [], []
-    for heir in heirs:
-        predecessor = former.get(heir.predecessor_id or 0)
-        due = _bequest(predecessor, heir, entries[predecessor.id]) if predecessor else []
-        depths = [row.depth for row in due if row.source <= UNLISTED]
-        heir.inherited_from, heir.inherited_to = min(depths, default=None), max(depths, default=None)
-        held = {row[:2]: row.inherited for row in entries[heir.id]}
-        lacking = [row for row in due if row[:2] not in held]
-        spare = {key for key, inherited in held.items() if inherited} - {row[:2] for row in due}
-        own = {"case_id": heir.id, "mark": Mark.GOOD, "inherited": True}
-        added += [dict(zip(_COPIED, row, strict=False)) | own for row in lacking]
-        removed += [(heir.id, *key) for key in spare]
-        if lacking or spare:
-            changed.append(heir)
-    for batch in batches(removed):
-        session.connection().execute(delete(Entry).where(tuple_(Entry.case_id, Entry.pair_id, Entry.source).in_(batch)))
-    insert_rows(session, Entry, added)
-    tracks = tracks_by_id(session, (heir.id for heir in changed))
-    replay(session, tracks)
-    save_tracks(session, tracks)
-    failing_at = {track.id: track.standing.bad_id for track in tracks}
-    for heir in changed:
-        if (predecessor := former.get(heir.predecessor_id or 0)) and failing_at[heir.id] == predecessor.bad_id:
-            _take_over_bisection(session, predecessor, heir)
-
-
-def _bequest(predecessor: LedgerCase, heir: LedgerCase, entries: Sequence[_Row]) -> list[_Row]:
-    first = heir.first_depth or 0
-    earlier = [row for row in entries if row.depth < first]
-    if predecessor.test != heir.test:
-        # Its verdicts came from the wrong command.
-        return [row for row in earlier if row.source == UNLISTED]
-    beside = any(row.depth == first and row.source < UNLISTED for row in entries)
-    if beside and predecessor.hardware == heir.hardware:
-        # A variant that runs beside the plain case is new. Only unlisted uploads merged the two.
-        return [row for row in earlier if row.source == UNLISTED and not row.inherited and heir.tolerance is None]
-    return earlier
-
-
-def _take_over_bisection(session: Session, predecessor: LedgerCase, heir: LedgerCase) -> None:
-    """Unless it found no culprit, which may be because it ran on another card."""
-    if predecessor.bad_id and predecessor.bisection_id and not heir.bisection_id and predecessor.test == heir.test:
-        row = session.get_one(Bisection, predecessor.bisection_id)
-        if row.culprit or row.state.is_active:
-            link(session, heir, row.id)

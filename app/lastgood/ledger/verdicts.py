@@ -10,10 +10,10 @@ from sqlalchemy.orm import Session
 
 from lastgood.config.scripts import is_script
 from lastgood.history.mirrors import Commits, Mirrors
+from lastgood.ledger.inheritance import pass_on
 from lastgood.ledger.links import link, mention
 from lastgood.ledger.places import Place, find_pair, pair_at, pairs_by_id, place_of
 from lastgood.ledger.replay import replay
-from lastgood.ledger.succession import pass_on
 from lastgood.ledger.tracks import Track, save_tracks, tracks_by_id, tracks_of
 from lastgood.search.records import STEADY_RATE, Goal, Kind, Outcome, split_reverts
 from lastgood.store.cases import Case
