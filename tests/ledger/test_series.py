@@ -110,6 +110,17 @@ def test_a_drift_is_bisected_from_the_old_level_and_its_verdict_keeps_the_case_s
     assert turns == [(8, "slower", number), (14, "recovered", None)]
 
 
+def test_a_gain_is_shown_at_its_first_night(steady):
+    for night in (7, 8, 9):
+        steady.upload(night, resnet=2.5)
+    points = steady.get(f"/{steady.case()['id']}/history")["series"]["points"]
+    assert [(it["turn"], it["change"], it["baseline"]) for it in points[5:8]] == [
+        (None, None, 2),
+        ("faster", 0.25, 2.5),
+        (None, None, 2.5),
+    ]
+
+
 def test_every_value_of_a_pair_is_kept_and_their_median_counts(steady):
     assert steady.started(6, resnet=1.5) == []
     assert (

@@ -61,6 +61,7 @@ def test_a_variant_that_is_added_beside_the_plain_case_has_no_history(plain_nigh
     send(plain_nights, 1, (2.0, "pvc", None))
     assert send(plain_nights, 2, (2.0, "pvc", None), (1.2, "pvc", "dynamic"))["bisections"] == []
     assert standings(plain_nights) == {("pvc", None): ("passing", 2), ("pvc", "dynamic"): ("passing", 2)}
+    assert list(standings(plain_nights, variant="none")) == [("pvc", None)]
 
 
 def test_retracting_the_successors_first_night_brings_the_old_case_back(plain_nights):

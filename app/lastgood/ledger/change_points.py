@@ -80,9 +80,19 @@ def series_view(session: Session, config: Config, case: LedgerCase) -> tuple[Ser
             if not point.slow and not series.excused:
                 verdict = None
             points.append(point)
+            if point.turn is Turn.FASTER:
+                _move_back(points[-len(series.recent) :])
     name, unit = config.metric_of(case.test)
     view = SeriesView(name=name, unit=unit or None, **track.metric._asdict(), points=points)
     return view if points else None, baselines
+
+
+def _move_back(nights: list[Point]) -> None:
+    """A gain is believed after a few nights, but began with the first of them."""
+    first, last = nights[0], nights[-1]
+    first.turn, first.change, last.turn, last.change = last.turn, last.change, None, None
+    for night in nights:
+        night.baseline = last.baseline
 
 
 def _turn(

@@ -17,6 +17,8 @@ from lastgood.store.tables.ledger import LedgerCase, LedgerPair, Status
 from lastgood.views.listing import Term
 
 CASE_FIELDS = ("test", *SUBJECT_FIELDS)
+# For these fields, this word asks for the cases that have none.
+OPTIONAL, NONE = ("hardware", "variant"), "none"
 _DAY = 86_400
 
 Conditions = list[ColumnElement[bool]]
@@ -63,6 +65,7 @@ class CaseFilter(BaseModel):
     def fitting(self, session: Session) -> Conditions:
         """All but `holding_back`."""
         given = {name: value for name in (*CASE_FIELDS, "status") if (value := getattr(self, name))}
+        given |= {name: None for name in OPTIONAL if given.get(name) == NONE}
         conditions = [LedgerCase.status.is_not(None), *(getattr(LedgerCase, name) == given[name] for name in given)]
         conditions += LedgerCase.branch == self.branch, ~in_use() if self.retired else in_use()
         if self.search:

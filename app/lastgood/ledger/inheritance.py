@@ -87,6 +87,8 @@ def _copy(
     copies = copies.join(LedgerCase, LedgerCase.predecessor_id == Entry.case_id)
     copies = copies.join(LedgerPair, LedgerPair.id == Entry.pair_id).where(one_of(session, LedgerCase.id, ids), which)
     earlier = copies.where(LedgerPair.depth < LedgerCase.first_depth, Entry.mark != Mark.OFF_BRANCH)
+    # In the order of the indexes by pair and source, which is several times faster.
+    earlier = earlier.order_by(Entry.pair_id, LedgerCase.id)
     session.execute(insert(Entry).from_select([*_SAID, "mark", "case_id", "inherited", "checkpoint"], earlier))
 
 

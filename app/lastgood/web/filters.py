@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from lastgood.config.schema import Config
 from lastgood.intake.requests import CaseFields
 from lastgood.ledger import CaseFilter
+from lastgood.ledger.filters import NONE, OPTIONAL
 from lastgood.store.tables import Bisection
 from lastgood.store.tables.bisections import ACTIVE
 from lastgood.store.tables.ledger import LedgerCase
@@ -61,4 +62,5 @@ class LedgerFilters(_FromAForm, CaseFields, CaseFilter):
 def filter_choices(session: Session, table: type[Bisection | LedgerCase]) -> dict[str, list[str]]:
     """The values that the table holds, by field."""
     cases = session.execute(select(*(getattr(table, name) for name in CHOOSABLE)).distinct()).all()
-    return {name: sorted({getattr(case, name) for case in cases} - {None}) for name in CHOOSABLE}
+    blanks = dict.fromkeys(OPTIONAL if table is LedgerCase else (), NONE)
+    return {name: sorted({getattr(case, name) or blanks.get(name, "") for case in cases} - {""}) for name in CHOOSABLE}
