@@ -95,7 +95,7 @@ def steady(plain_nights):
 @pytest.mark.slow
 def test_a_drift_is_bisected_from_the_old_level_and_its_verdict_keeps_the_case_slow(steady):
     assert steady.started(8, resnet=1.96) == steady.started(10, resnet=1.92) == []
-    [number] = steady.started(12, resnet=1.87)
+    [number] = steady.started(12, resnet=1.85)
     view = steady.project.view(number)
     assert (view.good, view.bad, "old level" in view.assumed[0]) == (steady.pair(6), steady.pair(12), True)
 
@@ -103,7 +103,7 @@ def test_a_drift_is_bisected_from_the_old_level_and_its_verdict_keeps_the_case_s
     steps = [{"kind": "culprit", "commits": [], "confidence": 1, "summary": "", **sides} for sides in later]
     conclude(steady.project, number, **first, second_causes=steps)
     assert steady.standing() == ("failing", 6, 7)
-    assert steady.started(13, resnet=1.87) == [number]
+    assert steady.started(13, resnet=1.85) == [number]
     assert steady.upload(14, resnet=2.0)["recovered"] == 1
     points = steady.get(f"/{steady.case()['id']}/history")["series"]["points"]
     turns = [(steady.night_of(it["commits"]), it["turn"], it["bisection"]) for it in points if it["turn"]]

@@ -1,4 +1,5 @@
 from tests.ledger.nights import METRIC, result
+from tests.ledger.test_files import send as send_file
 
 
 def send(nights, night, *results):
@@ -70,3 +71,24 @@ def test_retracting_the_successors_first_night_brings_the_old_case_back(plain_ni
     before = plain_nights.get()
     plain_nights.retract(send(plain_nights, 2, ("fail", "pvc", None))["id"])
     assert plain_nights.get() == before
+
+
+def test_a_late_night_of_the_successor_replaces_the_inherited_one(plain_nights):
+    plain_nights.project.history()
+    for night in (1, 2):
+        plain_nights.upload(night, resnet="pass")
+    send(plain_nights, 3, ("fail", "pvc", None))
+    send(plain_nights, 2, ("fail", "pvc", None))
+    assert standings(plain_nights, hardware="pvc") == {("pvc", None): ("failing", 1)}
+
+
+def test_a_crash_that_leaves_no_word_of_its_variant_goes_to_the_one_that_is_known(plain_nights):
+    nights = plain_nights
+    nights.project.history()
+    nights.upload(1, resnet={"status": "pass", "variant": "batch-2"})
+    crash = b"xpu  train resnet\nSegmentation fault (core dumped)\n"
+    [started] = send_file(nights, crash, night=2).json()["bisections"]
+    assert nights.project.view(started["id"]).variant == "batch-2"
+
+    nights.upload(1, resnet={"status": "pass", "variant": "dynamic"})
+    assert "the ledger knows several" in send_file(nights, crash, night=3).text

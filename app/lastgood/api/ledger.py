@@ -20,6 +20,7 @@ from lastgood.store.tables.ledger import UploadState
 from lastgood.uploads.accept import GIT_TIMEOUT_SECONDS, accept_results
 from lastgood.uploads.files import upload_of_files
 from lastgood.uploads.listing import UploadPage, UploadView, list_uploads, upload_view
+from lastgood.uploads.lost_variants import restore_variants
 from lastgood.uploads.receipt import Receipt
 from lastgood.uploads.requests import ResultFileFields, ResultsRequest, Upload, upload_of
 from lastgood.uploads.retract import Retracted, retract_upload
@@ -79,7 +80,11 @@ def submit_result_files(
     accept: Accept = "",
 ) -> Response:
     """The same from a log, a benchmark's CSV, JUnit XML or a tar archive of them, gzipped or not."""
-    return _accept(service, upload_of_files(service.config, fields, body), base_url, git_timeout, accept)
+    upload = upload_of_files(service.config, fields, body)
+    if not fields.variant:
+        with service.database.read() as session:
+            restore_variants(session, upload)
+    return _accept(service, upload, base_url, git_timeout, accept)
 
 
 @router.get("/results/pending", dependencies=READ)
@@ -98,7 +103,7 @@ def uploads(query: Annotated[UploadQuery, Query()], service: TheService) -> Uplo
 
 
 @router.get("/uploads/{number}", dependencies=READ, responses=responses(404))
-def upload(number: int, service: TheService) -> UploadView:
+def one_upload(number: int, service: TheService) -> UploadView:
     with service.database.read() as session:
         return upload_view(session, number)
 

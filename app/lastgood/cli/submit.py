@@ -18,7 +18,7 @@ from typer import Exit as Stop
 from lastgood.cli import options
 from lastgood.cli.terminal import Exit, say, say_json, say_table, tell
 from lastgood.errors import InputError
-from lastgood.uploads.file_names import KNOWN_ENDINGS, may_hold_results
+from lastgood.logs.file_types import KNOWN_ENDINGS, may_hold_results
 
 if TYPE_CHECKING:
     from lastgood.cli.client import Client

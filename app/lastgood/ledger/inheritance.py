@@ -26,7 +26,7 @@ def pass_on(session: Session, ids: Collection[int]) -> None:
 def inherit(session: Session, ids: Collection[int]) -> None:
     """It replaces whatever these cases had inherited."""
     session.flush()
-    session.connection().execute(delete(Entry).where(one_of(session, Entry.case_id, ids), Entry.inherited))
+    session.connection().execute(delete(Entry).where(one_of(session, Entry.case_id, ids), Entry.inherited.is_(True)))
     former = aliased(LedgerCase)
     kin = select(LedgerCase, former).outerjoin(former, former.id == LedgerCase.predecessor_id)
     kin = kin.where(one_of(session, LedgerCase.id, ids)).execution_options(populate_existing=True)
@@ -42,7 +42,7 @@ def inherit(session: Session, ids: Collection[int]) -> None:
     replay(session, [track for track in tracks if track.id not in plain])
     save_tracks(session, tracks)
     covered = select(Entry.case_id, func.min(LedgerPair.depth), func.max(LedgerPair.depth)).join(LedgerPair)
-    covered = covered.where(one_of(session, Entry.case_id, ids), Entry.inherited, Entry.source <= UNLISTED)
+    covered = covered.where(one_of(session, Entry.case_id, ids), Entry.inherited.is_(True), Entry.source <= UNLISTED)
     spans = {number: (first, last) for number, first, last in session.execute(covered.group_by(Entry.case_id))}
     failing_at = {track.id: track.standing.bad_id for track in tracks}
     for heir, predecessor in pairs:

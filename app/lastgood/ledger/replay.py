@@ -101,7 +101,7 @@ def _claims(
             values = [it for row in uploads if row.value is not None for it in (row.value, *(row.repeats or ()))]
             passed, failed = any(row.passed for row in uploads), any(row.failed for row in uploads)
             told = uploads[0].source, passed, failed, typical(values, metric)
-            yield Claim(pair_id, depths[pair_id], *told, inherited=bool(uploads[0].inherited)), uploads
+            yield Claim(pair_id, depths[pair_id], *told, inherited=all(row.inherited for row in uploads)), uploads
 
 
 def _floors(session: Session, depth: int) -> list[int]:

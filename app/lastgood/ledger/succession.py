@@ -1,4 +1,4 @@
-"""Finds the case that a new one takes the place of, as it comes with a hardware or a variant, or under the right test."""
+"""Finds the case whose place a new one takes, by having a hardware or a variant, or the right test."""
 
 from __future__ import annotations
 
