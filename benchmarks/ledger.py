@@ -122,7 +122,7 @@ def fill(project: Any, bisection: int, nights: range) -> None:
             project,
             "INSERT INTO ledger_entries (case_id, pair_id, source, passed, failed, mark, value, checkpoint) "
             "SELECT id, :pair, :source, NOT red, red, CASE WHEN red THEN 'failed' ELSE 'good' END, "
-            "1.98 + (id + :night * :night) % 41 / 1000.0, checkpoint FROM "
+            "1.98 + (id * 3 + :night) % 41 / 1000.0, checkpoint FROM "
             "(SELECT id, checkpoint, suite = :suite AND (id * 7 + :night) * (:night * 13 + 1) % 997 < :share AS red "
             "FROM ledger_cases JOIN ledger_entries ON case_id = id WHERE source = -1) AS cases",
             pair=row.pair_id,

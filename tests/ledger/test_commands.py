@@ -90,6 +90,7 @@ def test_submit_names_what_is_wrong(lastgood, arguments, words):
     assert (code, words in remarks) == (2, True), remarks
 
 
+@pytest.mark.slow
 def test_submit_waits_for_the_verdict_with_no_server(plain_project, plain_processes):
     project = plain_project.history(core={2: BUG}, size=2)
     summary = project.folder / "job.md"

@@ -1,3 +1,4 @@
+import pytest
 from sqlalchemy import select, update
 
 from lastgood.bisections import correct
@@ -17,6 +18,7 @@ def break_the_driver(project):
     (project.folder / "driver").touch()
 
 
+@pytest.mark.slow
 def test_a_broken_driver_gives_one_verdict_and_overflows_no_queue(nights):
     project = nights.project.configure(more="[limits]\nqueue = 6").history(size=4)
     break_the_driver(project)
@@ -36,6 +38,7 @@ def test_a_broken_driver_gives_one_verdict_and_overflows_no_queue(nights):
     assert nights.started(4, **all_say("fail")) == [canary]
 
 
+@pytest.mark.slow
 def test_a_red_night_with_a_culprit_bisects_every_case_in_turn(plain_nights):
     nights = plain_nights
     project = nights.project.configure(more="[limits]\nqueue = 4").history(core={2: BUG}, size=4)
@@ -60,6 +63,7 @@ def test_a_night_sent_in_parts_has_one_canary_and_another_device_has_none(plain_
     assert [model for model, why in waiting.items() if f"red. Waiting for bisection {canary}," in why] == MODELS[1:]
 
 
+@pytest.mark.slow
 def test_an_environment_verdict_that_is_taken_back_answers_for_nobody_else(plain_nights):
     nights = plain_nights
     project = nights.project.history(size=4)
@@ -75,6 +79,7 @@ def test_an_environment_verdict_that_is_taken_back_answers_for_nobody_else(plain
     assert project.view(nights.case(MODELS[1])["bisection"]).state == "queued"
 
 
+@pytest.mark.slow
 def test_a_case_that_stays_red_after_the_driver_is_fixed_gets_its_own_bisection(plain_nights):
     nights = plain_nights
     break_the_driver(nights.project.history(size=4))
@@ -85,6 +90,7 @@ def test_a_case_that_stays_red_after_the_driver_is_fixed_gets_its_own_bisection(
     assert nights.project.view(number).model == "model2"
 
 
+@pytest.mark.slow
 def test_a_slower_machine_gives_one_verdict_and_a_new_level_for_all(plain_nights):
     nights = plain_nights
     project = nights.project.configure(test=METRIC).history(size=4)
@@ -96,6 +102,7 @@ def test_a_slower_machine_gives_one_verdict_and_a_new_level_for_all(plain_nights
     assert nights.started(3, **all_say(1.0, MODELS[:3])) == []
 
 
+@pytest.mark.slow
 def test_bisections_that_start_by_themselves_wait_for_the_daily_budget(plain_nights):
     nights = plain_nights
     project = nights.project.configure(search='daily_budget = "2h"').history(core={2: BUG}, size=4)

@@ -1,6 +1,8 @@
 import shutil
 import threading
 
+import pytest
+
 from lastgood.logs import MAX_RESULTS
 from lastgood.uploads import accept
 from tests.ledger.nights import METRIC, result
@@ -9,6 +11,7 @@ from tests.support.project import BUG, blamed, failure_log
 FAILURE = {"status": "fail", "log": failure_log()}
 
 
+@pytest.mark.slow
 def test_a_failure_is_bisected_once_and_recovers(nights):
     project = nights.project.history(core={3: BUG}, size=8)
     assert nights.started(1, resnet="pass", bert="pass") == []

@@ -26,6 +26,7 @@ def red(plain_nights):
     return plain_nights.started(6, resnet="fail")[0]
 
 
+@pytest.mark.slow
 def test_a_proven_good_side_counts_until_it_is_retracted(nights):
     project = nights.project.history(core={3: BUG}, size=4)
     nights.upload(0, resnet="pass")

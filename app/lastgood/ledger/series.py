@@ -22,6 +22,8 @@ _SMOOTHING = 0.3
 _SMOOTHED = _SMOOTHING / (2 - _SMOOTHING)
 # What is an alarm, what is too far off to be averaged with the nights before, and what is no evidence at all.
 _ALARM, _JUMP, _USUAL = 3.5, 3.0, 2.0
+# A step of so many tolerances is an alarm however little is known of the noise, if it stands out of what is.
+_CLEAR = 4
 # So many nights in a row, each better by so much, make a new baseline.
 _GAIN_NIGHTS, _GAIN = 3, 1.7
 # Stands in for a loss against a baseline of zero.
@@ -115,9 +117,10 @@ def is_at_baseline(series: Series, metric: Metric) -> bool:
 def _turns_slow(series: Series, loss: float, trend: float, jumped: bool, metric: Metric) -> bool:
     if not metric.exceeded_by(loss):
         return False
-    limit = _ALARM * _doubt(series, metric) * series.noise
-    if jumped and loss > limit * math.sqrt(1 + 1 / series.weight):
+    doubt, single = _doubt(series, metric), _ALARM * series.noise * math.sqrt(1 + 1 / series.weight)
+    if jumped and loss > max(single, min(single * doubt, _CLEAR * metric.tolerance)):
         return True
+    limit = _ALARM * doubt * series.noise
     return trend > max(metric.tolerance + series.noise / 2, limit * math.sqrt(_SMOOTHED + 1 / series.weight))
 
 
