@@ -26,6 +26,16 @@ core: {core}
 ops: {ops:.7}
 """
 PHONE, DESKTOP = {"width": 375, "height": 700}, {"width": 1280, "height": 800}
+# A row with the same elements and classes as an earlier one would only cost axe time.
+DROP_REPEATS = """() => {
+  const seen = new Set();
+  for (const row of document.querySelectorAll("main :is(tbody > tr, li, article, svg g)")) {
+    const parts = [row.parentNode, row, ...row.querySelectorAll("*")];
+    const shape = parts.map((part) => part.tagName + part.getAttribute("class")).join();
+    if (seen.has(shape)) row.remove();
+    seen.add(shape);
+  }
+}"""
 # The rules of axe whose answer depends on the colours or on the screen.
 BY_LOOKS = ["color-contrast", "link-in-text-block", "scrollable-region-focusable", "link-name", "button-name"]
 
@@ -179,11 +189,15 @@ def test_no_page_has_a_serious_axe_finding_or_scrolls_sideways(scene, staged_sit
     # axe is slow on a long log, and the build's is short.
     for address in (scene.addresses | {"run": f"{scene.addresses['run']}?part=build"}).values():
         open_whole(page, staged_site + address)
-        for scheme, screen, rules in (("light", DESKTOP, None), ("dark", PHONE, BY_LOOKS)):
+        page.evaluate("document.querySelector('main').dataset.refresh = ''")
+        for screen in (DESKTOP, PHONE):
+            page.set_viewport_size(screen)
+            assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), (address, screen)
+        page.evaluate(DROP_REPEATS)
+        for scheme, screen, rules in (("dark", PHONE, BY_LOOKS), ("light", DESKTOP, None)):
             page.emulate_media(color_scheme=scheme)
             page.set_viewport_size(screen)
             findings += [(scheme, *finding) for finding in serious_findings(page, rules)]
-            assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), (address, screen)
     assert not findings
 
 

@@ -129,7 +129,7 @@ def _news(view: BisectionView) -> list[tuple[object, str]]:
     for step, run in [] if unjudged and not view.verdict else done if caught_up else done[:-1]:
         left = f"  ({view.progress.words})" if run is done[-1][1] and phase is Phase.SEARCHING and view.progress else ""
         news.append((run.id, f"{step:4}. {pair_words(run.pair)}: {_result(run, view)}{left}"))
-    notes = [*view.assumed, *(f"{it.summary} {it.consequence}".strip() for it in view.mishaps)] if caught_up else []
+    notes = [*view.assumed, *(it.words for it in view.mishaps)] if caught_up else []
     notes += filter(None, (standing_of(view).sentence if phase is Phase.CONFIRMING else None, view.waiting))
     return news + [(note, note) for note in notes]
 

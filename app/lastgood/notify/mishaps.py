@@ -19,7 +19,7 @@ def tell_mishaps(outbox: Outbox, row: Bisection) -> None:
             continue
         body = Text.body(
             [span("Something that is no commit has changed an outcome", bold=True)],
-            [span(f"{mishap.summary} {mishap.consequence}".strip())],
+            [span(mishap.words)],
             [span(f"Seen in bisection {row.id}: "), span(short_title(row), outbox.url(row.id))],
         )
         message = outbox.to_share(row, [topic]) or outbox.post(topic, f"a mishap in bisection {row.id}", body)

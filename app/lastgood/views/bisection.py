@@ -34,7 +34,8 @@ class Progress(BaseModel):
     @property
     def words(self) -> str:
         left = f"{self.commits_left:,} of {count_words(self.candidates, 'commit')} left"
-        return f"{left}, about {duration_words(self.minutes_left * 60)} to go"
+        seconds = self.minutes_left * 60
+        return f"{left}, about {duration_words(seconds)} to go" if seconds >= 1 else left
 
 
 class Spent(BaseModel):

@@ -81,6 +81,10 @@ class MishapView(BaseModel):
     runs: list[int] = Field([], description="The runs set aside for it.")
 
     @property
+    def words(self) -> str:
+        return f"{self.summary} {self.consequence}".strip()
+
+    @property
     def consequence(self) -> str:
         return f"{count_words(len(self.runs), 'run was', 'runs were')} set aside." if self.runs else ""
 

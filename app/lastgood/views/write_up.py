@@ -32,7 +32,7 @@ class Form(Protocol):
 def write_up(view: BisectionView, form: Form, reproducing: str | None) -> list[str]:
     blocks = [form.heading(f"{view.title}: {standing_of(view).label}", 1), *_standing(view, form)]
     if mishaps := view.all_mishaps:
-        lines = (f"{mishap.summary} {mishap.consequence}".strip() for mishap in mishaps)
+        lines = (mishap.words for mishap in mishaps)
         blocks.append(_listed(form.text("On the way, something that is no commit changed an outcome:"), lines, form))
     if view.mismatch and not view.stopped_at_mismatch:
         said, _, compared = view.mismatch.words.partition("\n")
@@ -41,7 +41,10 @@ def write_up(view: BisectionView, form: Form, reproducing: str | None) -> list[s
         blocks.append(form.code(f"The failure ({view.finding['kind'].replace('_', ' ')}):", view.finding["cause"]))
     if reproducing and view.verdict:
         blocks.append(form.code("To reproduce it:", reproducing, "sh"))
-    return [*blocks, _listed("", _facts(view), form)]
+    spent = view.spent
+    runs = f"{count_words(spent.runs, 'run')} on {count_words(spent.pairs, 'pair')}"
+    cost = f"Spent: {runs}, {count_words(spent.builds, 'build')}, {duration_words(spent.seconds)} of machine time."
+    return [*blocks, *filter(None, [_listed("", _facts(view), form)]), cost]
 
 
 def _listed(label: str, lines: Iterator[str], form: Form) -> str:
@@ -125,6 +128,3 @@ def _facts(view: BisectionView) -> Iterator[str]:
     yield from (f"{steer.label}: {steer.words}" for steer in view.steering[:_MOST_STEERS])
     if len(view.steering) > _MOST_STEERS:
         yield f"… and {len(view.steering) - _MOST_STEERS:,} more suspected or skipped"
-    spent = view.spent
-    runs = f"{count_words(spent.runs, 'run')} on {count_words(spent.pairs, 'pair')}"
-    yield f"Spent: {runs}, {count_words(spent.builds, 'build')}, {duration_words(spent.seconds)} of machine time"

@@ -72,7 +72,7 @@ def _card(session: Session, shas: str, blames: list[_Blame]) -> CulpritCard:
     blames = sorted(blames, key=lambda blame: (_WORST_FIRST.index(blame.deed), blame.is_second))
     deeds = Counter(blame.deed for blame in blames)
     row = session.get_one(Bisection, blames[0].number)
-    verdict = VerdictView.model_validate(row.verdict)
+    verdict = _verdict_of(row)
     cause = _cause(verdict, shas)
     label, mark = verdict_label(cause, row.goal)
     harm = ", ".join(f"{deed} {count_words(count, 'case')}" for deed, count in deeds.items())
@@ -90,6 +90,11 @@ def _card(session: Session, shas: str, blames: list[_Blame]) -> CulpritCard:
     )
 
 
+def _verdict_of(row: Bisection) -> VerdictView:
+    """Without its layers, which no card shows, and which take longer to read than the rest of the page."""
+    return VerdictView.model_validate((row.verdict or {}) | {"layers": None})
+
+
 def _cause(verdict: VerdictView, shas: str) -> VerdictView:
     return next((cause for cause in verdict.causes if [it.sha for it in cause.commits] == shas.split()), verdict)
 
@@ -105,7 +110,7 @@ def _chips(session: Session, shas: str, blames: list[_Blame]) -> list[CaseChip]:
 
     def effect(blame: _Blame) -> str:
         if blame.deed == "slowed" and len(blames) > 1:
-            step = _cause(VerdictView.model_validate(session.get_one(Bisection, blame.number).verdict), shas).step
+            step = _cause(_verdict_of(session.get_one(Bisection, blame.number)), shas).step
             return "slowed" if step is None else f"{step:+.1%}"
         return blame.deed if len(firsts) > 1 else ""
 
