@@ -8,6 +8,7 @@ from lastgood.api.server import serving
 from lastgood.cli.main import app
 from lastgood.errors import InputError
 from lastgood.store.tokens import Scope, create_token
+from tests.bisections.test_cheap_probes import OWN_BUILD, USES_KIT, bisected, package, repository
 from tests.support.project import BROKEN, BUG
 from tests.views.stored import store
 
@@ -96,3 +97,14 @@ def test_verdict_is_reproduced_from_an_empty_home_with_the_config_and_a_read_tok
     )
     assert (elsewhere / "calls").read_text().split() == ["build", "build", "test", "test"]
     assert not list(elsewhere.rglob("*.db"))
+
+
+@pytest.mark.slow
+def test_verdict_inside_a_pin_builds_the_package_twice_and_the_framework_once(plain_project):
+    kit = repository(plain_project, size=2, special={2: BUG})
+    project = plain_project.history(core={0: {"kit.txt": kit.line[0]}, 1: {"kit.txt": kit.line[2]}}, size=1)
+    project.configure(more=package(more=OWN_BUILD)).before("test.sh", USES_KIT)
+    view, built = bisected(project), project.calls("build")
+    assert view.verdict.commits[0].sha == kit.line[2]
+    done = reproduce(project, view.id)
+    assert (done.exit_code, project.calls("build") - built, done.output.count("side, kit")) == (0, 1, 2), done.output

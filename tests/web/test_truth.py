@@ -7,15 +7,14 @@ from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
-from sqlalchemy import delete
+from sqlalchemy import delete, update
 
 from lastgood.api.server import serving
 from lastgood.bisections import correct
 from lastgood.search.records import Check, Goal, Kind
-from lastgood.store.tables import State, Table
+from lastgood.store.tables import Run, State, Table
 from lastgood.store.tables.outbox import Message, MessageLink
 from lastgood.store.tokens import Scope, create_token
-from lastgood.views import bisection as views
 from lastgood.views.verdict import VerdictView
 from lastgood.web import sign_in_link
 from tests.support.processes import PATIENCE_SECONDS
@@ -200,7 +199,7 @@ def test_copied_commands_are_one_line_each(site, database, tab):
         assert tab.evaluate("navigator.clipboard.readText()") == command
 
 
-def test_cheap_probes_are_shown_as_what_they_are(project, tab, monkeypatch):
+def test_cheap_probes_are_shown_as_what_they_are(project, tab):
     view = project.bisect()
     mix, aside, *_, last = (run.id for run in view.steps)
     stored = {
@@ -208,12 +207,9 @@ def test_cheap_probes_are_shown_as_what_they_are(project, tab, monkeypatch):
         aside: {"set_aside": "Its builder miscompiles."},
         last: {"how": "clean build", "purpose": "control"},
     }
-    columns = views._stored
-    monkeypatch.setattr(
-        views,
-        "_stored",
-        lambda kind, row: columns(kind, row) | (stored.get(row.id, {}) if kind is views.RunView else {}),
-    )
+    with project.service.database.write() as session:
+        for number, columns in stored.items():
+            session.execute(update(Run).filter_by(id=number).values(columns))
     changed(project, view.id, version=1000)
     assert f"mix Its Python over the binary of core {project.good['core'][:10]}" in words(tab, view.url, f"#run-{mix}")
     expect(tab.locator(f"#run-{aside}.retracted")).to_contain_text("Its builder miscompiles.")

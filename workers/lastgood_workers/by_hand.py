@@ -17,8 +17,10 @@ from lastgood_workers.lease import Lease
 from lastgood_workers.slot_context import Machine, SlotContext
 
 
-def executor(config: Config, home: Path, folder: Path, device: Device | None) -> Callable[[Job], JobOutcome]:
-    """A slot in `folder`, which is also the store of what its jobs leave."""
-    files = SharedStore(FileStore(str(folder), config.folder, home))
+def executor(
+    config: Config, home: Path, store: Path, folder: Path, device: Device | None
+) -> Callable[[Job], JobOutcome]:
+    """A slot in `folder`, whose jobs leave their builds and logs in `store`."""
+    files = SharedStore(FileStore(str(store), config.folder, home))
     slot = SlotContext(Machine(config, home, Mirrors(config, home), files), folder, device)
     return lambda job: execute(job, slot, Lease(job.run, id=job.lease))

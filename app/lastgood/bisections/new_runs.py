@@ -26,7 +26,7 @@ def new_run(service: Service, snapshot: Snapshot, probe: Probe, purpose: Purpose
     if purpose is Purpose.SEARCH and probe.order.role is not Role.SEARCH:
         purpose = Purpose.CONTROL
     run = Run(bisection_id=snapshot.row.id, purpose=purpose, pair=pair, source=probe.source, trying=trying)
-    run.pins, run.how = pins_of(service, pair) or None, how_of(config, snapshot, probe)
+    run.pins, run.how = pins_of(service.mirrors, pair) or None, how_of(config, snapshot, probe)
     set_order(run, probe.order)
     if varied_package(config, pair):
         run.build = _framework_build(config, snapshot, run)

@@ -10,7 +10,6 @@ from functools import lru_cache
 from lastgood.history.changes import Change, read_changes
 from lastgood.history.mirror import Mirror, RemoteError
 from lastgood.history.mirrors import Commits, Mirrors
-from lastgood.service import Service
 
 log = logging.getLogger(__name__)
 
@@ -19,11 +18,11 @@ _UNREACHABLE_SECONDS = 600
 _unreachable: dict[Mirror, float] = {}
 
 
-def pins_of(service: Service, commits: Commits) -> dict[str, str]:
+def pins_of(mirrors: Mirrors, commits: Commits) -> dict[str, str]:
     """The packages that commands get although the pair does not vary them, each at its pin."""
     known = dict(commits)
-    for mirror in service.mirrors.holders_first(packages=True):
-        if not mirror.repo.lazy and mirror.name not in known and (sha := _pinned(service.mirrors, mirror, known)):
+    for mirror in mirrors.holders_first(packages=True):
+        if not mirror.repo.lazy and mirror.name not in known and (sha := _pinned(mirrors, mirror, known)):
             known[mirror.name] = sha
     return {name: sha for name, sha in known.items() if name not in commits}
 

@@ -6,7 +6,7 @@ import pkgutil
 import secrets
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,17 @@ from filelock import FileLock, Timeout
 
 from lastgood.config.schema import Config
 from lastgood.errors import InputError
+from lastgood.history.mirror import RemoteError
+from lastgood.history.mirrors import Mirrors
 from lastgood.jobs.outcomes import BuildFailed, Built, JobOutcome, Judged, Skipped, Troubled
 from lastgood.jobs.records import ARCHIVE, BUILD_LOG, TEST_LOG, BuildJob, Job, StoredBuild, TestJob, file_key
 from lastgood.jobs.slots import Device
 from lastgood.logs import FailureKind, Subject, finding_from_json, same_failure
 from lastgood.search.records import Outcome, Source
+from lastgood.snapshots.packages import pins_of
+from lastgood.store.builds import part_of
 from lastgood.store.cases import SUBJECT_FIELDS
+from lastgood.store.tables.base import digest
 from lastgood.verdicts.expectations import Reproduction, Seen, Side, plan_reproduction
 from lastgood.views.bisection import BisectionView
 from lastgood.views.words import pair_words
@@ -30,7 +35,7 @@ def planned_for(config: Config, view: BisectionView) -> Reproduction:
         raise InputError(f"Bisection {view.id} has no range to run. See `lastgood status {view.id}`.")
     if view.test not in config.tests:
         raise InputError(f"Bisection {view.id} ran tests.{view.test}, which this config lacks. Use the service's.")
-    if unknown := view.good.keys() - set(config.repo_names):
+    if unknown := {name for pair in view.sides for name in pair or ()} - {repo.name for repo in config.repos}:
         raise InputError(f"This config has no repository {', '.join(sorted(unknown))}. Use the service's.")
     return plan_reproduction(view, config.tests[view.test].metric, config.metric_of(view.test)[1])
 
@@ -43,7 +48,7 @@ def reproduce(
     device: Device | None,
     tell: Callable[[str], None],
 ) -> None:
-    """Adds the runs to `planned`. Each side has fresh checkouts of its own, and they are tested by turns."""
+    """Adds the runs to `planned`. As in a control, every job is clean, and the sides are tested by turns."""
     folder = folder_of(home, view.id)
     folder.parent.mkdir(exist_ok=True)
     try:
@@ -52,17 +57,18 @@ def reproduce(
         raise InputError(f"Bisection {view.id} is being reproduced in {folder} already. Wait for that.") from None
     with lock:
         shutil.rmtree(folder, ignore_errors=True)
-        attempts = []
+        attempts, made = [], dict[str, StoredBuild]()
         for side in (planned.good, planned.bad):
-            (place := folder / side.name).mkdir(parents=True)
+            (slot := folder / side.name).mkdir(parents=True)
             # Found by name, as tasks are: the service's code imports no worker.
-            execute = pkgutil.resolve_name("lastgood_workers.by_hand:executor")(config, home, place, device)
-            attempts.append(_Attempt(view, side, place, execute))
+            execute = pkgutil.resolve_name("lastgood_workers.by_hand:executor")(config, home, folder, slot, device)
+            attempts.append(_Attempt(view, side, _with_pins(config, home, side.pair), folder, execute))
         for attempt in attempts:
-            if (source := _source(config, view)) and planned.wants_run(attempt.side):
-                making = "Fetching" if source is Source.FETCHED else "Building"
-                tell(f"{making} the {attempt.side.name} side, {pair_words(attempt.side.pair)}.")
-                attempt.make(source)
+            for package, source in _parts(config, view, attempt.pair):
+                if planned.wants_run(attempt.side):
+                    attempt.make(part_of(config, attempt.pair, package), package, source, made, tell)
+            if _is_of_build(view) and planned.wants_run(attempt.side):
+                attempt.side.runs.append(Seen(outcome=Outcome.PASS))
         while not _is_of_build(view) and (due := [attempt for attempt in attempts if planned.wants_run(attempt.side)]):
             for attempt in due:
                 turn = f", run {len(attempt.side.runs) + 1} of at most {planned.most_runs}" * (planned.most_runs > 1)
@@ -74,11 +80,23 @@ def folder_of(home: Path, number: int) -> Path:
     return home / "reproduce" / str(number)
 
 
-def _source(config: Config, view: BisectionView) -> Source | None:
+def _with_pins(config: Config, home: Path, pair: dict[str, str]) -> dict[str, str]:
+    if not config.packages:
+        return pair
+    mirrors = Mirrors(config, home)
+    try:
+        mirrors.refresh_for(pair)
+    except RemoteError as error:
+        raise InputError(str(error)) from None
+    return pins_of(mirrors, pair) | pair
+
+
+def _parts(config: Config, view: BisectionView, pair: dict[str, str]) -> list[tuple[str | None, Source]]:
+    """The builds that a side needs: the framework's, as None, and each package's own."""
     proof = view.verdict.proof if view.verdict else []
-    if config.prebuilt and proof and all(run.source is Source.FETCHED for run in proof):
-        return Source.FETCHED
-    return Source.BUILT if config.build else None
+    is_fetched = config.prebuilt and proof and all(run.source is Source.FETCHED for run in proof)
+    framework = [(None, Source.FETCHED)] if is_fetched else [(None, Source.BUILT)] if config.build else []
+    return [*framework, *((repo.name, Source.BUILT) for repo in config.packages if repo.build and repo.name in pair)]
 
 
 def _is_of_build(view: BisectionView) -> bool:
@@ -90,41 +108,55 @@ def _is_of_build(view: BisectionView) -> bool:
 class _Attempt:
     view: BisectionView
     side: Side
-    folder: Path
+    # The side's, with the packages that it pins.
+    pair: dict[str, str]
+    store: Path
     execute: Callable[[Job], JobOutcome]
-    build: StoredBuild | None = None
+    builds: dict[str | None, StoredBuild] = field(default_factory=dict)
 
-    def make(self, source: Source) -> None:
-        done = self.execute(BuildJob(**self._job(), source=source))
-        if isinstance(done.ending, Built):
+    def make(
+        self,
+        part: dict[str, str],
+        package: str | None,
+        source: Source,
+        made: dict[str, StoredBuild],
+        tell: Callable[[str], None],
+    ) -> None:
+        """What both sides have in common, such as the framework under two commits of a package, is made once."""
+        if (key := digest(part, package)) not in made:
+            making = "Fetching" if source is Source.FETCHED else "Building"
+            tell(f"{making} the {self.side.name} side, {pair_words(part)}.")
+            done = self.execute(BuildJob(**self._job(self.pair if package else part), source=source, package=package))
+            if not isinstance(done.ending, Built):
+                self._note(done, BUILD_LOG)
+                return
             file = file_key(done.run, done.lease, ARCHIVE)
-            self.build = StoredBuild(key="", file=file, sha256=done.ending.archive.sha256)
-        if not self.build or _is_of_build(self.view):
-            self._note(done, BUILD_LOG)
+            made[key] = StoredBuild(key=key, file=file, sha256=done.ending.archive.sha256)
+        self.builds[package] = made[key]
 
     def test(self) -> None:
         view = self.view
         case = Subject(**{name: getattr(view, name) for name in SUBJECT_FIELDS})
-        job = TestJob(**self._job(), test=view.test, case=case, reported=view.finding, build=self.build)
+        packages = {name: build for name, build in self.builds.items() if name}
+        built = {"build": self.builds.get(None), "packages": packages}
+        job = TestJob(**self._job(self.pair) | built, test=view.test, case=case, reported=view.finding)
         self._note(self.execute(job), TEST_LOG)
 
-    def _job(self) -> dict[str, Any]:
+    def _job(self, pair: dict[str, str]) -> dict[str, Any]:
         run = len(self.side.runs) + 1
-        return {"run": run, "bisection": self.view.id, "lease": secrets.token_hex(8), "pair": self.side.pair}
+        return {"run": run, "bisection": self.view.id, "lease": secrets.token_hex(8), "pair": pair, "clean": True}
 
     def _note(self, done: JobOutcome, log: str) -> None:
         match done.ending:
             case Judged() as judged:
                 seen = Seen(outcome=judged.outcome, cause=judged.cause, value=judged.value)
-            case Built():
-                seen = Seen(outcome=Outcome.PASS)
             case BuildFailed(findings=findings):
                 seen = self._failed_build(findings)
             case Skipped(cause=cause) | Troubled(cause=cause):
                 seen = Seen(outcome=Outcome.SKIP, cause=cause)
             case _:
                 seen = Seen(outcome=Outcome.SKIP, cause="Its build was changed or removed meanwhile.")
-        seen.log = str(self.folder / file_key(done.run, done.lease, log)) if done.spent.has_log else None
+        seen.log = str(self.store / file_key(done.run, done.lease, log)) if done.spent.has_log else None
         self.side.runs.append(seen)
 
     def _failed_build(self, findings: list[dict[str, Any]]) -> Seen:
