@@ -94,7 +94,7 @@ def out_of_budget(project):
 
 
 def mismatched(project):
-    project.history(core={1: MASKED}, size=1)
+    project.history(core={1: MASKED}, size=4)
     return project.bisect(bad=project.head).id
 
 

@@ -25,7 +25,7 @@ from lastgood.store.tables import Bisection, Run, RunState, State
 from lastgood.store.tables.bisections import ABANDONED
 from lastgood.verdicts.publication import withdraw
 from lastgood.views.bisection import find_bisection, find_run, summary_of
-from lastgood.views.verdict import VerdictView
+from lastgood.views.verdict import WORTH_A_RETRY, VerdictView
 
 
 def cancel(service: Service, number: int) -> None:
@@ -64,7 +64,7 @@ def reopen(service: Service, number: int, wrong: bool = False, afresh: bool = Fa
             _drop_proofs_builds(session, row)
         if afresh:
             corrections.mishaps, row.mishaps = [], None
-        if (row.verdict or {}).get("stopped_by") in ("untestable", "test_changed", "no_clean_run"):
+        if (row.verdict or {}).get("stopped_by") in WORTH_A_RETRY:
             _try_again(session, row)
         if row.verdict and (wrong or afresh or row.verdict_kind is Kind.INCONCLUSIVE):
             withdraw(service, session, row)

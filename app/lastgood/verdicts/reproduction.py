@@ -14,7 +14,6 @@ from filelock import FileLock, Timeout
 
 from lastgood.config.schema import Config
 from lastgood.errors import InputError
-from lastgood.history.mirror import RemoteError
 from lastgood.history.mirrors import Mirrors
 from lastgood.jobs.outcomes import BuildFailed, Built, JobOutcome, Judged, Skipped, Troubled
 from lastgood.jobs.records import ARCHIVE, BUILD_LOG, TEST_LOG, BuildJob, Job, StoredBuild, TestJob, file_key
@@ -84,10 +83,7 @@ def _with_pins(config: Config, home: Path, pair: dict[str, str]) -> dict[str, st
     if not config.packages:
         return pair
     mirrors = Mirrors(config, home)
-    try:
-        mirrors.refresh_for(pair)
-    except RemoteError as error:
-        raise InputError(str(error)) from None
+    mirrors.refresh_for(pair)
     return pins_of(mirrors, pair) | pair
 
 

@@ -11,6 +11,7 @@ from lastgood.store.tables import RunState
 from lastgood.store.tokens import Scope
 from lastgood.views.bisection import BisectionSummary, RunView
 from lastgood.views.standing import Phase, phase_of
+from lastgood.views.verdict import WORTH_A_RETRY
 
 _TRIES_AGAIN = "tries again what could not be built or tested"
 _STANDS = "The verdict stands, unless the search now needs more runs."
@@ -52,7 +53,7 @@ def offers_of(bisection: BisectionSummary) -> list[Offer]:
 
 def _reopening(bisection: BisectionSummary) -> str:
     stopped_by = bisection.verdict and bisection.verdict.stopped_by
-    if _tries_again(bisection) or stopped_by == "untestable":
+    if _tries_again(bisection) or stopped_by in WORTH_A_RETRY:
         return f"The search goes on, and {_TRIES_AGAIN}."
     if stopped_by in (None, "budget"):
         return "The search goes on from its runs, with a new budget."

@@ -12,6 +12,8 @@ from lastgood.views.layers import LayerReport
 from lastgood.views.words import count_words
 
 Obstacle = Literal["budget", "step_back", "ignore", "tolerance", "untestable", "test_changed", "no_clean_run"]
+# After these, reopening tries again the runs that told nothing.
+WORTH_A_RETRY = ("untestable", "test_changed", "no_clean_run")
 
 
 class PinView(BaseModel):
