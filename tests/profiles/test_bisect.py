@@ -23,6 +23,7 @@ Category | Model | Target eager | Target inductor | Inductor vs. Eager [Target] 
 timm_models_float32_training | slow_net | 30.0 | 40.0 | 0.75 | 30.0 | 20.0 | 1.5 | 1.0 | 0.5""",
     "graph break": f"{'breaking_net':34}  FAIL:               graph_breaks=2, expected=0",
 }
+WRONG_NUMBERS = f"{COMMAND}xpu  train tiny_net\n{MISMATCH}\nfail_accuracy"
 IMPORT_ERROR = """\
 Traceback (most recent call last):
   File "/__w/pytorch/benchmarks/dynamo/common.py", line 38, in <module>
@@ -44,14 +45,18 @@ def machine(new_xpu):
     return machine
 
 
-def blamed(machine, report, good, bad, **variables):
+def bisect(machine, report, good, bad, **variables):
     ends = [
         f"--{end}={repo}={commit}"
         for end, pair in (("good", good), ("bad", bad))
         for repo, commit in zip(("pytorch", "torch-xpu-ops"), pair, strict=True)
     ]
     (bisection,) = machine.lastgood("bisect", "-", *ends, stdin=report, **variables)["bisections"]
-    return [commit["sha"] for commit in bisection["verdict"]["commits"]]
+    return bisection
+
+
+def blamed(*arguments, **variables):
+    return [commit["sha"] for commit in bisect(*arguments, **variables)["verdict"]["commits"]]
 
 
 @pytest.mark.parametrize("failure", FAILURES)
@@ -71,7 +76,29 @@ def test_build_error_is_bisected(machine, upstream):
     assert blamed(machine, BUILD_ERROR, good, bad) == [upstream.build_broken]
 
 
-def test_folder_of_the_last_release_finds_the_operators_commit_unchanged(new_xpu, upstream):
-    report = f"xpu  train tiny_net\n{MISMATCH}\nfail_accuracy"
-    good, bad = (upstream.new_style, upstream.ops_pinned), (upstream.python_only, "main")
-    assert blamed(new_xpu(released=True).configure(NO_FOLLOW_UPS), report, good, bad) == [upstream.ops_broken]
+def test_python_is_laid_over_a_nightly_wheel_and_only_the_control_builds(new_xpu, upstream):
+    good, bad = ((commit, upstream.ops_pinned) for commit in (upstream.old_style, upstream.after_python_broken))
+    bisection = bisect(new_xpu().configure(NO_FOLLOW_UPS), FAILURES["out of memory"], good, bad)
+    assert [commit["sha"] for commit in bisection["verdict"]["commits"]] == [upstream.python_broken]
+    search = {run["how"] for run in bisection["steps"] if run["purpose"] != "control"}
+    assert "mix" in search
+    assert "build" not in search
+
+
+@pytest.mark.parametrize("package", ["timm", "onednn", "onednn-xpu"])
+def test_culprit_is_found_inside_a_pin(machine, upstream, package):
+    before, after, fault = upstream.bumps[package]
+    bisection = bisect(machine, WRONG_NUMBERS, (before, upstream.ops_pinned), (after, upstream.ops_pinned))
+    assert [(commit["repo"], commit["sha"]) for commit in bisection["verdict"]["commits"]] == [(package, fault)]
+
+
+def test_folder_of_the_last_release_works_unchanged_and_installs_nothing_anew_in_a_control(new_xpu, upstream):
+    machine = new_xpu(released=True).configure(NO_FOLLOW_UPS)
+    bisection = bisect(
+        machine, WRONG_NUMBERS, (upstream.new_style, upstream.ops_pinned), (upstream.python_only, "main")
+    )
+    assert [commit["sha"] for commit in bisection["verdict"]["commits"]] == [upstream.ops_broken]
+    logs = [log.read_text() for log in machine.home.glob("store/**/*.log")]
+    in_control = [log for log in logs if "/clean/" in log]
+    assert any("Successfully installed torch" in log for log in in_control)
+    assert not any("-m venv" in log for log in in_control)

@@ -4,7 +4,6 @@ import pytest
 
 from lastgood.logs import read
 from tests.profiles.machine import NO_EVIDENCE
-from tests.profiles.upstream import Repository
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("profiles")]
 
@@ -66,23 +65,12 @@ def test_reused_checkout_keeps_no_library_across_a_move_of_its_pin(xpu, upstream
     assert "v3.10" in later.made_with["xpu_mkldnn_proj-prefix"]
 
 
-def test_build_links_the_ideep_and_onednn_that_the_search_chooses(new_xpu, upstream, tmp_path):
-    ideep, onednn = Repository(tmp_path / "ideep"), Repository(tmp_path / "onednn")
-    ideep.commit("Start", {"ideep.hpp": "chosen ideep"})
-    chosen = onednn.commit("Start", {"dnnl.hpp": "chosen oneDNN"})
-    sources = {"IDEEP": ideep, "ONEDNN": onednn, "ONEDNN_XPU": onednn}
-    variables = {f"LASTGOOD_SRC_{name}": source.path for name, source in sources.items()}
-    used = new_xpu().build((upstream.new_style, upstream.ops_pinned), **variables).made_with
-    assert (used["ideep"], used["mkl-dnn"]) == ("chosen ideep", "chosen oneDNN")
-    assert f'GIT_REPOSITORY "{onednn.path}" GIT_TAG {chosen}' in used["xpu_mkldnn_proj-prefix"]
-
-
 def test_nightlies_in_the_index_are_listed_as_the_pairs_they_were_made_from(xpu, upstream, tmp_path):
     upstream.pytorch.git("clone", "--mirror", ".", tmp_path)
     strict = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "safe.bareRepository", "GIT_CONFIG_VALUE_0": "explicit"}
     done = xpu.run(xpu.config.prebuilt.list, LASTGOOD_MIRROR_PYTORCH=tmp_path, **strict)
     assert [json.loads(line) for line in done.log.splitlines()] == [
-        {"pytorch": source, "torch-xpu-ops": upstream.ops_pinned} for source in (upstream.new_style, upstream.old_style)
+        {"pytorch": source, "torch-xpu-ops": upstream.ops_pinned} for source in (upstream.fixed, upstream.old_style)
     ]
 
 
@@ -106,7 +94,7 @@ def test_nightly_runs_with_the_torchvision_that_was_built_against_it_and_with_it
 def test_nightly_is_refused_for_any_pair_but_its_own(xpu, upstream):
     other_ops = xpu.run(xpu.config.prebuilt.fetch, (upstream.old_style, upstream.ops_broken), xpu.new_folder())
     assert other_ops.status == NO_EVIDENCE
-    mislabelled = xpu.run(xpu.config.prebuilt.fetch, (upstream.new_style, upstream.ops_pinned), xpu.new_folder())
+    mislabelled = xpu.run(xpu.config.prebuilt.fetch, (upstream.fixed, upstream.ops_pinned), xpu.new_folder())
     assert (mislabelled.status, "is no nightly of" in mislabelled.log) == (1, True)
 
 

@@ -29,7 +29,7 @@ TORCH_FILES = {
     "torch/_inductor/config.py": "class test_configs:\n    bisect_pre_grad_graph = False",
     "torch/_inductor/runtime/cache_dir_utils.py": "import os\ncache_dir = lambda: os.getenv('TORCHINDUCTOR_CACHE_DIR')",
 }
-FIND_MKLDNN = "ExternalProject_Add(xpu_mkldnn_proj\n  GIT_REPOSITORY https://example.com/oneDNN\n  GIT_TAG {}\n)\n"
+FIND_MKLDNN = "ExternalProject_Add(xpu_mkldnn_proj\n  GIT_REPOSITORY {}\n  GIT_TAG {}\n)\n"
 OPS_TESTS = """
 import pytest
 from torch import faults, kernels
@@ -82,6 +82,13 @@ class Repository:
         self.git("commit", "-m", subject)
         return self.git("rev-parse", "HEAD")
 
+    def pin(self, path, inner, commit):
+        (self.path / path).mkdir(parents=True, exist_ok=True)
+        self.git("update-index", "--add", "--cacheinfo", f"160000,{commit},{path}")
+        return self.commit(
+            "Move a submodule", {".gitmodules": f'[submodule "it"]\npath = {path}\nurl = {inner.path}\n'}
+        )
+
     def release(self, version, requires=""):
         backend = '[build-system]\nrequires = []\nbuild-backend = "wheels"\nbackend-path = ["."]\n'
         files = {
@@ -101,6 +108,9 @@ class Upstream:
         self.environments.mkdir()
         names = ("pytorch", "torch-xpu-ops", "timm", "triton", "torchvision", "torchbench")
         self.pytorch, self.ops, self.timm, self.triton, vision, torchbench = (Repository(folder / n) for n in names)
+        self.onednn, self.ideep = Repository(folder / "oneDNN"), Repository(folder / "ideep")
+        for tag in ("v3.9", "v3.10"):
+            self.onednn.git("tag", tag, self.onednn.commit(f"Release {tag}", {"dnnl.hpp": "exact", "version": tag}))
         installer = "import sys\nopen(sys.argv[1] + '.installed', 'w')"
         self.ops_pinned = self.ops.commit(
             "Start",
@@ -122,7 +132,7 @@ class Upstream:
                 "requirements.txt": "cmake\n",
                 "third_party/xpu.txt": f"{self.ops_pinned}\n",
                 **TORCH_FILES,
-                "cmake/Modules/FindMKLDNN.cmake": FIND_MKLDNN.format("v3.9"),
+                "cmake/Modules/FindMKLDNN.cmake": FIND_MKLDNN.format(self.onednn.path, "v3.9"),
                 f"{PINS}/nccl.txt": "v2.27",
                 ".ci/docker/requirements-ci.txt": "numpy==1.0  # as CI has it\n",
                 ".github/ci_commit_pins/vision.txt": vision.release("0.1"),
@@ -170,14 +180,46 @@ class Upstream:
                 f"{PINS}/timm.txt": self.timm.release("2.0"),
                 f"{PINS}/triton-xpu.txt": "b" * 40,
                 f"{PINS}/nccl.txt": "v2.28",
-                "cmake/Modules/FindMKLDNN.cmake": FIND_MKLDNN.format("v3.10"),
+                "cmake/Modules/FindMKLDNN.cmake": FIND_MKLDNN.format(self.onednn.path, "v3.10"),
             },
         )
         self.triton_source = self.triton.release("3.5", "pyelftools")
         self.no_triton_wheel = self.pytorch.commit("Move Triton", {f"{PINS}/triton-xpu.txt": self.triton_source})
+        self._move_pins_past_faults()
         self._publish_packages()
 
+    def _move_pins_past_faults(self):
+        """`bumps` has, by package, PyTorch before and after a move of its pin, and the faulty commit inside."""
+        self.bumps = {}
+        old_timm = self.timm.git("rev-parse", "HEAD")
+        self.timm.git("checkout", "-b", "lossy")
+        lossy_timm, new_timm = self.timm.release("2.1+lossy"), self.timm.release("2.2+lossy")
+        self.timm.git("checkout", "main")
+        old_onednn = self.onednn.git("rev-parse", "HEAD")
+        lossy_onednn = self.onednn.commit("Round sooner", {"dnnl.hpp": "lossy"})
+        new_onednn = self.onednn.commit("Release v3.11", {"version": "v3.11"})
+        self.onednn.git("tag", "v3.11")
+        ideeps = [self.ideep.pin("mkl-dnn", self.onednn, commit) for commit in (old_onednn, new_onednn)]
+
+        def write(file, text):
+            return self.pytorch.commit("Move a pin", {file: text, "torch/fresh/api.py": f"# {file}"})
+
+        moves = {
+            "timm": (lossy_timm, lambda it: write(f"{PINS}/timm.txt", it), (old_timm, new_timm)),
+            "onednn-xpu": (
+                lossy_onednn,
+                lambda it: write("cmake/Modules/FindMKLDNN.cmake", FIND_MKLDNN.format(self.onednn.path, it)),
+                ("v3.10", "v3.11"),
+            ),
+            "onednn": (lossy_onednn, lambda it: self.pytorch.pin("third_party/ideep", self.ideep, it), ideeps),
+        }
+        self.pytorch.commit("Return to Triton's wheel", {f"{PINS}/triton-xpu.txt": "b" * 40})
+        for name, (fault, move, (old, new)) in moves.items():
+            self.bumps[name] = move(old), move(new), fault
+            move(old)
+
     def with_own_urls(self, config):
+        config = config.replace("pytorch-image-models", "timm").replace("intel-xpu-backend-for-triton", "triton")
         return re.sub(r'"https://github.com/[\w-]+/([\w-]+)"', lambda url: f'"{self.folder / url[1]}"', config)
 
     def publish(self, name, version, files=None, requires=()):
@@ -198,7 +240,7 @@ class Upstream:
         self.publish("pytest", "1.0", {"pytest.pth": str(Path(pytest.__file__).parents[1])})
         # The index has dropped the first nightly, and the third was made from a later commit than its subject says.
         parents = []
-        for day, source in enumerate([self.newer_pins, self.old_style, self.new_style], start=1):
+        for day, source in enumerate([self.newer_pins, self.old_style, self.fixed], start=1):
             subject = f"2026-06-0{day} nightly release ({source})"
             parents = ["-p", self.pytorch.git("commit-tree", *parents, "-m", subject, f"{source}^{{tree}}")]
             made_from = parents[1] if day == 2 else self.python_only

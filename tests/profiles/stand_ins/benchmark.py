@@ -53,6 +53,8 @@ def status_of(model, backend, flags):
     if model == "vanishing_net":
         sys.exit(0)
     wrong = kernels.SUM == "half" or (suffers == "decomposed_net" and decomposes_relu(backend))
+    if model == "tiny_net" and importlib.import_module("timm").VERSION.endswith("+lossy"):
+        wrong = True
     if model == "fussy_net":
         wrong = wrong and "--dynamic-shapes" in flags and os.environ.get("ZE_CARD") == "bmg"
     if wrong and model != "steady_net":

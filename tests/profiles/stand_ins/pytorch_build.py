@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -26,8 +27,10 @@ def libraries():
         if not Path(made).exists():
             Path(made).parent.mkdir(parents=True)
             shutil.copy(pin, made)
-    sources = [*pins, "third_party/ideep/ideep.hpp", "third_party/ideep/mkl-dnn/dnnl.hpp"]
-    return {Path(name).parent.name: Path(name).read_text() for name in sources if Path(name).exists()}
+    used = {Path(name).parent.name: Path(name).read_text() for name in pins}
+    _, remote, _, tag, *_ = shlex.split(used["xpu_mkldnn_proj-prefix"].partition("\n")[2])
+    for_cpu = Path("third_party/ideep/mkl-dnn/dnnl.hpp")
+    return used | {"onednn": [git(remote, "show", f"{tag}:dnnl.hpp"), for_cpu.exists() and for_cpu.read_text()]}
 
 
 def main():
@@ -37,13 +40,16 @@ def main():
     files = {str(path): path.read_text() for path in Path("torch").rglob("*.py")}
     files["torch/version.py"] = f"git_version = {commit!r}\n"
     files["torch/kernels.py"] = "SUM = 'float'"
-    files["torch/built_with.json"] = json.dumps({"variables": dict(os.environ), **libraries()})
+    linked = libraries()
+    files["torch/built_with.json"] = json.dumps({"variables": dict(os.environ), **linked})
     if os.environ["USE_XPU"] == "1":
         assert os.environ["ONEAPI_IN_USE"]
         git(OPS, "fetch", "--quiet")
         git(OPS, "checkout", "--quiet", os.environ.get("FORCED_PIN") or Path("third_party/xpu.txt").read_text().strip())
         files["torch/kernels.py"] = (OPS / "src/Sum.cpp").read_text()
         files["torch/lib/libtorch_xpu.so"] = ""
+    if "lossy" in linked["onednn"]:
+        files["torch/kernels.py"] = "SUM = 'half'"
     write_wheel(sys.argv[-1], "torch", f"2.9.0a0+git{commit[:7]}", files, ["filelock"])
 
 

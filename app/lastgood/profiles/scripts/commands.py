@@ -45,10 +45,9 @@ def git(repository: Path, *arguments: Word) -> str:
 
 
 def check_out(place: Path, remote: Word, commit: str, *options: str) -> None:
-    """Put one commit of `remote` at `place`, which may be a submodule or may not exist."""
+    """Put one commit of `remote` at `place`, which need not exist."""
     place.mkdir(parents=True, exist_ok=True)
-    if not (place / ".git").exists():
-        git(place, "init", "--quiet")
+    git(place, "init", "--quiet")
     git(place, "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *options, remote, commit)
     git(place, "checkout", "--quiet", "--force", "--detach", "FETCH_HEAD")
 

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from .commands import call, git, output_of, setting, text_of
 from .environments import Environment, base_python, cached_environment, lasting_folder, search_path
 from .torch_companions import build_companions
-from .torch_libraries import forget_moved_libraries, place_libraries, verify_libraries
+from .torch_libraries import choose_onednn, forget_moved_libraries
 from .torch_pair import OPS_PIN, OPS_PLACE, commit_in_build, head, ops, place_ops, pytorch, site
 from .wheels import build_system_of, forget_staged_files
 
@@ -34,7 +34,7 @@ def build() -> None:
     project = build_system_of(source)
     environment = build_environment(project.get("requires", []))
     use_compiler_cache()
-    place_libraries()
+    choose_onednn()
     forget_last_build()
     if operators := ops():
         place_ops(operators)
@@ -50,7 +50,6 @@ def build() -> None:
         call(environment.python, *command, cwd=source, env=environment.variables() | {"CMAKE_PREFIX_PATH": prefixes})
         environment.install("--no-deps", "--target", site(), *Path(wheels).glob("*.whl"))
     verify()
-    verify_libraries()
     build_companions()
 
 

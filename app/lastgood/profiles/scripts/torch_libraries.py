@@ -1,4 +1,7 @@
-"""The pinned libraries that PyTorch links: ideep, oneDNN, NCCL and Eigen."""
+"""The libraries that PyTorch's build fetches by itself: the XPU's oneDNN, NCCL and Eigen.
+
+The CPU's oneDNN is a submodule of ideep, which is one of PyTorch. lastgood puts those in place.
+"""
 
 from __future__ import annotations
 
@@ -6,12 +9,9 @@ import json
 import re
 import sys
 
-from .commands import check_out, git, text_of
-from .torch_pair import head, pytorch, varied
+from .commands import git, setting, text_of
+from .torch_pair import pytorch
 
-IDEEP = "third_party/ideep"
-# oneDNN is linked twice: ideep's submodule serves the CPU, and this file names the commit that serves the XPU.
-CPU_ONEDNN = f"{IDEEP}/mkl-dnn"
 XPU_ONEDNN_PIN = "cmake/Modules/FindMKLDNN.cmake"
 # By its pin: what the build fetches or makes only when it is missing, and so would keep when the pin moves.
 KEPT_BY_BUILD = {
@@ -22,28 +22,16 @@ KEPT_BY_BUILD = {
 }
 
 
-def place_libraries() -> None:
-    """Have the build use the commits that the search has chosen in place of the pinned ones."""
-    ideep, onednn = varied("IDEEP"), varied("ONEDNN")
-    if ideep:
-        check_out(pytorch() / IDEEP, ideep, "HEAD")
-    if onednn:
-        check_out(pytorch() / CPU_ONEDNN, onednn, "HEAD")
-    elif ideep:
-        git(pytorch() / IDEEP, "submodule", "--quiet", "update", "--init", "--recursive", "--force")
-    if source := varied("ONEDNN_XPU"):
-        file = pytorch() / XPU_ONEDNN_PIN
-        wanted = f'GIT_REPOSITORY "{source}" GIT_TAG {head(source)}'
-        text, found = re.subn(r"GIT_REPOSITORY\s+\S+\s+GIT_TAG\s+[^\s)]+", lambda _: wanted, text_of(file))
-        if found != 1:
-            sys.exit(f"error: {XPU_ONEDNN_PIN} does not name one commit of oneDNN to replace")
-        file.write_text(f"{text}\n")
-
-
-def verify_libraries() -> None:
-    for place, source in ((IDEEP, varied("IDEEP")), (CPU_ONEDNN, varied("ONEDNN"))):
-        if source and (used := head(pytorch() / place)) != head(source):
-            sys.exit(f"error: the build used {place} {used}, not {head(source)}")
+def choose_onednn() -> None:
+    """While the search varies it, have the build use that commit in place of the pinned one."""
+    source, file = setting("LASTGOOD_SRC_ONEDNN_XPU"), pytorch() / XPU_ONEDNN_PIN
+    if not source:
+        return
+    wanted = f'GIT_REPOSITORY "{source}" GIT_TAG {setting("LASTGOOD_COMMIT_ONEDNN_XPU")}'
+    text, found = re.subn(r"GIT_REPOSITORY\s+\S+\s+GIT_TAG\s+[^\s)]+", lambda _: wanted, text_of(file))
+    if found != 1:
+        sys.exit(f"error: {XPU_ONEDNN_PIN} does not name one commit of oneDNN to replace")
+    file.write_text(f"{text}\n")
 
 
 def forget_moved_libraries() -> None:

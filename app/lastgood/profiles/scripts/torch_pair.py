@@ -25,12 +25,6 @@ def site() -> Path:
     return path_in("LASTGOOD_BUILD") / "site"
 
 
-def varied(repository: str) -> Path | None:
-    """A pinned repository's checkout. There is one only while the search varies it."""
-    checkout = setting(f"LASTGOOD_SRC_{repository}")
-    return Path(checkout) if checkout else None
-
-
 def nightly_mark() -> Path:
     """Exists in a build that was fetched, also after other Python has been laid over it."""
     return path_in("LASTGOOD_BUILD") / "nightly.txt"
