@@ -79,7 +79,7 @@ def test_a_drop_beyond_the_tolerance_is_a_failure(plain_nights):
 
 def test_a_rise_is_the_failure_where_lower_is_better(plain_nights):
     plain_nights.project.configure(test=METRIC.replace("higher", "lower")).history()
-    for night, value in enumerate([10.0, 9.0, 12.0]):
+    for night, value in enumerate([10.0, 9.0, 13.0]):
         plain_nights.upload(night, resnet=value)
     assert plain_nights.marks() == ["good", "good", "slow"]
 

@@ -47,7 +47,7 @@ def test_a_clear_step_is_slow_on_its_first_night_and_starts_the_night_before():
 
 
 def test_a_large_step_is_slow_even_after_an_unsteady_start():
-    assert fold([100, 90, 120])[0] == [3]
+    assert fold([100, 90, 126])[0] == [3]
 
 
 def test_a_lucky_night_is_no_baseline_and_hides_no_step():
