@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from statistics import median
 
 from lastgood.search.choice import next_in_turn
-from lastgood.search.contrast import rise_between
-from lastgood.search.control import Control
+from lastgood.search.contrast import MEASUREMENTS, rise_between
+from lastgood.search.control import TURNS, Control
 from lastgood.search.evidence import Evidence, failure_rate
 from lastgood.search.metrics import reported_score
 from lastgood.search.rates import rate_ruled_out
-from lastgood.search.records import Goal, Kind, Outcome, Pair, Probe, Probes, Role, Source, Verdict, Widen
+from lastgood.search.records import Goal, Kind, Outcome, Pair, Probe, Probes, Role, Run, Source, Verdict, Widen
 
 # A failure rate too low for a search to look for unless it is reported.
 RARE = 0.1
@@ -32,13 +33,13 @@ def acquit(evidence: Evidence, kind: Kind, confidence: float) -> Probes | Verdic
         controls.append(control := Control(evidence, [side]))
         if not (control.has_taken_turns and _shows(evidence, kind, control)):
             return next_in_turn(control.probe(side), terms)
-    if kind is Kind.ENVIRONMENT and not graph.open_ended:
-        if isinstance(opinions := _second_opinions(evidence, controls[0]), Widen):
+    if kind is Kind.ENVIRONMENT:
+        opinions = _second_opinions(
+            evidence, controls[0].sides[0], controls[0].runs, is_bad=lambda run: run.outcome is Outcome.FAIL
+        )
+        if not isinstance(opinions, list):
             return opinions
-        for control in opinions:
-            if not control.has_taken_turns:
-                return next_in_turn(control.probe(control.sides[0]), terms)
-            controls.append(control)
+        controls += opinions
     runs = [run for control in controls for run in control.runs]
     start, end_held = graph.ends
     return Verdict(
@@ -76,38 +77,49 @@ def _by_levels(evidence: Evidence, confidence: float) -> Probes | Verdict | Wide
     if rise.exceeds(evidence.least_step):
         return None
     start, end = (median(control.scores_on(side)) for side in control.sides)
-    is_environment = _as_bad_as_reported(evidence, start if evidence.terms.goal is Goal.BREAK else end)
-    if is_environment and evidence.terms.given_start:
-        given = Control(evidence, [Probe(evidence.terms.given_start)])
-        if not given.has_taken_turns and not _cannot_run(evidence, given.sides[0]):
-            return next_in_turn(given.probe(given.sides[0]), evidence.terms)
-        if not given.runs or start - median(given.scores_on(given.sides[0])) >= evidence.least_step:
-            return Widen()
+    good, level = (control.sides[0], start) if evidence.terms.goal is Goal.BREAK else (control.sides[1], end)
+    runs = list(control.runs)
+    if is_environment := _as_bad_as_reported(evidence, level):
+        opinions = _second_opinions(
+            evidence,
+            good,
+            control.runs_on(good),
+            is_bad=lambda run: level - (evidence.score(run) or 0) < evidence.least_step,
+        )
+        if not isinstance(opinions, list):
+            return opinions
+        runs += [run for opinion in opinions for run in opinion.runs]
     return Verdict(
         kind=Kind.ENVIRONMENT if is_environment else Kind.NOT_REPRODUCED,
         confidence=confidence,
-        proof=tuple(run.id for run in control.runs),
+        proof=tuple(sorted({run.id for run in runs})),
         level_before=evidence.value_of(start),
         level_after=evidence.value_of(end),
     )
 
 
-def _second_opinions(evidence: Evidence, first: Control) -> list[Control] | Widen:
-    """The very pair that was given as good must fail, and on another worker's build too."""
+def _second_opinions(
+    evidence: Evidence, good: Probe, runs: Sequence[Run], is_bad: Callable[[Run], bool]
+) -> list[Control] | Probes | Widen:
+    """The very pair that was given as good must fail as `runs` did, and on another worker's build too."""
     terms, controls = evidence.terms, []
+    if evidence.graph.open_ended:
+        return []
     if terms.given_start and terms.goal is Goal.BREAK:
-        first = Control(evidence, [Probe(terms.given_start)])
-        has_passed = first.has_taken_turns and not any(run.outcome is Outcome.FAIL for run in first.runs)
-        if has_passed or _cannot_run(evidence, first.sides[0]):
+        given = Control(evidence, [good := Probe(terms.given_start)])
+        if _cannot_run(evidence, good) or (given.has_taken_turns and not any(map(is_bad, given.runs))):
             return Widen()
-        controls.append(first)
-    if not first.has_taken_turns or terms.hermetic or not (build := first.runs[0].build):
-        return controls
-    asked = {run.build.builder for run in evidence.runs + evidence.outside if run.build and run.probe in first.sides}
-    others = [slot for slot, worker in terms.builders.items() if worker not in ("", terms.builders.get(build.builder))]
-    if others and not _cannot_run(evidence, first.sides[0]):
-        controls.append(Control(evidence, first.sides, builder=min(others, key=lambda slot: (slot not in asked, slot))))
-    return controls
+        controls, runs = [given], given.runs
+    build = runs[0].build if runs and not terms.hermetic and good.source is Source.BUILT else None
+    others = [
+        slot for slot, it in terms.builders.items() if build and it not in ("", terms.builders.get(build.builder))
+    ]
+    if others and not _cannot_run(evidence, good):
+        asked = {run.build.builder for run in evidence.runs + evidence.outside if run.build and run.probe == good}
+        controls.append(Control(evidence, [good], builder=min(others, key=lambda slot: (slot not in asked, slot))))
+    # If that one passes, a diagnosis follows once it has done so often enough.
+    waiting = (it for it in controls if len(it.runs) < (MEASUREMENTS if terms.metric else TURNS))
+    return next_in_turn(control.probe(good), terms) if (control := next(waiting, None)) else controls
 
 
 def _runnable(evidence: Evidence, pair: Pair, ready: bool = False) -> Probe | None:

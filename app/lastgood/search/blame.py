@@ -19,7 +19,7 @@ from lastgood.search.records import Kind, Probe, Probes, Role, Verdict
 
 # Every run is another chance to stop on a lucky streak, so past this many runs the doubt allowed shrinks,
 # down to this share of what the confidence leaves.
-FREE_LOOKS, LEAST_DOUBT = 6, 0.25
+FREE_LOOKS, LEAST_DOUBT = 6, 0.1
 # Most failures are steady, but a blame must not lean on that: the impartial belief caps the prior of a steady one.
 MOST_TRUST = 0.2
 # No side runs more often than this in a row.
@@ -105,7 +105,7 @@ def _impartial(belief: Belief) -> Belief:
 
 def _doubt_allowed(evidence: Evidence) -> float:
     looks = sum(len(site.runs) for site in evidence.told)
-    return (1 - evidence.terms.confidence) * min(max((FREE_LOOKS / looks) ** 2, LEAST_DOUBT), 1)
+    return (1 - evidence.terms.confidence) * min(max((FREE_LOOKS / looks) ** 3, LEAST_DOUBT), 1)
 
 
 def _verdict(evidence: Evidence, proof: Proof, control: Control, confidence: float) -> Verdict:

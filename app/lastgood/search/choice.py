@@ -20,6 +20,8 @@ FUTILE = 4e-3
 WORTH_A_SLOT = 0.12
 # A new build is worth more than a plan shows: its repeats stop once the result is clear, and it serves later ones.
 SETUP_WEIGHT = 0.8
+# A test counts as no less than this share of a build, or one pair would be run dozens of times for next to nothing.
+LEAST_SHARE = 0.01
 
 
 def most_telling(
@@ -55,7 +57,9 @@ def most_telling(
 
     works = np.array([option.works for option in options])[:, None]
     setup = np.array([option.setup for option in options])[:, None]
-    minutes = SETUP_WEIGHT * setup + (1 + works * (np.array(REPEATS) - 1)) * max(terms.costs.test, 1e-6)
+    minutes = SETUP_WEIGHT * setup + (1 + works * (np.array(REPEATS) - 1)) * max(
+        terms.costs.test, LEAST_SHARE * terms.costs.build, 1e-6
+    )
     chosen: list[Probe] = []
     while len(chosen) < terms.parallel - len(terms.running):
         speed = (works * (forecast(under_way) if under_way else alone) / minutes).max(axis=1) * helps

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from lastgood.search.evidence import Evidence
-from lastgood.search.records import Build, Order, Probe, Role, Run, Source
+from lastgood.search.records import Build, Goal, Order, Probe, Role, Run, Source
 
 # The sides take at least so many turns each, so that nothing which changes once with time can pass for the commit.
 TURNS = 2
@@ -86,7 +86,9 @@ class Control:
             return self._any_builds([build for build in own if build.recipe == terms.recipe])
         firsts = [build for build in own if build.clean and not build.base and self._builder in ("", build.builder)]
         choices = [orders for first in firsts if (orders := self._beside(first, own))]
-        anew = dict.fromkeys(self.sides, Order(clean_build=True, builder=self._builder))
+        anew = dict.fromkeys(
+            self.sides, Order(clean_build=True, builder=self._builder or other_builder(self._evidence))
+        )
         return max([anew, *choices], key=self._progress)
 
     def _progress(self, orders: dict[Probe, Order]) -> tuple[int, int]:
@@ -131,3 +133,13 @@ class Control:
         graph = self._evidence.graph
         binaries = {graph.compiled(side.pair) for side in self.sides}
         return self._terms.overlay and graph.overlays and len(binaries) == 1 and None not in binaries
+
+
+def other_builder(evidence: Evidence) -> str:
+    """A slot of another worker than the one whose build fails first, so that no blame rests on one builder alone."""
+    failing = (site for site in evidence.told if site.fails and site.runs[-1].build)
+    ordered = sorted(failing, key=lambda site: site.held.bit_count(), reverse=evidence.terms.goal is Goal.FIX)
+    first = next((run.build for site in ordered for run in site.runs if run.build), None)
+    workers = evidence.terms.builders
+    own = workers.get((first.base or first).builder) if first and first.source is Source.BUILT else None
+    return min((slot for slot, worker in workers.items() if own and worker not in ("", own)), default="")

@@ -11,6 +11,7 @@ from lastgood.search.belief import Belief
 from lastgood.search.blame import TooSmall, blame
 from lastgood.search.buildability import edges
 from lastgood.search.choice import most_telling, these
+from lastgood.search.control import other_builder
 from lastgood.search.diagnosis import diagnose
 from lastgood.search.drift import add_up_steps, shows_small_steps
 from lastgood.search.environment import environment_change
@@ -124,7 +125,8 @@ def _prepared(evidence: Evidence, belief: Belief, probe: Probe) -> Probe:
     builds_clean = is_last and not (needs_no_clean_build or probe.order.build or probe.order.base)
     is_clean = builds_clean or bool((build := evidence.stock.build_of(probe)) and build.clean)
     tests_clean = is_clean or (is_last and needs_no_clean_build)
-    return replace(probe, order=replace(probe.order, clean_build=builds_clean, clean_test=tests_clean))
+    builder = other_builder(evidence) if builds_clean else ""
+    return replace(probe, order=replace(probe.order, clean_build=builds_clean, builder=builder, clean_test=tests_clean))
 
 
 def _chance_of_being_last(graph: Graph, belief: Belief, held: Bits) -> float:
