@@ -58,7 +58,7 @@ def claim_run(service: Service, claim: Claim, slot: Worker, token: str | None) -
 
 
 def _take(session: Session, config: Config, claim: Claim, slot: Worker, token: str | None) -> Run | None:
-    waiting = waiting_runs(session, Run.id == claim.run)
+    waiting = waiting_runs(session, run=claim.run)
     if not any(it.is_due and it.stage is claim.stage and can_take(slot, it) for it in waiting):
         return None
     run = session.get_one(Run, claim.run)

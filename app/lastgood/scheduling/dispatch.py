@@ -13,7 +13,6 @@ from lastgood.queues.broker import slot_queue
 from lastgood.service import Service
 from lastgood.store.database import now
 from lastgood.store.tables import Run, RunState, Worker
-from lastgood.store.tables.bisections import among
 from lastgood.store.waiting import can_take, waiting_runs
 
 # A slot that has died is offered runs for no longer than this.
@@ -39,7 +38,7 @@ def offers_for(
     free = [slot for slot in idle if not slot.trouble]
     load = Counter(map(_host, busy))
     offers = []
-    for run in waiting_runs(session, among(only)) if free else ():
+    for run in waiting_runs(session, only) if free else ():
         if able := [slot for slot in free if run.is_due and can_take(slot, run)]:
             # The name decides among equals, so one slot gets a search's runs, and its builds stay incremental.
             slot = min(able, key=lambda it: (it.name == run.troubled_on, load[_host(it.name)], it.name))

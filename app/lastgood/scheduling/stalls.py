@@ -9,12 +9,12 @@ from lastgood.jobs.records import Stage
 from lastgood.jobs.slots import ANY_DEVICE
 from lastgood.store.launches import launch_words
 from lastgood.store.runs import live_workers
-from lastgood.store.tables import Bisection, Run
+from lastgood.store.tables import Bisection
 from lastgood.store.waiting import WaitingRun, hindrance, is_made_for, waiting_runs
 
 
 def missing_worker(session: Session, row: Bisection) -> str | None:
-    waiting = waiting_runs(session, Run.bisection_id == row.id)
+    waiting = waiting_runs(session, bisection=row.id)
     slots = live_workers(session) if waiting else []
     if waiting and is_script(row.test) and not any(slot.scripts for slot in slots):
         return "Waiting for a worker that may run scripts. Set `scripts.allow = true` in its config, and restart it."

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import BindParameter, ColumnElement, Double, Select, and_, bindparam, case, func, or_, select, true
+from sqlalchemy import BindParameter, Double, Select, and_, bindparam, case, func, or_, select, true
 from sqlalchemy.orm import Session, aliased
 
 from lastgood.config.scripts import is_script
@@ -15,6 +15,7 @@ from lastgood.jobs.records import Stage
 from lastgood.jobs.slots import BUILD_QUEUE, EVERY_DEVICE
 from lastgood.store.database import now
 from lastgood.store.tables import Bisection, Run, RunState, Worker
+from lastgood.store.tables.bisections import among
 from lastgood.store.tables.work import PausedBuilder
 
 _MOMENT: BindParameter[float] = bindparam("moment", 0.0, Double())
@@ -41,8 +42,11 @@ class WaitingRun(NamedTuple):
         return Stage.BUILD if self.queue == BUILD_QUEUE else Stage.TEST
 
 
-def waiting_runs(session: Session, *which: ColumnElement[bool]) -> list[WaitingRun]:
-    rows = session.execute(_in_order().where(*which), {"moment": now(session)}).all()
+def waiting_runs(
+    session: Session, only: frozenset[int] | None = None, *, bisection: int | None = None, run: int | None = None
+) -> list[WaitingRun]:
+    statement = _narrowed(only, bisection is not None, run is not None)
+    rows = session.execute(statement, {"moment": now(session), "bisection": bisection, "run": run}).all()
     paused = paused_builders(session) if rows else {}
     return [WaitingRun._make((*row, paused)) for row in rows]
 
@@ -75,7 +79,16 @@ def can_take(slot: Worker, run: WaitingRun) -> bool:
     return is_made_for(slot, run) and not hindrance(slot, run)
 
 
-@cache
+@lru_cache
+def _narrowed(only: frozenset[int] | None, by_bisection: bool, by_run: bool) -> Select[*tuple[Any, ...]]:
+    """Kept, because SQLAlchemy takes longer to recognise a new statement of this size than to run it."""
+    return _in_order().where(
+        among(only),
+        Run.bisection_id == bindparam("bisection") if by_bisection else true(),
+        Run.id == bindparam("run") if by_run else true(),
+    )
+
+
 def _in_order() -> Select[*tuple[Any, ...]]:
     """Priority goes first, then the range that would hold the fewest slots, then the oldest run."""
     other, sibling = aliased(Run), aliased(Bisection)
