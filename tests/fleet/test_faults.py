@@ -133,13 +133,13 @@ def test_corrupt_cached_build(fleet):
 
 def test_stale_git_locks(fleet):
     with fleet.bisecting("locked", held_in="build"):
-        tester = fleet.disk / "tester"
-        locks = [tree / "index.lock" for tree in fleet.disk.glob("*/slots/*/src/core/.git")]
-        locks += [mirror / "refs/heads/main.lock" for mirror in tester.glob("mirrors/core-*.git")]
-        assert locks
-        for lock in locks:
+        # A control has checkouts of its own, and so short a search may use no others.
+        locks = [tree / "index.lock" for tree in fleet.disk.glob("*/slots/*/**/core/.git")]
+        [mirror] = fleet.disk.glob("tester/mirrors/core-*.git")
+        for lock in (*locks, mirror / "refs/heads/main.lock"):
             lock.touch()
-    assert not any(lock.exists() for lock in locks if lock.is_relative_to(tester))
+    assert not (mirror / "refs/heads/main.lock").exists()
+    assert not all(lock.exists() for lock in locks if lock.is_relative_to(fleet.disk / "tester"))
 
 
 def test_branch_force_pushed(fleet):

@@ -136,13 +136,16 @@ def test_overlays_give_the_same_verdict_with_one_build_and_its_controls(plain_pr
 
 
 def test_overlay_is_told_what_changed_and_is_never_laid_across_a_compiled_file(plain_project):
-    plain_project.history(core={3: {"conv.cpp": ""}, 5: BUG | {"pool.cpp": ""}, 7: {"norm.cpp": ""}}, size=8)
-    overlay = """overlay = 'cat "$LASTGOOD_CHANGED_CORE" >> laid'"""
-    plain_project.configure(core='no_rebuild = ["*.py"]', build=overlay)
-    assert blamed(plain_project.bisect(bad=plain_project.good | {"core": plain_project.head["core"]}))[1] == [
-        plain_project.core.line[5]
-    ]
-    assert {Path(path).suffix for path in (plain_project.folder / "laid").read_text().split()} == {".py"}
+    # The culprit needs no compiling, so however the search goes, it lays one commit over another's build.
+    plain_project.history(core={3: {"conv.cpp": ""}, 5: BUG, 7: {"norm.cpp": ""}}, size=8)
+    marks = 'rm -f "$LASTGOOD_BUILD"/*; cp "$LASTGOOD_SRC_CORE"/marks/* "$LASTGOOD_BUILD" || true'
+    overlay = f"""overlay = 'cat "$LASTGOOD_CHANGED_CORE" >> laid; {marks}'"""
+    plain_project.configure(core='no_rebuild = ["*.py", "marks/**"]', build=overlay)
+    view = plain_project.bisect(bad=plain_project.good | {"core": plain_project.head["core"]})
+    assert blamed(view)[1] == [plain_project.core.line[5]]
+    laid = set((plain_project.folder / "laid").read_text().split())
+    assert {"src/5.py", "marks/bug"} <= laid
+    assert ".cpp" not in {Path(path).suffix for path in laid}
 
 
 def test_parallel_search_cancels_runs_that_can_tell_nothing_more(plain_project):
