@@ -3,13 +3,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST_FLAGS ?=
 
-.PHONY: demo test lint install constraints
+.PHONY: demo test quick lint install constraints
 
 demo: .venv/.demo
 	$(BIN)/lastgood demo
 
 test: .venv/.demo .venv/.dev
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist loadgroup $(PYTEST_FLAGS)
+
+quick: .venv/.demo .venv/.dev
+	$(BIN)/pytest -n auto --maxprocesses 8 --dist loadgroup -m "not slow" --database sqlite $(PYTEST_FLAGS)
 
 lint: .venv/.demo .venv/.dev
 	$(BIN)/ruff check .

@@ -1,11 +1,13 @@
-"""The tests' own tools bring packages that `pip install .` does not."""
+"""What `pip install .` brings. The tests' own tools bring more."""
 
 import json
 import subprocess
 import sys
 import tomllib
 from importlib.metadata import packages_distributions, requires
+from zipfile import ZipFile
 
+from hatchling.builders.wheel import WheelBuilder
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -37,3 +39,10 @@ def test_declared_dependencies_are_enough(pytestconfig):
     command = [sys.executable, "-c", PROGRAM, json.dumps(hidden)]
     done = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_every_top_level_name_in_the_wheel_starts_with_lastgood(pytestconfig, tmp_path):
+    [wheel] = WheelBuilder(str(pytestconfig.rootpath)).build(directory=str(tmp_path), versions=["standard"])
+    with ZipFile(wheel) as files:
+        names = {name.split("/")[0].split("-")[0] for name in files.namelist()}
+    assert names == {"lastgood", "lastgood_workers", "lastgood_migrations"}
