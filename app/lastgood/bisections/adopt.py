@@ -37,9 +37,10 @@ def adopt(service: Service, number: int) -> None:
         seen = finding_from_json(shown.finding) if shown.finding else unread_failure("", Case.of(row, row.test))
         # They are being judged against the reported failure.
         cancel_runs(session, unfinished_runs(session, row))
+        outcome = shown.outcome
         for run in runs_of(session, row):
             run.retracted |= bool(run.outcome and not shown.finding)
-            if run.outcome is shown.outcome and run.finding and same_failure(seen, finding_from_json(run.finding)):
+            if run.outcome is outcome and run.finding and same_failure(seen, finding_from_json(run.finding)):
                 run.outcome = Outcome.FAIL
         if row.verdict:
             withdraw(service, session, row)
