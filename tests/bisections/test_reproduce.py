@@ -51,6 +51,14 @@ def test_both_errors_are_shown_when_the_good_pair_fails_that_way_too(plain_proje
     assert plain_project.view(stopped.id).verdict.kind is Kind.ENVIRONMENT
 
 
+@pytest.mark.parametrize("script", ["exec no-such-program", "exec bash -c no-such-program", "echo done; exit"])
+def test_command_that_works_at_neither_end_offers_no_failure_to_adopt(plain_project, script):
+    plain_project.before("test.sh", script)
+    stopped = plain_project.bisect(**core_only(plain_project))
+    assert "the command is at fault" in stopped.error
+    assert (stopped.mismatch, [note for note in stopped.assumed if "adopt" in note]) == (None, [])
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("marks", [{"c2": BUG, "c3": MASKED}, {"c7": BUG, "c8": MASKED, "c12": UNMASKED}])
 def test_unrelated_failure_at_or_near_the_heads_does_not_hide_the_culprit(plain_project, marks):

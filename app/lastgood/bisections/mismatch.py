@@ -12,7 +12,7 @@ from lastgood.logs import Finding, finding_from_json, same_failure
 from lastgood.logs.signatures import gist
 from lastgood.search.records import Goal, Outcome, Pair, Probe
 from lastgood.snapshots.snapshot import Corrections, Snapshot
-from lastgood.store.tables import Run
+from lastgood.store.tables import Bisection, Run
 from lastgood.views.mismatch import Mismatch
 
 # With this many runs and none that shows the failure, the next may go to the bad pair.
@@ -47,21 +47,29 @@ def check_mismatch(snapshot: Snapshot, reported: Finding) -> Attempt | Settled |
     row = snapshot.row
     outcomes = {run.outcome for run in snapshot.evidence}
     if Outcome.FAIL in outcomes or outcomes.isdisjoint({Outcome.OTHER, Outcome.UNBUILDABLE}):
-        return setting(None, mismatch=None) if row.mismatch else None
+        return _no_mismatch(row)
     runs = _along_the_line(snapshot)
     on_bad = [run for place, run in runs.others if place == runs.last]
     if not on_bad or runs.last in runs.passed:
-        if row.mismatch:
-            return setting(None, mismatch=None)
-        return Attempt(row.bad or {}) if _is_worth_a_look(snapshot, runs, reported) else None
+        return _no_mismatch(row) or (Attempt(row.bad or {}) if _is_worth_a_look(snapshot, runs, reported) else None)
     seen = on_bad[-1]
     if not any(_fail_alike(seen, run) for _, run in runs.others if run is not seen):
         return Attempt(seen.pair) if len(on_bad) == 1 else None
+    # A command that is not found, or only lacks the line of a pass, shows a failure only if it works elsewhere.
+    if not seen.finding and not runs.passed:
+        if 0 not in runs.blanks:
+            return Attempt(row.good or {})
+        if any(place == 0 and _fail_alike(seen, run) for place, run in runs.others):
+            return _no_mismatch(row)
     mismatch = Mismatch(reported=_words(reported), seen=_words_of(seen), run=seen.id)
     if not row.mismatch:
         return setting(f"{mismatch.words}\n{_offer(row.id)}", mismatch=mismatch.model_dump())
     was_reopened = Corrections.model_validate(row.corrections).budget_from >= row.mismatch["run"]
     return None if was_reopened or row.measures else _close_in(snapshot, runs, mismatch, _is_reworded(reported, seen))
+
+
+def _no_mismatch(row: Bisection) -> Settled | None:
+    return setting(None, mismatch=None) if row.mismatch else None
 
 
 def _is_worth_a_look(snapshot: Snapshot, runs: _Runs, reported: Finding) -> bool:
