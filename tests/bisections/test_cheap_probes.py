@@ -76,6 +76,19 @@ def test_a_commit_inside_a_pin_is_named_with_its_bump_and_takes_no_framework_bui
     assert kit.line[5][:10] in page and project.core.line[3][:10] in page
 
 
+@pytest.mark.parametrize("is_decided", [False, True])
+def test_another_report_joins_a_search_whose_culprit_is_inside_a_pin(plain_project, is_decided):
+    kit = repository(plain_project, size=2, special={2: BUG})
+    project = plain_project.history(core={0: {"kit.txt": kit.line[0]}, 2: {"kit.txt": kit.line[2]}}, size=2)
+    project.configure(more=package(more=OWN_BUILD)).before("test.sh", USES_KIT)
+    bad = project.good | {"core": project.head["core"]}
+    number = project.submit(bad=bad)
+    project.drive(until=lambda: not is_decided)
+    assert project.submit(good=project.good | {"core": project.core.line[1]}, bad=bad) == number
+    project.drive()
+    assert blamed(project.view(number)) == (Kind.CULPRIT, [kit.line[2]])
+
+
 def test_the_revert_of_a_bump_takes_the_old_pin(plain_project):
     kit = repository(plain_project, size=2, special={2: BUG})
     project = plain_project.history(core={0: {"kit.txt": kit.line[0]}, 1: {"kit.txt": kit.line[2]}}, size=2)

@@ -225,7 +225,7 @@ def _blamed_span(service: Service, snapshot: Snapshot, verdict: Verdict) -> Span
     candidates = snapshot.candidates
     start: dict[str, str] = {}
     end: dict[str, str] = {}
-    for commit in verdict.bumps[-1:] or verdict.commits:
+    for commit in verdict.in_range:
         landed = candidates.timeline.landed_by(candidates.changes[commit.sha])
         start.setdefault(landed.repo, landed.parents[0])
         end[landed.repo] = landed.sha

@@ -26,7 +26,7 @@ def before_verdict(service: Service, snapshot: Snapshot, verdict: Verdict) -> Se
         return None
     if not verdict.commits:
         return _try_another_range(snapshot, verdict)
-    blamed = [{snapshot.candidates.changes[commit.sha].repo: commit.sha} for commit in verdict.commits]
+    blamed = [{snapshot.candidates.changes[commit.sha].repo: commit.sha} for commit in verdict.in_range]
     for asked in asked_ranges(row):
         # The report that it began with has been corrected by those that moved its end.
         if asked.reports and not any(service.mirrors.holds(asked.ends.end, commit) for commit in blamed):

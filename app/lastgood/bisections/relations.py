@@ -61,7 +61,9 @@ def _relation(service: Service, ends: Ends, other: Bisection) -> Relation:
 
 
 def _holds_culprit(mirrors: Mirrors, pair: Commits, other: Bisection) -> bool:
-    blamed = other.verdict["commits"] if other.verdict else ()
+    commits = other.verdict["commits"] if other.verdict else ()
+    # A pair holds a commit inside a pin by holding its outermost bump.
+    blamed = [[commit, *commit.get("brought_in_by", ())][-1] for commit in commits]
     return all(it["repo"] in pair and mirrors.holds(pair, {it["repo"]: it["sha"]}) for it in blamed)
 
 

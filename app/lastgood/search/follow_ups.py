@@ -63,7 +63,7 @@ def follow_up(space: Space, runs: Sequence[Run], terms: Terms, verdict: Verdict)
 
 def _check_revert(graph: Graph, runs: Sequence[Run], terms: Terms, verdict: Verdict) -> Step:
     # What brought a package's commit in is what can be reverted.
-    culprit = (verdict.bumps or verdict.commits)[-1]
+    culprit = verdict.in_range[-1]
     probe = Probe(_reverted(graph, graph.end, culprit))
     if not culprit.rebuilds and probe not in terms.cached and terms.overlay and graph.overlays:
         stock, ready = Stock(graph, terms), Probe(graph.end, Source.FETCHED)

@@ -369,6 +369,11 @@ class Verdict:
     revert: Check | None = None
     second_causes: tuple[Verdict, ...] = ()
 
+    @property
+    def in_range(self) -> tuple[Commit, ...]:
+        """The commits of the range that it blames: for those inside a pin, the outermost bump."""
+        return self.bumps[-1:] or self.commits
+
 
 @dataclass(frozen=True, kw_only=True)
 class Stuck:
