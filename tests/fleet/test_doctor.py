@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 
 from lastgood.cli.main import app
 from lastgood.scheduling.roles import SlotRole
+from tests.bisections.test_cheap_probes import OWN_BUILD, package, repository
 from tests.support.processes import free_port
 from tests.support.project import BROKEN, BUG
 from tests.support.slots import slot_of
@@ -85,6 +86,23 @@ def test_missing_pin_and_toolchain_are_faults(plain_project, doctor):
     faults = doctor()
     assert faults.keys() == {"pin ops", "toolchain"}
     assert ("has no ops.txt" in faults["pin ops"], "no-such-icpx" in faults["toolchain"]) == (True, True)
+
+
+def test_pin_whose_pattern_finds_nothing_is_a_fault(plain_project, doctor):
+    kit = repository(plain_project, size=1)
+    plain_project.history(core={0: {"kit.txt": f"GIT_TAG {kit.line[0]}"}}, size=1)
+    for word, faults in (("GIT_TAG", set()), ("REVISION", {"pin kit"})):
+        plain_project.configure(more=package().replace('"kit.txt"', f"'kit.txt', pattern = '{word} (.+)'"))
+        plain_project.service.mirrors.refresh_for()
+        assert doctor().keys() == faults
+
+
+@pytest.mark.slow
+def test_try_gives_the_test_its_packages(plain_project, doctor):
+    kit = repository(plain_project, size=1, special={0: {"marks/kit": ""}})
+    plain_project.history(core={0: {"kit.txt": kit.line[0]}}, size=1).configure(more=package(more=OWN_BUILD))
+    plain_project.before("test.sh", 'ls "$LASTGOOD_BUILD_KIT/kit" || exit')
+    assert doctor("--try") == {}
 
 
 def test_try_builds_and_tests_once_and_leaves_no_bisection(plain_project, doctor):

@@ -69,8 +69,9 @@ def _pins(service: Service) -> Iterator[Check]:
     for repo in service.config.repos:
         if (pin := repo.pinned_by) and (holder := service.mirrors[pin.repo]).path.exists():
             head = holder.commit(f"refs/heads/{holder.repo.branch}")
-            if head and not holder.pin(head, pin.file):
-                yield Check(f"pin {repo.name}", False, f"{pin.repo} has no {pin.file}. Fix pinned_by, or remove it.")
+            if head and not service.mirrors.written_pin(service.mirrors[repo.name], head):
+                lack = f"{pin.file} with a match of its pattern" if pin.pattern else pin.file
+                yield Check(f"pin {repo.name}", False, f"{pin.repo} has no {lack}. Fix pinned_by, or remove it.")
 
 
 def _toolchain(config: Config, fingerprint: str) -> Check:

@@ -20,6 +20,7 @@ from lastgood.queues.broker import Broker
 from lastgood.scheduling.roles import Roles, SlotRole, working
 from lastgood.search.records import Goal, Outcome, Source
 from lastgood.service import Service
+from lastgood.snapshots.packages import pins_of
 from lastgood.store.cases import SUBJECT_FIELDS, Case
 from lastgood.store.database import Database, now
 from lastgood.store.files import FileStore
@@ -75,6 +76,7 @@ def _apart(service: Service) -> Iterator[Service]:
 
 
 def _carry_out(stage: Service, case: Case, pair: dict[str, str]) -> Run:
+    pins = pins_of(stage.mirrors, pair)
     with stage.database.write() as session:
         row = Bisection(**asdict(case), state=State.RUNNING, goal=Goal.BREAK, identity="", range_key="")
         row.asked_good = row.asked_bad = pair
@@ -82,7 +84,7 @@ def _carry_out(stage: Service, case: Case, pair: dict[str, str]) -> Run:
         session.add(row)
         session.flush()
         run = Run(bisection_id=row.id, purpose=Purpose.REPRODUCE, pair=pair, source=Source.BUILT, queue=BUILD_QUEUE)
-        run.state, run.created_at = RunState.QUEUED, now(session)
+        run.state, run.created_at, run.pins = RunState.QUEUED, now(session), pins or None
         session.add(run)
     with working(stage, Roles(slots=[SlotRole.everything()])):
         # A cause without an outcome is trouble with the machine, which a worker would wait out.
