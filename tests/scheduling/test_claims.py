@@ -1,6 +1,7 @@
 import pytest
 from sqlalchemy import update
 
+from lastgood.jobs.configs import config_digests
 from lastgood.jobs.outcomes import JobOutcome, Receipt, Troubled
 from lastgood.jobs.slots import Device, Holding, SlotRole
 from lastgood.scheduling.dispatch import offers_for
@@ -174,3 +175,13 @@ def test_machine_that_died_before_measuring_does_not_keep_the_bisection(project)
     pass_time(project)
     assert claimed(project, machine="other") == first
     assert stored(project, bisection, Bisection).machine == "other"
+
+
+def test_worker_that_checks_out_other_submodules_is_offered_no_build(plain_project):
+    project = plain_project.history(size=2)
+    other = config_digests(project.configure(core="submodules = false").service.config)
+    queue_run(project.configure(), project.submit())
+    scheduler = Scheduler(project.service)
+    answer = scheduler.renew(heartbeat(project, config=other))
+    assert (answer.differs, answer.offers) == (["repos"], [])
+    assert scheduler.renew(heartbeat(project)).offers
