@@ -12,6 +12,7 @@ CRASH = 'Traceback (most recent call last):\n  File "/a/b.py", line 3, in f\nRun
 FULL_DISK = (
     'Traceback (most recent call last):\n  File "/a/b.py", line 3, in f\nOSError: [Errno 28] No space left on device\n'
 )
+NO_SYMBOL = "python: symbol lookup error: /lib/libops.so: undefined symbol: {}\n"
 HANG = "RuntimeError: Process 1 terminated or timed out after 300.04 seconds\n"
 SENTENCE = "Checking that case: the job hangs after the first step\n"
 
@@ -45,6 +46,8 @@ def judge(reported, text, status=0, timed_out=False, **rule):
         (SENTENCE, SENTENCE, 1, Outcome.FAIL),
         (None, CRASH.format("mul"), 1, Outcome.FAIL),
         (None, "sh: 1: pyhton: not found", 127, Outcome.OTHER),
+        (NO_SYMBOL.format("conv"), NO_SYMBOL.format("conv"), 127, Outcome.FAIL),
+        (NO_SYMBOL.format("conv"), NO_SYMBOL.format("pool"), 127, Outcome.OTHER),
     ],
 )
 def test_only_the_reported_failure_counts(reported, text, status, outcome):

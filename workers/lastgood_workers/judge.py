@@ -16,6 +16,8 @@ from lastgood_workers.workspace import Output
 SKIP_STATUS = 125
 # The shell's own: the command is not executable, or not found.
 _NEVER_RAN = (126, 127)
+# The dynamic loader exits with 127 too, and a commit can be its cause.
+_LOADER_ERRORS = ("symbol lookup error: ", "error while loading shared libraries: ")
 _LONGEST_CAUSE = 300
 
 
@@ -43,18 +45,19 @@ def judge_test(
         return Judgement(Outcome.SKIP, last_line(output))
     reading = read(output.text, rules.for_rerun(reported))
     findings = list(reading.findings)
+    has_run = status not in _NEVER_RAN or any(words in output.text for words in _LOADER_ERRORS)
     if output.ending.timed_out:
         findings.append(finding_of(FailureKind.TIMEOUT, None, case))
-    elif status and not findings and status not in _NEVER_RAN:
+    elif status and not findings and has_run:
         findings.append(finding_of(FailureKind.CRASH, last_line(output), case))
 
-    if reported and is_left_to_runs(reported) and status not in _NEVER_RAN:
+    if reported and is_left_to_runs(reported) and has_run:
         return _judge_by_symptom(output, rule, reported, findings, reading.machine_trouble)
 
     measures = rule.metric if reported and reported.kind is FailureKind.PERFORMANCE else None
     # A sender may call the model or test by another name than the log does, and a run may print either.
     renamed = reported and replace(reported, model=case.model, test_id=case.test_id)
-    same = None if measures or status in _NEVER_RAN else matching(reported, findings) or matching(renamed, findings)
+    same = None if measures or not has_run else matching(reported, findings) or matching(renamed, findings)
     # A report that gives no cause would match a full disk too.
     if reading.machine_trouble and not (same and reported and reported.cause):
         return Trouble(reading.machine_trouble)
