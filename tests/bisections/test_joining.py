@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import event
 
 from lastgood.bisections.correct import reopen
-from lastgood.bisections.widening import step_back, widen
+from lastgood.bisections.widening import step_back
 from lastgood.history import mirror
 from lastgood.intake.accept import read_report
 from lastgood.intake.ranges import find_ranges
@@ -174,7 +174,3 @@ def test_good_commit_off_the_branch_is_kept_as_given_when_the_search_steps_back(
     assert (row.given_good, row.good, row.open_ended) == (given, project.good, True)
     assert step_back(project.service, row, row.good, "") is None
     assert project.submit(good={"core": given["core"]}) == number
-    step = widen(project.service, row, "Ending earlier.", end=(end := project.head | {"core": project.core.line[6]}))
-    with project.service.database.write() as session:
-        step.apply(row := session.get(Bisection, number))
-    assert (row.given_good, row.good, row.bad, row.open_ended) == (given, project.good, end, True)

@@ -4,12 +4,11 @@ import pytest
 from sqlalchemy import select
 
 from lastgood.bisections import correct
-from lastgood.bisections.advance import advance_next
 from lastgood.jobs.slots import SlotRole
 from lastgood.search.records import Cause, Kind
 from lastgood.store.provenance import provenance_of
 from lastgood.store.tables import Bisection, Build, BuildState, Purpose
-from tests.support.project import BUG, MOST_STEPS, blamed
+from tests.support.project import BUG, MOST_STEPS, advance_next, blamed
 from tests.support.slots import slot_of
 from tests.workers.runs import XPU, pass_time
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 import httpx
 
 from lastgood.api.local import LocalTransport
-from lastgood.bisections.advance import advance_next
+from lastgood.bisections.advance import advance, most_urgent
 from lastgood.config.settings import Settings
 from lastgood.intake.accept import accept_report
 from lastgood.intake.requests import ReportFields
@@ -72,6 +72,14 @@ MOST_STEPS = 2000
 
 def failure_log(model="resnet"):
     return f"xpu  train {model}\nAccuracy failed for key name stem.weight.grad\nfail_accuracy\n"
+
+
+def advance_next(service):
+    """Advance the most urgent bisection that is due. False when none is."""
+    number = most_urgent(service)
+    if number:
+        advance(service, number)
+    return bool(number)
 
 
 class Project:

@@ -63,14 +63,6 @@ def most_urgent(service: Service, only: frozenset[int] | None = None, busy: Coll
         return session.scalar(due.order_by(*urgency).limit(1))
 
 
-def advance_next(service: Service, only: frozenset[int] | None = None) -> bool:
-    """Advance the most urgent bisection that is due. False when none is."""
-    number = most_urgent(service, only)
-    if number:
-        advance(service, number, only)
-    return bool(number)
-
-
 def advance(service: Service, number: int, only: frozenset[int] | None = None) -> None:
     """One step, if it is due."""
     with service.database.read() as session:

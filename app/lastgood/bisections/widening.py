@@ -87,26 +87,11 @@ def move_range(session: Session, row: Bisection, found: Range) -> None:
     row.touch(now(session))
 
 
-def widen(
-    service: Service, row: Bisection, note: str, *, start: Commits | None = None, end: Commits | None = None
-) -> Settled:
-    """The step that gives it a new start or end, or both. The pair that was given as its start stays so."""
-    return _moving(service, row, note, start=start or row.start, end=end or row.end)
-
-
 def step_back(service: Service, row: Bisection, pair: Commits, note: str) -> Settled | None:
     """The step that lets it search back from `pair`, open-ended. None if nothing is older."""
     start = far_back(service.mirrors, pair, service.config.search.step_back)
     if service.mirrors.holds(start, row.start or {}):
         return None
-    return _moving(service, row, note, start=start, end=row.end, open_ended=True)
-
-
-def _moving(
-    service: Service, row: Bisection, note: str, start: Commits | None, end: Commits | None, open_ended: bool = False
-) -> Settled:
-    assert start and end
     given = row.given_start or (None if row.open_ended else row.start)
-    open_ended = open_ended or (row.open_ended and start == row.start)
-    found = range_of(service, replace(ends_of(row), start=start, end=end, open_ended=open_ended, given_start=given))
+    found = range_of(service, replace(ends_of(row), start=start, open_ended=True, given_start=given))
     return Settled(note, lambda session, current: move_range(session, current, found))

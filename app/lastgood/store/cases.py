@@ -40,9 +40,5 @@ class Case(Subject):
     def title(self) -> str:
         return title_of(self)
 
-    @property
-    def variables(self) -> dict[str, str]:
-        return {f"LASTGOOD_{name.upper()}": getattr(self, name) or "" for name in SUBJECT_FIELDS}
-
     def filled(self, values: dict[str, str]) -> Case:
         return replace(self, **values)
