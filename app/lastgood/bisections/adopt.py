@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from sqlalchemy import select
-
 from lastgood.bisections.lifecycle import resume
+from lastgood.bisections.relations import need_no_rival
 from lastgood.errors import ConflictError
 from lastgood.logs import finding_as_json, finding_from_json, same_failure
 from lastgood.logs.symptoms import unread_failure
@@ -15,8 +14,7 @@ from lastgood.service import Service
 from lastgood.store.cases import Case
 from lastgood.store.database import now
 from lastgood.store.runs import cancel_runs, unfinished_runs
-from lastgood.store.tables import Bisection, Run
-from lastgood.store.tables.bisections import ABANDONED
+from lastgood.store.tables import Run
 from lastgood.verdicts.publication import withdraw
 from lastgood.views.bisection import find_bisection, runs_of
 from lastgood.views.mismatch import Mismatch
@@ -28,9 +26,7 @@ def adopt(service: Service, number: int) -> None:
         row = find_bisection(session, number)
         if not row.mismatch:
             raise ConflictError(f"The bad pair of bisection {row.id} has shown no other failure than the reported one.")
-        same_search = Bisection.identity == row.identity, Bisection.range_key == row.range_key, Bisection.id != row.id
-        if other := session.scalar(select(Bisection.id).where(*same_search, Bisection.state.not_in(ABANDONED))):
-            raise ConflictError(f"Bisection {other} has taken over the search of bisection {row.id}. Use that one.")
+        need_no_rival(session, row)
         mismatch = Mismatch.model_validate(row.mismatch)
         shown = session.get_one(Run, mismatch.run)
         # A run with no finding only lacked the line of a pass, so new runs of the two ends must define the failure.

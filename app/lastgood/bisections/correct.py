@@ -9,6 +9,7 @@ from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from lastgood.bisections.lifecycle import finish, resume
+from lastgood.bisections.relations import need_no_rival
 from lastgood.bisections.steering import named_commits, steering_of, stretch_of
 from lastgood.errors import ConflictError
 from lastgood.notify import announce
@@ -22,7 +23,6 @@ from lastgood.store.database import now
 from lastgood.store.provenance import build_of
 from lastgood.store.runs import cancel_runs, unfinished_runs
 from lastgood.store.tables import Bisection, Run, RunState, State
-from lastgood.store.tables.bisections import ABANDONED
 from lastgood.verdicts.publication import withdraw
 from lastgood.views.bisection import find_bisection, find_run, summary_of
 from lastgood.views.verdict import WORTH_A_RETRY, VerdictView
@@ -142,9 +142,7 @@ def _correcting(service: Service, number: int) -> Iterator[tuple[Session, Bisect
 
 
 def _resume(session: Session, row: Bisection) -> None:
-    same_search = Bisection.identity == row.identity, Bisection.range_key == row.range_key, Bisection.id != row.id
-    if other := session.scalar(select(Bisection.id).where(*same_search, Bisection.state.not_in(ABANDONED))):
-        raise ConflictError(f"Bisection {other} has taken over the search of bisection {row.id}. Use that one.")
+    need_no_rival(session, row)
     # After a mismatch, the other failure is known to be there, and the search goes on past it.
     if row.state is State.ERROR and not summary_of(row, "").stopped_at_mismatch:
         _try_again(session, row)

@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 from lastgood.bisections.settled import Attempt, Settled
 from lastgood.errors import InputError
 from lastgood.logs import Finding, finding_as_json, finding_from_json
+from lastgood.logs.decoding import tail_of
 from lastgood.logs.signatures import gist
 from lastgood.logs.symptoms import SUCCESS, Sample, Symptom, ending_in, symptom_of, with_symptom
 from lastgood.search.records import Outcome
@@ -23,7 +24,6 @@ from lastgood.views.words import pair_words
 
 # Of each end. A second run needs no build, and shows which lines vary by chance.
 _SAMPLES = 2
-_TAIL_BYTES = 8 * 2**20
 _OUTCOMES = {True: Outcome.FAIL, False: Outcome.PASS, None: Outcome.OTHER}
 
 
@@ -121,6 +121,5 @@ def _report(service: Service, row: Bisection) -> str:
 def _tail(service: Service, key: str | None) -> str:
     if key:
         with suppress(FileNotFoundError), service.files.open(key) as file:
-            file.seek(max(0, file.seek(0, 2) - _TAIL_BYTES))
-            return file.read().decode(errors="replace")
+            return tail_of(file)
     return ""

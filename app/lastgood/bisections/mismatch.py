@@ -10,6 +10,7 @@ from lastgood.bisections.settled import Attempt, Settled, setting
 from lastgood.errors import InputError
 from lastgood.logs import Finding, finding_from_json, same_failure
 from lastgood.logs.signatures import gist
+from lastgood.search.graph import timeline_pairs
 from lastgood.search.records import Goal, Outcome, Pair, Probe
 from lastgood.snapshots.snapshot import Corrections, Snapshot
 from lastgood.store.tables import Bisection, Run
@@ -104,12 +105,9 @@ def _close_in(snapshot: Snapshot, runs: _Runs, mismatch: Mismatch, is_reworded: 
 
 def _along_the_line(snapshot: Snapshot) -> _Runs:
     space, row = snapshot.candidates.space, snapshot.row
-    steps = accumulate(
-        space.timeline, lambda pair, it: (*pair[: it.repo], it.sha, *pair[it.repo + 1 :]), initial=space.start
-    )
     # Pairs that differ only in ignored commits have one place, which the last of them stands for.
     counts = list(accumulate((commit.weight > 0 for commit in space.timeline), initial=0))
-    line = list(dict(zip(counts, steps, strict=True)).values())
+    line = list(dict(zip(counts, timeline_pairs(space), strict=True)).values())
     count_at = {commit.sha: count for commit, count in zip(space.timeline, counts[1:], strict=True)}
     breaks = row.goal is Goal.BREAK
 

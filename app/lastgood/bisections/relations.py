@@ -9,6 +9,7 @@ from dataclasses import replace
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from lastgood.errors import ConflictError
 from lastgood.history.ends import Ends
 from lastgood.history.mirrors import Commits, Mirrors
 from lastgood.service import Service
@@ -16,6 +17,7 @@ from lastgood.snapshots.ranges import Range, Relation, range_of
 from lastgood.store.bulk import one_of
 from lastgood.store.tables import Bisection, State
 from lastgood.store.tables.base import digest
+from lastgood.store.tables.bisections import ABANDONED
 
 
 def same_failures(session: Session, identities: Iterable[str]) -> dict[str, list[Bisection]]:
@@ -25,6 +27,17 @@ def same_failures(session: Session, identities: Iterable[str]) -> dict[str, list
     for row in session.scalars(select(Bisection).where(*alike).order_by(Bisection.id.desc())):
         found[row.identity].append(row)
     return found
+
+
+def rival_of(session: Session, row: Bisection, range_key: str) -> int | None:
+    """The other bisection that searches this range for the same failure. The database allows only one."""
+    same_search = Bisection.identity == row.identity, Bisection.range_key == range_key, Bisection.id != row.id
+    return session.scalar(select(Bisection.id).where(*same_search, Bisection.state.not_in(ABANDONED)))
+
+
+def need_no_rival(session: Session, row: Bisection) -> None:
+    if other := rival_of(session, row, row.range_key):
+        raise ConflictError(f"Bisection {other} has taken over the search of bisection {row.id}. Use that one.")
 
 
 def related(service: Service, found: Range, identities: Iterable[str]) -> Range:

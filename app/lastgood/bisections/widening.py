@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from pydantic import TypeAdapter
-from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
+from lastgood.bisections.relations import rival_of
 from lastgood.bisections.settled import Settled
 from lastgood.history.ends import Ends, far_back
 from lastgood.history.mirrors import Commits
@@ -18,7 +18,6 @@ from lastgood.snapshots.ranges import Range, Span, range_of
 from lastgood.store.database import now
 from lastgood.store.tables import Bisection
 from lastgood.store.tables.base import digest
-from lastgood.store.tables.bisections import ABANDONED
 
 
 @dataclass(frozen=True)
@@ -71,8 +70,7 @@ def set_range(row: Bisection, found: Range) -> None:
 
 def set_free_range(session: Session, row: Bisection, found: Range) -> None:
     """No two bisections of a failure are stored under one key, so where another has this one, it gets its own."""
-    same_search = Bisection.identity == row.identity, Bisection.range_key == found.key, Bisection.id != row.id
-    is_taken = session.scalar(select(exists().where(*same_search, Bisection.state.not_in(ABANDONED))))
+    is_taken = rival_of(session, row, found.key)
     set_range(row, found)
     if is_taken:
         row.range_key = digest(found.key, row.id)

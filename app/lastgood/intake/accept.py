@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from shutil import copyfileobj
-from typing import IO, Any, BinaryIO
+from typing import Any, BinaryIO
 
 from sqlalchemy import select
 
@@ -19,6 +19,7 @@ from lastgood.intake.ranges import find_ranges
 from lastgood.intake.requests import ReportFields
 from lastgood.intake.start import start_or_join
 from lastgood.logs import MAX_LOG_BYTES, Reading, as_json, clean_text, read
+from lastgood.logs.decoding import tail_of
 from lastgood.notify import announce
 from lastgood.queues.broker import Task
 from lastgood.service import Service
@@ -29,8 +30,6 @@ from lastgood.verdicts.superseding import replace_earlier
 
 # How long a sender waits for git. What takes longer is settled afterwards.
 GIT_TIMEOUT_SECONDS = 2.0
-# A metric is the last match of its pattern, so the end of a long log is enough.
-_METRIC_TAIL_BYTES = 8 * 2**20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,11 +67,6 @@ def read_report(
     """What a masked log says, and the bisections that it asks for."""
     reading = read(log, service.config.log_rules, name)
     return reading, asked_in(service, fields, reading, functools.cache(lambda: tail_of(log)), unseen)
-
-
-def tail_of(file: IO[bytes]) -> str:
-    file.seek(max(0, file.seek(0, 2) - _METRIC_TAIL_BYTES))
-    return file.read().decode(errors="replace")
 
 
 def accept_report(

@@ -14,6 +14,8 @@ from typing import IO
 from lastgood.errors import TooLargeError
 
 MAX_LOG_BYTES = 256 * 2**20
+# A failure, and the last match of a metric, stand this near the end of a long log.
+TELLING_END_BYTES = 8 * 2**20
 CHUNK_SIZE = 2**18
 TAIL = 4096
 GAPS = (", ", ". ", *(f"{digit} " for digit in range(10)), " ")
@@ -41,6 +43,12 @@ def text_chunks(source: str | IO[bytes]) -> Iterator[str]:
         rest = text[end:]
     if rest:
         yield rest
+
+
+def tail_of(stored: IO[bytes]) -> str:
+    """The end of a log that is kept in UTF-8."""
+    stored.seek(max(0, stored.seek(0, io.SEEK_END) - TELLING_END_BYTES))
+    return stored.read().decode(errors="replace")
 
 
 def storable(text: str) -> str:

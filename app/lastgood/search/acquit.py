@@ -115,7 +115,7 @@ def _second_opinions(
         slot for slot, it in terms.builders.items() if build and it not in ("", terms.builders.get(build.builder))
     ]
     if others and not _cannot_run(evidence, good):
-        asked = {run.build.builder for run in evidence.runs + evidence.outside if run.build and run.probe == good}
+        asked = {run.build.builder for run in evidence.all_runs if run.build and run.probe == good}
         controls.append(Control(evidence, [good], builder=min(others, key=lambda slot: (slot not in asked, slot))))
     # If that one passes, a diagnosis follows once it has done so often enough.
     waiting = (it for it in controls if len(it.runs) < (MEASUREMENTS if terms.metric else TURNS))

@@ -20,7 +20,7 @@ class Control:
         """With a `builder`, only that slot's builds will do. Sides that blame nobody need not be `back_to_back`."""
         self._evidence, self._terms, self._builder = evidence, evidence.terms, builder
         self.sides = list(sides)
-        self._runs = [run for run in (*evidence.runs, *evidence.outside) if run.probe in sides]
+        self._runs = [run for run in evidence.all_runs if run.probe in sides]
         alone = (Control(evidence, [side])._orders for side in ([] if back_to_back else sides))
         self._orders: dict[Probe, Order] = {
             side: order for orders in alone for side, order in orders.items()

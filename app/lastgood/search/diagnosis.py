@@ -54,7 +54,7 @@ class _Conditions:
 def diagnose(evidence: Evidence) -> Probes | Mishap | None:
     """The next run that would explain a disagreement, or the explanation. None if there is none to explain."""
     groups: dict[object, dict[_Conditions, list[Run]]] = defaultdict(lambda: defaultdict(list))
-    for run in (*evidence.runs, *evidence.outside):
+    for run in evidence.all_runs:
         if run.order.role is not Role.REFERENCE and not run.probe.binary:
             groups[evidence.graph.holds(run.pair, evidence.terms.older) or run.pair][_Conditions.of(run)].append(run)
     outcomes = ({run.outcome for run in runs if run.tells} for at in groups.values() for runs in at.values())
@@ -129,7 +129,7 @@ def _run(evidence: Evidence, conditions: _Conditions) -> Probes | None:
 
 def _mishap(evidence: Evidence, failing: _Conditions, passing: _Conditions) -> Mishap:
     """One thing differs between the two."""
-    runs = [*evidence.runs, *evidence.outside]
+    runs = evidence.all_runs
     builds = [conditions.build for conditions in (failing, passing) if conditions.build]
     if failing.tester != passing.tester:
         ids = tuple(run.id for run in runs if run.tester == failing.tester)
@@ -161,7 +161,7 @@ def _unexplained(evidence: Evidence) -> Mishap | None:
         return None
     if sum(math.log((1 + odds) / 2) for odds in _odds_of_differing(evidence)) < math.log(UNEXPLAINED):
         return None
-    runs = [*evidence.runs, *evidence.outside]
+    runs = evidence.all_runs
     return (
         Mishap(cause=Cause.UNKNOWN, runs=tuple(run.id for run in runs))
         if evidence.terms.metric

@@ -66,6 +66,7 @@ class Evidence:
         self.runs = [run for run, _ in placed if not run.probe.binary]
         # Runs on the pair that was given as good, where that has no place in the graph.
         self.outside = [run for run in runs if places[run.pair] is None and run.pair == terms.given_start]
+        self.all_runs = [*self.runs, *self.outside]
         self.stock = Stock(graph, terms)
         self.parts = Parts(graph, terms.mix)
         self._sign = _sign(terms)

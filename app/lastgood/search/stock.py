@@ -12,8 +12,9 @@ class Stock:
     def __init__(self, graph: Graph, terms: Terms) -> None:
         self._graph, self._terms = graph, terms
         # Of equals, a clean one is taken before others, and then the newest.
-        self._best = {build.probe: build for build in sorted(terms.usable_builds, key=lambda build: build.clean)}
-        whole = [build for build in sorted(terms.usable_builds, key=lambda build: build.clean) if not build.base]
+        best_last = sorted(terms.usable_builds, key=lambda build: build.clean)
+        self._best = {build.probe: build for build in best_last}
+        whole = [build for build in best_last if not build.base]
         self.binaries = {build.probe: build for build in whole}
         built = (build for build in whole if build.source is Source.BUILT and graph.overlays and terms.overlay)
         self._bases = {binary: build for build in built if (binary := graph.compiled(build.pair)) is not None}

@@ -118,7 +118,7 @@ def _add_all(config: Config, upload: Upload, results: list[Result], test: str | 
         case = tuple(fields_of(result).values())
         if result.finding and (trouble := result.finding.machine_trouble):
             if (case, result.kind) not in troubled:
-                upload.left_out[f"The machine is at fault, and no commit: {trouble[:200]}"] += 1
+                upload.leave_out_troubled(trouble)
             troubled.add((case, result.kind))
         elif result.kind is not FailureKind.PERFORMANCE or (result.finding and result.finding.kind is result.kind):
             _add_named(config, upload, result, test)

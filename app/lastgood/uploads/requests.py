@@ -104,6 +104,9 @@ class Upload:
     def leave_out_unproven(self, status: str) -> None:
         self.left_out[f"The status {status} proves nothing."] += 1
 
+    def leave_out_troubled(self, trouble: str) -> None:
+        self.left_out[f"The machine is at fault, and no commit: {trouble[:200]}"] += 1
+
     @property
     def notes(self) -> list[str]:
         notes = [f"{count_words(count, 'result')} left out. {why}" for why, count in self.left_out.items()]
@@ -146,7 +149,7 @@ def upload_of(config: Config, request: ResultsRequest) -> Upload:
         if not passed:
             finding = _finding(subject, given.status, read_log(given.log).findings if given.log else ())
         if finding and finding.machine_trouble:
-            upload.left_out[f"The machine is at fault, and no commit: {finding.machine_trouble[:200]}"] += 1
+            upload.leave_out_troubled(finding.machine_trouble)
             continue
         upload.add(config, Result(**subject, passed=passed, value=given.value, finding=finding), given.test)
     return upload
