@@ -1,7 +1,7 @@
 import pytest
 
 from lastgood.bisections import correct
-from lastgood.ledger import take_verdict, verdict_depths
+from lastgood.ledger import take_verdict, verdict_places
 from lastgood.store.tables import Bisection
 from lastgood.views.verdict import CommitView, VerdictView
 from tests.ledger.nights import METRIC
@@ -13,7 +13,7 @@ def conclude(project, number, kind="culprit", **fields):
     commit = CommitView(repo="core", sha="0" * 40, subject="", author="", time=0)
     verdict = VerdictView(kind=kind, commits=[commit] * (kind == "culprit"), confidence=1, summary="", **fields)
     with project.service.database.read() as session:
-        depths = verdict_depths(project.service.mirrors, session.get(Bisection, number), verdict)
+        depths = verdict_places(project.service.mirrors, session.get(Bisection, number), verdict)
     with project.service.database.write() as session:
         take_verdict(session, session.get(Bisection, number), verdict, depths)
 

@@ -41,17 +41,17 @@ class Priority(BaseModel):
 
 
 @router.get("/bisections", dependencies=READ)
-def bisections(wanted: Annotated[BisectionFilter, Query()], service: TheService, base_url: BaseUrl) -> BisectionPage:
+def bisections(which: Annotated[BisectionFilter, Query()], service: TheService, base_url: BaseUrl) -> BisectionPage:
     """Newest first."""
     with service.database.read() as session:
-        return list_bisections(session, wanted, base_url)
+        return list_bisections(session, which, base_url)
 
 
 @router.get("/culprits", dependencies=READ)
-def culprits(wanted: Annotated[BisectionFilter, Query()], service: TheService, base_url: BaseUrl) -> CulpritPage:
+def culprits(which: Annotated[BisectionFilter, Query()], service: TheService, base_url: BaseUrl) -> CulpritPage:
     """Verdicts, grouped by the commits that they blame."""
     with service.database.read() as session:
-        return list_culprits(session, wanted, base_url)
+        return list_culprits(session, which, base_url)
 
 
 @router.get("/bisections/{number}", dependencies=READ, responses=_MISSING)
@@ -97,7 +97,7 @@ def skip(number: int, stretch: Stretch, service: TheService, base_url: BaseUrl) 
 
 
 @router.post("/bisections/{number}/priority", dependencies=ADMIN, responses=_CORRECTION)
-def priority(number: int, wanted: Priority, service: TheService, base_url: BaseUrl) -> BisectionView:
+def priority(number: int, asked: Priority, service: TheService, base_url: BaseUrl) -> BisectionView:
     """Higher goes first. This also frees it from the daily budget."""
-    correct.set_priority(service, number, wanted.priority)
+    correct.set_priority(service, number, asked.priority)
     return bisection(number, service, base_url)

@@ -44,7 +44,7 @@ def word_errors(api: FastAPI) -> None:
     @api.exception_handler(OSError)
     @api.exception_handler(PoolTimeoutError)
     @api.exception_handler(OperationalError)
-    def away(_: Request, error: Exception) -> JSONResponse:
+    def unreachable(_: Request, error: Exception) -> JSONResponse:
         return unavailable(error)
 
 

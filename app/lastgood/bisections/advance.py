@@ -19,7 +19,7 @@ from lastgood.bisections.range_changes import range_change
 from lastgood.bisections.settled import Settled
 from lastgood.errors import InputError
 from lastgood.history.mirror import complaint_of
-from lastgood.ledger import take_verdict, verdict_depths
+from lastgood.ledger import take_verdict, verdict_places
 from lastgood.notify import announce
 from lastgood.scheduling.daily_budget import held_back
 from lastgood.scheduling.range_leader import call_next, leader_before, waiting_for
@@ -116,11 +116,11 @@ def _changing(service: Service, seen: Bisection) -> Iterator[tuple[Session, Bise
 
 def _must_wait(service: Service, row: Bisection, only: frozenset[int] | None) -> bool:
     with service.database.read() as session:
-        rationed, in_line = held_back(service.config, session, row), leader_before(session, row, only)
-    if rationed:
-        _wait(service, row, rationed)
-    if rationed or not in_line:
-        return bool(rationed)
+        held, in_line = held_back(service.config, session, row), leader_before(session, row, only)
+    if held:
+        _wait(service, row, held)
+    if held or not in_line:
+        return bool(held)
     # Asked again as the writer, or the leader could finish and call us before we are in line.
     with _changing(service, row) as (session, current):
         leader = leader_before(session, current, only)
@@ -187,7 +187,7 @@ def _progress(service: Service, snapshot: Snapshot, queue: Queue) -> Progress:
 def _conclude(service: Service, snapshot: Snapshot, conclusion: Conclude) -> None:
     span = _blamed_span(service, snapshot, conclusion.found)
     proven = _for_the_ledger(snapshot, conclusion.view)
-    depths = verdict_depths(service.mirrors, snapshot.row, proven)
+    places = verdict_places(service.mirrors, snapshot.row, proven)
     with _changing(service, snapshot.row) as (session, row):
         row.found = row.found or STORED_VERDICT.dump_python(conclusion.found, mode="json")
         row.progress = row.progress and row.progress | {
@@ -196,7 +196,7 @@ def _conclude(service: Service, snapshot: Snapshot, conclusion: Conclude) -> Non
             "likely": [],
         }
         row.blamed_span = span
-        take_verdict(session, row, proven, depths)
+        take_verdict(session, row, proven, places)
         publish(service, session, row, conclusion.view)
         if conclusion.final:
             finish(service, session, row, State.DONE)

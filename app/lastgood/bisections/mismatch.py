@@ -17,7 +17,7 @@ from lastgood.store.tables import Bisection, Run
 from lastgood.views.mismatch import Mismatch
 
 # With this many runs and none that shows the failure, the next may go to the bad pair.
-_PATIENCE = 4
+_RUNS_BEFORE_A_LOOK = 4
 # So few candidates beyond the last pass seldom hold both a culprit and a whole stretch that fails otherwise.
 _NEARLY_THERE = 24
 # Two errors that share this much of their text are one error in other words.
@@ -77,7 +77,7 @@ def _is_worth_a_look(snapshot: Snapshot, runs: _Runs, reported: Finding) -> bool
     """A stretch that fails for an unrelated reason is common, and must not cost a build of the bad pair."""
     beyond = [run for place, run in runs.others if place > runs.furthest_pass]
     bad = runs.line[-1]
-    if not beyond or len(snapshot.evidence) < _PATIENCE or runs.last in (*runs.blanks, *runs.passed):
+    if not beyond or len(snapshot.evidence) < _RUNS_BEFORE_A_LOOK or runs.last in (*runs.blanks, *runs.passed):
         return False
     if snapshot.row.measures or not snapshot.terms.skipped.isdisjoint(bad):
         return False
@@ -93,7 +93,7 @@ def _close_in(snapshot: Snapshot, runs: _Runs, mismatch: Mismatch, is_reworded: 
     """
     row = snapshot.row
     is_certain = bool(row.asked_bad) or is_reworded
-    if not runs.passed and (0 in runs.blanks or not is_certain or len(runs.blanks) <= _PATIENCE):
+    if not runs.passed and (0 in runs.blanks or not is_certain or len(runs.blanks) <= _RUNS_BEFORE_A_LOOK):
         # If the good pair tells nothing either, the search says that the command is at fault.
         return None if 0 in runs.blanks else Attempt(row.good or {})
     edge = min(place for place in runs.blanks if place > runs.furthest_pass)

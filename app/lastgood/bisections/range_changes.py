@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from lastgood.bisections.joining import is_compared, join, take_place, twin_among
 from lastgood.bisections.lifecycle import hand_over
 from lastgood.bisections.relations import related, same_failures
-from lastgood.bisections.settled import Change
+from lastgood.bisections.settled import Update
 from lastgood.bisections.widening import ends_of, move_range, set_range
 from lastgood.errors import InputError
 from lastgood.history.ends import extended
@@ -27,7 +27,7 @@ from lastgood.views.bisection import runs_of
 _ASKED = ("goal", "asked_good", "asked_bad", "automatic", "priority", "rate", "source_url")
 
 
-def range_change(service: Service, row: Bisection) -> Change | None:
+def range_change(service: Service, row: Bisection) -> Update | None:
     """Asks git, and returns what a transaction must then do. None when its range serves."""
     if row.span is None:
         found = related(service, find_range(service, row.asked_good, row.asked_bad, row.goal), [row.identity])
@@ -60,7 +60,7 @@ def _settle(service: Service, session: Session, row: Bisection, found: Range) ->
     announce(service.config, session, row)
 
 
-def _refit(service: Service, row: Bisection) -> Change:
+def _refit(service: Service, row: Bisection) -> Update:
     mirrors, ends = service.mirrors, ends_of(row)
     added = [mirror for mirror in mirrors if mirror.name not in ends.end]
     removed = sorted(ends.end.keys() - set(service.config.repo_names))

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session, object_session
 from lastgood.history.mirrors import Commits
 from lastgood.store.tables import Bisection
 
-Change = Callable[[Session, Bisection], None]
+Update = Callable[[Session, Bisection], None]
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Settled:
     # For people: it joins what the bisection has assumed.
     note: str | None
     # Made inside a transaction, so it asks nothing of git.
-    change: Change
+    change: Update
 
     def apply(self, row: Bisection) -> None:
         session = object_session(row)

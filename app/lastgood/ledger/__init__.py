@@ -5,7 +5,7 @@ from lastgood.ledger.green import AllGreen, all_green
 from lastgood.ledger.history import CaseHistory, case_history
 from lastgood.ledger.links import CaseLink, cases_of
 from lastgood.ledger.listing import CasePage, CaseView, list_cases
-from lastgood.ledger.verdicts import drop_verdict, take_verdict, verdict_depths
+from lastgood.ledger.verdicts import drop_verdict, take_verdict, verdict_places
 
 __all__ = [
     "AllGreen",
@@ -20,5 +20,5 @@ __all__ = [
     "drop_verdict",
     "list_cases",
     "take_verdict",
-    "verdict_depths",
+    "verdict_places",
 ]

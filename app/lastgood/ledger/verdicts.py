@@ -33,7 +33,7 @@ class _Side:
     rate: float | None = None
 
 
-def verdict_depths(mirrors: Mirrors, row: Bisection, verdict: VerdictView) -> Places:
+def verdict_places(mirrors: Mirrors, row: Bisection, verdict: VerdictView) -> Places:
     """Where the pairs lie that `take_verdict` needs. Asks git, so call it beforehand."""
     pairs = [side.commits for side in _sides(row, verdict)]
     if pairs and row.bad and _is_slowdown(row):

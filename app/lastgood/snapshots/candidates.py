@@ -91,7 +91,7 @@ def candidates_of(service: Service, row: Bisection, used: frozenset[str] = froze
     start, end = (tuple(pair[name] for name in names) for pair in (row.start, row.end))
     finding = finding_in(row)
     case = Case.of(row, row.test)
-    return _survey(
+    return _candidates(
         service, _Key(start, end, row.open_ended, case, finding.signature if finding else None, used, finding)
     )
 
@@ -111,7 +111,7 @@ def _timeline(service: Service, start: Pair, end: Pair) -> Timeline:
 
 
 @lru_cache(_KEPT)
-def _survey(service: Service, key: _Key) -> Candidates:
+def _candidates(service: Service, key: _Key) -> Candidates:
     config = service.config
     names, packages = config.repo_names, tuple(repo.name for repo in config.packages)
     timeline = _timeline(service, key.start, key.end)

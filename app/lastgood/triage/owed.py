@@ -11,7 +11,7 @@ from lastgood.config.schema import Config
 from lastgood.intake.start import start_or_join
 from lastgood.ledger.filters import in_use
 from lastgood.ledger.links import link
-from lastgood.ledger.verdicts import take_verdict, verdict_depths
+from lastgood.ledger.verdicts import take_verdict, verdict_places
 from lastgood.queues.broker import Task
 from lastgood.service import Service
 from lastgood.store.bulk import insert_rows, one_of
@@ -79,7 +79,7 @@ def _take_again(service: Service, row: Bisection) -> None:
     """Its verdict left the ledger with a retracted upload, and another has now called for it."""
     if row.verdict:
         verdict = VerdictView.model_validate(row.verdict)
-        places = verdict_depths(service.mirrors, row, verdict)
+        places = verdict_places(service.mirrors, row, verdict)
         with service.database.write() as session:
             if (current := session.get_one(Bisection, row.id)).verdict == row.verdict:
                 take_verdict(session, current, verdict, places)

@@ -21,20 +21,20 @@ WORTH_KEEPING = re.compile(
 VERSION = re.compile(r"v?\d+\.\d+\S*$|[0-9a-f]{7,40}$", re.IGNORECASE)
 PROCESSOR = re.compile(r"cpu|bogomips|vulnerab", re.IGNORECASE)
 # Lines that are no facts, after which the block has ended.
-PATIENCE = 25
+LINES_TO_WAIT = 25
 
 
 class Environment(Reader):
     cues = ("versions", "environment\n", "environment:", "environment info", "system info", "pytorch version")
-    _patience = 0
+    _lines_left = 0
 
     def read(self, line: Line) -> bool:
         if START.match(line.text) or FIRST_FACT.match(line.text):
-            self._patience = PATIENCE
-        if self._patience and not line.level and (fact := PACKAGE.match(line.text) or FACT.match(line.text)):
+            self._lines_left = LINES_TO_WAIT
+        if self._lines_left and not line.level and (fact := PACKAGE.match(line.text) or FACT.match(line.text)):
             name, value = fact[1].strip(), fact[2].strip("` ")
             if WORTH_KEEPING.search(name) or (VERSION.match(value) and not PROCESSOR.search(name)):
                 self.notes.describe(name, value)
-        elif self._patience:
-            self._patience -= 1
-        return self._patience > 0
+        elif self._lines_left:
+            self._lines_left -= 1
+        return self._lines_left > 0

@@ -14,7 +14,7 @@ from lastgood.logs.tables import LONGEST_CELL, Table
 
 CAPTION = re.compile(r"<p>([^<]{1,200})</p>\s*<table", re.IGNORECASE)
 # Lines without a tag, after which a table counts as cut off.
-PATIENCE = 20
+LINES_TO_WAIT = 20
 
 
 class _Parser(HTMLParser):
@@ -48,7 +48,7 @@ class HtmlTable(Reader):
         self._table: Table | None = None
         self._row: list[str] = []
         self._in_cell = False
-        self._patience = 0
+        self._lines_left = 0
         self._caption = ""
 
     def read(self, line: Line) -> bool:
@@ -56,25 +56,25 @@ class HtmlTable(Reader):
             caption = CAPTION.search(line.above[-LONGEST_CELL:] + line.text)
             self._caption = caption[1] if caption else ""
         line.claimed = self._in_cell
-        self._patience = max(0, self._patience - 1)
+        self._lines_left = max(0, self._lines_left - 1)
         for tag, text in self._parser.events(line.text):
             if tag:
-                self._patience = self._patience and PATIENCE
+                self._lines_left = self._lines_left and LINES_TO_WAIT
                 self._read_tag(tag, line)
             else:
                 self._add_text(text)
-        if not self._patience:
+        if not self._lines_left:
             self._in_cell = False
             self._parser.reset()
-        return self._patience > 0
+        return self._lines_left > 0
 
     def _read_tag(self, tag: str, line: Line) -> None:
         if tag in ("tr", "/tr", "/table"):
             self._end_row(line.number)
         if tag in ("table", "/table"):
             self._table, self._row, self._in_cell = None, [], False
-            self._patience = PATIENCE if tag == "table" else 0
-        elif tag in ("td", "th") and self._patience and len(self._row) < MOST_COLUMNS:
+            self._lines_left = LINES_TO_WAIT if tag == "table" else 0
+        elif tag in ("td", "th") and self._lines_left and len(self._row) < MOST_COLUMNS:
             self._row.append("")
             self._in_cell = line.claimed = True
         elif tag in ("/td", "/th"):

@@ -40,7 +40,7 @@ class Loss(Reader):
     _clue: Clue | None = None
     _name = ""
     _lost_steps = 0
-    _patience = 0
+    _lines_left = 0
     _lines = 0
 
     def read(self, line: Line) -> bool:
@@ -52,18 +52,18 @@ class Loss(Reader):
         losses = [loss for loss in LOSS.finditer(line.text) if _is_loss(loss)]
         if broken := next((loss for loss in losses if loss["broken"]), None):
             self._lose_step(broken, line)
-        elif self._clue and self._patience > 0 and any(loss["name"] == self._name for loss in losses):
+        elif self._clue and self._lines_left > 0 and any(loss["name"] == self._name for loss in losses):
             self._clue.weight, self._clue = Weight.SURVIVED, None
         # A gap ends the run, and a finite loss after it is another run's.
-        self._patience = self._patience - 1 if line.text.strip("`") else 0
-        return self._clue is not None and self._patience > 0
+        self._lines_left = self._lines_left - 1 if line.text.strip("`") else 0
+        return self._clue is not None and self._lines_left > 0
 
     def _lose_step(self, loss: re.Match[str], line: Line) -> None:
         if not any(clue is self._clue for clue in self.notes.clues):
             self._clue, self._name, self._lost_steps = _clue(loss[0], line), loss["name"], 0
             self.notes.add(self._clue)
         self._lost_steps += 1
-        self._patience = RECOVERY_LINES if self._lost_steps <= MOST_LOST_STEPS else 0
+        self._lines_left = RECOVERY_LINES if self._lost_steps <= MOST_LOST_STEPS else 0
 
 
 def _is_loss(loss: re.Match[str]) -> bool:

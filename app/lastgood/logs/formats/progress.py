@@ -14,26 +14,26 @@ STEP = re.compile(
     r"(?:\b(?:step|epoch|iter|iteration)\W{0,3}\d|\b\d{1,9}/\d).{0,100}loss(?: is)?['\": =]{1,4}\d", re.IGNORECASE
 )
 # How far below an error the next step is looked for.
-PATIENCE = 50
+LINES_TO_WAIT = 50
 
 
 class Progress(Reader):
     turn = Turn.LEFTOVERS
     only_adds_errors = True
     cues = ("error:", "[error]")
-    _patience = 0
+    _lines_left = 0
 
     def read(self, line: Line) -> bool:
         clues = self.notes.loose
         if clues and clues[-1].line == line.number and _may_be_printed(clues[-1]):
-            self._patience = PATIENCE
-        elif self._patience and STEP.search(line.text):
+            self._lines_left = LINES_TO_WAIT
+        elif self._lines_left and STEP.search(line.text):
             for clue in filter(_may_be_printed, clues):
                 clue.weight = Weight.SURVIVED
-            self._patience = 0
+            self._lines_left = 0
         # Another rank's steps, or those of a run that is quoted after a gap, show nothing.
-        self._patience = self._patience - 1 if self._patience and line.text and not line.origin else 0
-        return self._patience > 0
+        self._lines_left = self._lines_left - 1 if self._lines_left and line.text and not line.origin else 0
+        return self._lines_left > 0
 
 
 def _may_be_printed(clue: Clue) -> bool:

@@ -35,7 +35,7 @@ class StatedVersions(Reader):
         *("commit_id", "torch version", "torch commit", "# versions", "\nversions"),
     )
     _heading: End | None = None
-    _patience = 0
+    _lines_left = 0
     _is_below_versions = False
     # Under a heading that names other software, a nameless version is that software's.
     _is_about_other = False
@@ -45,7 +45,7 @@ class StatedVersions(Reader):
             self._wait()
         else:
             self._read_prose(line)
-        return self._patience > 0
+        return self._lines_left > 0
 
     def _read_prose(self, line: Line) -> None:
         text = line.text.strip()
@@ -55,7 +55,7 @@ class StatedVersions(Reader):
             text = f"{self.notes.rules.repos[0]} {text}" if ONE_WORD.match(text) and self.notes.rules.repos else text
         if NEW_SECTION.match(text):
             self._is_below_versions = text.lstrip("# ") == "Versions"
-            self._heading, self._patience = None, BLOCK_LINES
+            self._heading, self._lines_left = None, BLOCK_LINES
         is_heading = _is_heading(text)
         found = versions_in(text, line.number, self.notes.rules.repos, self._heading) or self._recalled(line)
         if (text.startswith("#") and not line.is_title) or (is_heading and not end_in(text)):
@@ -68,15 +68,15 @@ class StatedVersions(Reader):
                 self._heading = None
             elif ends and ends != {self._heading}:
                 # It heads the lines right below it, and no more.
-                self._heading, self._patience = ends.pop(), 1
+                self._heading, self._lines_left = ends.pop(), 1
         elif is_heading and (end := end_in(text)):
-            self._heading, self._patience = end, BLOCK_LINES
+            self._heading, self._lines_left = end, BLOCK_LINES
         elif not (self._heading and OTHER_VERSION.match(text)):
             self._wait()
 
     def _wait(self) -> None:
-        self._patience = max(0, self._patience - 1)
-        if not self._patience:
+        self._lines_left = max(0, self._lines_left - 1)
+        if not self._lines_left:
             self._heading = None
 
     def _recalled(self, line: Line) -> list[Version]:
