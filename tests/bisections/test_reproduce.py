@@ -72,8 +72,10 @@ def test_reopening_goes_on_with_the_reported_failure(plain_project):
     project = plain_project
     stopped = project.bisect(**core_only(project, c2=MASKED), bad=project.head)
     reopen(project.service, stopped.id)
-    project.drive(until=lambda: project.calls("test") > len(stopped.steps) + 2)
-    assert project.view(stopped.id).state is State.RUNNING
+    project.drive()
+    done = project.view(stopped.id)
+    assert (blamed(done), done.finding) == ((Kind.INCONCLUSIVE, []), stopped.finding)
+    assert len(done.steps) > len(stopped.steps)
 
 
 def unreadable(project, status, **marks):

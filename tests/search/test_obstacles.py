@@ -69,6 +69,14 @@ def test_a_submodules_commits_are_tried_with_the_holder_that_works():
     assert len(tried(machine)) <= 11
 
 
+@pytest.mark.parametrize("obstacle", ["broken", "masked"])
+def test_a_stretch_that_is_blocked_at_the_pin_too_is_not_walked_again_at_the_pin(obstacle):
+    space = edited(history([0, 0, 0, 0, 1] * 30), {"a10"}, pins=((1, "b2"),))
+    verdict, machine = bisect(broken_by("a33", space=space, **{obstacle: [Fault(("a40",), "a90")]}))
+    assert blamed(verdict) == ["a33"]
+    assert len({run.pair for run in machine.runs if not run.tells}) <= 4
+
+
 def test_commits_marked_as_skip_are_never_tried():
     verdict, machine = bisect(broken_by("a30", terms=terms(skipped=frozenset({"a29", "a30"}))))
     assert blamed(verdict) == ["a29", "a30", "a31"]

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable
 
 import numpy as np
 
-from lastgood.search.evidence import Evidence
-from lastgood.search.graph import Floats, Indices
-from lastgood.search.records import Commit, Outcome, Pair, Probe
+from lastgood.search.evidence import Evidence, Site
+from lastgood.search.graph import Floats, Graph, Indices
+from lastgood.search.records import Commit, Outcome, Pair, Probe, Source
 
 # The timeline is taken for a Markov chain that is blocked for this share of its length,
 # in stretches of one of these mean lengths. The runs weigh the lengths.
@@ -74,14 +74,32 @@ def changes_of_test(evidence: Evidence) -> list[Commit]:
     return [commit for commit in edges(evidence) if commit.changes_test]
 
 
-def pin_chances(evidence: Evidence) -> Callable[[Pair], float]:
-    """The chance that a pair works, by whether it runs ahead of its pin or lags behind it."""
-    pins = evidence.graph.pins
+def pin_chances(evidence: Evidence) -> dict[int, float]:
+    """By `Pins.lead`, the chance that running ahead of the pin, or lagging behind it, does no harm."""
+    broken = _in_broken_stretches(evidence)
     seen: dict[int, list[bool]] = defaultdict(list)
     for site in evidence.sites.values():
-        seen[pins.lead((site.runs or site.blanks)[0].pair)].append(bool(site.runs))
-    chances = {lead: (TRUST_IN_PINS + sum(told)) / (TRUST_IN_PINS + len(told)) for lead, told in seen.items()}
-    return lambda pair: chances.get(lead, 1.0) if (lead := pins.lead(pair)) else 1.0
+        if site not in broken and (lead := evidence.graph.pins.lead((site.runs or site.blanks)[0].pair)):
+            seen[lead].append(bool(site.runs))
+    return {lead: (TRUST_IN_PINS + sum(told)) / (TRUST_IN_PINS + len(told)) for lead, told in seen.items()}
+
+
+def position_if_pinned(graph: Graph, pair: Pair) -> int | None:
+    step = graph.pins.step_if_pinned(pair)
+    return None if step is None else int(graph.positions[step])
+
+
+def _blocked_at_their_pins(evidence: Evidence) -> set[int]:
+    pairs = (site.blanks[0].pair for site in evidence.sites.values() if site.blocked and site.make[0] is Source.BUILT)
+    return {position for pair in pairs if (position := position_if_pinned(evidence.graph, pair)) is not None}
+
+
+def _in_broken_stretches(evidence: Evidence) -> list[Site]:
+    """Blocked sites for which the pin is not to blame: a pair of their stretch is blocked at its pin too."""
+    opened = sorted(position for position, blocked in _known(evidence).items() if not blocked)
+    stretches = {bisect_left(opened, position) for position in _blocked_at_their_pins(evidence)}
+    placed = ((site, evidence.graph.position(site.held)) for site in evidence.sites.values() if site.blocked)
+    return [site for site, position in placed if position is not None and bisect_left(opened, position) in stretches]
 
 
 def _known(evidence: Evidence) -> dict[int, bool]:
@@ -91,7 +109,8 @@ def _known(evidence: Evidence) -> dict[int, bool]:
     facts = [(held, True) for held in failed if held is not None]
     facts += [(site.held, True) for site in evidence.sites.values() if site.blocked]
     facts += [(site.held, False) for site in evidence.sites.values() if not site.blocked]
-    return {position: blocked for held, blocked in facts if (position := graph.position(held)) is not None}
+    known = {position: blocked for held, blocked in facts if (position := graph.position(held)) is not None}
+    return dict.fromkeys(_blocked_at_their_pins(evidence), True) | known
 
 
 def _passage(origin: np.ndarray, target: np.ndarray, distance: Indices) -> Floats:

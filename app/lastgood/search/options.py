@@ -10,10 +10,11 @@ from itertools import pairwise
 import numpy as np
 
 from lastgood.search.belief import Belief
-from lastgood.search.buildability import open_chances, pin_chances
+from lastgood.search.buildability import open_chances, pin_chances, position_if_pinned
 from lastgood.search.evidence import Evidence, Site
 from lastgood.search.graph import Bits, Graph, moved
 from lastgood.search.mixes import UNLIKELY
+from lastgood.search.pinning import AHEAD
 from lastgood.search.records import Outcome, Pair, Probe, Source
 from lastgood.search.scale import REPEATS
 
@@ -100,17 +101,32 @@ def priced(evidence: Evidence, probes: Iterable[Probe]) -> list[Option]:
             if key not in cheapest or minutes < cheapest[key][1]:
                 cheapest[key] = probe, minutes
 
-    positions = [graph.position(held) for held, _ in cheapest]
-    chances = open_chances(evidence, np.array([position or 0 for position in positions], dtype=np.intp))
-    fitting = pin_chances(evidence)
+    chances = _untried_chances(evidence, [(held, probe) for (held, _), (probe, _) in cheapest.items()])
     others = sum(site.blocked for site in evidence.sites.values())
     options = []
-    for ((held, source), (probe, minutes)), position, chance in zip(cheapest.items(), positions, chances, strict=True):
+    for ((held, source), (probe, minutes)), untried in zip(cheapest.items(), chances, strict=True):
         site = evidence.site(held, source)
-        untried = min(OFF_TIMELINE if position is None else float(chance), fitting(probe.pair))
         if works := _works(site, untried, is_alone=others <= MOST_FLUKES):
             options.append(Option(probe, site, minutes, works))
     return options
+
+
+def _untried_chances(evidence: Evidence, probes: list[tuple[Bits, Probe]]) -> Iterator[float]:
+    """That each would tell something, going by its neighbours."""
+    graph, fitting = evidence.graph, pin_chances(evidence)
+    own = [graph.position(held) for held, _ in probes]
+    near = [
+        position_if_pinned(graph, probe.pair) if position is None and probe.source is Source.BUILT else position
+        for position, (_, probe) in zip(own, probes, strict=True)
+    ]
+    chances = open_chances(evidence, np.array([position or 0 for position in near], dtype=np.intp)).tolist()
+    for (_, probe), position, neighbour, chance in zip(probes, own, near, chances, strict=True):
+        if neighbour is None:
+            chance = OFF_TIMELINE
+        elif position is None:
+            # At its pin it shares the timeline's fate, unless running ahead is what blocks the timeline.
+            chance = OFF_TIMELINE * (1 - fitting.get(AHEAD, 1) * (1 - chance))
+        yield min(chance, fitting.get(graph.pins.lead(probe.pair), 1))
 
 
 def _works(site: Site, untried: float, is_alone: bool) -> float:
@@ -150,7 +166,7 @@ def _by_size(evidence: Evidence, probes: Iterable[Probe]) -> list[tuple[int, Pro
 def _as_pinned(evidence: Evidence, sampled: list[int]) -> Iterator[Pair]:
     """Once a pair that runs ahead of its pin has not worked: pairs at their pins, and pinned commits at their bump."""
     graph = evidence.graph
-    if any(site.blocked and graph.pins.is_ahead(site.blanks[0].pair) for site in evidence.sites.values()):
+    if pin_chances(evidence).get(AHEAD, 1) < 1:
         for pair in _around(graph, sampled):
             yield from graph.pins.settled(pair)
 

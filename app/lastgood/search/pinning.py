@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 from lastgood.search.records import Commit, Pair
 
+AHEAD = 1
+
 
 @dataclass
 class _Pin:
@@ -34,12 +36,18 @@ class Pins:
         self._pins = [pin for pin in pins.values() if pin.bumps]
 
     def lead(self, pair: Pair) -> int:
-        """1 if a commit is newer than its holder pins, else -1 if one is older, else 0."""
+        """`AHEAD` if a commit is newer than its holder pins, else -1 if one is older, else 0."""
         leads = [self._places.get(pair[pin.pinned], -1) - self._target(pin, pair) for pin in self._pins]
-        return 1 if any(lead > 0 for lead in leads) else -any(leads)
+        return AHEAD if any(lead > 0 for lead in leads) else -any(leads)
 
-    def is_ahead(self, pair: Pair) -> bool:
-        return self.lead(pair) > 0
+    def step_if_pinned(self, pair: Pair) -> int | None:
+        """For a pair that is just as its holder pins it, the first step of the timeline that holds all of it."""
+        places = [
+            self._places.get(sha, -1 if sha == first else None) for sha, first in zip(pair, self._start, strict=True)
+        ]
+        if not self._pins or self.lead(pair) or None in places:
+            return None
+        return max(place + 1 for place in places if place is not None)
 
     def settled(self, pair: Pair) -> Iterator[Pair]:
         """The pair with a pinned commit put back to its pin, and with the holder put forward to its bump."""
