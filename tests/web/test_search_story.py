@@ -11,14 +11,16 @@ from lastgood.web.pictures.lanes import panels_of
 from lastgood.web.pictures.layers import layers_plot
 from lastgood.web.pictures.metric import metric_plot
 from lastgood.web.pictures.plot import PLOT_HEIGHT, Axis
-from lastgood.web.replay import frame_at
+from lastgood.web.replay import moment_at
+from tests.bisections.test_cheap_probes import BUILDS_KIT, OWN_BUILD, USES_KIT, bisected, package, repository
+from tests.support.project import BUG
 from tests.web.visitor import Visitor
 
 
 def frame(scene, number, step=None):
     with scene.project.service.database.read() as session:
         row = find_bisection(session, number)
-    return frame_at(scene.project.service, row, step)
+    return moment_at(scene.project.service, row, step).current
 
 
 def test_the_replay_narrows_from_the_whole_range_to_the_culprit(scene):
@@ -99,3 +101,26 @@ def test_the_good_side_of_the_layer_check_is_a_pass(scene):
     (good,) = (run for run in view.steps if run.purpose == "layers" and run.pair == view.verdict.before)
     assert (good.outcome, good.cause) == ("pass", None)
     assert f"Run {good.id} pass layer check" in Visitor(scene.project.service).read(f"/runs/{good.id}")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("build", "culprit"), [(OWN_BUILD, 2), ("", 3)], ids=["own build", "linked"])
+def test_search_inside_a_pin_has_a_picture_of_its_own_that_agrees_with_the_verdict(plain_project, build, culprit):
+    kit = repository(plain_project, size=3, special={culprit: BUG})
+    project = plain_project.history(core={0: {"kit.txt": kit.line[0]}, 1: {"kit.txt": kit.line[3]}}, size=1)
+    project.configure(more=package(more=build)).before(*("test.sh", USES_KIT) if build else ("build.sh", BUILDS_KIT))
+    view = bisected(project)
+    with project.service.database.read() as session:
+        row = find_bisection(session, view.id)
+    outer, inner = moment_at(project.service, row, None).frames
+    assert not [run for run in outer.runs if "kit" in run.pair]
+    (panel,) = panels_of(inner)
+    last_pass = max(cut.x for cut in panel.cuts if cut.tally.mark == "pass")
+    first_failure = min(cut.x for cut in panel.cuts if cut.tally.mark == "fail")
+    assert (last_pass, first_failure) == pytest.approx((100 * (culprit - 1) / 3, 100 * culprit / 3), abs=0.01)
+    visitor = Visitor(project.service)
+    said = visitor.read(f"/bisections/{view.id}/search")
+    assert f"Inside the pin that core {project.core.line[1][:10]} moves" in said
+    assert re.search(f"1 of 3 candidates left inside the pin.* 9[0-9]% kit {kit.line[culprit][:10]}", said), said
+    assert "left inside the pin" not in visitor.read(f"/bisections/{view.id}/search?step=0")
+    assert ("framework build" in visitor.read(f"/bisections/{view.id}")) == bool(build)

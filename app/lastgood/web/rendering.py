@@ -19,7 +19,7 @@ from markupsafe import Markup, escape
 from lastgood.views import grounds, offers, runs, standing
 from lastgood.views.bisection import Progress
 from lastgood.views.tallies import tallies_of
-from lastgood.views.words import chance_words, count_words, duration_words, pair_words, revision_words
+from lastgood.views.words import chance_words, count_words, duration_words, pair_words, revision_words, value_words
 from lastgood.web.pictures.plot import PLOT_HEIGHT
 from lastgood.web.visits import Visit
 
@@ -136,6 +136,7 @@ def _environment() -> Environment:
         pair=pair_words,
         prose=_prose,
         revision=revision_words,
+        value=value_words,
         wait=_wait_words,
     )
     return environment

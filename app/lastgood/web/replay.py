@@ -4,20 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import lru_cache
 
-from lastgood import search
 from lastgood.search.graph import graph_of
-from lastgood.search.records import Outlook
+from lastgood.search.records import Commit, Outlook, Space
 from lastgood.service import Service
 from lastgood.snapshots.candidates import Candidates
-from lastgood.snapshots.snapshot import Snapshot, snapshot_of
+from lastgood.snapshots.snapshot import snapshot_of
 from lastgood.store.tables import Bisection, Purpose, RunState
 from lastgood.verdicts.commits import commit_view
 from lastgood.views.bisection import RunView, run_view
 from lastgood.views.verdict import CommitView
+from lastgood.web.levels import Level, levels_of
 
-_KEPT_SITUATIONS = 16
+_KEPT_SEARCHES = 16
 _MOST_LIKELIEST = 3
 # Below this a commit does not stand out from the crowd.
 _NOTABLE_CHANCE = 0.05
@@ -25,10 +26,18 @@ _NOTABLE_CHANCE = 0.05
 
 @dataclass(frozen=True, kw_only=True)
 class Frame:
-    candidates: Candidates
+    """The range, or the inside of a pin."""
+
+    space: Space
+    # The repositories that it varies, by their place in a pair.
+    names: dict[int, str]
+    # The commit that moves the pin.
+    bump: CommitView | None
+    # The words for its two ends.
+    ends: tuple[str, str]
     # For each commit, how many commits of the timeline a pair must hold to hold it.
     places: dict[str, int]
-    # Every run of the search, and the first of them, which are done by this step.
+    # All its runs, and the first of them, which are done by this step.
     all_runs: list[RunView]
     runs: list[RunView]
     under_way: list[RunView]
@@ -38,6 +47,21 @@ class Frame:
     # The commits that stand out at the last step, likeliest first. The close-up stays on them throughout.
     notable: list[str]
 
+    @property
+    def candidates(self) -> int:
+        return sum(commit.weight > 0 for commit in self.space.timeline)
+
+
+@dataclass(frozen=True)
+class Moment:
+    runs: list[RunView]
+    frames: list[Frame]
+
+    @property
+    def current(self) -> Frame:
+        """Where the newest run was made. What runs inside a pin have shown is not in the range's own outlook."""
+        return max(self.frames[::-1] if self.runs else self.frames, key=lambda it: it.runs[-1].id if it.runs else 0)
+
 
 def replayed(runs: Iterable[RunView]) -> list[RunView]:
     """The runs that the replay steps through. Follow-ups try pairs that have no place on the timeline."""
@@ -45,42 +69,55 @@ def replayed(runs: Iterable[RunView]) -> list[RunView]:
     return [run for run in searching if run.state is not RunState.CANCELLED and not run.retracted]
 
 
-def frame_at(service: Service, row: Bisection, step: int | None) -> Frame:
+def moment_at(service: Service, row: Bisection, step: int | None) -> Moment:
     """The search after `step` runs, or as it stands."""
-    snapshot, all_runs, last = _latest(service, row.id, row.version)
-    candidates = snapshot.candidates
+    candidates, all_runs, levels = _latest(service, row.id, row.version)
     done = [run for run in all_runs if run.outcome]
-    is_last = step is None or step >= len(done)
     runs = done[:step]
-    outlook = last if is_last else _outlook(snapshot, runs)
-    likeliest = _notable(outlook)[:_MOST_LIKELIEST]
-    graph = graph_of(candidates.space)
-    return Frame(
-        candidates=candidates,
-        places={commit.sha: place for commit, place in zip(graph.commits, graph.arrival, strict=True)},
-        all_runs=all_runs,
-        runs=runs,
-        under_way=[run for run in all_runs if is_last and not run.outcome],
-        unit=service.config.metric_of(row.test)[1],
-        outlook=outlook,
-        likeliest=[(commit_view(service, candidates.changes[sha]), outlook.chances[sha]) for sha in likeliest],
-        notable=_notable(last),
-    )
+    is_last, newest = len(runs) == len(done), runs[-1].id if runs else 0
+    names = (*candidates.names, *candidates.packages)
+
+    def view_of(commit: Commit) -> CommitView:
+        return commit_view(service, candidates.change_of(service.mirrors, commit.repo, commit.drops or commit.sha))
+
+    def frame_of(level: Level, last: Outlook) -> Frame:
+        outlook, graph = last if is_last else level.outlook(newest), graph_of(level.space)
+        commits = {commit.sha: commit for commit in graph.commits}
+        return Frame(
+            space=level.space,
+            names={repo: names[repo] for repo, sha in enumerate(level.space.start) if sha},
+            bump=view_of(level.bump) if level.bump else None,
+            ends=("the old pin", "the new pin") if level.bump else _dates(candidates),
+            places=dict(zip(commits, graph.arrival, strict=True)),
+            all_runs=level.runs,
+            runs=[run for run in level.runs if run.outcome and run.id <= newest],
+            under_way=[run for run in level.runs if is_last and not run.outcome],
+            unit=service.config.metric_of(row.test)[1],
+            outlook=outlook,
+            likeliest=[(view_of(commits[sha]), outlook.chances[sha]) for sha in _notable(outlook)[:_MOST_LIKELIEST]],
+            notable=_notable(last),
+        )
+
+    return Moment(runs, [frame_of(level, last) for level, last in levels])
 
 
-@lru_cache(_KEPT_SITUATIONS)
-def _latest(service: Service, number: int, version: int) -> tuple[Snapshot, list[RunView], Outlook]:
+@lru_cache(_KEPT_SEARCHES)
+def _latest(
+    service: Service, number: int, version: int
+) -> tuple[Candidates, list[RunView], list[tuple[Level, Outlook]]]:
     with service.database.read() as session:
         row = session.get_one(Bisection, number)
     snapshot = snapshot_of(service, row, with_ready=False)
     runs = replayed(map(run_view, snapshot.runs))
-    return snapshot, runs, _outlook(snapshot, runs)
-
-
-def _outlook(snapshot: Snapshot, runs: list[RunView]) -> Outlook:
     newest = runs[-1].id if runs else 0
-    evidence = [run for run in snapshot.evidence if run.id <= newest]
-    return search.outlook(snapshot.candidates.space, evidence, snapshot.terms)
+    return snapshot.candidates, runs, [(level, level.outlook(newest)) for level in levels_of(snapshot, runs)]
+
+
+def _dates(candidates: Candidates) -> tuple[str, str]:
+    if not (line := candidates.timeline.line):
+        return "", ""
+    first, last = (f"{datetime.fromtimestamp(change.time, UTC):%Y-%m-%d}" for change in (line[0], line[-1]))
+    return first, last
 
 
 def _notable(outlook: Outlook) -> list[str]:

@@ -19,7 +19,7 @@ from lastgood.web.pictures.lanes import panels_of
 from lastgood.web.pictures.layers import layers_plot
 from lastgood.web.pictures.metric import metric_plot
 from lastgood.web.rendering import render
-from lastgood.web.replay import frame_at, replayed
+from lastgood.web.replay import moment_at, replayed
 from lastgood.web.routing import page_router
 from lastgood.web.visits import Reader, Visit
 
@@ -63,10 +63,10 @@ def bisection_page(visit: Visit, number: int, problem: InputError | None = None)
 def search_picture(visit: Reader, number: int, step: Annotated[int | None, Query(ge=0)] = None) -> Response:
     with visit.service.database.read() as session:
         row = find_bisection(session, number)
-    frame = frame_at(visit.service, row, step)
+    moment = moment_at(visit.service, row, step)
     name, unit = visit.service.config.metric_of(row.test)
-    pictures = {"panels": panels_of(frame), "metric": metric_plot(frame)}
-    return render(visit, "bisection/search.html", HTTPStatus.OK, frame=frame, metric_name=name, unit=unit, **pictures)
+    pictures = [(frame, panels_of(frame), metric_plot(frame)) for frame in moment.frames]
+    return render(visit, "bisection/search.html", moment=moment, pictures=pictures, metric_name=name, unit=unit)
 
 
 @router.get("/comparison")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from lastgood.views.tallies import Tally, tallies_of
 from lastgood.web.replay import Frame
@@ -45,7 +44,6 @@ class Panel:
     lanes: list[Lane]
     cuts: list[Cut]
     height: float
-    ends: tuple[datetime, datetime]
     # The x and the width of the close-up, in the panel of the whole range.
     window: tuple[float, float] | None
 
@@ -66,7 +64,7 @@ class _Stretch:
 
 def panels_of(frame: Frame) -> list[Panel]:
     """The whole range and, where it is long and a commit stands out, a close-up."""
-    whole = _Stretch(0, len(frame.candidates.space.timeline))
+    whole = _Stretch(0, len(frame.space.timeline))
     if not whole.high:
         return []
     if not frame.notable or whole.high <= _SHORT_RANGE:
@@ -86,29 +84,27 @@ def place_of(frame: Frame, pair: dict[str, str]) -> int:
 
 
 def _panel(frame: Frame, stretch: _Stretch, window: tuple[float, float] | None) -> Panel:
-    line = frame.candidates.timeline.line
     # Rows are kept for all runs, so that the picture holds still during a replay.
     rows = [tally.key for tally in tallies_of(frame.all_runs) if stretch.holds(place_of(frame, tally.pair))]
     row_height = min(_ROW_HEIGHT, _MOST_ROWS_HEIGHT / max(len(rows), 1))
-    top = _LANE_HEIGHT * len(frame.candidates.names) + 1.5 * _ROW_HEIGHT
+    top = _LANE_HEIGHT * len(frame.names) + 1.5 * _ROW_HEIGHT
     cuts = [
         _cut(frame, stretch, tally, round(top + rows.index(tally.key) * row_height, 1))
         for tally in tallies_of([*frame.runs, *frame.under_way], frame.unit)
         if tally.key in rows
     ]
-    first, last = (datetime.fromtimestamp(line[index].time, UTC) for index in (stretch.low, stretch.high - 1))
-    return Panel(_lanes(frame, stretch), cuts, round(top + len(rows) * row_height), (first, last), window)
+    return Panel(_lanes(frame, stretch), cuts, round(top + len(rows) * row_height), window)
 
 
 def _lanes(frame: Frame, stretch: _Stretch) -> list[Lane]:
-    candidates = frame.candidates
     per_bar = math.ceil((stretch.high - stretch.low) / _MOST_BARS)
-    chances: dict[tuple[str, int], float] = defaultdict(float)
-    commits: dict[str, list[int]] = defaultdict(list)
+    chances: dict[tuple[int, int], float] = defaultdict(float)
+    commits: dict[int, list[int]] = defaultdict(list)
     for index in range(stretch.low, stretch.high):
-        commits[candidates.timeline.line[index].repo].append((index - stretch.low) // per_bar)
-    for sha, chance in frame.outlook.chances.items():
-        chances[candidates.changes[sha].repo, (frame.places[sha] - 1 - stretch.low) // per_bar] += chance
+        commits[frame.space.timeline[index].repo].append((index - stretch.low) // per_bar)
+    for commit in (*frame.space.timeline, *frame.space.merged):
+        if chance := frame.outlook.chances.get(commit.sha):
+            chances[commit.repo, (frame.places[commit.sha] - 1 - stretch.low) // per_bar] += chance
     # The tallest bar shrinks as "no commit is at fault" gains, so a cleared range looks cleared.
     tallest, likeliest = _BAR_HEIGHT * (1 - frame.outlook.no_culprit), max(chances.values(), default=0) or 1
     gap = _COMMIT_GAP if per_bar == 1 else 0
@@ -122,22 +118,22 @@ def _lanes(frame: Frame, stretch: _Stretch) -> list[Lane]:
         return f"M{left} {baseline}v{-height:.1f}H{right}V{baseline}z"
 
     lanes = []
-    for number, name in enumerate(candidates.names, start=1):
-        baseline, filled = number * _LANE_HEIGHT, dict.fromkeys(commits[name])
+    for number, (repo, name) in enumerate(frame.names.items(), start=1):
+        baseline, filled = number * _LANE_HEIGHT, dict.fromkeys(commits[repo])
         ticks = "".join(bar(index, baseline + _COMMITS_HEIGHT, _COMMITS_HEIGHT - 1) for index in filled)
-        belief = "".join(bar(index, baseline, height_of(chances[name, index])) for index in filled)
+        belief = "".join(bar(index, baseline, height_of(chances[repo, index])) for index in filled)
         band = f"M0 {baseline}v-{_BAR_HEIGHT}H100V{baseline}z"
-        lanes.append(Lane(name, len(commits[name]), baseline, band, ticks, belief))
+        lanes.append(Lane(name, len(commits[repo]), baseline, band, ticks, belief))
     return lanes
 
 
 def _cut(frame: Frame, stretch: _Stretch, tally: Tally, y: float) -> Cut:
     """Straight for a pair of the timeline. In a lane where the pair holds an older commit, it stands further back."""
-    place, line = place_of(frame, tally.pair), frame.candidates.timeline.line
+    place, line = place_of(frame, tally.pair), frame.space.timeline
     x, path, top = stretch.x(place), "", _LANE_HEIGHT - _BAR_HEIGHT
-    for number, name in enumerate(frame.candidates.names, start=1):
+    for number, (repo, name) in enumerate(frame.names.items(), start=1):
         lacked = (
-            index for index in range(frame.places.get(tally.pair.get(name, ""), 0), place) if line[index].repo == name
+            index for index in range(frame.places.get(tally.pair.get(name, ""), 0), place) if line[index].repo == repo
         )
         bottom = number * _LANE_HEIGHT + _COMMITS_HEIGHT
         path, top = f"{path}M{stretch.x(next(lacked, place))} {top}V{bottom}", bottom

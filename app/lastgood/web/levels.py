@@ -1,0 +1,75 @@
+"""The stretches of history that a search went through: its range, and the inside of each pin that it entered."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from lastgood import search
+from lastgood.search.graph import graph_of
+from lastgood.search.records import Commit, Outlook, Package, Pair, Source, Space, Terms
+from lastgood.snapshots.candidates import Candidates
+from lastgood.snapshots.snapshot import Snapshot
+from lastgood.views.bisection import RunView
+
+
+@dataclass(frozen=True)
+class Level:
+    space: Space
+    terms: Terms
+    runs: list[RunView]
+    evidence: list[search.Run]
+    # The commit that moves the pin; None for the range itself.
+    bump: Commit | None = None
+
+    def outlook(self, newest_run: int) -> Outlook:
+        return search.outlook(self.space, [run for run in self.evidence if run.id <= newest_run], self.terms)
+
+
+def levels_of(snapshot: Snapshot, runs: list[RunView]) -> list[Level]:
+    """Outermost first."""
+    candidates = snapshot.candidates
+    whole = Level(candidates.space, snapshot.terms, runs, snapshot.evidence)
+    return list(_split(candidates, whole, {run.id: candidates.pair(run.pair) for run in runs}))
+
+
+def _split(candidates: Candidates, level: Level, pairs: dict[int, Pair]) -> Iterator[Level]:
+    """`pairs` are by run, without the repositories of the levels around this one."""
+    graph, start = graph_of(level.space), level.space.start
+    within = {
+        run: tuple("" if held else sha for sha, held in zip(pair, start, strict=True)) for run, pair in pairs.items()
+    }
+    deeper = {run: pair for run, pair in within.items() if any(pair)}
+    yield replace(level, runs=[run for run in level.runs if run.id not in deeper])
+    if not deeper:
+        return
+    # Asking for a bump's packages may clone them, so only the likeliest are asked, until all runs have a place.
+    chances = level.outlook(max(pairs)).chances
+    bumps = [(index, commit) for index, commit in enumerate(graph.commits) if commit.bumps]
+    for index, bump in sorted(bumps, key=lambda found: -chances.get(found[1].sha, 0)):
+        for package in graph.packages(bump):
+            inside = {package.space.start[package.repo], *(it.sha for it in graph_of(package.space).commits)}
+            own = {run: deeper.pop(run) for run in list(deeper) if deeper[run][package.repo] in inside}
+            if own and package.minutes is None:
+                # A package that the framework links is tried at its new pin by the bump's own build.
+                own |= {run: package.space.end for run, pair in pairs.items() if pair == graph.pair_at(index)}
+            if own:
+                yield from _split(candidates, _inside(candidates, level, bump, package, own), own)
+        if not deeper:
+            return
+
+
+def _inside(candidates: Candidates, outer: Level, bump: Commit, package: Package, pairs: dict[int, Pair]) -> Level:
+    runs = [
+        run.model_copy(update={"pair": run.pair | candidates.commits(pairs[run.id])})
+        for run in outer.runs
+        if run.id in pairs and not run.binary
+    ]
+    counting, was = {run.id for run in runs if run.counts}, outer.terms
+    evidence = [
+        search.Run(run.id, pairs[run.id], run.outcome, Source.BUILT, "", run.value)
+        for run in outer.evidence
+        if run.id in counting
+    ]
+    terms = Terms(costs=was.costs, confidence=was.confidence, goal=was.goal, metric=was.metric, rate=was.rate)
+    return Level(package.space, terms, runs, evidence, bump)
