@@ -108,3 +108,16 @@ def test_verdict_inside_a_pin_builds_the_package_twice_and_the_framework_once(pl
     assert view.verdict.commits[0].sha == kit.line[2]
     done = reproduce(project, view.id)
     assert (done.exit_code, project.calls("build") - built, done.output.count("side, kit")) == (0, 1, 2), done.output
+
+
+@pytest.mark.slow
+def test_second_cause_is_run_with_the_first_reverted(plain_project):
+    project = plain_project.history(core={1: BUG, 2: {"marks/bug-resnet": ""}}, size=2).configure(follow_up=True)
+    number, first, second = project.bisect().id, *(f"core {sha[:10]}" for sha in project.core.line[1:])
+    done = reproduce(project, number)
+    told = f"(?s)For {first}:.*For {second}:.*bad side: {second} without .*saw: +the failure.*Reproduced: all"
+    assert re.search(told, done.stdout), done.output
+    project.before("test.sh", 'rm -f "$LASTGOOD_BUILD/bug-resnet"')
+    done = reproduce(project, number, "--json")
+    (cause,) = json.loads(done.stdout)["second_causes"]
+    assert (done.exit_code, cause["sides"][1]["saw"]) == (1, "a pass in 1 of 1 run")

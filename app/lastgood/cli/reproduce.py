@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,6 +11,8 @@ from lastgood.cli.terminal import Exit, say, say_json, tell
 
 if TYPE_CHECKING:
     from lastgood.verdicts.expectations import Reproduction, Side
+
+_MOST_NAMED = 3
 
 
 def reproduce(
@@ -36,30 +38,44 @@ def reproduce(
     from lastgood.verdicts import reproduction
     from lastgood.views.bisection import BisectionView
     from lastgood.views.standing import standing_of
+    from lastgood.views.words import list_words
 
     loaded, card = load_config(config), Device.parse(device) if device else None
     view = BisectionView.model_validate(connect(url, config).call("GET", f"/bisections/{number}"))
-    planned = reproduction.planned_for(loaded, view)
-    planned.most_runs = runs or planned.most_runs
+    plans = reproduction.planned_for(loaded, view)
     settings = Settings.from_environment(loaded.folder)
     settings.make_home()
     stop_on_sigterm()
     tell(f"Bisection {view.id}, {view.title}: {standing_of(view).brief}")
     try:
-        reproduction.reproduce(loaded, settings.home, view, planned, card, tell)
+        with reproduction.fresh_folder(settings.home, view.id) as folder:
+            for count, (cause, planned) in enumerate(plans, start=1):
+                planned.most_runs = runs or planned.most_runs
+                own = folder if cause is view else folder / f"cause-{count}"
+                reproduction.reproduce(loaded, settings.home, own, cause, planned, card, tell)
     except KeyboardInterrupt:
         tell("Stopped.")
         raise typer.Exit(Exit.INTERRUPTED) from None
-    sides = planned.good, planned.bad
+    holds = all(planned.holds for _, planned in plans)
     if as_json:
-        told = [side.model_dump() | {"expected": planned.expected(side), "saw": planned.saw(side)} for side in sides]
-        say_json({"bisection": view.id, "reproduced": planned.holds, "sides": told})
+        first, *seconds = (_sides_json(planned) for _, planned in plans)
+        others = [{"sides": sides} for sides in seconds]
+        say_json({"bisection": view.id, "reproduced": holds, "sides": first, "second_causes": others})
     else:
-        for side in sides:
-            _say_side(planned, side)
-        say("\nReproduced: both sides are as expected." if planned.holds else "\nNot reproduced on this machine.")
-    tell(f"The checkouts, builds and logs stay in {reproduction.folder_of(settings.home, view.id)}.")
-    raise typer.Exit(Exit.OK if planned.holds else Exit.FAILED)
+        for cause, planned in plans:
+            if len(plans) > 1 and cause.verdict:
+                say(f"\nFor {list_words([commit.name for commit in cause.verdict.commits], _MOST_NAMED)}:")
+            _say_side(planned, planned.good)
+            _say_side(planned, planned.bad)
+        sides = "both sides" if len(plans) == 1 else "all sides"
+        say(f"\nReproduced: {sides} are as expected." if holds else "\nNot reproduced on this machine.")
+    tell(f"The checkouts, builds and logs stay in {folder}.")
+    raise typer.Exit(Exit.OK if holds else Exit.FAILED)
+
+
+def _sides_json(planned: Reproduction) -> list[dict[str, Any]]:
+    sides = planned.good, planned.bad
+    return [side.model_dump() | {"expected": planned.expected(side), "saw": planned.saw(side)} for side in sides]
 
 
 def _say_side(planned: Reproduction, side: Side) -> None:

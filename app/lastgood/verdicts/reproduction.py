@@ -5,7 +5,8 @@ from __future__ import annotations
 import pkgutil
 import secrets
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -29,54 +30,60 @@ from lastgood.views.bisection import BisectionView
 from lastgood.views.words import pair_words
 
 
-def planned_for(config: Config, view: BisectionView) -> Reproduction:
+def planned_for(config: Config, view: BisectionView) -> list[tuple[BisectionView, Reproduction]]:
+    """For its verdict, and then for each second cause as if that were the verdict."""
     if not view.good:
         raise InputError(f"Bisection {view.id} has no range to run. See `lastgood status {view.id}`.")
     if view.test not in config.tests:
         raise InputError(f"Bisection {view.id} ran tests.{view.test}, which this config lacks. Use the service's.")
     if unknown := {name for pair in view.sides for name in pair or ()} - {repo.name for repo in config.repos}:
         raise InputError(f"This config has no repository {', '.join(sorted(unknown))}. Use the service's.")
-    return plan_reproduction(view, config.tests[view.test].metric, config.metric_of(view.test)[1])
+    seconds = view.verdict.causes[1:] if view.verdict else []
+    views = [view, *(view.model_copy(update={"verdict": cause}) for cause in seconds)]
+    metric, unit = config.tests[view.test].metric, config.metric_of(view.test)[1]
+    return [(it, plan_reproduction(it, metric, unit)) for it in views]
+
+
+@contextmanager
+def fresh_folder(home: Path, number: int) -> Iterator[Path]:
+    folder = home / "reproduce" / str(number)
+    folder.parent.mkdir(exist_ok=True)
+    try:
+        lock = FileLock(folder.with_suffix(".lock")).acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"Bisection {number} is being reproduced in {folder} already. Wait for that.") from None
+    with lock:
+        shutil.rmtree(folder, ignore_errors=True)
+        yield folder
 
 
 def reproduce(
     config: Config,
     home: Path,
+    folder: Path,
     view: BisectionView,
     planned: Reproduction,
     device: Device | None,
     tell: Callable[[str], None],
 ) -> None:
     """Adds the runs to `planned`. As in a control, every job is clean, and the sides are tested by turns."""
-    folder = folder_of(home, view.id)
-    folder.parent.mkdir(exist_ok=True)
-    try:
-        lock = FileLock(folder.with_suffix(".lock")).acquire(timeout=0)
-    except Timeout:
-        raise InputError(f"Bisection {view.id} is being reproduced in {folder} already. Wait for that.") from None
-    with lock:
-        shutil.rmtree(folder, ignore_errors=True)
-        attempts, made = [], dict[str, StoredBuild]()
-        for side in (planned.good, planned.bad):
-            (slot := folder / side.name).mkdir(parents=True)
-            # Found by name, as tasks are: the service's code imports no worker.
-            execute = pkgutil.resolve_name("lastgood_workers.by_hand:executor")(config, home, folder, slot, device)
-            attempts.append(_Attempt(view, side, _with_pins(config, home, side.pair), folder, execute))
-        for attempt in attempts:
-            for package, source in _parts(config, view, attempt.pair):
-                if planned.wants_run(attempt.side):
-                    attempt.make(part_of(config, attempt.pair, package), package, source, made, tell)
-            if _is_of_build(view) and planned.wants_run(attempt.side):
-                attempt.side.runs.append(Seen(outcome=Outcome.PASS))
-        while not _is_of_build(view) and (due := [attempt for attempt in attempts if planned.wants_run(attempt.side)]):
-            for attempt in due:
-                turn = f", run {len(attempt.side.runs) + 1} of at most {planned.most_runs}" * (planned.most_runs > 1)
-                tell(f"Testing the {attempt.side.name} side{turn}.")
-                attempt.test()
-
-
-def folder_of(home: Path, number: int) -> Path:
-    return home / "reproduce" / str(number)
+    attempts, made = [], dict[str, StoredBuild]()
+    for side in (planned.good, planned.bad):
+        (slot := folder / side.name).mkdir(parents=True)
+        # Found by name, as tasks are: the service's code imports no worker.
+        execute = pkgutil.resolve_name("lastgood_workers.by_hand:executor")(config, home, folder, slot, device)
+        attempts.append(_Attempt(view, side, _with_pins(config, home, side.pair), folder, execute))
+    for attempt in attempts:
+        for package, source in _parts(config, view, attempt.pair):
+            if planned.wants_run(attempt.side):
+                attempt.make(part_of(config, attempt.pair, package), package, source, made, tell)
+        if _is_of_build(view) and planned.wants_run(attempt.side):
+            attempt.side.runs.append(Seen(outcome=Outcome.PASS))
+    while not _is_of_build(view) and (due := [attempt for attempt in attempts if planned.wants_run(attempt.side)]):
+        for attempt in due:
+            turn = f", run {len(attempt.side.runs) + 1} of at most {planned.most_runs}" * (planned.most_runs > 1)
+            tell(f"Testing the {attempt.side.name} side{turn}.")
+            attempt.test()
 
 
 def _with_pins(config: Config, home: Path, pair: dict[str, str]) -> dict[str, str]:
