@@ -17,14 +17,15 @@ from tests.views.stored import MISHAP, blaming, commit, confirming, store
 
 
 @pytest.mark.slow
-def test_bisect_prints_the_verdict_and_its_command_while_the_follow_ups_run(plain_project, plain_processes):
+@pytest.mark.parametrize("command", [["bisect"], ["submit", "--wait"]], ids=" ".join)
+def test_verdict_and_its_command_are_printed_while_the_follow_ups_run(plain_project, plain_processes, command):
     project = plain_project.configure(follow_up=True).history(core={1: BUG}, size=2)
     (project.folder / "failure.log").write_text(failure_log())
     # Only a revert has the newest commit's file without the bug.
     reverted = '[ -e "$LASTGOOD_SRC_CORE/src/2.py" ] && [ ! -e "$LASTGOOD_BUILD/bug" ]'
     project.before("test.sh", f"if {reverted}; then until [ -e go ]; do sleep 0.05; done; fi")
-    running = plain_processes.start("bisect", "failure.log", f"--good=core={project.good['core']}")
-    wait_for(lambda: "lastgood reproduce 1\n" in running.log.read_text())
+    running = plain_processes.start(*command, "failure.log", f"--good=core={project.good['core']}")
+    wait_for(lambda: "lastgood reproduce 1" in running.log.read_text())
     assert project.view(1).state is State.RUNNING
     (project.folder / "go").touch()
     assert running.wait() == 0

@@ -38,7 +38,7 @@ def demo(
     from lastgood.api.server import serving
     from lastgood.cli.client import Client
     from lastgood.cli.processes import log_to_terminal, stop_on_sigterm, wait_until_stopped
-    from lastgood.cli.watch import look_in, show, watch
+    from lastgood.cli.watch import Verdicts, look_in, watch
     from lastgood.config.settings import Settings
     from lastgood.demo import create, run_ci
     from lastgood.scheduling.roles import Roles, SlotRole, working
@@ -71,7 +71,8 @@ def demo(
         for night in news.nights:
             client.call("POST", "/results", json=night)
         tell("")
-        views = watch(look_in(service, url), numbers, _LOOK_SECONDS)
+        verdicts = Verdicts(as_json)
+        views = watch(look_in(service, url), numbers, _LOOK_SECONDS, verdicts.proven)
         right = all(map(_is_right, news.reports, views))
         if as_json:
             planted = [report.planted and report.planted[1] for report in news.reports]
@@ -79,7 +80,7 @@ def demo(
                 {"bisections": [view.model_dump(mode="json") for view in views], "planted": planted, "right": right}
             )
         else:
-            show(views, as_json=False)
+            verdicts.finish(views)
             # The planted commit is named last.
             for line in dict.fromkeys(map(_checked, news.reports[::-1], views[::-1])):
                 say(line)

@@ -193,7 +193,7 @@ def _report(client: Client, files: Mapping[Path, str], query: dict[str, Any]) ->
 
 
 def _wait(client: Client, service: Service | None, sent: _Sent, summary: Path | None, as_json: bool) -> int:
-    from lastgood.cli.watch import show, watch
+    from lastgood.cli.watch import Verdicts, watch
     from lastgood.scheduling.roles import Roles, SlotRole, working
     from lastgood.views.bisection import BisectionView
     from lastgood.views.markdown import as_markdown
@@ -201,17 +201,17 @@ def _wait(client: Client, service: Service | None, sent: _Sent, summary: Path | 
     def look(number: int) -> BisectionView:
         return BisectionView.model_validate(client.call("GET", f"/bisections/{number}", retry=True))
 
-    numbers = [linked.id for linked in sent.bisections]
+    numbers, verdicts = [linked.id for linked in sent.bisections], Verdicts(as_json)
     with ExitStack() as stack:
         if service and service.settings.embedded and numbers:
             # There may be no server to do the work.
             slots = [SlotRole.everything()] * service.config.search.parallel
             stack.enter_context(working(service, Roles(control=True, slots=slots, only=frozenset(numbers))))
         # The cases of a red night may all end in one verdict.
-        views = list({view.id: view for view in watch(look, numbers, _LOOK_SECONDS)}.values())
+        views = list({view.id: view for view in watch(look, numbers, _LOOK_SECONDS, verdicts.proven)}.values())
     if summary:
         _append(summary, "".join(f"\n{as_markdown(view)}" for view in views))
-    return show(views, as_json)
+    return verdicts.finish(views)
 
 
 def _append(path: Path, text: str) -> None:

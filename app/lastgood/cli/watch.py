@@ -39,6 +39,9 @@ class Verdicts:
     _shown: dict[int, BisectionView] = field(default_factory=dict)
 
     def proven(self, view: BisectionView) -> None:
+        # Several bisections may have joined this one.
+        if view.id in self._shown:
+            return
         self._shown[view.id] = view
         # A program gets one document, at the end.
         (tell if self.as_json else say)(_joined(as_paragraphs(view, self.options)))
@@ -70,11 +73,6 @@ def _joined(paragraphs: Sequence[str]) -> str:
 
 def _blamed(view: BisectionView) -> set[str]:
     return {commit.sha for commit in view.verdict.commits} if view.verdict else set()
-
-
-def show(views: Sequence[BisectionView], as_json: bool) -> Exit:
-    """Print the verdicts, and return the exit code of the worst."""
-    return Verdicts(as_json).finish(views)
 
 
 def watch(
