@@ -64,7 +64,7 @@ def test_bad_pair_that_passes_is_not_reproduced(plain_project):
 
 
 def test_environment_verdict_shows_what_changed_on_the_machine(project):
-    project.history(core={9: {"marks/bug-first": ""}}).configure(more='[environment]\ncommand = "cat driver"')
+    project.history(core={9: {"marks/bug-first": ""}}).configure(more='[environment]\ncommand = "cat driver; date +%N"')
     (project.folder / "driver").write_text("os 24\ndriver 803.61\n")
     project.bisect("first")
     (project.folder / "driver").write_text("os 24\ndriver 803.63\n")
@@ -72,6 +72,7 @@ def test_environment_verdict_shows_what_changed_on_the_machine(project):
     view = project.bisect("second")
     assert blamed(view) == (Kind.ENVIRONMENT, [])
     assert view.verdict.environment_changes == ["- driver 803.61", "+ driver 803.63"]
+    assert view.verdict.summary.endswith('The machine has changed from "driver 803.61" to "driver 803.63".')
 
 
 def test_flaky_failure_is_blamed_with_its_rates(plain_project):

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from sqlalchemy import select
+from typing import Any
+
+from sqlalchemy import Row, select
 
 from lastgood.history.changes import Change
+from lastgood.search.environment import split_lines
 from lastgood.search.records import Commit, Kind, Outcome, Verdict
 from lastgood.search.suspects import is_inert, is_test
 from lastgood.service import Service
@@ -97,15 +100,23 @@ def _environment_changes(service: Service, snapshot: Snapshot) -> list[str]:
     if seen := [f"{sign} {line}" for it in mishaps for sign, lines in (("-", it.old), ("+", it.new)) for line in lines]:
         return seen[:_MOST_CHANGED_LINES]
     recorded = (
-        select(Run.environment, Run.pair).where(Run.environment.is_not(None), ~Run.retracted).order_by(Run.id.desc())
+        select(Run.environment, Run.pair, Run.bisection_id, Run.worker)
+        .where(Run.environment.is_not(None), ~Run.retracted)
+        .order_by(Run.id.desc())
     )
     passed = Run.outcome == Outcome.PASS, Run.bisection_id != row.id, Bisection.device == row.device
     with service.database.read() as session:
-        present = session.scalar(recorded.where(Run.bisection_id == row.id).limit(1))
+        own = session.execute(recorded.where(Run.bisection_id == row.id)).all()
         earlier = session.execute(recorded.join(Bisection).where(*passed).limit(_EARLIER_PASSES)).all()
-    if not (present and earlier):
+    if not (own and earlier):
         return []
-    past = next((run for run in earlier if run.pair == row.good), earlier[0]).environment
-    then, now = (dict.fromkeys(text.splitlines()) for text in (past, present))
-    changes = [f"- {line}" for line in then if line not in now] + [f"+ {line}" for line in now if line not in then]
+    past, present = next((run for run in earlier if run.pair == row.good), earlier[0]), own[0]
+
+    def lacking(one: Row[*tuple[Any, ...]], other: Row[*tuple[Any, ...]]) -> list[str]:
+        """A line that varies within one worker's runs of one search is a clock or a gauge, and no change."""
+        alike = (it for it in (*own, *earlier) if (it.bisection_id, it.worker) == (one.bisection_id, one.worker))
+        steady, _ = split_lines([it.environment for it in (*alike, one)])
+        return [line for line in dict.fromkeys(steady) if line not in other.environment.splitlines()]
+
+    changes = [f"- {line}" for line in lacking(past, present)] + [f"+ {line}" for line in lacking(present, past)]
     return changes[:_MOST_CHANGED_LINES]

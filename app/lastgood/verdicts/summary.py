@@ -20,7 +20,6 @@ from lastgood.views.words import count_words, deed_words, list_words, revision_w
 # A commit is named as the likeliest when it is this many times as likely as any other.
 _STANDS_OUT = 2
 _MOST_NAMED = 3
-_MOST_CHANGES = 4
 _STOPPED = {
     "budget": ("its budget ran out", "Reopen it to go on with a new budget."),
     "no_clean_run": (
@@ -146,8 +145,7 @@ def _no_blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]
         does = "is as slow" if row.measures else "fails"
         yield f"No commit is at fault: {title} now {does} on the last known good pair too."
         if changed := verdict.environment_changes:
-            more = f"; and {len(changed) - _MOST_CHANGES} more" * (len(changed) > _MOST_CHANGES)
-            yield f"Changed on the machine: {'; '.join(changed[:_MOST_CHANGES])}{more}."
+            yield _machine_change(changed)
         elif row.automatic:
             yield "Look at the driver, packages and data."
         else:
@@ -163,6 +161,13 @@ def _no_blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]
         if verdict.rate_ruled_out:
             yield f"The runs rule out a failure rate of {verdict.rate_ruled_out:.0%} or more."
             yield "If it is rarer, report it again with its rate."
+
+
+def _machine_change(changes: list[str]) -> str:
+    old, new = (list_words([f'"{it[2:]}"' for it in changes if it[0] == sign], _MOST_NAMED) for sign in "-+")
+    if old and new:
+        return f"The machine has changed from {old} to {new}."
+    return f"The machine now has {new}." if new else f"The machine no longer has {old}."
 
 
 def inconclusive_summary(verdict: VerdictView, snapshot: Snapshot, left: int) -> str:
