@@ -224,4 +224,4 @@ def test_receivers_page_of_html_is_told_in_its_words(office, hook, page):
     hook.outage = Fault(502, page)
     office.configure(hook.table).conclude(office.queue(), CULPRIT)
     office.send_due()
-    assert office.failures()[0].error.strip().endswith("It answered: HTTP 502 502 Bad Gateway")
+    assert office.failures()[0].error.strip().endswith("It answered: HTTP 502 Bad Gateway")

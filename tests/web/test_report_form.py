@@ -1,5 +1,7 @@
 """The report form loses nothing, in a real Chromium."""
 
+import re
+
 import pytest
 from filelock import FileLock
 from playwright.sync_api import expect
@@ -134,3 +136,11 @@ def test_log_with_no_failure_is_bisected_on_the_senders_word(project, form):
     form.goto("/submit?correct=1")
     expect(form.get_by_label(LOG)).to_have_value("beam: tilted")
     expect(form.get_by_label("It failed, whatever")).to_be_checked()
+
+
+def test_model_that_the_log_lacks_is_refused_on_the_form(form):
+    form.get_by_label(LOG).fill(failure_log("vgg") + failure_log("resnet"))
+    form.get_by_label("Model").fill("resnit")
+    press(form)
+    expect(form.locator("#answer")).to_contain_text(re.compile("resnit.*vgg", re.DOTALL))
+    expect(form.get_by_label("Model")).to_have_value("resnit")

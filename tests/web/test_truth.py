@@ -11,16 +11,18 @@ from sqlalchemy import delete, update
 
 from lastgood.api.server import serving
 from lastgood.bisections import correct
+from lastgood.scheduling.scheduler import Scheduler
 from lastgood.search.records import Check, Goal, Kind
-from lastgood.store.tables import Run, State, Table
+from lastgood.store.tables import Run, RunState, State, Table
 from lastgood.store.tables.outbox import Message, MessageLink
 from lastgood.store.tokens import Scope, create_token
-from lastgood.views.verdict import VerdictView
+from lastgood.views.verdict import PinView, VerdictView
 from lastgood.web import sign_in_link
 from tests.support.processes import PATIENCE_SECONDS
 from tests.support.project import BUG, Project
 from tests.views.stored import blaming, commit, inside_a_pin, store
 from tests.web.states import changed
+from tests.workers.runs import XPU, heartbeat, queue_run
 
 NOTIFIERS = '[[notify]]\nkind = "slack"\nchannel = "#ci"\n[[notify]]\nkind = "console"'
 
@@ -102,19 +104,21 @@ def test_second_cause_has_a_card_and_everything_shown_can_be_searched_for(databa
     tab.get_by_role("searchbox").fill("bounds")
     tab.keyboard.press("Enter")
     expect(tab.locator("#figures")).to_contain_text("Culprits2")
+    expect(tab.get_by_label("Hardware").locator("option")).to_have_text(["Any hardware", "bmg"])
+    expect(tab.get_by_label("Device")).to_have_count(0)
     for narrowed in ("hardware=bmg", "variant=dynamic"):
         assert words(tab, f"/?{narrowed}", ".chips") == "vit xpu bmg dynamic"
 
 
 def test_only_what_still_needs_somebody_needs_attention(database, tab):
-    error = {"state": State.ERROR, "error": "The build fails."}
+    error = {"state": State.ERROR, "error": "The build fails. Run 1 printed:\nno compiler"}
     replaced = store(database, "replaced", identity="same", **error)
     later = store(database, "replaced", blaming(commit("1")), identity="same", range_key="next", state=State.RUNNING)
     store(database, "mistyped", **error, span=None, start=None, end=None)
     store(database, "stuck", **error)
     cleared = VerdictView(kind=Kind.ENVIRONMENT, commits=[], confidence=0.99, summary="")
     store(database, "cleared", cleared, superseded_by=later)
-    assert words(tab, "/", "#stuck a") == "stuck xpu"
+    assert words(tab, "/", "#stuck li > div") == "stuck xpu The build fails."
     assert re.fullmatch("Under way culprit replaced xpu .* follow-ups under way .*", words(tab, "/", "#searching"))
     assert f"superseded cleared xpu Bisection {later} answers for this failure now." in words(tab, "/", "#blameless")
     tab.goto(f"/bisections/{replaced}")
@@ -217,3 +221,45 @@ def test_cheap_probes_are_shown_as_what_they_are(project, tab):
     expect(tab.locator("#panels g.weak text")).to_have_text(["mix", "set aside"])
     expect(tab.locator("#panels")).to_contain_text("control")
     expect(tab.locator("#legend")).to_contain_text("proves nothing")
+
+
+def test_verdict_names_its_metric_owns_up_to_a_cut_list_and_does_not_contradict_its_proof(database, tab):
+    pin = PinView(file="ops.txt", old="a", new="b", repo="ops")
+    bump = commit("1", paths=["ops.txt", "setup.py"], path_count=70, pins=[pin])
+    verdict = blaming(bump, levels=(100, 125), before={"core": "0", "ops": "a"}, after={"core": bump.sha, "ops": "a"})
+    finding = {"kind": "performance", "cause": "measured 125"}
+    tab.goto(f"/bisections/{store(database, None, verdict, suite=None, mode='training', finding=finding)}")
+    expect(tab.get_by_role("heading", level=1)).to_have_text("train xpu")
+    tab.get_by_text("The files that it changes").click()
+    said = tab.locator("#verdict").inner_text()
+    for phrase in ("compiled latency went from 100 ms to 125 ms", "does not point into ops", "and 68 more files"):
+        assert phrase in said
+    assert "measured 125" not in said
+
+
+def test_cancelled_run_shows_its_log_and_its_time(project, tab):
+    number = project.submit()
+    run, files = queue_run(project, number), project.service.files
+    files.write("cancelled/build.log", b"compiling conv.cpp\n")
+    with project.service.database.write() as session:
+        left = {"state": RunState.CANCELLED, "build_log": "cancelled/build.log", "build_seconds": 600}
+        session.execute(update(Run).filter_by(id=run).values(left))
+    assert re.search("cancelled .* 10 min", words(tab, f"/bisections/{number}", f"#run-{run}"))
+    assert "compiling conv.cpp" in words(tab, f"/runs/{run}", "#log")
+
+
+def test_paused_slot_says_why_and_does_not_serve_its_queue(project, tab):
+    queue_run(project, project.submit(), queue="test:xpu")
+    beat = heartbeat(project, XPU, hardware="pvc")
+    paused = beat.slots[0].model_copy(update={"trouble": "its health check fails (no card)."})
+    Scheduler(project.service).renew(beat.model_copy(update={"slots": [paused]}))
+    said = words(tab, "/workers")
+    assert "bench/0 paused: its health check fails (no card). bench (pvc)" in said
+    assert "tests on xpu 1 run no worker" in said
+
+
+def test_signing_out_works_from_a_tab_that_is_older_than_the_sign_in(site, project, tab):
+    with tab.context.new_page() as newer:
+        newer.goto(sign_in_link(project.service, site[1]))
+    press(tab, "Sign out", within="header")
+    assert "Sign in" in words(tab, "/bisections", "h1")

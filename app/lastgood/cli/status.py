@@ -58,7 +58,7 @@ def _brief(item: BisectionSummary) -> str:
     from lastgood.views.standing import standing_of
 
     if item.error and not (item.verdict or item.superseded_by):
-        return shortened(item.error.partition("\n")[0])
+        return shortened(item.error_headline)
     brief = standing_of(item).brief
     return (item.waiting or "") if brief in (item.state, "queued") else brief
 

@@ -74,8 +74,7 @@ def claim_of(outbox: Outbox, row: Bisection) -> Claim:
     if successor := bisection.superseded_by:
         known["superseded_by"] = span(f"bisection {successor}", outbox.url(successor))
     if not (verdict := bisection.verdict):
-        # What follows the first line is a command's output.
-        summary = mask(row.error or "").partition("\n")[0]
+        summary = mask(bisection.error_headline)
         if mismatch := bisection.mismatch:
             known["details"] = [[span(mask(line.strip()))] for line in mismatch.words.split("\n")[1:]]
         return Claim(**known, is_verdict=False, heading="The search stopped with an error:", summary=summary)

@@ -65,7 +65,8 @@ def refusal(response: Response, advice: str, wait_seconds: float = 0.0) -> Deliv
     """`advice` is for the refusals that do not pass by themselves."""
     wait_seconds = retry_after(response.headers) or wait_seconds
     passing = wait_seconds or response.is_server_error or response.status_code == 429
-    answer = f"HTTP {response.status_code} {_words_of(response.text)}".strip()
+    status = response.status_code
+    answer = f"HTTP {status} {_words_of(response.text).strip().removeprefix(f'{status} ')}".strip()
     return DeliveryError(
         f"{'The receiver is busy or down.' if passing else advice} It answered: {answer}", wait_seconds
     )

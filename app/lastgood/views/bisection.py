@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import ScalarSelect, and_, func, or_, select
+from sqlalchemy import ScalarSelect, and_, bindparam, func, or_, select
 from sqlalchemy.orm import Session, aliased, object_session, undefer
 
 from lastgood.errors import NotFoundError
@@ -22,6 +22,20 @@ from lastgood.views.words import count_words, duration_words
 
 LARGEST_ID = 2**31 - 1
 How = Literal["build", "clean build", "overlay", "mix", "package", "ready", "cached", "none"]
+
+
+def _successor() -> ScalarSelect[int]:
+    other = aliased(Bisection)
+    took_over = and_(other.range_key == Bisection.range_key, other.state.not_in(ABANDONED))
+    tried_again = and_(Bisection.state == State.ERROR, other.id > Bisection.id, other.state != State.CANCELLED)
+    same_failure = other.identity == Bisection.identity, Bisection.state.in_(ABANDONED)
+    return select(func.max(other.id)).where(*same_failure, or_(took_over, tried_again)).scalar_subquery()
+
+
+# For a bisection that was cancelled or ended in error, the one that has taken up its failure since.
+# Composing it takes far longer than running it.
+SUCCESSOR = _successor()
+_SUCCESSOR_OF = select(SUCCESSOR).select_from(Bisection).where(Bisection.id == bindparam("number"))
 
 
 class Progress(BaseModel):
@@ -138,6 +152,18 @@ class BisectionSummary(BaseModel):
         return bool(self.mismatch and self.error and self.error.startswith(self.mismatch.words))
 
     @property
+    def is_measured(self) -> bool:
+        """Its verdict gives the metric's levels, with its name and unit, which the reported number lacks."""
+        return bool(self.verdict and self.verdict.level_after is not None)
+
+    @property
+    def error_headline(self) -> str:
+        """Its error without a command's output, and without the sentence that leads up to that."""
+        line = (self.error or "").partition("\n")[0]
+        before, stop, _ = line.rpartition(". ")
+        return f"{before}." if stop and line.endswith(":") else line
+
+    @property
     def all_mishaps(self) -> list[MishapView]:
         """Its own and its verdict's, each once."""
         causes = (self.verdict, *self.verdict.second_causes) if self.verdict else ()
@@ -160,6 +186,12 @@ class BisectionView(BisectionSummary):
     steering: list[SteerView] = []
     spent: Spent
     steps: list[RunView]
+
+    @property
+    def builds_words(self) -> str:
+        """A package's own builds are not counted."""
+        has_others = any(run.how == "package" for run in self.steps)
+        return count_words(self.spent.builds, "framework build" if has_others else "build")
 
     @property
     def assumptions(self) -> list[str]:
@@ -216,17 +248,8 @@ def _stored(view: type[BaseModel], row: Bisection | Run) -> dict[str, Any]:
 def _fields(view: type[BaseModel], row: Bisection, base_url: str) -> dict[str, Any]:
     fields = _stored(view, row) | {"url": url_of(base_url, row.id), "title": title_of(row)}
     if row.state in ABANDONED and "superseded_by" not in fields and (session := object_session(row)):
-        fields["superseded_by"] = session.scalar(select(successor()).select_from(Bisection).filter_by(id=row.id))
+        fields["superseded_by"] = session.scalar(_SUCCESSOR_OF, {"number": row.id})
     return fields
-
-
-def successor() -> ScalarSelect[int]:
-    """For a bisection that was cancelled or ended in error, the one that has taken up its failure since."""
-    other = aliased(Bisection)
-    took_over = and_(other.range_key == Bisection.range_key, other.state.not_in(ABANDONED))
-    tried_again = and_(Bisection.state == State.ERROR, other.id > Bisection.id, other.state != State.CANCELLED)
-    same_failure = other.identity == Bisection.identity, Bisection.state.in_(ABANDONED)
-    return select(func.max(other.id)).where(*same_failure, or_(took_over, tried_again)).scalar_subquery()
 
 
 def run_view(run: Run) -> RunView:

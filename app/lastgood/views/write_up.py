@@ -37,13 +37,13 @@ def write_up(view: BisectionView, form: Form, reproducing: str | None) -> list[s
     if view.mismatch and not view.stopped_at_mismatch:
         said, _, compared = view.mismatch.words.partition("\n")
         blocks.append(form.code(said, dedent(compared)))
-    if view.finding and view.finding.get("cause"):
+    if view.finding and view.finding.get("cause") and not view.is_measured:
         blocks.append(form.code(f"The failure ({view.finding['kind'].replace('_', ' ')}):", view.finding["cause"]))
     if reproducing and view.verdict:
         blocks.append(form.code("To reproduce it:", reproducing, "sh"))
     spent = view.spent
     runs = f"{count_words(spent.runs, 'run')} on {count_words(spent.pairs, 'pair')}"
-    cost = f"Spent: {runs}, {count_words(spent.builds, 'build')}, {duration_words(spent.seconds)} of machine time."
+    cost = f"Spent: {runs}, {view.builds_words}, {duration_words(spent.seconds)} of machine time."
     return [*blocks, *filter(None, [_listed("", _facts(view), form)]), cost]
 
 
@@ -55,7 +55,7 @@ def _standing(view: BisectionView, form: Form) -> Iterator[str]:
     standing, phase = standing_of(view), phase_of(view)
     if phase is Phase.SUPERSEDED:
         yield form.text(standing.sentence)
-        if said := view.verdict.summary if view.verdict else (view.error or "").partition("\n")[0]:
+        if said := view.verdict.summary if view.verdict else view.error_headline:
             yield form.text(f"It had said: {said}")
     elif view.verdict:
         first, *others = cards_of(view)

@@ -60,7 +60,8 @@ class LedgerFilters(_FromAForm, CaseFields, CaseFilter):
 
 
 def filter_choices(session: Session, table: type[Bisection | LedgerCase]) -> dict[str, list[str]]:
-    """The values that the table holds, by field."""
+    """The values that the table holds, for each field in which its rows differ."""
     cases = session.execute(select(*(getattr(table, name) for name in CHOOSABLE)).distinct()).all()
     blanks = dict.fromkeys(OPTIONAL if table is LedgerCase else (), NONE)
-    return {name: sorted({getattr(case, name) or blanks.get(name, "") for case in cases} - {""}) for name in CHOOSABLE}
+    held = {name: {getattr(case, name) or blanks.get(name, "") for case in cases} for name in CHOOSABLE}
+    return {name: sorted(values - {""}) if len(values) > 1 else [] for name, values in held.items()}

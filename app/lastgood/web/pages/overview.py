@@ -16,7 +16,7 @@ from lastgood.store.database import now
 from lastgood.store.tables import Bisection, Run, State
 from lastgood.store.tables.bisections import ACTIVE
 from lastgood.store.tables.ledger import LedgerCase, Status
-from lastgood.views.bisection import BisectionSummary, successor, summary_of
+from lastgood.views.bisection import SUCCESSOR, BisectionSummary, summary_of
 from lastgood.views.listing import list_bisections
 from lastgood.web.culprits import culprit_cards
 from lastgood.web.filters import CHOOSABLE, DAY, Days, Filters, filter_choices
@@ -30,7 +30,7 @@ _MOST_CULPRITS = 12
 _MOST_ROWS = 6
 _MOST_MISHAPS = 5
 # An error before the range was known is for its sender to correct.
-_FAILED = and_(Bisection.state == State.ERROR, Bisection.span.is_not(None), successor().is_(None))
+_FAILED = and_(Bisection.state == State.ERROR, Bisection.span.is_not(None), SUCCESSOR.is_(None))
 _STUCK = and_(
     or_(_FAILED, Bisection.stalled, Bisection.verdict_kind == Kind.INCONCLUSIVE), Bisection.superseded_by.is_(None)
 )
