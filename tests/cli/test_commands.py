@@ -32,7 +32,8 @@ def test_bisect_resumes_after_ctrl_c_and_ends_with_a_verdict_to_paste(plain_proj
     done = cli.run("bisect", "failure.log", *good(project))
     assert (done.returncode, project.core.line[11] in done.stdout, "Just before it" in done.stdout) == (0, True, True)
     view = json.loads(cli.run("status", 1, "--json").stdout)
-    assert view["spent"]["builds"] == view["spent"]["pairs"] == project.calls("build")
+    # Only the control builds a pair a second time.
+    assert view["spent"]["builds"] == view["spent"]["pairs"] + 1 == project.calls("build")
     assert f"culprit core {project.core.line[11][:10]}" in cli.run("status").stdout
 
 

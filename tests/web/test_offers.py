@@ -29,7 +29,7 @@ TABLE = {
     states.cancelled: (Phase.CANCELLED, None, {"Reopen", *CORRECTING}),
     states.superseded: (Phase.SUPERSEDED, None, set()),
     states.refused: (Phase.REFUSED, None, RESENDING),
-    states.failed: (Phase.FAILED, None, {ADOPT, *REOPENING}),
+    states.failed: (Phase.FAILED, None, REOPENING),
     states.mismatched: (Phase.FAILED, None, {ADOPT, *REOPENING}),
     states.culprit: (Phase.CONCLUDED, Kind.CULPRIT, WRONG | CORRECTING),
     states.fixed: (Phase.CONCLUDED, Kind.CULPRIT, WRONG | CORRECTING),
@@ -39,7 +39,7 @@ TABLE = {
     states.not_reproduced: (Phase.CONCLUDED, Kind.NOT_REPRODUCED, WRONG | RESENDING | CORRECTING),
     states.flaky: (Phase.CONCLUDED, Kind.FLAKY, WRONG | RESENDING | CORRECTING),
     states.out_of_budget: (Phase.CONCLUDED, Kind.INCONCLUSIVE, REOPENING),
-    states.untestable: (Phase.CONCLUDED, Kind.INCONCLUSIVE, {ADOPT, *REOPENING}),
+    states.untestable: (Phase.CONCLUDED, Kind.INCONCLUSIVE, REOPENING),
     states.under_the_tolerance: (Phase.CONCLUDED, Kind.INCONCLUSIVE, REOPENING),
 }
 
