@@ -7,6 +7,7 @@ import tomllib
 from importlib.metadata import packages_distributions, requires
 from zipfile import ZipFile
 
+import pytest
 from hatchling.builders.wheel import WheelBuilder
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -30,6 +31,7 @@ def installed_with(requirements, extras=()):
             yield from installed_with(requires(requirement.name) or (), requirement.extras)
 
 
+@pytest.mark.slow
 def test_declared_dependencies_are_enough(pytestconfig):
     project = tomllib.loads((pytestconfig.rootpath / "pyproject.toml").read_text())["project"]
     declared = {"lastgood", *installed_with(project["dependencies"])}

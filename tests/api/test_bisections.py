@@ -11,6 +11,7 @@ def post(project, number, action, **body):
     return answer.json()
 
 
+@pytest.mark.slow
 def test_night_of_failures_shares_builds_and_groups_by_culprit(project):
     project.history(core={11: BUG})
     numbers = [project.submit(model) for model in ("a", "b", "c")]
@@ -41,6 +42,7 @@ def test_list_is_paged_and_filtered(project):
     assert listed(state="done") == ([], None)
 
 
+@pytest.mark.slow
 def test_cancelled_bisection_is_not_joined_and_can_be_reopened(project):
     number = project.history(core={3: BUG}, size=4).submit()
     project.drive(until=lambda: project.calls("test"))
@@ -56,6 +58,7 @@ def test_cancelled_bisection_is_not_joined_and_can_be_reopened(project):
     assert project.client().post(f"/api/v1/bisections/{number}/cancel").status_code == 409
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("end", "guess", "kind"), [("good", 3, Kind.ENVIRONMENT), ("bad", 1, Kind.NOT_REPRODUCED)])
 def test_corrected_end_starts_a_new_search(plain_project, end, guess, kind):
     project = plain_project.history(core={2: BUG}, size=4)
@@ -66,6 +69,7 @@ def test_corrected_end_starts_a_new_search(plain_project, end, guess, kind):
     assert blamed(project.bisect(**right)) == (Kind.CULPRIT, [project.core.line[2]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["wrong", "afresh"])
 def test_runs_of_a_test_that_was_fixed_do_not_count(plain_project, how):
     project = plain_project.history(core={3: BUG}, size=4)
@@ -92,6 +96,7 @@ def misled(project):
     return view
 
 
+@pytest.mark.slow
 def test_retracted_runs_take_the_verdict_back_and_the_search_goes_on(project, misled):
     for run in misled.steps:
         if run.outcome is Outcome.FAIL:
@@ -101,12 +106,14 @@ def test_retracted_runs_take_the_verdict_back_and_the_search_goes_on(project, mi
     assert blamed(project.view(misled.id)) == (Kind.CULPRIT, [project.core.line[7]])
 
 
+@pytest.mark.slow
 def test_verdict_reopened_as_wrong_is_searched_again(project, misled):
     assert post(project, misled.id, "reopen", wrong=True)["verdict"] is None
     project.drive()
     assert blamed(project.view(misled.id)) == (Kind.CULPRIT, [project.core.line[7]])
 
 
+@pytest.mark.slow
 def test_inconclusive_bisection_goes_on_with_a_new_budget(plain_project):
     view = plain_project.history(core={11: BUG}).configure(search='budget = "3h"').bisect()
     assert view.verdict.kind is Kind.INCONCLUSIVE
@@ -115,6 +122,7 @@ def test_inconclusive_bisection_goes_on_with_a_new_budget(plain_project):
     assert blamed(plain_project.view(view.id)) == (Kind.CULPRIT, [plain_project.core.line[11]])
 
 
+@pytest.mark.slow
 def test_named_suspect_is_tried_first(plain_project):
     project = plain_project.history(core={50: BUG}, size=64)
     number = project.submit()
@@ -125,6 +133,7 @@ def test_named_suspect_is_tried_first(plain_project):
     assert project.calls("build") == 3
 
 
+@pytest.mark.slow
 def test_skipped_commits_are_never_tried(plain_project):
     project = plain_project.history(core={14: BUG})
     number = project.submit()
@@ -137,6 +146,7 @@ def test_skipped_commits_are_never_tried(plain_project):
     assert (refused.status_code, "no commit of this bisection's range" in refused.text) == (422, True)
 
 
+@pytest.mark.slow
 def test_ignored_commits_are_never_blamed_unless_the_test_has_its_own_list(plain_project):
     project = plain_project.history(size=4)
     tolerance = project.core.commit({"docs/tolerance": ""})

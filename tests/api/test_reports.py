@@ -19,6 +19,7 @@ def started(answer):
     return [bisection["id"] for bisection in answer.json()["bisections"]]
 
 
+@pytest.mark.slow
 def test_log_alone_starts_a_bisection_whose_runs_and_logs_can_be_read(project):
     project.history(core={3: BUG}, size=4).before("test.sh", 'echo 1,2 > "$LASTGOOD_OUT/loss.csv"')
     api = project.client()
@@ -58,6 +59,7 @@ def test_reports_share_a_bisection_only_when_case_and_range_meet(project):
     assert len({first, submit(9, 12), submit(0, 6, dtype="bf16"), submit(0, 6, model="vgg")}) == 4
 
 
+@pytest.mark.slow
 def test_culprit_outside_a_new_range_is_not_its_answer(plain_project):
     project = plain_project.history(core={2: BUG}, size=8)
     first = project.bisect().id
@@ -65,6 +67,7 @@ def test_culprit_outside_a_new_range_is_not_its_answer(plain_project):
     assert project.submit(good={"core": project.core.line[4]}) != first
 
 
+@pytest.mark.slow
 def test_rarer_rate_takes_up_a_search_that_saw_no_failure(plain_project):
     first = plain_project.history(size=4).bisect()
     again = plain_project.bisect(rate=first.verdict.rate_ruled_out / 2)
@@ -124,6 +127,7 @@ def test_unreachable_remote_is_named(plain_project):
     assert (answer.status_code, "Cannot reach ops" in answer.json()["detail"]) == (422, True)
 
 
+@pytest.mark.slow
 def test_report_is_accepted_while_the_clone_is_slow_and_settled_afterwards(project):
     project.history(core={3: BUG}, size=4)
     mirror = project.service.mirrors["core"]

@@ -45,6 +45,7 @@ def test_report_from_a_branch_without_the_culprit_gets_a_search_of_its_own(plain
     assert (second.id != first, blamed(second)) == (True, (Kind.CULPRIT, [release[3]]))
 
 
+@pytest.mark.slow
 def test_report_from_a_branch_that_holds_the_culprit_is_answered_at_once(plain_project):
     project = plain_project.history(core={2: BUG}, size=4)
     release = branch(project, "release", 3, {"a": ""})
@@ -52,6 +53,7 @@ def test_report_from_a_branch_that_holds_the_culprit_is_answered_at_once(plain_p
     assert project.submit(**between(project, 1), bad={"core": release[-1]}) == first.id
 
 
+@pytest.mark.slow
 def test_report_after_a_force_push_is_not_given_the_commit_that_is_gone(plain_project):
     project = plain_project.history(core={2: BUG}, size=3)
     first = project.bisect()
@@ -60,6 +62,7 @@ def test_report_after_a_force_push_is_not_given_the_commit_that_is_gone(plain_pr
     assert (second.id != first.id, blamed(second)) == (True, (Kind.CULPRIT, [rewritten[0]]))
 
 
+@pytest.mark.slow
 def test_older_good_commit_widens_the_running_search_which_keeps_its_id_and_runs(project, monkeypatch):
     project.history(core={2: BUG}, size=8)
     number = project.submit(**between(project, 4, 8))
@@ -130,6 +133,7 @@ def test_report_that_crossed_another_joins_it_in_its_first_step(plain_project, t
     assert (project.view(row.id).id, project.view(crossing).good["core"]) == (crossing, project.core.line[0])
 
 
+@pytest.mark.slow
 def test_culprit_supersedes_an_earlier_verdict_that_blamed_nobody_until_it_is_withdrawn(project):
     project.history(core={1: BUG}, size=3)
     first = project.bisect(**between(project, 2, 3))
@@ -141,6 +145,7 @@ def test_culprit_supersedes_an_earlier_verdict_that_blamed_nobody_until_it_is_wi
     assert project.view(first.id).superseded_by is None
 
 
+@pytest.mark.slow
 def test_later_failure_supersedes_no_verdict_on_an_earlier_range(plain_project):
     project = plain_project.history(core={0: BUG, 2: FIXED, 3: BUG}, size=3)
     first, second = project.bisect(**between(project, 0, 1)), project.bisect(**between(project, 2, 3))

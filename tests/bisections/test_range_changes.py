@@ -22,6 +22,7 @@ def begun(project):
     return number
 
 
+@pytest.mark.slow
 def test_search_goes_on_from_its_runs_when_a_pinned_repository_is_added(project):
     number = begun(without_ops(project.history(core={3: BUG}, size=8)))
     project.configure().drive()
@@ -31,6 +32,7 @@ def test_search_goes_on_from_its_runs_when_a_pinned_repository_is_added(project)
     assert "gained ops" in done.assumed[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("marks", "kind"), [({"core": {3: BUG}}, Kind.CULPRIT), ({"ops": {1: BUG}}, Kind.NOT_REPRODUCED)]
 )

@@ -43,6 +43,7 @@ def test_bad_pair_that_fails_otherwise_is_told_within_five_runs_and_searched_in_
     assert api.post(f"/api/v1/bisections/{stopped.id}/adopt").status_code == 409
 
 
+@pytest.mark.slow
 def test_both_errors_are_shown_when_the_good_pair_fails_that_way_too(plain_project):
     stopped = plain_project.bisect(**core_only(plain_project, c0=MASKED))
     assert (stopped.state, stopped.mismatch.seen, len(stopped.steps) <= 5) == (State.ERROR, SEEN, True)
@@ -51,6 +52,7 @@ def test_both_errors_are_shown_when_the_good_pair_fails_that_way_too(plain_proje
     assert plain_project.view(stopped.id).verdict.kind is Kind.ENVIRONMENT
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", ["exec no-such-program", "exec bash -c no-such-program", "echo done; exit"])
 def test_command_that_works_at_neither_end_offers_no_failure_to_adopt(plain_project, script):
     plain_project.before("test.sh", script)
@@ -104,6 +106,7 @@ def test_senders_word_blames_nobody_when_the_ends_behave_alike_until_the_test_is
     assert project.view(first.id).finding["cause"] == "beam: tilted"
 
 
+@pytest.mark.slow
 def test_flaky_failure_that_no_reader_knows_is_waited_for_on_the_bad_pair(plain_project):
     fields = unreadable(project := plain_project, 0, c3=BUG)
     project.before("test.sh", "echo >> turns; [ $(($(wc -l < turns) % 3)) = 0 ] || LASTGOOD_BUILD=nowhere")

@@ -42,6 +42,7 @@ def test_skipped_stretch_is_shown_as_it_is_after_a_part_is_allowed_again(project
     ]
 
 
+@pytest.mark.slow
 def test_undoing_a_skip_narrows_the_range_that_it_had_caused(plain_project):
     project = plain_project.history(core={2: BUG}, size=3)
     number, stretch = project.submit(), {"first": project.core.line[1]}

@@ -18,6 +18,7 @@ def good(project):
     return [f"--good={name}={sha[:8]}" for name, sha in project.good.items()]
 
 
+@pytest.mark.slow
 def test_bisect_resumes_after_ctrl_c_and_ends_with_a_verdict_to_paste(plain_project, cli):
     project = plain_project.history(core={11: BUG})
     project.before("test.sh", '[ "$(grep -c test calls)" = 2 ] && [ ! -e paused ] && touch paused && sleep 600')
@@ -37,6 +38,7 @@ def test_bisect_resumes_after_ctrl_c_and_ends_with_a_verdict_to_paste(plain_proj
     assert f"culprit core {project.core.line[11][:10]}" in cli.run("status").stdout
 
 
+@pytest.mark.slow
 def test_bisect_leaves_other_bisections_alone_and_tells_its_verdict_by_exit_code(plain_project, cli):
     abandoned = plain_project.history(size=4).submit("vgg")
     done = cli.run("bisect", "-", "--json", *good(plain_project), stdin=failure_log())
@@ -44,6 +46,7 @@ def test_bisect_leaves_other_bisections_alone_and_tells_its_verdict_by_exit_code
     assert plain_project.view(abandoned).steps == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
@@ -75,6 +78,7 @@ def test_parse_needs_no_config(plain_project, cli):
     assert json.loads(done.stdout)["good"] == {"pytorch": "3515090"}
 
 
+@pytest.mark.slow
 def test_killed_service_carries_on_where_it_was(plain_project, cli):
     project = plain_project.history(core={11: BUG})
     project.before("build.sh", '[ "$(grep -c build calls)" = 2 ] && [ ! -e paused ] && touch paused && sleep 600')

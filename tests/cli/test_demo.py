@@ -3,6 +3,7 @@ import json
 import pytest
 
 
+@pytest.mark.slow
 def test_demo_finds_the_planted_commit_and_its_layer(plain_processes):
     pytest.importorskip("torch", reason="the demo needs torch: pip install '.[demo]'")
     done = plain_processes.run("demo", "--seed", 1, "--json")

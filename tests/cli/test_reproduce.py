@@ -28,6 +28,7 @@ def keep_signals(monkeypatch):
     monkeypatch.setattr("lastgood.cli.processes.stop_on_sigterm", lambda: None)
 
 
+@pytest.mark.slow
 def test_flaky_report_is_run_until_it_fails_with_the_configs_own_commands(plain_project):
     project = plain_project.history(core={1: BUG}, size=1)
     (project.folder / "token").write_text("open-sesame")

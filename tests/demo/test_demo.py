@@ -58,6 +58,7 @@ def test_history_has_200_real_changes_and_some_do_not_build(tmp_path):
     assert "there is no kernel" in failure.value.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "layer"), [(0, "LayerNorm"), (1, "Linear"), (5, "ChannelScale")])
 @pytest.mark.usefixtures("warm_torch")
 def test_planted_commit_spoils_the_gradient_of_the_planted_layer(tmp_path, monkeypatch, seed, layer):
@@ -76,6 +77,7 @@ def test_planted_commit_spoils_the_gradient_of_the_planted_layer(tmp_path, monke
     assert (passed, history.spoiled_layer, first.type, first.phase) == ([True, False], layer, layer, "backward")
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("warm_torch")
 def test_full_demo_has_real_failures_of_each_kind_after_a_green_night(tmp_path):
     world = create(tmp_path, seed=3)

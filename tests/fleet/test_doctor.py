@@ -114,6 +114,7 @@ def test_try_builds_and_tests_once_and_leaves_no_bisection(plain_project, doctor
         assert client.get("/api/v1/bisections").json()["items"] == []
 
 
+@pytest.mark.slow
 def test_try_names_the_command_that_fails_and_its_cause(plain_project, doctor):
     core = plain_project.history(core={1: BUG, 2: BROKEN}, size=2).core
     assert "no member named 'stride'" in doctor("--try")["build"]

@@ -88,6 +88,7 @@ def test_build_that_is_cut_off_on_its_way_is_sent_again_and_not_made_again(proje
     assert not (project.folder / "far/store").exists()
 
 
+@pytest.mark.slow
 def test_build_that_is_changed_on_its_way_is_noticed_and_sent_again(project, remote):
     flips = []
 
@@ -130,6 +131,7 @@ def test_answers_that_are_lost_count_nothing_twice(project, remote, monkeypatch)
     assert (done.builds, done.troubles, project.calls("build"), project.calls("test")) == (1, 0, 1, 1)
 
 
+@pytest.mark.slow
 def test_worker_that_comes_back_after_its_lease_has_gone_changes_nothing_and_works_on(project, remote):
     hold, bisection = Hold(project), project.submit()
     run = queue_run(project, bisection)

@@ -15,6 +15,7 @@ def set_git(monkeypatch, default_hash):
     monkeypatch.setenv("GIT_DEFAULT_HASH", default_hash)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("sources", "default"), [("sha1", "sha256"), ("sha256", "sha1"), ("sha256", "sha256")])
 def test_culprit_is_found_whatever_git_takes_for_its_hash_and_for_a_bare_repository(
     tmp_path, monkeypatch, sources, default

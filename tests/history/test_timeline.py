@@ -1,6 +1,7 @@
 import tempfile
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -27,6 +28,7 @@ def test_commits_are_merged_by_time(plain_project):
     assert order_of(plain_project) == [*core[1:4], ops[1], *core[4:8], ops[2], core[8]]
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(
     ops_times=st.lists(st.integers(0, 50), min_size=2, max_size=6),

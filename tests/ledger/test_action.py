@@ -36,6 +36,7 @@ def test_the_action_and_the_documented_workflow_pass_actionlint(tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.slow
 @needing("curl")
 def test_the_action_uploads_a_night_and_writes_the_job_summary(plain_nights):
     project = plain_nights.project.history()

@@ -30,6 +30,7 @@ def test_a_branch_has_its_own_last_known_good_and_is_bisected_there(nights):
     assert nights.get(f"/{nights.case()['id']}/history")["bisections"] == []
 
 
+@pytest.mark.slow
 def test_a_branchs_first_night_is_bisected_from_the_last_pass_before_it_was_cut(plain_nights):
     nights = plain_nights
     project = nights.project.configure(core=BRANCHES)

@@ -9,6 +9,7 @@ from tests.ledger.test_files import ACCURACY, SPEEDUPS, STATUSES
 from tests.support.project import BUG, failure_log
 
 
+@pytest.mark.slow
 def test_a_night_goes_in_and_the_pair_to_pin_comes_out(plain_nights, lastgood):
     project = plain_nights.project.history()
     assert lastgood("lkg", "--format", "env")[:2] == (1, "")

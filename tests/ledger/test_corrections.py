@@ -70,6 +70,7 @@ def test_a_verdict_leaves_the_ledger_with_its_upload_and_returns_with_it(plain_n
     assert nights.standing() == ("failing", 2, 3)
 
 
+@pytest.mark.slow
 def test_a_retracted_red_night_leaves_nothing_queued_or_owed(plain_nights):
     nights = plain_nights
     nights.project.configure(more="[limits]\nqueue = 6").history(size=4)
@@ -129,6 +130,7 @@ def test_only_an_admin_corrects_the_ledger(plain_nights):
     assert plain_nights.http.post("/api/v1/uploads/2/retract").status_code == 404
 
 
+@pytest.mark.slow
 def test_a_cancelled_bisection_stays_so_until_a_newer_night_fails(plain_nights):
     nights = plain_nights
     nights.project.history()

@@ -12,6 +12,7 @@ from tests.ledger.test_verdicts import conclude
 from tests.web.visitor import Visitor, text_of
 
 
+@pytest.mark.slow
 def test_the_page_and_lkg_give_one_answer_for_one_filter(plain_nights, lastgood):
     nights = plain_nights
     nights.project.configure(core=BRANCHES)

@@ -97,6 +97,7 @@ values = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)
 @given(st.sampled_from([document for document, _ in FORMATS.values()]), values, st.data())
 def test_any_value_in_any_place_gives_a_reading_that_can_be_stored(document, value, data):

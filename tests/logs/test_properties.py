@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -30,6 +31,7 @@ def damaged_samples(draw):
     return text
 
 
+@pytest.mark.slow
 @quick
 @given(st.one_of(damaged_samples(), st.lists(fragments, max_size=30).map("".join)))
 def test_any_text_gives_a_reading_that_can_be_stored(text):

@@ -58,6 +58,7 @@ def test_cell_that_is_shown_in_percent_is_read_so():
     assert reading_of(book).findings[0].details["ratio"] == 0.8
 
 
+@pytest.mark.slow
 @quick
 @given(st.dictionaries(st.from_regex(r"m[a-z0-9_]{1,9}", fullmatch=True), st.booleans(), min_size=1, max_size=5))
 def test_any_table_reads_the_same_in_any_container(passes):

@@ -39,6 +39,7 @@ def test_authors_of_the_culprit_and_of_its_bump_are_mentioned_as_each_receiver_k
     assert "\ncc @ada-l @grace\n" in github.on(7)[0]
 
 
+@pytest.mark.slow
 def test_author_is_known_by_the_address_in_a_real_commit(office, hook):
     office.configure(hook.table, AUTHORS).project.history(core={1: BUG}, size=1).bisect()
     office.wait()

@@ -24,6 +24,7 @@ def issue_body(project, core=None):
     return f"Last known good: core {good['core']}, ops {good['ops']}\n\n```\n{failure_log()}```"
 
 
+@pytest.mark.slow
 def test_label_starts_a_bisection_and_one_comment_follows_it_to_the_verdict(office, github, client):
     project = office.project.history(core={3: BUG}, size=4)
     (number,) = post_signed(client, labelling(issue_body(project))).json()["bisections"]

@@ -14,6 +14,7 @@ from tests.support.processes import wait_for
 from tests.support.project import BUG, failure_log
 
 
+@pytest.mark.slow
 def test_real_searches_share_one_alert_and_a_retracted_run_corrects_it(office, slack, hook):
     project = office.configure(slack.table, hook.table, follow_up=True).project.history(core={3: BUG}, size=4)
     numbers = [project.submit(model) for model in ("resnet", "vit", "bert")]

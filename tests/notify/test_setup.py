@@ -86,6 +86,7 @@ def test_notify_test_without_notifiers_says_what_to_add(plain_project):
     assert "Add a [[notify]] table" in str(notify_test(plain_project).exception)
 
 
+@pytest.mark.slow
 def test_importing_the_notifiers_loads_no_http_client():
     code = "import sys, lastgood.notify.notifiers.slack; sys.exit('httpx' in sys.modules or 'slack_sdk' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -82,6 +82,7 @@ def test_console_prints_alerts_without_control_characters(office, capsys):
     assert not printed.out
 
 
+@pytest.mark.slow
 def test_huge_verdicts_on_many_models_fit_every_limit(office, slack, hook, github):
     office.configure(slack.table, hook.table, github.table)
     first, *others = (office.queue("&" * 200, source_url=github.issue_url) for _ in range(22))

@@ -46,6 +46,7 @@ def test_a_stray_failure_is_outvoted():
     assert blamed(bisect(broken_by("a50", stray=1))[0]) == ["a50"]
 
 
+@pytest.mark.slow
 def test_a_reported_rare_flake_is_followed_to_its_culprit():
     verdict, _ = bisect(broken_by("a2", space=history([0] * 4), bad=0.05, terms=terms(rate=0.05)))
     assert blamed(verdict) == ["a2"]

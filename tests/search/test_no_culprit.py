@@ -21,6 +21,7 @@ def test_a_verdict_without_a_culprit_is_proven_at_the_ends(goal, rate, kind, end
     assert {run.pair for run in machine.runs if run.id in verdict.proof} == ends
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("reported", "at_most"), [(None, 0.3), (1 / 60, 1 / 60)])
 def test_not_reproduced_says_which_rate_it_rules_out(reported, at_most):
     verdict, _ = bisect(World(history([0] * 4), terms=terms(rate=reported)))

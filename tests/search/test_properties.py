@@ -45,6 +45,7 @@ def test_any_runs_at_all_give_the_same_sound_step_twice(space, data):
     assert sum(view.chances.values()) + view.no_culprit <= 1 + 1e-9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_first_simulated_world_of_each_kind_gets_its_verdict(kind):
     ((puzzle, seed),) = puzzles(kind, range(1))

@@ -6,6 +6,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from tests.fleet.servers import program
 from tests.support.project import BUG, blamed
 
@@ -15,6 +17,7 @@ def documented(pytestconfig, comment):
     return re.search(rf"^(.*?) +# {comment}$", page, re.MULTILINE)[1]
 
 
+@pytest.mark.slow
 def test_restored_bisection_goes_on_from_its_runs(project, pytestconfig):
     is_sqlite = project.service.database.is_sqlite
     kind, tool = ("SQLite", "sqlite3") if is_sqlite else ("PostgreSQL", "pg_dump")

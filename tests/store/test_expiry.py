@@ -9,6 +9,7 @@ from tests.support.project import BUG
 from tests.workers.runs import builds, do_run, stored
 
 
+@pytest.mark.slow
 def test_old_logs_go_but_the_proof_and_its_builds_logs_stay(project):
     project.history(core={3: BUG}, size=4)
     # Another bisection, which ends without a proof, makes the build that the proof uses.
@@ -39,6 +40,7 @@ def test_old_logs_go_but_the_proof_and_its_builds_logs_stay(project):
     assert not list((store / "reports").iterdir())
 
 
+@pytest.mark.slow
 def test_lowered_cache_size_takes_effect_without_a_build(plain_project):
     do_run(plain_project, plain_project.history(size=2).submit())
     expire(plain_project.configure(more="[store]\ncache_size = 1").service)

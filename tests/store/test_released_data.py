@@ -45,6 +45,7 @@ def test_answers_about_released_data_stay_the_same(upgraded, dump):
             assert without_new_fields(client.get(f"/api/v1{path}").json(), released) == released, path
 
 
+@pytest.mark.slow
 def test_ledger_and_searches_go_on_from_released_data(upgraded):
     nights = Nights(upgraded)
     assert nights.started(7, resnet="fail") == [1]

@@ -42,6 +42,7 @@ def test_verdict_logs_and_token_are_still_there(upgraded):
         assert "fail_accuracy" in client.get("/api/v1/runs/8/log").text
 
 
+@pytest.mark.slow
 def test_next_search_uses_the_stored_builds_mirrors_and_checkouts(upgraded):
     mirrors = set(upgraded.home.glob("mirrors/*.git"))
     untracked = upgraded.home / "slots/0/src/core/conv.o"

@@ -48,6 +48,7 @@ def test_migrations_give_exactly_the_schema_of_the_tables(database):
         assert migrated == indexes(connection)
 
 
+@pytest.mark.slow
 def test_processes_that_start_together_migrate_once(database, database_url, pytestconfig):
     how = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": pytestconfig.rootpath}
     with ExitStack() as stack:

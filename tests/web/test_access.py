@@ -27,6 +27,7 @@ def expire_all(project):
         session.execute(update(SignIn).values(expires_at=0))
 
 
+@pytest.mark.slow
 def test_a_stranger_is_sent_to_sign_in_from_every_page(scene):
     stranger = Visitor(scene.project.service, token=None)
     parts = ("/bisections/1/search", "/comparison?passing=1&failing=2", "/runs/1/log", "/runs/1/files/layers.json")

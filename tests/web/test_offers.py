@@ -129,6 +129,7 @@ def test_table_has_every_phase_and_kind():
     assert {row[1] for row in TABLE.values()} == {None, *Kind}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("state", TABLE)
 def test_page_offers_what_fits_its_state_and_each_button_keeps_its_promise(reached, state):
     (project, before), (phase, kind, labels) = reached(state), TABLE[state]
@@ -150,6 +151,7 @@ def test_page_offers_what_fits_its_state_and_each_button_keeps_its_promise(reach
             assert PROMISES[promise](outcome), (label, promise)
 
 
+@pytest.mark.slow
 def test_error_that_is_repaired_and_reopened_ends_in_its_culprit(plain_project):
     number = states.failed(plain_project)
     (plain_project.folder / "repaired").touch()

@@ -84,6 +84,7 @@ def test_the_overview_groups_by_culprit_and_puts_the_worst_first(scene):
     assert "1 notification did not get through" in said
 
 
+@pytest.mark.slow
 def test_filters_in_the_address_narrow_the_overview_and_old_verdicts_leave_it(project):
     project.history(core={1: BUG}, size=1).bisect()
     visitor = Visitor(project.service)
@@ -108,12 +109,14 @@ def test_an_environment_verdict_shows_what_changed(scene):
     assert re.search(r"<del>level-zero 25.13</del>\s*<ins>level-zero 25.18</ins>", page)
 
 
+@pytest.mark.slow
 def test_a_full_stop_in_a_subject_does_not_cut_the_verdicts_sentence(plain_project):
     plain_project.history(size=0).core.commit(BUG, "Tune it. Again")
     page = Visitor(plain_project.service).get(f"/bisections/{plain_project.bisect().id}").text
     assert re.search(r'class="lead">core \w+ &#34;Tune it. Again&#34; broke resnet xpu training.</h2>', page)
 
 
+@pytest.mark.slow
 def test_a_second_cause_gets_a_card_of_its_own(plain_project):
     plain_project.before("test.sh", '[ ! -e "$LASTGOOD_BUILD/also" ] || LASTGOOD_BUILD=spoiled')
     (plain_project.folder / "spoiled").mkdir()
@@ -139,6 +142,7 @@ def test_a_kept_file_is_downloaded_and_never_shown(scene):
     assert answer.headers["content-disposition"].startswith("attachment")
 
 
+@pytest.mark.slow
 def test_the_buttons_steer_cancel_reopen_and_retract(plain_project):
     project = plain_project.history(core={3: BUG}, size=4)
     number, visitor = project.submit(), Visitor(project.service)

@@ -48,6 +48,7 @@ def test_build_that_fails_on_leftovers_is_cleaned_and_made_again(plain_project):
     assert b"cleaned and built again" in plain_project.service.files.read(run.build_log)
 
 
+@pytest.mark.slow
 def test_cache_drops_the_least_recently_used_but_no_build_in_use(project):
     bisection = project.history(size=4).configure(more=f"[store]\ncache_size = {2 * BUILD_BYTES}").submit()
 
@@ -115,6 +116,7 @@ def test_failed_fetch_falls_back_to_a_build_and_is_not_repeated(plain_project):
     assert (plain_project.calls("fetch"), plain_project.calls("build")) == (1, 1)
 
 
+@pytest.mark.slow
 def test_search_ends_right_when_every_listed_build_is_gone(plain_project):
     plain_project.history(core={3: BUG}, size=4).configure(more=PREBUILT)
     ready = (json.dumps(plain_project.good | {"core": sha}) for sha in plain_project.core.line)
@@ -124,6 +126,7 @@ def test_search_ends_right_when_every_listed_build_is_gone(plain_project):
     assert plain_project.calls("fetch") > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("hermetic", "whole_builds"), [("true", 1), ("false", 2)])
 def test_overlays_give_the_same_verdict_with_one_build_and_its_controls(plain_project, hermetic, whole_builds):
     overlay = """overlay = 'rm -f "$LASTGOOD_BUILD"/*; cp "$LASTGOOD_SRC_CORE"/marks/* "$LASTGOOD_BUILD" || true'"""
@@ -135,6 +138,7 @@ def test_overlays_give_the_same_verdict_with_one_build_and_its_controls(plain_pr
     assert view.spent.pairs > view.spent.builds == plain_project.calls("build") == whole_builds
 
 
+@pytest.mark.slow
 def test_overlay_is_told_what_changed_and_is_never_laid_across_a_compiled_file(plain_project):
     # The culprit needs no compiling, so however the search goes, it lays one commit over another's build.
     plain_project.history(core={3: {"conv.cpp": ""}, 5: BUG, 7: {"norm.cpp": ""}}, size=8)
@@ -148,6 +152,7 @@ def test_overlay_is_told_what_changed_and_is_never_laid_across_a_compiled_file(p
     assert ".cpp" not in {Path(path).suffix for path in laid}
 
 
+@pytest.mark.slow
 def test_parallel_search_cancels_runs_that_can_tell_nothing_more(plain_project):
     view = plain_project.history(core={2: BUG}, size=8).configure(search="parallel = 3").bisect()
     assert blamed(view) == (Kind.CULPRIT, [plain_project.core.line[2]])

@@ -63,6 +63,7 @@ def ended(project, number):
     return view
 
 
+@pytest.mark.slow
 def test_messages_alone_carry_a_bisection_to_its_verdict(project, unswept, post):
     with working(project.service, ALONE) as process:
         until_sent_jobs(process)
@@ -71,6 +72,7 @@ def test_messages_alone_carry_a_bisection_to_its_verdict(project, unswept, post)
     assert min(post.sent[Task.TEST], post.sent[Task.ADVANCE]) >= view.spent.runs
 
 
+@pytest.mark.slow
 def test_doubled_messages_do_nothing_twice(project, unswept, post):
     post.copies = lambda task: 3
     with working(project.service, ALONE) as process:
@@ -97,6 +99,7 @@ def test_lost_message_is_made_up_for_by_the_sweep_and_by_nothing_else(project, u
         ended(project, number)
 
 
+@pytest.mark.slow
 def test_bisection_that_is_stuck_in_git_holds_up_no_other(project, monkeypatch):
     stuck, freed = project.submit("stuck", good=project.good | {"core": project.core.line[1]}), threading.Event()
 
@@ -116,6 +119,7 @@ def test_bisection_that_is_stuck_in_git_holds_up_no_other(project, monkeypatch):
             freed.set()
 
 
+@pytest.mark.slow
 def test_bisection_ends_though_the_broker_was_never_there(project, caplog):
     service = project.open(broker_url=f"redis://127.0.0.1:{free_port()}/0")
     service.broker.wake(Task.ADVANCE)
@@ -125,6 +129,7 @@ def test_bisection_ends_though_the_broker_was_never_there(project, caplog):
         ended(project, number)
 
 
+@pytest.mark.slow
 def test_process_for_some_bisections_leaves_the_others_alone(project, redis_broker):
     other, own = project.submit("other"), project.submit("own")
     service = project.open(

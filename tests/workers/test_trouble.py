@@ -3,6 +3,8 @@
 import errno
 from types import SimpleNamespace
 
+import pytest
+
 from lastgood.scheduling.leases import TROUBLE_WAITS
 from lastgood.search.records import Outcome
 from lastgood.store.files import FileStore
@@ -45,6 +47,7 @@ def test_failure_on_a_card_that_died_meanwhile_does_not_count(plain_project):
     assert stored(plain_project, run.id).outcome is Outcome.PASS
 
 
+@pytest.mark.slow
 def test_pair_that_kills_every_card_is_skipped_in_the_end(plain_project):
     plain_project.history(size=2).configure(more=HEALTH).before("test.sh", "touch sick")
     run = queue_run(plain_project, plain_project.submit(), queue="test:xpu")
