@@ -52,5 +52,5 @@ def tags_of(run: RunView) -> list[str]:
 def remark_on(run: RunView) -> str | None:
     """Why it does not count, or what its outcome alone does not say."""
     cause = run.cause if run.outcome not in (Outcome.PASS, Outcome.FAIL) else None
-    over = f"Its Python over the binary of {pair_words(run.binary)}; a mix proves nothing." if run.binary else None
+    over = f"Its Python over the binary of {pair_words(run.binary)}." if run.binary else None
     return " ".join(filter(None, (run.set_aside, over, cause))) or None

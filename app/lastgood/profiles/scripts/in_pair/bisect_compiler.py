@@ -83,7 +83,7 @@ def main() -> str:
     if diagnosis is None:
         return "None of the bisector's backends shows the failure."
     Path(os.environ["LASTGOOD_OUT"], "diagnosis.json").write_text(json.dumps(diagnosis), encoding="utf-8")
-    return json.dumps(diagnosis)
+    return f"Narrowed down to {', '.join(filter(None, diagnosis.values()))}."
 
 
 if __name__ == "__main__":
