@@ -2,7 +2,7 @@ import pytest
 
 from benchmarks.simulation.shop import Accident
 from benchmarks.simulation.world import World
-from lastgood.search import Cause, Kind, Mishap, Outcome, Probes, Run, next_step
+from lastgood.search import Cause, Kind, Mishap, Order, Outcome, Probes, Role, Run, next_step
 from tests.search.scenes import LINE, bisect, blamed, broken_by, causes, edited, suffering, terms
 
 EVERY_TENTH = frozenset(f"a{n}" for n in range(0, 60, 10))
@@ -62,6 +62,15 @@ def test_a_commit_wrongly_said_to_need_no_rebuild_is_found():
 def test_an_update_in_mid_search_is_no_flakiness(accident, cause):
     verdict, machine = bisect(broken_by("a44", shop=suffering(accident, moment=6)))
     assert (verdict.kind, causes(machine)) == (Kind.ENVIRONMENT, [cause])
+
+
+@pytest.mark.parametrize(("earlier", "has_changed"), [("fpp" * 8, True), ("fffffffp" * 3, False)])
+def test_flaky_good_pair_that_stops_passing_is_not_waited_for_for_ever(earlier, has_changed):
+    outcomes = {"f": Outcome.FAIL, "p": Outcome.PASS}
+    runs = [Run(number, ("a30",), outcomes[letter]) for number, letter in enumerate(earlier)]
+    streak = [Run(100 + number, ("a0",), Outcome.FAIL, order=Order(Role.CONTROL)) for number in range(14)]
+    step = next_step(LINE, runs + streak, terms())
+    assert (step == Mishap(cause=Cause.TIME, runs=tuple(run.id for run in runs))) is has_changed
 
 
 def test_a_stale_build_does_not_hide_the_failure_altogether():

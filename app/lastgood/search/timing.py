@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from lastgood.search.evidence import Evidence
 from lastgood.search.graph import within
-from lastgood.search.records import Cause, Mishap, Outcome
+from lastgood.search.records import Cause, Goal, Mishap, Outcome, Role
 
 # So many failures in a row, on pairs that used to pass, come of flakiness less than once in a hundred.
 STREAK = 10
+# Where the test was flaky before, the streak must be this unlikely at its earlier rate.
+UNLIKELY_STREAK = 1e-3
 # A metric's slope in time must be this many standard errors, from so many repeated measurements.
 CLEAR_SLOPE, LEAST_REPEATS = 4.5, 6
 
 
 def change_with_time(evidence: Evidence) -> Mishap | None:
-    return _change_of_speed(evidence) if evidence.terms.metric else _all_fail_now(evidence)
+    if evidence.terms.metric:
+        return _change_of_speed(evidence)
+    return _all_fail_now(evidence) or _flaky_no_longer(evidence)
 
 
 def _all_fail_now(evidence: Evidence) -> Mishap | None:
@@ -31,6 +37,21 @@ def _all_fail_now(evidence: Evidence) -> Mishap | None:
     if len(failures) < STREAK or failures[0].id < last:
         return None
     return Mishap(cause=Cause.TIME, runs=tuple(run.id for run in evidence.runs if run.id < failures[0].id))
+
+
+def _flaky_no_longer(evidence: Evidence) -> Mishap | None:
+    """Runs used to fail at random, and now the good pair's control waits in vain for a pass."""
+    runs = sorted((run for site in evidence.told for run in site.runs), key=lambda run: run.id)
+    last_pass = max((run.id for run in runs if run.outcome is Outcome.PASS), default=math.inf)
+    on_good = evidence.runs_at(evidence.graph.ends[evidence.terms.goal is Goal.FIX])
+    streak = [run.id for run in on_good if run.id > last_pass and run.order.role is Role.CONTROL]
+    if len(streak) < STREAK:
+        return None
+    earlier = [run.outcome is Outcome.FAIL for run in runs if run.id < min(streak)]
+    chance = math.prod((sum(earlier) + 1 + more) / (len(earlier) + 2 + more) for more in range(len(streak)))
+    if chance > UNLIKELY_STREAK:
+        return None
+    return Mishap(cause=Cause.TIME, runs=tuple(run.id for run in evidence.runs if run.id <= last_pass))
 
 
 def _change_of_speed(evidence: Evidence) -> Mishap | None:
