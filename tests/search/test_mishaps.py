@@ -1,5 +1,8 @@
+from random import Random
+
 import pytest
 
+from benchmarks.simulation.mishaps import two_or_three_mishaps
 from benchmarks.simulation.shop import Accident
 from benchmarks.simulation.world import World
 from lastgood.search import Cause, Kind, Mishap, Order, Outcome, Probes, Role, Run, next_step
@@ -71,6 +74,13 @@ def test_flaky_good_pair_that_stops_passing_is_not_waited_for_for_ever(earlier, 
     streak = [Run(100 + number, ("a0",), Outcome.FAIL, order=Order(Role.CONTROL)) for number in range(14)]
     step = next_step(LINE, runs + streak, terms())
     assert (step == Mishap(cause=Cause.TIME, runs=tuple(run.id for run in runs))) is has_changed
+
+
+def test_stray_failure_of_a_sound_builder_does_not_hand_the_control_to_the_bad_one():
+    puzzle = two_or_three_mishaps(Random("two_or_three_mishaps/109"))
+    assert puzzle.world.shop.accidents >= {Accident.LEFTOVER_FILE, Accident.BUILDER_BAD_FROM_A_COMMIT}
+    verdict, machine = bisect(puzzle.world, seed=109)
+    assert (puzzle.solved_by(verdict), Cause.BUILDER in causes(machine)) == (True, True)
 
 
 def test_a_stale_build_does_not_hide_the_failure_altogether():

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from lastgood.search.evidence import Evidence
+from lastgood.search.evidence import Evidence, Site
+from lastgood.search.graph import Bits, within
 from lastgood.search.records import Build, Goal, Order, Probe, Role, Run, Source
 
 # The sides take at least so many turns each, so that nothing which changes once with time can pass for the commit.
@@ -86,9 +87,9 @@ class Control:
             return self._any_builds([build for build in own if build.recipe == terms.recipe])
         firsts = [build for build in own if build.clean and not build.base and self._builder in ("", build.builder)]
         choices = [orders for first in firsts if (orders := self._beside(first, own))]
-        anew = dict.fromkeys(
-            self.sides, Order(clean_build=True, builder=self._builder or other_builder(self._evidence))
-        )
+        failing = self._evidence.graph.holds(self.sides[0 if terms.goal is Goal.FIX else -1].pair) or 0
+        builder = self._builder or other_builder(self._evidence, failing)
+        anew = dict.fromkeys(self.sides, Order(clean_build=True, builder=builder))
         return max([anew, *choices], key=self._progress)
 
     def _progress(self, orders: dict[Probe, Order]) -> tuple[int, int]:
@@ -135,10 +136,16 @@ class Control:
         return self._terms.overlay and graph.overlays and len(binaries) == 1 and None not in binaries
 
 
-def other_builder(evidence: Evidence) -> str:
+def other_builder(evidence: Evidence, held: Bits) -> str:
     """A slot of another worker than the one whose build fails first, so that no blame rests on one builder alone."""
-    failing = (site for site in evidence.told if site.fails and site.runs[-1].build)
-    ordered = sorted(failing, key=lambda site: site.held.bit_count(), reverse=evidence.terms.goal is Goal.FIX)
+
+    def rank(site: Site) -> tuple[bool, int]:
+        # A failure on the good side of this pair is a stray one, and says nothing of the suspect.
+        if evidence.terms.goal is Goal.FIX:
+            return not within(site.held, held), -site.held.bit_count()
+        return not within(held, site.held), site.held.bit_count()
+
+    ordered = sorted((site for site in evidence.told if site.fails and site.runs[-1].build), key=rank)
     first = next((run.build for site in ordered for run in site.runs if run.build), None)
     workers = evidence.terms.builders
     own = workers.get((first.base or first).builder) if first and first.source is Source.BUILT else None

@@ -125,7 +125,7 @@ def _prepared(evidence: Evidence, belief: Belief, probe: Probe) -> Probe:
     builds_clean = is_last and not (needs_no_clean_build or probe.order.build or probe.order.base)
     is_clean = builds_clean or bool((build := evidence.stock.build_of(probe)) and build.clean)
     tests_clean = is_clean or (is_last and needs_no_clean_build)
-    builder = other_builder(evidence) if builds_clean else ""
+    builder = other_builder(evidence, held) if builds_clean else ""
     return replace(probe, order=replace(probe.order, clean_build=builds_clean, builder=builder, clean_test=tests_clean))
 
 
