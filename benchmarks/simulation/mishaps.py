@@ -13,7 +13,7 @@ from lastgood.search import Commit, Kind
 TWO_SLOTS = {Accident.BAD_BUILDER, Accident.BUILDER_BAD_FROM_A_COMMIT, Accident.SICK_DEVICE}
 # After one of these everything fails, so "environment" is as right as the culprit.
 UPDATES = {Accident.DRIVER_UPDATE, Accident.SILENT_UPDATE, Accident.COMPILER_UPDATE}
-COMBINABLE = [it for it in Accident if it not in (Accident.WARMING_UP, Accident.WRONG_NO_REBUILD)]
+COMBINABLE = [it for it in Accident if it not in (Accident.OUTAGE, Accident.WARMING_UP, Accident.WRONG_NO_REBUILD)]
 
 
 def _suffering(dice: Random, puzzle: Puzzle, *accidents: Accident) -> Puzzle:
@@ -48,6 +48,16 @@ def culprit_is_ignored(dice: Random) -> Puzzle:
     return _ignoring(dice, steady(dice))
 
 
+def outage(dice: Random) -> Puzzle:
+    """Half have no culprit: the outage was all there is. A search that ends during it is right to say so."""
+    puzzle = steady(dice)
+    if dice.random() < 0.5:
+        puzzle = Puzzle(replace(puzzle.world, causes=()), frozenset(), Kind.NOT_REPRODUCED)
+    puzzle = _suffering(dice, puzzle, Accident.OUTAGE)
+    shop = replace(puzzle.world.shop, moment=dice.randint(2, 8))
+    return replace(puzzle, world=replace(puzzle.world, shop=shop), also_right=(Kind.ENVIRONMENT,))
+
+
 def two_or_three_mishaps(dice: Random) -> Puzzle:
     puzzle = steady(dice)
     puzzle = _ignoring(dice, puzzle) if dice.random() < 0.2 else puzzle
@@ -69,6 +79,7 @@ KINDS = (
     _kind(Accident.WARMING_UP, slower),
     _kind(Accident.WRONG_NO_REBUILD, half_python),
     culprit_is_ignored,
+    outage,
     two_or_three_mishaps,
     flaky_with_a_mishap,
     slower_with_a_mishap,

@@ -27,6 +27,8 @@ class Accident(Enum):
     DRIVER_UPDATE = auto()
     SILENT_UPDATE = auto()
     COMPILER_UPDATE = auto()
+    # Every test fails until some run, when somebody mends the machine.
+    OUTAGE = auto()
     # A metric gets worse with each of the first runs.
     WARMING_UP = auto()
     # Some commits said to need no rebuild do.
@@ -73,7 +75,7 @@ class Shop:
         has = self.accidents.__contains__
         if has(Accident.POISONED_CACHE) and not order.clean_test:
             faulty = self._kernels.setdefault(self.renewing & held, faulty)
-        spoiled = has(Accident.SICK_DEVICE) and tester == "b"
+        spoiled = (has(Accident.SICK_DEVICE) and tester == "b") or (has(Accident.OUTAGE) and run < self.moment)
         if has(Accident.LEFTOVER_FILE) and not order.clean_test:
             spoiled |= tester in self._leftovers
             self._leftovers = self._leftovers | {tester} if faulty else self._leftovers - {tester}

@@ -1,9 +1,10 @@
+from dataclasses import replace
 from statistics import fmean
 
 import pytest
 
 from benchmarks.simulation.machine import Machine
-from lastgood.search import Build, Costs, Outcome, Probes, Run, Verdict, next_step
+from lastgood.search import Build, Costs, Order, Outcome, Probes, Role, Run, Verdict, next_step
 from tests.search.scenes import LINE, bisect, blamed, broken_by, edited, runs, terms
 
 
@@ -12,6 +13,44 @@ def test_a_siblings_culprit_is_confirmed_on_its_builds():
     verdict, machine = bisect(broken_by("a17", terms=terms(suspects=frozenset({"a17"}), builds=builds)))
     assert (blamed(verdict), machine.builds) == (["a17"], 0)
     assert len(machine.runs) <= 8
+
+
+THREE_SUSPECTS = frozenset({"a10", "a30", "a50"})
+
+
+def controlled(*numbers):
+    """The builds that the controls of these commits have left."""
+    for number in numbers:
+        yield Build((f"a{number - 1}",), key=f"before {number}", clean=True)
+        yield Build((f"a{number}",), key=f"after {number}", clean=True, beside=f"before {number}")
+
+
+@pytest.mark.parametrize("culprit", sorted(THREE_SUSPECTS))
+def test_a_night_with_three_culprits_is_sorted_out_on_their_builds(culprit):
+    suspecting = terms(suspects=THREE_SUSPECTS, builds=tuple(controlled(10, 30, 50)))
+    verdict, machine = bisect(broken_by(culprit, terms=suspecting))
+    assert (blamed(verdict), machine.builds) == ([culprit], 0)
+    assert len(machine.runs) <= 9
+
+
+@pytest.mark.parametrize(("suspects", "share"), [({"a30"}, 1 / 2), (THREE_SUSPECTS, 1 / 3)])
+def test_suspects_share_the_doubt_that_is_allowed(suspects, share):
+    verdict, _ = bisect(broken_by("a30", terms=terms(suspects=frozenset(suspects), builds=tuple(controlled(30)))))
+    assert 1 - verdict.confidence <= share * (1 - terms().confidence)
+
+
+@pytest.mark.parametrize("seen", ["a29:PP a30:FF", "a29:PPP a30:FFF", "a29:PPPP a30:FFFF", "a29:PPPPP a30:FPFFF"])
+def test_hoping_for_a_steady_break_chooses_runs_and_never_a_verdict(seen, monkeypatch):
+    def verdict(odds):
+        monkeypatch.setattr("lastgood.search.step.STEADY_BESIDE_SUSPECTS", odds)
+        suspecting = terms(suspects=frozenset({"a30"}), costs=Costs(0, 1))
+        made = runs(seen, order=Order(Role.CONTROL, clean_test=True))
+        by_turns = sorted(made, key=lambda run: (run.id - 1) % (len(made) // 2))
+        step = next_step(LINE, [replace(run, id=number) for number, run in enumerate(by_turns, 1)], suspecting)
+        return step if isinstance(step, Verdict) else None
+
+    assert verdict(1e6) == verdict(1)
+    assert (verdict(1) is not None) is (seen == "a29:PPPP a30:FFFF")
 
 
 @pytest.mark.parametrize("rate", [0.3, 0.45, 0.6, 0.75])

@@ -5,8 +5,8 @@ import pytest
 from benchmarks.simulation.mishaps import two_or_three_mishaps
 from benchmarks.simulation.shop import Accident
 from benchmarks.simulation.world import World
-from lastgood.search import Cause, Kind, Mishap, Order, Outcome, Probes, Role, Run, next_step
-from tests.search.scenes import LINE, bisect, blamed, broken_by, causes, edited, suffering, terms
+from lastgood.search import Cause, Goal, Kind, Mishap, Order, Outcome, Probes, Role, Run, next_step
+from tests.search.scenes import LINE, bisect, blamed, broken_by, causes, edited, runs, suffering, terms
 
 EVERY_TENTH = frozenset(f"a{n}" for n in range(0, 60, 10))
 
@@ -70,10 +70,32 @@ def test_an_update_in_mid_search_is_no_flakiness(accident, cause):
 @pytest.mark.parametrize(("earlier", "has_changed"), [("fpp" * 8, True), ("fffffffp" * 3, False)])
 def test_flaky_good_pair_that_stops_passing_is_not_waited_for_for_ever(earlier, has_changed):
     outcomes = {"f": Outcome.FAIL, "p": Outcome.PASS}
-    runs = [Run(number, ("a30",), outcomes[letter]) for number, letter in enumerate(earlier)]
+    flaky = [Run(number, ("a30",), outcomes[letter]) for number, letter in enumerate(earlier)]
     streak = [Run(100 + number, ("a0",), Outcome.FAIL, order=Order(Role.CONTROL)) for number in range(14)]
-    step = next_step(LINE, runs + streak, terms())
-    assert (step == Mishap(cause=Cause.TIME, runs=tuple(run.id for run in runs))) is has_changed
+    step = next_step(LINE, flaky + streak, terms())
+    assert (step == Mishap(cause=Cause.TIME, runs=tuple(run.id for run in flaky))) is has_changed
+
+
+@pytest.mark.parametrize("goal", Goal)
+@pytest.mark.parametrize("moment", [4, 5, 6])
+def test_machine_that_is_mended_in_mid_search_is_no_rare_flake(moment, goal):
+    verdict, machine = bisect(World(LINE, terms=terms(goal=goal), shop=suffering(Accident.OUTAGE, moment=moment)))
+    assert (verdict.kind, causes(machine)) == (Kind.NOT_REPRODUCED, [Cause.RECOVERY])
+    assert machine.mishaps[0].runs == tuple(range(1, moment))
+    assert len(machine.runs) < 70
+
+
+@pytest.mark.parametrize("moment", [3, 5])
+def test_an_outage_does_not_hide_the_culprit(moment):
+    assert blamed(bisect(broken_by("a44", shop=suffering(Accident.OUTAGE, moment=moment)))[0]) == ["a44"]
+
+
+@pytest.mark.parametrize(
+    ("failures", "then", "is_mended"), [(6, "a9 a60", True), (1, "a9 a60", False), (6, "a60", False)]
+)
+def test_passes_mean_a_mended_machine_only_where_a_steady_failure_has_gone(failures, then, is_mended):
+    seen = runs(f"a9:{'F' * failures} " + " ".join(f"{sha}:{'P' * 14}" for sha in then.split()))
+    assert isinstance(next_step(LINE, seen, terms()), Mishap) is is_mended
 
 
 def test_stray_failure_of_a_sound_builder_does_not_hand_the_control_to_the_bad_one():

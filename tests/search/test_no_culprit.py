@@ -40,7 +40,10 @@ def test_a_command_that_never_works_is_stuck_after_four_runs(trouble, outcome):
     assert machine.runs[stuck.run - 1].outcome is outcome
 
 
-def test_ends_that_failed_to_build_for_others_still_get_a_run_to_show():
-    failed = frozenset({Probe(LINE.start), Probe(LINE.end)})
-    stuck, machine = bisect(World(LINE, broken=[Fault(())], terms=terms(unbuildable=failed)))
-    assert machine.runs[stuck.run - 1].pair == LINE.end
+@pytest.mark.parametrize("commits", [1, 2, 7, 60, 61, 300])
+def test_ends_that_failed_to_build_for_others_still_get_a_run_to_show(commits):
+    space = history([0] * commits)
+    failed = frozenset({Probe(space.start), Probe(space.end)})
+    stuck, machine = bisect(World(space, broken=[Fault(())], terms=terms(unbuildable=failed)))
+    assert machine.runs[stuck.run - 1].pair == space.end
+    assert len(machine.runs) <= 4

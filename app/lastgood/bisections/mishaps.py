@@ -39,6 +39,8 @@ _SUMMARIES = {
     Cause.ENVIRONMENT: "The environment changed from {old} to {new} during the search.",
     Cause.TIME: "Pairs that passed earlier in the search now fail, so something on the machine has changed. "
     "Have environment.command print its versions.",
+    Cause.RECOVERY: "Pairs that failed earlier in the search now pass, so something on the machine has changed. "
+    "Have environment.command print its versions.",
     Cause.SPEED: "The machine's speed changes from run to run, so each measurement is held against a reference.",
     Cause.IGNORED: "Pairs that differ only in ignored commits gave different outcomes, so the search heeds {commits} "
     "after all. Check `ignore`.",

@@ -75,6 +75,11 @@ class Belief:
         trust = np.minimum(most_trust / self.scale.step_prior, 1)
         return replace(self, priors=even, steps=self.steps * np.outer(even / self.priors, trust)).normalised()
 
+    def expecting_steady(self, odds: float) -> Belief:
+        """The belief of one to whom a steady failure with a culprit is so many times as likely."""
+        rises = self.scale.means[self.scale.after] - self.scale.means[self.scale.before]
+        return replace(self, steps=self.steps * np.where(rises == rises.max(), odds, 1)).normalised()
+
     def leader(self) -> tuple[Bits | Kind, float]:
         """The likeliest cell's commits, or way to have no culprit, and its chance."""
         chances: dict[Bits | Kind, float] = {}

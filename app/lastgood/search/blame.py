@@ -105,7 +105,9 @@ def _impartial(belief: Belief) -> Belief:
 
 def _doubt_allowed(evidence: Evidence) -> float:
     looks = sum(len(site.runs) for site in evidence.told)
-    return (1 - evidence.terms.confidence) * min(max((FREE_LOOKS / looks) ** 3, LEAST_DOUBT), 1)
+    # A lucky streak may favour any named suspect, or some other commit, so none gets more than its share.
+    share = 1 if evidence.terms.metric else 1 / max(len(evidence.suspects), 2)
+    return (1 - evidence.terms.confidence) * max(min((FREE_LOOKS / looks) ** 3, share), LEAST_DOUBT)
 
 
 def _verdict(evidence: Evidence, proof: Proof, control: Control, confidence: float) -> Verdict:

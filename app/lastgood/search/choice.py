@@ -57,9 +57,9 @@ def most_telling(
 
     works = np.array([option.works for option in options])[:, None]
     setup = np.array([option.setup for option in options])[:, None]
-    minutes = SETUP_WEIGHT * setup + (1 + works * (np.array(REPEATS) - 1)) * max(
-        terms.costs.test, LEAST_SHARE * terms.costs.build, 1e-6
-    )
+    first = np.array([max(1 - option.needed, LEAST_SHARE) for option in options])[:, None]
+    tests = first + works * (np.array(REPEATS) - 1)
+    minutes = SETUP_WEIGHT * setup + tests * max(terms.costs.test, LEAST_SHARE * terms.costs.build, 1e-6)
     chosen: list[Probe] = []
     while len(chosen) < terms.parallel - len(terms.running):
         speed = (works * (forecast(under_way) if under_way else alone) / minutes).max(axis=1) * helps

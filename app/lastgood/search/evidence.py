@@ -60,6 +60,8 @@ class Evidence:
     def __init__(self, graph: Graph, runs: Sequence[Run], terms: Terms) -> None:
         self.graph, self.terms = graph, terms
         self.least_step = _least_step(terms)
+        # The named suspects that are in this range.
+        self.suspects = graph.indices_of(terms.suspects)
         places = {pair: graph.holds(pair, terms.older) for pair in {run.pair for run in runs}}
         placed = [(run, held) for run in runs if (held := places[run.pair]) is not None]
         placed = [(run, held) for run, held in placed if not (terms.doubted and self._doubted(run, held))]

@@ -22,16 +22,27 @@ def opening(evidence: Evidence) -> list[Option] | Stuck:
     graph, terms = evidence.graph, evidence.terms
     if terms.start_first and not _runs_on(evidence, graph.start) and (start := _best_way(evidence, graph.start)):
         return [start]
-    ends_allowed = terms.skipped.isdisjoint(graph.start + graph.end)
-    if not evidence.told and ends_allowed and (len(evidence.runs) >= BLANK_START or not graph.candidates):
-        untried = [pair for pair in dict.fromkeys((graph.end, graph.start)) if not _runs_on(evidence, pair)]
-        ways = [_best_way(evidence, pair) or _doomed_build(evidence, pair) for pair in untried]
-        return ways or Stuck(run=_runs_on(evidence, graph.end)[-1])
-    if ends_allowed and (pair := _towards_the_edge(evidence)) and (way := _best_way(evidence, pair)):
+    if (len(evidence.runs) >= BLANK_START or not graph.candidates) and (ends := ends_if_nothing_told(evidence)):
+        return ends
+    if _ends_allowed(evidence) and (pair := _towards_the_edge(evidence)) and (way := _best_way(evidence, pair)):
         return [way]
     if graph.open_ended and not _seen_both_sides(evidence) and (stride := _stride_back(evidence)):
         return [stride]
     return []
+
+
+def ends_if_nothing_told(evidence: Evidence) -> list[Option] | Stuck:
+    """The ends that have not been tried, or the run that shows people why the command does not work."""
+    graph = evidence.graph
+    if evidence.told or not _ends_allowed(evidence):
+        return []
+    untried = [pair for pair in dict.fromkeys((graph.end, graph.start)) if not _runs_on(evidence, pair)]
+    ways = [_best_way(evidence, pair) or _doomed_build(evidence, pair) for pair in untried]
+    return ways or Stuck(run=_runs_on(evidence, graph.end)[-1])
+
+
+def _ends_allowed(evidence: Evidence) -> bool:
+    return evidence.terms.skipped.isdisjoint(evidence.graph.start + evidence.graph.end)
 
 
 def is_at_a_dead_end(evidence: Evidence) -> bool:

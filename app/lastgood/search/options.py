@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
 from lastgood.search.belief import Belief
 from lastgood.search.buildability import open_chances, pin_chances, position_if_pinned
+from lastgood.search.control import TURNS
 from lastgood.search.evidence import Evidence, Site
 from lastgood.search.graph import Bits, Graph, moved
 from lastgood.search.mixes import UNLIKELY
@@ -38,6 +40,8 @@ class Option:
     # The minutes before its test can start, and the chance that the run tells something.
     setup: float
     works: float
+    # The chance that the culprit's control needs this very run, which then costs nothing.
+    needed: float = 0.0
 
 
 def options_for(evidence: Evidence, belief: Belief) -> list[Option]:
@@ -45,12 +49,18 @@ def options_for(evidence: Evidence, belief: Belief) -> list[Option]:
     graph, terms = evidence.graph, evidence.terms
     sampled = _sampled(belief)
     pairs = [graph.start, graph.end, *_around(graph, sampled), *_partner_moved(evidence, sampled)]
-    probes = [Probe(*tried) for tried in dict.fromkeys((run.pair, run.source) for run in evidence.runs)]
+    sides = _likely_sides(graph, belief, sampled)
+    # Of builds that differ only in ignored commits, the first stands for all.
+    probes = [side for side in sides if side in terms.cached]
+    probes += [Probe(*tried) for tried in dict.fromkeys((run.pair, run.source) for run in evidence.runs)]
     probes += [Probe(probe.pair, probe.source) for probe in terms.running if not probe.binary]
     probes += map(Probe, dict.fromkeys([*pairs, *_as_pinned(evidence, sampled)]))
     probes += _nearest(evidence, (probe for probe in terms.cached if not probe.binary), sampled)
     probes += _nearest(evidence, (Probe(pair, Source.FETCHED) for pair in terms.ready), sampled)
-    return priced(evidence, probes)
+    return [
+        replace(option, needed=sides.get(option.probe, 0)) if len(option.site.runs) < TURNS else option
+        for option in priced(evidence, probes)
+    ]
 
 
 def mix_options(evidence: Evidence, belief: Belief) -> list[Option]:
@@ -143,6 +153,17 @@ def _sampled(belief: Belief) -> list[int]:
     marks = (np.arange(SAMPLES) + 0.5) / SAMPLES
     totals = (np.cumsum(chances), np.cumsum(np.sqrt(chances)))
     return sorted({int(index) for total in totals for index in np.searchsorted(total, marks * total[-1])})
+
+
+def _likely_sides(graph: Graph, belief: Belief, sampled: list[int]) -> dict[Probe, float]:
+    """The chance that a pair is a side of the culprit's control, likeliest first."""
+    chances = belief.chances()
+    sides: dict[Probe, float] = defaultdict(float)
+    for index in sampled:
+        commit, after = graph.commits[index], graph.pair_at(index)
+        for revision in (commit.sha, *commit.parents):
+            sides[Probe(moved(after, commit.repo, revision))] += float(chances[index])
+    return dict(sorted(sides.items(), key=lambda side: -side[1]))
 
 
 def _nearest(evidence: Evidence, probes: Iterable[Probe], sampled: list[int]) -> list[Probe]:

@@ -18,8 +18,8 @@ from lastgood.search.environment import environment_change
 from lastgood.search.evidence import Evidence
 from lastgood.search.fixed import fixed_at, never_fixed
 from lastgood.search.graph import Bits, Graph, graph_of
-from lastgood.search.opening import is_at_a_dead_end, opening
-from lastgood.search.options import mix_options, options_for
+from lastgood.search.opening import ends_if_nothing_told, is_at_a_dead_end, opening
+from lastgood.search.options import Option, mix_options, options_for
 from lastgood.search.packages import search_inside
 from lastgood.search.precautions import Precautions
 from lastgood.search.progress import still_suspect
@@ -31,6 +31,9 @@ from lastgood.search.translation import Search
 LIKELY = 0.9
 # A pair with this chance of being the last, and so a side of that control, is built and tested clean at once.
 LIKELY_LAST, STANDS_OUT = 0.1, 0.6
+# Where a suspect is named, such as another failure's culprit, runs are chosen
+# as if a steady break were this many times as likely.
+STEADY_BESIDE_SUSPECTS = 6
 # Ends a search that no number of runs would settle. A failure rate of 1 in 60 takes about half as many.
 MOST_RUNS = 5000
 
@@ -90,14 +93,15 @@ def _since_the_fix(evidence: Evidence, runs: Sequence[Run]) -> Step | None:
 def _decide(evidence: Evidence, belief: Belief, runs: Sequence[Run]) -> Step | None:
     """None when no run would bring an answer nearer."""
     terms = evidence.terms
-    if first := opening(evidence):
-        return first if isinstance(first, Stuck) else these(first, terms)
+    if first := _by_rule(opening(evidence), terms):
+        return first
     if is_at_a_dead_end(evidence):
         return None
     if is_measuring_the_ends(evidence) or shows_small_steps(evidence):
         return acquit(evidence, Kind.NOT_REPRODUCED, terms.confidence) or add_up_steps(search, evidence, runs)
     options = options_for(evidence, belief)
     leader, chance = belief.leader()
+    view = _hopeful if evidence.suspects and not (terms.metric or terms.rate) else None
     if isinstance(leader, Kind):
         if chance >= terms.confidence or (leader is Kind.NOT_REPRODUCED and rare_flake_ruled_out(evidence)):
             return acquit(evidence, leader, max(chance, terms.confidence))
@@ -107,8 +111,20 @@ def _decide(evidence: Evidence, belief: Belief, runs: Sequence[Run]) -> Step | N
             answer = search_inside(search, evidence, leader, runs) or blame(evidence, leader, options)
             return acquit(evidence, Kind.NOT_REPRODUCED, chance) if isinstance(answer, TooSmall) else answer
         if chance >= terms.confidence:
-            return most_telling(evidence, [*splitting, *mix_options(evidence, belief)], doubt=0)
-    return most_telling(evidence, [*options, *mix_options(evidence, belief)], doubt=1 - chance)
+            return most_telling(evidence, [*splitting, *mix_options(evidence, belief)], doubt=0, view=view)
+    best = most_telling(evidence, [*options, *mix_options(evidence, belief)], doubt=1 - chance, view=view)
+    return best or _by_rule(ends_if_nothing_told(evidence), terms)
+
+
+def _by_rule(runs: list[Option] | Stuck, terms: Terms) -> Step | None:
+    if isinstance(runs, Stuck):
+        return runs
+    return these(runs, terms) if runs else None
+
+
+def _hopeful(belief: Belief) -> Belief:
+    """Only for choosing runs. A verdict that leaned on it would follow lucky streaks twice as often."""
+    return belief.expecting_steady(STEADY_BESIDE_SUSPECTS)
 
 
 def _prepared(evidence: Evidence, belief: Belief, probe: Probe) -> Probe:

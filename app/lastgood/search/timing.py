@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from lastgood.search.records import Cause, Goal, Mishap, Outcome, Role
 STREAK = 10
 # Where the test was flaky before, the streak must be this unlikely at its earlier rate.
 UNLIKELY_STREAK = 1e-3
+# Streaks of passes are what a search for a flaky failure is full of, so one of those must be rarer still.
+UNLIKELY_PASSES = 1e-4
 # A metric's slope in time must be this many standard errors, from so many repeated measurements.
 CLEAR_SLOPE, LEAST_REPEATS = 4.5, 6
 
@@ -21,7 +24,7 @@ CLEAR_SLOPE, LEAST_REPEATS = 4.5, 6
 def change_with_time(evidence: Evidence) -> Mishap | None:
     if evidence.terms.metric:
         return _change_of_speed(evidence)
-    return _all_fail_now(evidence) or _flaky_no_longer(evidence)
+    return _all_fail_now(evidence) or _flaky_no_longer(evidence) or _all_pass_now(evidence)
 
 
 def _all_fail_now(evidence: Evidence) -> Mishap | None:
@@ -48,10 +51,38 @@ def _flaky_no_longer(evidence: Evidence) -> Mishap | None:
     if len(streak) < STREAK:
         return None
     earlier = [run.outcome is Outcome.FAIL for run in runs if run.id < min(streak)]
-    chance = math.prod((sum(earlier) + 1 + more) / (len(earlier) + 2 + more) for more in range(len(streak)))
-    if chance > UNLIKELY_STREAK:
+    if _chance_of_streak(earlier, len(streak)) > UNLIKELY_STREAK:
         return None
     return Mishap(cause=Cause.TIME, runs=tuple(run.id for run in evidence.runs if run.id <= last_pass))
+
+
+def _all_pass_now(evidence: Evidence) -> Mishap | None:
+    """Since some run nothing fails: not the bad pair, nor a build that did before on the same tester."""
+    breaks = evidence.terms.goal is Goal.BREAK
+    failed = [site.held for site in evidence.told if site.fails]
+    faulty = (
+        site
+        for site in evidence.told
+        if any(within(held, site.held) if breaks else within(site.held, held) for held in failed)
+    )
+    runs = [run for site in faulty for run in site.runs]
+    failures = [run for run in runs if run.outcome is Outcome.FAIL]
+    last = max((run.id for run in failures), default=math.inf)
+    streak = [run for run in runs if run.id > last]
+    if len(streak) < STREAK or all(run.id < last for run in evidence.runs_at(evidence.graph.ends[breaks])):
+        return None
+    passing = {(run.pair, run.build, run.tester) for run in streak}
+    if passing.isdisjoint((run.pair, run.build, run.tester) for run in failures):
+        return None
+    earlier = [run.outcome is Outcome.PASS for run in runs if run.id <= last]
+    if _chance_of_streak(earlier, len(streak)) > UNLIKELY_PASSES:
+        return None
+    return Mishap(cause=Cause.RECOVERY, runs=tuple(run.id for run in evidence.runs if run.id <= last))
+
+
+def _chance_of_streak(earlier: Sequence[bool], length: int) -> float:
+    """That so many more are all true, by the rule of succession."""
+    return math.prod((sum(earlier) + 1 + more) / (len(earlier) + 2 + more) for more in range(length))
 
 
 def _change_of_speed(evidence: Evidence) -> Mishap | None:

@@ -18,8 +18,9 @@ class Cause(StrEnum):
     CACHE = "cache"
     TESTER = "tester"
     ENVIRONMENT = "environment"
-    # Since some run everything fails; or a metric changes from run to run.
+    # Since some run everything fails, or nothing does; or a metric changes from run to run.
     TIME = "time"
+    RECOVERY = "recovery"
     SPEED = "speed"
     IGNORED = "ignored"
     UNKNOWN = "unknown"
