@@ -39,6 +39,13 @@ def test_suspects_share_the_doubt_that_is_allowed(suspects, share):
     assert 1 - verdict.confidence <= share * (1 - terms().confidence)
 
 
+def test_clearing_a_suspect_leaves_less_doubt_for_the_next_commit():
+    unsuspecting, _ = bisect(broken_by("a17"))
+    verdict, _ = bisect(broken_by("a17", terms=terms(suspects=frozenset({"a30"}), builds=tuple(controlled(30)))))
+    assert blamed(verdict) == ["a17"]
+    assert verdict.confidence > 0.9995 > unsuspecting.confidence
+
+
 @pytest.mark.parametrize("seen", ["a29:PP a30:FF", "a29:PPP a30:FFF", "a29:PPPP a30:FFFF", "a29:PPPPP a30:FPFFF"])
 def test_hoping_for_a_steady_break_chooses_runs_and_never_a_verdict(seen, monkeypatch):
     def verdict(odds):

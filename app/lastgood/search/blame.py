@@ -20,6 +20,8 @@ from lastgood.search.records import Kind, Probe, Probes, Role, Verdict
 # Every run is another chance to stop on a lucky streak, so past this many runs the doubt allowed shrinks,
 # down to this share of what the confidence leaves.
 FREE_LOOKS, LEAST_DOUBT = 6, 0.1
+# A search that has cleared its named suspects has had that chance to stop as well.
+LEAST_DOUBT_AFTER_SUSPECTS = 0.03
 # Most failures are steady, but a blame must not lean on that: the impartial belief caps the prior of a steady one.
 MOST_TRUST = 0.2
 # No side runs more often than this in a row.
@@ -63,7 +65,7 @@ def _side_to_run(evidence: Evidence, proof: Proof, control: Control) -> Probe | 
     *befores, after = control.sides
     if not control.has_taken_turns:
         return control.side_in_turn()
-    belief, allowed = Belief.of(evidence), _doubt_allowed(evidence)
+    belief, allowed = Belief.of(evidence), _doubt_allowed(evidence, proof.commits)
     # Hints may speed the search but not decide it, so the runs must convince an impartial belief too.
     hinted, unhinted = (1 - view.chance_of(proof.commits) for view in (belief, _impartial(belief)))
     doubt = max(hinted, unhinted)
@@ -103,11 +105,14 @@ def _impartial(belief: Belief) -> Belief:
     return belief.impartial(MOST_TRUST)
 
 
-def _doubt_allowed(evidence: Evidence) -> float:
+def _doubt_allowed(evidence: Evidence, commits: Bits) -> float:
+    terms, suspects = evidence.terms, evidence.suspects
     looks = sum(len(site.runs) for site in evidence.told)
     # A lucky streak may favour any named suspect, or some other commit, so none gets more than its share.
-    share = 1 if evidence.terms.metric else 1 / max(len(evidence.suspects), 2)
-    return (1 - evidence.terms.confidence) * max(min((FREE_LOOKS / looks) ** 3, share), LEAST_DOUBT)
+    share = 1 if terms.metric else 1 / max(len(suspects), 2)
+    is_second_try = suspects and not terms.metric and not any(commits >> index & 1 for index in suspects)
+    least = LEAST_DOUBT_AFTER_SUSPECTS if is_second_try else LEAST_DOUBT
+    return (1 - terms.confidence) * max(min((FREE_LOOKS / looks) ** 3, share), least)
 
 
 def _verdict(evidence: Evidence, proof: Proof, control: Control, confidence: float) -> Verdict:
