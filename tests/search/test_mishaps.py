@@ -5,7 +5,7 @@ import pytest
 from benchmarks.simulation.mishaps import two_or_three_mishaps
 from benchmarks.simulation.shop import Accident
 from benchmarks.simulation.world import World
-from lastgood.search import Cause, Goal, Kind, Mishap, Order, Outcome, Probes, Role, Run, next_step
+from lastgood.search import Build, Cause, Goal, Kind, Metric, Mishap, Order, Outcome, Probes, Role, Run, next_step
 from tests.search.scenes import LINE, bisect, blamed, broken_by, causes, edited, runs, suffering, terms
 
 EVERY_TENTH = frozenset(f"a{n}" for n in range(0, 60, 10))
@@ -103,6 +103,27 @@ def test_stray_failure_of_a_sound_builder_does_not_hand_the_control_to_the_bad_o
     assert puzzle.world.shop.accidents >= {Accident.LEFTOVER_FILE, Accident.BUILDER_BAD_FROM_A_COMMIT}
     verdict, machine = bisect(puzzle.world, seed=109)
     assert (puzzle.solved_by(verdict), Cause.BUILDER in causes(machine)) == (True, True)
+
+
+@pytest.mark.parametrize("seed", [2, 12, 16])
+def test_a_slowdown_that_one_builder_makes_from_some_commit_on_is_not_blamed_on_it(seed):
+    shop = suffering(Accident.BUILDER_BAD_FROM_A_COMMIT, slots=("a", "b"), from_commit="a10")
+    world = broken_by(
+        "a50", terms=terms(metric=Metric(False, tolerance=0.05)), good=100, bad=120, noise=0.01, shop=shop
+    )
+    assert blamed(bisect(world, seed)[0]) == ["a50"]
+
+
+def test_the_reference_goes_with_the_measurement_that_it_repeats():
+    spoiled, sound = Build(("a30",), key="spoiled", builder="b"), Build(("a10",), key="sound", builder="a")
+    made = [
+        Run(1, spoiled.pair, Outcome.PASS, value=120, build=spoiled),
+        Run(2, spoiled.pair, Outcome.PASS, value=121, build=spoiled, order=Order(Role.REFERENCE, spoiled.key)),
+        Run(3, sound.pair, Outcome.PASS, value=100, build=sound),
+    ]
+    mishaps = Mishap(cause=Cause.SPEED), Mishap(cause=Cause.BUILDER, runs=(1,), failing="b", passing="a")
+    step = next_step(LINE, made, terms(metric=Metric(False, tolerance=0.05), builds=(sound,), mishaps=mishaps))
+    assert [(probe.order.role, probe.order.build) for probe in step.probes] == [(Role.REFERENCE, "sound")]
 
 
 def test_a_stale_build_does_not_hide_the_failure_altogether():

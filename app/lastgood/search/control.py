@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
+from statistics import median
 
 from lastgood.search.evidence import Evidence, Site
 from lastgood.search.graph import Bits, within
@@ -145,8 +146,18 @@ def other_builder(evidence: Evidence, held: Bits) -> str:
             return not within(site.held, held), -site.held.bit_count()
         return not within(held, site.held), site.held.bit_count()
 
-    ordered = sorted((site for site in evidence.told if site.fails and site.runs[-1].build), key=rank)
+    ordered = sorted((site for site in _showing_the_failure(evidence) if site.runs[-1].build), key=rank)
     first = next((run.build for site in ordered for run in site.runs if run.build), None)
     workers = evidence.terms.builders
     own = workers.get((first.base or first).builder) if first and first.source is Source.BUILT else None
     return min((slot for slot, worker in workers.items() if own and worker not in ("", own)), default="")
+
+
+def _showing_the_failure(evidence: Evidence) -> list[Site]:
+    """For a metric, those that measure worse than the best by the tolerance."""
+    if not evidence.terms.metric:
+        return [site for site in evidence.told if site.fails]
+    sign = 1 if evidence.terms.goal is Goal.BREAK else -1
+    levels = {site: sign * median(site.scores) for site in evidence.told}
+    best = min(levels.values(), default=0)
+    return [site for site, level in levels.items() if level - best >= evidence.least_step]

@@ -37,7 +37,7 @@ class Precautions:
         return run.id not in self._runs and not is_dirty and (not run.build or self._trusts_build(run.build))
 
     def runs(self, runs: Sequence[Run], terms: Terms) -> list[Run]:
-        trusted = [run for run in runs if self.trusts(run)]
+        trusted = self._trusted(runs)
         return _levelled(trusted) if terms.metric and self._levels else trusted
 
     def terms(self, terms: Terms) -> Terms:
@@ -54,13 +54,20 @@ class Precautions:
 
     def probes(self, step: Probes, runs: Sequence[Run], terms: Terms) -> Probes:
         """The step, with its orders made as strict as the mishaps ask."""
-        trusted = [run for run in runs if self.trusts(run) and run.value]
-        if terms.metric and self._levels and trusted and step.probes and step.probes[0].order.role is Role.SEARCH:
-            if trusted[-1].order.role is not Role.REFERENCE:
-                order = Order(Role.REFERENCE, trusted[0].build.key if trusted[0].build else "")
-                step = replace(step, probes=(replace(trusted[0].probe, order=order),))
+        measured = [run for run in self._trusted(runs) if run.value]
+        first = _first_measurement(measured)
+        if terms.metric and self._levels and first and step.probes and step.probes[0].order.role is Role.SEARCH:
+            if measured[-1].order.role is not Role.REFERENCE:
+                order = Order(Role.REFERENCE, first.build.key if first.build else "")
+                step = replace(step, probes=(replace(first.probe, order=order),))
             step = replace(step, probes=() if terms.running else step.probes[:1])
         return replace(step, probes=tuple(self._stricter(probe, terms) for probe in step.probes))
+
+    def _trusted(self, runs: Sequence[Run]) -> list[Run]:
+        """References repeat the first measurement, and go when a mishap sets that aside."""
+        trusted = [run for run in runs if self.trusts(run)]
+        first = _first_measurement(trusted)
+        return [run for run in trusted if run.order.role is not Role.REFERENCE or (first and run.pair == first.pair)]
 
     def _stricter(self, probe: Probe, terms: Terms) -> Probe:
         order = probe.order
@@ -77,6 +84,10 @@ class Precautions:
         if build.key in self._builds or (build.base and (self._no_overlays or not self._trusts_build(build.base))):
             return False
         return not self._no_ready if build.source is Source.FETCHED else build.clean or not self._clean_builds
+
+
+def _first_measurement(runs: Sequence[Run]) -> Run | None:
+    return next((run for run in runs if run.value and run.order.role is not Role.REFERENCE), None)
 
 
 def _levelled(runs: Sequence[Run]) -> list[Run]:
