@@ -1,6 +1,7 @@
 import gzip
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
 
 import pytest
 from filelock import FileLock
@@ -8,6 +9,7 @@ from filelock import FileLock
 from lastgood.intake.accept import accept_report
 from lastgood.intake.requests import ReportFields
 from lastgood.search.records import Kind
+from lastgood.service.callers import identify
 from lastgood.store.tables import State
 from tests.support.project import BUG, blamed, failure_log
 
@@ -46,6 +48,20 @@ def test_twenty_copies_posted_at_once_make_one_bisection(project):
         answers = list(pool.map(lambda _: api.post(REPORTS, json=report), range(20)))
     assert sorted(answer.status_code for answer in answers) == [200] * 19 + [201]
     assert len({(answer.json()["id"], *started(answer)) for answer in answers}) == 1
+
+
+def test_calls_from_many_threads_of_one_process_do_not_wait_for_each_other(project, monkeypatch):
+    """Each has an event loop of its own, which another's could not wake."""
+    api, together = project.history().client(), Barrier(12, timeout=20)
+
+    def identify_together(*arguments):
+        together.wait()
+        return identify(*arguments)
+
+    monkeypatch.setattr("lastgood.api.middleware.identify", identify_together)
+    with ThreadPoolExecutor(together.parties) as pool:
+        answers = pool.map(lambda _: api.get("/api/v1/bisections").status_code, range(together.parties))
+    assert list(answers) == [200] * together.parties
 
 
 def test_reports_share_a_bisection_only_when_case_and_range_meet(project):

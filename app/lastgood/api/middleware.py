@@ -10,8 +10,8 @@ import zlib
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import dataclass, field
+from functools import partial
 
-from anyio import CapacityLimiter
 from anyio.to_thread import run_sync
 from fastapi import HTTPException
 from sqlalchemy.exc import OperationalError
@@ -21,6 +21,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lastgood.api.problems import problem, unavailable
+from lastgood.api.threads import in_threads_for
 from lastgood.logs import MAX_LOG_BYTES
 from lastgood.service import Service
 from lastgood.service.callers import Caller, identify
@@ -67,8 +68,6 @@ class AdmissionMiddleware:
         self._service = service
         self._trusted = trusted
         self._allowances: dict[str, _Allowance] = {}
-        # Threads of its own, so that a heartbeat gets in while the usual ones all wait for the database's writer.
-        self._identifying = CapacityLimiter(_IDENTIFYING_THREADS)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -93,7 +92,8 @@ class AdmissionMiddleware:
         scheme, _, secret = headers.get("authorization", "").partition(" ")
         bearer = secret.strip() if scheme.lower() == "bearer" else None
         try:
-            caller = self._trusted or await run_sync(identify, self._service, bearer, limiter=self._identifying)
+            look_up = partial(identify, self._service, bearer)
+            caller = self._trusted or await in_threads_for("callers", look_up, _IDENTIFYING_THREADS)
         except OperationalError as error:
             return unavailable(error)
         if caller is None:

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable
 from functools import partial
-from typing import Annotated, TypeVar
+from typing import Annotated
 
-from anyio import CapacityLimiter, fail_after, from_thread, to_thread
-from anyio.lowlevel import RunVar
+from anyio import fail_after, from_thread
 from fastapi import APIRouter, Depends, Header, HTTPException, Path, Request
 from fastapi.responses import StreamingResponse
 from starlette.requests import ClientDisconnect
 
 from lastgood.api.dependencies import WORK, TheService
 from lastgood.api.problems import responses
+from lastgood.api.threads import in_threads_for
 from lastgood.jobs.checksums import Checksum
 from lastgood.jobs.outcomes import JobOutcome, Receipt
 from lastgood.jobs.records import Job
@@ -24,12 +22,8 @@ from lastgood.scheduling.job_files import readable_build, store_file
 from lastgood.scheduling.scheduler import Scheduler
 from lastgood.store.files import BLOCK_BYTES
 
-T = TypeVar("T")
-
 router = APIRouter(prefix="/work", tags=["workers"], dependencies=WORK)
 
-_POOLS: RunVar[defaultdict[str, CapacityLimiter]] = RunVar("pools of threads")
-_MOST_THREADS = 32
 # An upload that brings less than a block in this time has lost its sender.
 _SILENT_SECONDS = 120
 
@@ -52,7 +46,7 @@ def claim(claim: Claim, scheduler: TheScheduler) -> Job | Receipt:
 @router.post("/renew")
 async def renew(heartbeat: Heartbeat, scheduler: TheScheduler) -> HeartbeatAnswer:
     """Renew a worker's leases, and ask for offers."""
-    return await _in_threads_for("heartbeats", partial(scheduler.renew, heartbeat))
+    return await in_threads_for("heartbeats", partial(scheduler.renew, heartbeat))
 
 
 @router.post("/complete")
@@ -89,13 +83,6 @@ async def file(run: TheRun, name: str, lease: TheLease, request: Request, schedu
 
     blocks = iter(partial(from_thread.run, next_block), b"")
     try:
-        return await _in_threads_for("uploads", partial(store_file, scheduler, run, lease, name, blocks))
+        return await in_threads_for("uploads", partial(store_file, scheduler, run, lease, name, blocks))
     except (ClientDisconnect, TimeoutError):
         raise HTTPException(400, "The upload was cut off, and nothing of it is kept.") from None
-
-
-async def _in_threads_for(purpose: str, work: Callable[[], T]) -> T:
-    """The usual threads may all be waiting for the database's writer, and slow uploads must not take them up."""
-    if (pools := _POOLS.get(None)) is None:
-        _POOLS.set(pools := defaultdict(partial(CapacityLimiter, _MOST_THREADS)))
-    return await to_thread.run_sync(work, limiter=pools[purpose])
