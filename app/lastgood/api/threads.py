@@ -17,4 +17,6 @@ _POOLS: RunVar[dict[str, CapacityLimiter]] = RunVar("pools of threads")
 async def in_threads_for(purpose: str, work: Callable[[], T], most: int = 32) -> T:
     if (pools := _POOLS.get(None)) is None:
         _POOLS.set(pools := {})
-    return await to_thread.run_sync(work, limiter=pools.setdefault(purpose, CapacityLimiter(most)))
+    if purpose not in pools:
+        pools[purpose] = CapacityLimiter(most)
+    return await to_thread.run_sync(work, limiter=pools[purpose])
