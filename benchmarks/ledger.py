@@ -26,7 +26,7 @@ import psycopg
 from sqlalchemy import make_url, text
 
 from lastgood.cli.main import collect_seldom
-from lastgood.ledger.places import pair_at, place_of
+from lastgood.ledger.cases.places import pair_at, place_of
 from lastgood.store.tables import Bisection
 from lastgood.store.tables.ledger import UploadRecord, UploadState
 from tests.ledger.nights import METRIC

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from lastgood.ledger.series import Metric, observe
+from lastgood.ledger.cases.series import Metric, observe
 
 METRIC = Metric(higher_is_better=False, tolerance=0.05)
 YEAR, LEARNING, AFTER = 365, 10, 20

@@ -6,8 +6,8 @@ from threading import Barrier
 import pytest
 from filelock import FileLock
 
-from lastgood.intake.accept import accept_report
-from lastgood.intake.requests import ReportFields
+from lastgood.bisections.intake.accept import accept_report
+from lastgood.bisections.intake.requests import ReportFields
 from lastgood.search.records import Kind
 from lastgood.service.callers import identify
 from lastgood.store.tables import State

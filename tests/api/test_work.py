@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from lastgood.jobs.slots import Holding, SlotRole
-from lastgood.jobs.values import LEASE_HEADER
+from lastgood.fleet.jobs.slots import Holding, SlotRole
+from lastgood.fleet.jobs.values import LEASE_HEADER
 from lastgood.store.tables import Report, RunState
 from lastgood.store.tokens import Scope, create_token
 from tests.workers.runs import builds, claimed_job, heartbeat, pass_time, queue_run, stored, work
@@ -115,7 +115,7 @@ def test_file_whose_lease_ends_on_its_way_or_that_is_too_large_is_not_kept(proje
         pass_time(project)
         claimed_job(project, machine="other")
 
-    monkeypatch.setattr("lastgood.scheduling.job_files.MOST_FILE_BYTES", 10)
+    monkeypatch.setattr("lastgood.fleet.scheduling.job_files.MOST_FILE_BYTES", 10)
     assert put(ours, job, "file-0", bytes(11)).status_code == 413
     assert put(ours, job, "file-0", taken_over_meanwhile()).status_code == 409
     assert not [path for path in (project.home / "store/runs").rglob("*") if path.is_file()]

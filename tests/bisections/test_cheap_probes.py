@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from lastgood.bisections.snapshots.candidates import candidates_of
+from lastgood.bisections.snapshots.snapshot import snapshot_of
 from lastgood.search.records import Check, Kind
-from lastgood.snapshots.candidates import candidates_of
-from lastgood.snapshots.snapshot import snapshot_of
 from lastgood.store.tables import Bisection
 from tests.support.project import BUG, blamed
 from tests.support.repos import Repo

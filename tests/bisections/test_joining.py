@@ -3,13 +3,13 @@
 import pytest
 from sqlalchemy import event
 
-from lastgood.bisections.correct import reopen
-from lastgood.bisections.widening import step_back
+from lastgood.bisections.corrections.actions import reopen
+from lastgood.bisections.intake.accept import read_report
+from lastgood.bisections.intake.ranges import find_ranges
+from lastgood.bisections.intake.requests import ReportFields
+from lastgood.bisections.intake.start import start_or_join
+from lastgood.bisections.ranges.widening import step_back
 from lastgood.history import mirror
-from lastgood.intake.accept import read_report
-from lastgood.intake.ranges import find_ranges
-from lastgood.intake.requests import ReportFields
-from lastgood.intake.start import start_or_join
 from lastgood.search.records import Kind
 from lastgood.store.tables import Bisection, State
 from tests.support.project import BUG, blamed, failure_log

@@ -3,8 +3,8 @@
 import pytest
 from sqlalchemy import select
 
-from lastgood.bisections import correct
-from lastgood.jobs.slots import SlotRole
+from lastgood.bisections.corrections import actions
+from lastgood.fleet.jobs.slots import SlotRole
 from lastgood.search.records import Cause, Kind
 from lastgood.store.provenance import provenance_of
 from lastgood.store.tables import Bisection, Build, BuildState, Purpose
@@ -193,7 +193,7 @@ def test_reopening_drops_the_builds_of_the_proof(plain_project, how):
     view = bisected(project)
     assert blamed(view) == (Kind.CULPRIT, [project.core.line[2]])
     (project.folder / "broken").unlink()
-    correct.reopen(project.service, view.id, **{how: True})
+    actions.reopen(project.service, view.id, **{how: True})
     project.drive()
     assert blamed(project.view(view.id)) == (Kind.CULPRIT, [project.core.line[4]])
 

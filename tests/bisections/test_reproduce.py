@@ -2,7 +2,7 @@
 
 import pytest
 
-from lastgood.bisections.correct import reopen
+from lastgood.bisections.corrections.actions import reopen
 from lastgood.search.records import Kind, Outcome
 from lastgood.store.tables import State
 from tests.support.project import BROKEN, BUG, MASKED, blamed

@@ -1,10 +1,10 @@
 import pytest
 
-from lastgood.bisections import correct
-from lastgood.bisections.steering import named_commits
+from lastgood.bisections.corrections import actions
+from lastgood.bisections.corrections.steering import named_commits
+from lastgood.bisections.snapshots.candidates import candidates_of
 from lastgood.errors import InputError
 from lastgood.search.records import Kind
-from lastgood.snapshots.candidates import candidates_of
 from lastgood.views.bisection import find_bisection
 from tests.support.project import BUG, blamed
 
@@ -34,8 +34,8 @@ def test_commit_is_taken_as_people_write_it_and_anything_unclear_is_refused(plai
 
 def test_skipped_stretch_is_shown_as_it_is_after_a_part_is_allowed_again(project):
     number, line = project.history(size=8).submit(), project.core.line
-    correct.skip(project.service, number, f"core {line[2]}", line[6])
-    correct.skip(project.service, number, line[5], undo=True)
+    actions.skip(project.service, number, f"core {line[2]}", line[6])
+    actions.skip(project.service, number, line[5], undo=True)
     assert [steer.words for steer in project.view(number).steering] == [
         f"3 commits of core, from {line[2][:10]} to {line[4][:10]}",
         f'core {line[6][:10]} "Change 6 (#106)"',

@@ -6,9 +6,9 @@ import re
 import pytest
 from typer.testing import CliRunner
 
+from lastgood.bisections.intake import plan
 from lastgood.cli.main import app
 from lastgood.cli.watch import Verdicts, watch
-from lastgood.intake import plan
 from lastgood.search.records import Check
 from lastgood.store.tables import State
 from tests.support.processes import wait_for

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from lastgood.commands.running import Command, StoppedError
-from lastgood.commands.transcript import Transcript
+from lastgood.fleet.commands.running import Command, StoppedError
+from lastgood.fleet.commands.transcript import Transcript
 from tests.support.processes import is_running, wait_for
 
 # One child stays in the process group, one leaves it, and one is orphaned as a daemon is.
@@ -20,8 +20,8 @@ echo $PPID > guard; mv children pids
 """
 WORKER = """
 import os, pathlib, sys
-from lastgood.commands.running import Command
-from lastgood.commands.transcript import Transcript
+from lastgood.fleet.commands.running import Command
+from lastgood.fleet.commands.transcript import Transcript
 Command(line=sys.argv[1], folder=pathlib.Path(sys.argv[2]), environment=os.environ, timeout=600).run(Transcript())
 """
 
@@ -62,7 +62,7 @@ def test_children_end_with_their_command(tmp_path):
 @on_linux
 def test_timeout_ends_the_children(tmp_path, monkeypatch):
     # The time is up once the children are there, however long that takes.
-    monkeypatch.setattr("lastgood.commands.running.monotonic", lambda: 1000.0 * (tmp_path / "pids").exists())
+    monkeypatch.setattr("lastgood.fleet.commands.running.monotonic", lambda: 1000.0 * (tmp_path / "pids").exists())
     assert command(f"{SPAWN}\nwait", tmp_path).run(Transcript()).timed_out
     assert not any(map(is_running, children(tmp_path)))
 

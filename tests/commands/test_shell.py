@@ -1,7 +1,7 @@
 import pytest
 
-from lastgood.commands.shell import CommandError, Shell
 from lastgood.config.load import load_config
+from lastgood.fleet.commands.shell import CommandError, Shell
 
 NOTIFIERS = """
 [[notify]]

@@ -4,10 +4,9 @@ import sys
 
 import pytest
 
-from lastgood.demo import create, run_ci
-from lastgood.demo.nightly import Build, Training, built
-from lastgood.demo.repositories import SOURCES, git, write_repositories
-from lastgood.demo.world import FLAKY_MODEL
+from lastgood.cli.demo.nightly import Build, Training, built
+from lastgood.cli.demo.repositories import SOURCES, git, write_repositories
+from lastgood.cli.demo.world import FLAKY_MODEL, create, run_ci
 from lastgood.errors import InputError
 from lastgood.logs import Rules, read
 from lastgood.views.layers import compare

@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from lastgood.cli.main import app
-from lastgood.scheduling.roles import SlotRole
+from lastgood.fleet.jobs.slots import SlotRole
 from tests.bisections.test_cheap_probes import OWN_BUILD, package, repository
 from tests.support.processes import free_port
 from tests.support.project import BROKEN, BUG

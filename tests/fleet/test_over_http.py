@@ -10,13 +10,15 @@ import pytest
 from lastgood.api.server import serving
 from lastgood.config.load import load_config
 from lastgood.errors import InputError
-from lastgood.scheduling.leases import take_back_leases
-from lastgood.scheduling.roles import Roles, SlotRole, working_for
+from lastgood.fleet.jobs.slots import SlotRole
+from lastgood.fleet.scheduling.leases import take_back_leases
 from lastgood.search.records import Outcome
 from lastgood.store.tables import RunState
 from lastgood.store.tokens import Scope, create_token, revoke_token
 from lastgood.views.logs import run_log
 from lastgood.views.workers import fleet_view
+from lastgood_workers.over_http import working_for
+from lastgood_workers.roles import Roles
 from tests.fleet.relay import Relay
 from tests.support.processes import free_port, wait_for
 from tests.support.project import BUG, TOKEN

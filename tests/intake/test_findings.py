@@ -3,10 +3,10 @@
 import pytest
 from pydantic import ValidationError
 
+from lastgood.bisections.intake.accept import accept_report
+from lastgood.bisections.intake.bisection_request import choose_test
+from lastgood.bisections.intake.requests import ReportFields
 from lastgood.errors import InputError, describe_faults
-from lastgood.intake.accept import accept_report
-from lastgood.intake.bisection_request import choose_test
-from lastgood.intake.requests import ReportFields
 from lastgood.logs import FailureKind, Subject
 from tests.support.project import failure_log
 

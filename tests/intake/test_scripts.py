@@ -6,7 +6,7 @@ import sys
 import pytest
 from sqlalchemy import select
 
-from lastgood.jobs import records
+from lastgood.fleet.jobs import records
 from lastgood.logs import Subject
 from lastgood.search.records import Kind
 from lastgood.store.tables.ledger import LedgerCase

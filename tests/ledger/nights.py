@@ -4,7 +4,7 @@ import httpx
 
 from lastgood.api.application import create_api
 from lastgood.api.local import LocalTransport
-from lastgood.uploads.backlog import catch_up
+from lastgood.ledger.uploads.backlog import catch_up
 
 METRIC = "metric = { pattern = '^([0-9.]+)x$', better = 'higher', tolerance = 0.05 }"
 

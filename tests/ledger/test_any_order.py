@@ -6,10 +6,10 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from lastgood.ledger import CaseFilter, all_green, case_history, list_cases
-from lastgood.ledger.corrections import remove_entries
-from lastgood.ledger.places import Place
-from lastgood.ledger.recording import Said, record
+from lastgood.ledger.cases import CaseFilter, all_green, case_history, list_cases
+from lastgood.ledger.cases.corrections import remove_entries
+from lastgood.ledger.cases.places import Place
+from lastgood.ledger.cases.recording import Said, record
 from lastgood.store.cases import Case
 from tests.ledger.nights import METRIC
 

@@ -2,9 +2,9 @@ import shutil
 
 import pytest
 
-from lastgood.bisections import correct
+from lastgood.bisections.corrections import actions
+from lastgood.ledger.uploads import retract
 from lastgood.store.tokens import Scope, create_token
-from lastgood.uploads import retract
 from tests.ledger.nights import METRIC, result
 from tests.ledger.test_red_nights import MODELS, all_say
 from tests.support.project import BUG
@@ -136,7 +136,7 @@ def test_a_cancelled_bisection_stays_so_until_a_newer_night_fails(plain_nights):
     nights.project.history()
     nights.upload(1, resnet="pass")
     [first] = nights.started(2, resnet="fail")
-    correct.cancel(nights.project.service, first)
+    actions.cancel(nights.project.service, first)
     assert nights.started(2, resnet="fail") == nights.started(2, resnet="fail", bert="pass") == [first]
     assert nights.project.view(first).state == "cancelled"
     [second] = nights.started(3, resnet="fail")

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from lastgood.ledger import cases_of
+from lastgood.ledger.cases import cases_of
 from lastgood.store.tables import Bisection
 from tests.ledger.nights import METRIC, result
 from tests.ledger.test_branches import BRANCHES, cut

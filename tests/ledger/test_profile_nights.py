@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from lastgood.profiles.writing import write_profile
+from lastgood.config.profiles.writing import write_profile
 from tests.ledger.test_files import ACCURACY, PERFORMANCE, packed
 
 ACCURACIES = "dev,name,batch_size,accuracy\nxpu,dla102,8,pass\nxpu,resnet,8,{}\n"

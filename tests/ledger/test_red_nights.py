@@ -1,7 +1,7 @@
 import pytest
 from sqlalchemy import select, update
 
-from lastgood.bisections import correct
+from lastgood.bisections.corrections import actions
 from lastgood.store.tables import Bisection, Run
 from tests.ledger.nights import METRIC
 from tests.support.project import BUG, blamed
@@ -71,9 +71,9 @@ def test_an_environment_verdict_that_is_taken_back_answers_for_nobody_else(plain
     nights.upload(1, **all_say("pass", MODELS[:3]))
     canary, follower, _ = nights.started(3, **all_say("fail", MODELS[:3]))
     nights.settle()
-    correct.reopen(project.service, canary, wrong=True)
+    actions.reopen(project.service, canary, wrong=True)
     assert project.view(follower).id == canary
-    correct.cancel(project.service, canary)
+    actions.cancel(project.service, canary)
     nights.catch_up()
     assert project.view(follower).id == follower
     assert project.view(nights.case(MODELS[1])["bisection"]).state == "queued"

@@ -13,7 +13,7 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import MetaData, text
 
-from lastgood.bisections import correct
+from lastgood.bisections.corrections import actions
 from lastgood.store.database import Database, is_sqlite
 from tests.ledger.nights import METRIC, Nights
 from tests.ledger.test_files import send
@@ -71,7 +71,7 @@ def test_a_released_ledger_opens_whole_and_goes_on(upgraded):
     assert standings(nights) == before
 
     for model in ("model0", "model1", "lucky"):
-        correct.cancel(nights.project.service, nights.case(model)["bisection"])
+        actions.cancel(nights.project.service, nights.case(model)["bisection"])
     nights.catch_up()
     assert nights.case("model3")["bisection"]
     assert nights.retract(1)["state"] == "retracted"

@@ -3,8 +3,8 @@ import threading
 
 import pytest
 
+from lastgood.ledger.uploads import accept
 from lastgood.logs import MAX_RESULTS
-from lastgood.uploads import accept
 from tests.ledger.nights import METRIC, result
 from tests.support.project import BUG, blamed, failure_log
 

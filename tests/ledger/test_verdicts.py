@@ -1,7 +1,7 @@
 import pytest
 
-from lastgood.bisections import correct
-from lastgood.ledger import take_verdict, verdict_places
+from lastgood.bisections.corrections import actions
+from lastgood.ledger.cases import take_verdict, verdict_places
 from lastgood.store.tables import Bisection
 from lastgood.views.verdict import CommitView, VerdictView
 from tests.ledger.nights import METRIC
@@ -34,7 +34,7 @@ def test_a_proven_good_side_counts_until_it_is_retracted(nights):
     assert nights.standing() == ("failing", 2, 3)
     assert nights.marks() == ["good", "good", "failed"]
     assert nights.started(4, resnet="fail") == [view.id]
-    correct.retract(project.service, view.verdict.proof[0].run)
+    actions.retract(project.service, view.verdict.proof[0].run)
     assert nights.standing() == ("failing", 0, 4)
 
 

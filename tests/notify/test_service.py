@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from lastgood.bisections import correct
+from lastgood.bisections.corrections import actions
 from lastgood.notify.delivery import LEASE_SECONDS
 from lastgood.store.tokens import Scope, create_token
 from tests.notify.office import HOUR, labelling, post_signed
@@ -28,7 +28,7 @@ def test_real_searches_share_one_alert_and_a_retracted_run_corrects_it(office, s
     (verdict,) = slack.thread(root)
     assert "Reverting it on the bad pair fixes the failure." in shown(verdict)
 
-    correct.retract(project.service, project.view(numbers[1]).verdict.proof[0].run)
+    actions.retract(project.service, project.view(numbers[1]).verdict.proof[0].run)
     office.wait()
     assert hook.said[1].startswith("Correction: the verdict on vit xpu training is withdrawn")
     assert shown(slack.thread(root)[1]) == hook.said[1]

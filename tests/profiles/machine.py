@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from lastgood.config.load import load_config
-from lastgood.profiles import write_profile
+from lastgood.config.profiles import write_profile
 from tests.support.processes import LASTGOOD
 
 # The folders that `lastgood init --profile NAME` wrote at 6feb9e0.

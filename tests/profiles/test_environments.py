@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from lastgood.profiles.scripts import environments
+from lastgood.config.profiles.scripts import environments
 
 MEGABYTE = 10**6
 

@@ -1,8 +1,8 @@
 import pytest
 from pathspec import GitIgnoreSpec
 
+from lastgood.config.profiles import write_profile
 from lastgood.errors import InputError
-from lastgood.profiles import write_profile
 from tests.profiles.machine import Machine
 from tests.profiles.upstream import Repository
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from lastgood.profiles.scripts.programs import IN_PAIR
+from lastgood.config.profiles.scripts.programs import IN_PAIR
 from tests.profiles.machine import Machine
 from tests.profiles.upstream import Repository
 

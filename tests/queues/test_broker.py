@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from lastgood.config.settings import Settings
-from lastgood.queues.broker import Broker
+from lastgood.fleet.queues.broker import Broker
 from tests.fleet.servers import program
 from tests.support.processes import free_port, wait_for
 

@@ -5,11 +5,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from sqlalchemy import delete
 
-from lastgood.jobs.outcomes import JobOutcome, Judged, Receipt, Spent, Stopped
-from lastgood.jobs.records import Stage
-from lastgood.jobs.slots import Offer
-from lastgood.scheduling.leases import take_back_leases
-from lastgood.scheduling.scheduler import Scheduler
+from lastgood.fleet.jobs.outcomes import JobOutcome, Judged, Receipt, Spent, Stopped
+from lastgood.fleet.jobs.records import Stage
+from lastgood.fleet.jobs.slots import Offer
+from lastgood.fleet.scheduling.leases import take_back_leases
+from lastgood.fleet.scheduling.scheduler import Scheduler
 from lastgood.search.records import Outcome
 from lastgood.store.tables import Run
 from tests.workers.runs import claim_of, heartbeat, pass_time, queue_run, stored

@@ -1,12 +1,12 @@
 import pytest
 from sqlalchemy import update
 
-from lastgood.jobs.configs import config_digests
-from lastgood.jobs.outcomes import JobOutcome, Receipt, Troubled
-from lastgood.jobs.slots import Device, Holding, SlotRole
-from lastgood.scheduling.dispatch import offers_for
-from lastgood.scheduling.leases import TROUBLE_WAITS, take_back_leases
-from lastgood.scheduling.scheduler import Scheduler
+from lastgood.fleet.jobs.configs import config_digests
+from lastgood.fleet.jobs.outcomes import JobOutcome, Receipt, Troubled
+from lastgood.fleet.jobs.slots import Device, Holding, SlotRole
+from lastgood.fleet.scheduling.dispatch import offers_for
+from lastgood.fleet.scheduling.leases import TROUBLE_WAITS, take_back_leases
+from lastgood.fleet.scheduling.scheduler import Scheduler
 from lastgood.search.records import Outcome
 from lastgood.store.runs import live_workers
 from lastgood.store.tables import Bisection, Run, RunState

@@ -5,10 +5,10 @@ import pytest
 from sqlalchemy import select, update
 
 from lastgood.errors import InputError
-from lastgood.jobs.slots import SlotRole
-from lastgood.scheduling.demand import FIRST_WAIT_SECONDS
-from lastgood.scheduling.launching import Launcher
-from lastgood.scheduling.scheduler import Scheduler
+from lastgood.fleet.jobs.slots import SlotRole
+from lastgood.fleet.scheduling.demand import FIRST_WAIT_SECONDS
+from lastgood.fleet.scheduling.launching import Launcher
+from lastgood.fleet.scheduling.scheduler import Scheduler
 from lastgood.store.tables import Launch, Worker
 from lastgood.store.tokens import Scope, create_token
 from tests.support.processes import LASTGOOD, PATIENCE_SECONDS, wait_for

@@ -4,9 +4,9 @@ import re
 import pytest
 from sqlalchemy import update
 
-from lastgood.bisections.correct import cancel
+from lastgood.bisections.corrections.actions import cancel
 from lastgood.errors import InputError
-from lastgood.scheduling.leases import take_back_leases
+from lastgood.fleet.scheduling.leases import take_back_leases
 from lastgood.search.records import Outcome
 from lastgood.store.tables import BuildState, RunState, Worker
 from lastgood.views.logs import run_log

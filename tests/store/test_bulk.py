@@ -1,6 +1,6 @@
 from sqlalchemy import select
 
-from lastgood.ledger.places import Place, pair_at
+from lastgood.ledger.cases.places import Place, pair_at
 from lastgood.store.bulk import insert_rows, one_of, update_rows
 from lastgood.store.tables.ledger import Entry, LedgerCase, Mark, Status
 

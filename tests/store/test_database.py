@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from lastgood.errors import InputError
-from lastgood.jobs.slots import Holding
-from lastgood.scheduling.scheduler import Scheduler
+from lastgood.fleet.jobs.slots import Holding
+from lastgood.fleet.scheduling.scheduler import Scheduler
 from lastgood.store.database import Database, WriterBusyError
 from lastgood.store.tables import Token
 from lastgood.views.logs import run_log

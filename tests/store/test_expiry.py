@@ -2,7 +2,7 @@ import pytest
 from sqlalchemy import update
 
 from lastgood.errors import NotFoundError
-from lastgood.scheduling.expiry import expire
+from lastgood.fleet.scheduling.expiry import expire
 from lastgood.store.tables import Bisection, Report
 from lastgood.views.logs import run_log
 from tests.support.project import BUG

@@ -10,10 +10,10 @@ from dataclasses import replace
 import httpx
 
 from lastgood.api.local import LocalTransport
-from lastgood.bisections.advance import advance, most_urgent
+from lastgood.bisections.advancing.advance import advance, most_urgent
+from lastgood.bisections.intake.accept import accept_report
+from lastgood.bisections.intake.requests import ReportFields
 from lastgood.config.settings import Settings
-from lastgood.intake.accept import accept_report
-from lastgood.intake.requests import ReportFields
 from lastgood.service import open_service
 from lastgood.views.bisection import find_bisection, view_of
 from tests.support.api import api_of

@@ -2,9 +2,10 @@
 
 from contextlib import contextmanager
 
-from lastgood.scheduling.leases import take_back_leases
-from lastgood.scheduling.roles import Roles, SlotRole
+from lastgood.fleet.jobs.slots import SlotRole
+from lastgood.fleet.scheduling.leases import take_back_leases
 from lastgood_workers.on_database import worker_on
+from lastgood_workers.roles import Roles
 
 
 class SteppedSlot:

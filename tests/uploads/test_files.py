@@ -6,11 +6,11 @@ import json
 import pytest
 
 from lastgood.config.load import load_config
+from lastgood.config.profiles.writing import write_profile
 from lastgood.config.schema import Cases
 from lastgood.errors import InputError
-from lastgood.profiles.writing import write_profile
-from lastgood.uploads.files import upload_of_files
-from lastgood.uploads.requests import ResultFileFields
+from lastgood.ledger.uploads.files import upload_of_files
+from lastgood.ledger.uploads.requests import ResultFileFields
 from tests.logs.packing import workbook, zipped
 from tests.logs.test_json_results import record
 from tests.support.project import failure_log

@@ -2,9 +2,9 @@ import random
 
 import pytest
 
+from lastgood.cli.reproduce.expectations import Seen, plan_reproduction
 from lastgood.config.schema import MetricRule
 from lastgood.search.records import Goal, Kind, Outcome
-from lastgood.verdicts.expectations import Seen, plan_reproduction
 from lastgood.views.bisection import BisectionSummary
 from lastgood.views.verdict import VerdictView
 from tests.views.stored import blaming, commit

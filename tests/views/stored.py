@@ -2,10 +2,10 @@
 
 import secrets
 
+from lastgood.bisections.verdicts.summary import summarize
 from lastgood.search.records import Check, Goal, Kind, Outcome, Source
 from lastgood.store.database import now
 from lastgood.store.tables import Bisection, State
-from lastgood.verdicts.summary import summarize
 from lastgood.views.verdict import CommitView, ControlView, Diagnosis, MishapView, ProofRun, VerdictView
 
 MISHAP = MishapView(kind="builder", summary="Builds of worker b fail where those of worker a pass.", runs=[3, 4])

@@ -2,10 +2,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from lastgood.bisections.verdicts.summary import summarize
 from lastgood.config.schema import Config
 from lastgood.search.records import Check, Goal
 from lastgood.store.cases import Case
-from lastgood.verdicts.summary import summarize
 from lastgood.views.grounds import files_of, revert_command
 from lastgood.views.verdict import PinView
 from tests.views.stored import blaming, commit

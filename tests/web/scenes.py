@@ -5,10 +5,10 @@ import time
 from dataclasses import dataclass
 from itertools import cycle, product
 
-from lastgood.intake.accept import accept_report
-from lastgood.intake.requests import ReportFields
-from lastgood.ledger.places import place_of
-from lastgood.ledger.recording import Said, record
+from lastgood.bisections.intake.accept import accept_report
+from lastgood.bisections.intake.requests import ReportFields
+from lastgood.ledger.cases.places import place_of
+from lastgood.ledger.cases.recording import Said, record
 from lastgood.store.cases import Case
 from lastgood.store.tables import Bisection, Worker
 from lastgood.store.tables.outbox import Message

@@ -2,7 +2,7 @@
 
 from sqlalchemy import update
 
-from lastgood.bisections import correct
+from lastgood.bisections.corrections import actions
 from lastgood.search.records import Kind
 from lastgood.store.tables import Bisection, State
 from lastgood.views.verdict import VerdictView
@@ -47,7 +47,7 @@ def following_up(project):
 
 
 def cancelled(project):
-    correct.cancel(project.service, number := searching(project))
+    actions.cancel(project.service, number := searching(project))
     return number
 
 

@@ -8,8 +8,8 @@ import pytest
 from sqlalchemy import update
 from sqlalchemy.exc import OperationalError
 
-from lastgood.ledger.places import place_of
-from lastgood.ledger.recording import Said, record
+from lastgood.ledger.cases.places import place_of
+from lastgood.ledger.cases.recording import Said, record
 from lastgood.store.cases import Case
 from lastgood.store.tables import Bisection, State
 from lastgood.web.matrix import ROWS_PER_PAGE

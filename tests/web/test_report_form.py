@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 from sqlalchemy import delete
 
 from lastgood.api.server import serving
-from lastgood.intake.accept import accept_report
-from lastgood.intake.requests import ReportFields
+from lastgood.bisections.intake.accept import accept_report
+from lastgood.bisections.intake.requests import ReportFields
 from lastgood.store.tables.web import SignIn
 from lastgood.web import sign_in_link
 from tests.support.processes import PATIENCE_SECONDS

@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 from sqlalchemy import delete, update
 
 from lastgood.api.server import serving
-from lastgood.bisections import correct
-from lastgood.scheduling.scheduler import Scheduler
+from lastgood.bisections.corrections import actions
+from lastgood.fleet.scheduling.scheduler import Scheduler
 from lastgood.search.records import Check, Goal, Kind
 from lastgood.store.tables import Run, RunState, State, Table
 from lastgood.store.tables.outbox import Message, MessageLink
@@ -130,7 +130,7 @@ def test_nobody_is_said_to_wait_for_a_bisection_that_has_ended(project, tab):
     first, second, third = (project.submit(model) for model in "abc")
     project.advance()
     assert f"bisection {first}" in words(tab, f"/bisections/{third}", ".lead")
-    correct.cancel(project.service, first)
+    actions.cancel(project.service, first)
     assert f"bisection {second}" in words(tab, f"/bisections/{third}", ".lead")
     assert f"builds of bisection {first}" not in words(tab, "/")
 
@@ -174,7 +174,7 @@ def test_steering_is_shown_and_undone_keeps_a_mistake_and_restarts_no_cancelled_
 def test_dialogs_promise_what_happens_and_a_submit_token_can_stop_a_search(project, database, tab):
     number = project.submit()
     project.drive(until=lambda: project.view(number).spent.runs)
-    correct.cancel(project.service, number)
+    actions.cancel(project.service, number)
     tab.goto(f"/bisections/{number}")
     assert press(tab, "Retract").endswith("The search stays cancelled until it is reopened.")
     expect(tab.locator("#standing")).to_contain_text("Cancelled")

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 
 from sqlalchemy import select, update
 
-from lastgood.jobs.configs import config_digests
-from lastgood.jobs.slots import Claim, Device, Heartbeat, SlotRole, SlotState
-from lastgood.scheduling.leases import take_back_leases
-from lastgood.scheduling.scheduler import Scheduler
+from lastgood.fleet.jobs.configs import config_digests
+from lastgood.fleet.jobs.slots import Claim, Device, Heartbeat, SlotRole, SlotState
+from lastgood.fleet.scheduling.leases import take_back_leases
+from lastgood.fleet.scheduling.scheduler import Scheduler
 from lastgood.search.records import Source
 from lastgood.store.tables import Build, Purpose, Run, RunState
 from lastgood.store.tables.work import BUILD_QUEUE

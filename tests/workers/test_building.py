@@ -5,7 +5,7 @@ from pathlib import Path
 import fsspec
 import pytest
 
-from lastgood.scheduling.roles import SlotRole
+from lastgood.fleet.jobs.slots import SlotRole
 from lastgood.search.records import Kind, Outcome, Source
 from lastgood.store.tables import RunState
 from tests.support.project import BROKEN, BUG, blamed

@@ -1,7 +1,7 @@
 import pytest
 
-from lastgood.commands.shell import Ending
 from lastgood.config import schema
+from lastgood.fleet.commands.shell import Ending
 from lastgood.logs import Rules, Subject, read
 from lastgood.search.records import Outcome
 from lastgood_workers.judge import Trouble, judge_test

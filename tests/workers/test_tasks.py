@@ -5,13 +5,14 @@ from collections import Counter
 
 import pytest
 
-from lastgood.bisections import advance
-from lastgood.jobs.records import Stage
-from lastgood.queues.broker import SERVICE_QUEUE, Broker, Task
-from lastgood.scheduling.roles import Roles, SlotRole, working
-from lastgood.scheduling.scheduler import publish_config
+from lastgood.bisections.advancing import advance
+from lastgood.fleet.jobs.records import Stage
+from lastgood.fleet.jobs.slots import SlotRole
+from lastgood.fleet.queues.broker import SERVICE_QUEUE, Broker, Task
+from lastgood.fleet.scheduling.scheduler import publish_config
 from lastgood.store.tables import RunState
-from lastgood_workers.on_database import worker_on
+from lastgood_workers.on_database import worker_on, working
+from lastgood_workers.roles import Roles
 from tests.support.processes import PATIENCE_SECONDS, free_port, wait_for
 from tests.support.project import BUG, blamed
 from tests.workers.runs import Hold, queue_run, stored

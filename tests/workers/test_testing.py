@@ -1,5 +1,5 @@
-from lastgood.intake.accept import accept_report
-from lastgood.intake.requests import ReportFields
+from lastgood.bisections.intake.accept import accept_report
+from lastgood.bisections.intake.requests import ReportFields
 from lastgood.search.records import Outcome
 from lastgood.views.logs import run_log
 from tests.support.project import failure_log

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from lastgood.scheduling.leases import TROUBLE_WAITS
+from lastgood.fleet.scheduling.leases import TROUBLE_WAITS
 from lastgood.search.records import Outcome
 from lastgood.store.files import FileStore
 from lastgood.store.tables import RunState

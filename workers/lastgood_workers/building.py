@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from lastgood.config.schema import Build
-from lastgood.jobs.outcomes import BuildFailed, BuildLost, Built, Ending, Skipped, Troubled
-from lastgood.jobs.records import Base, BuildJob
+from lastgood.fleet.jobs.outcomes import BuildFailed, BuildLost, Built, Ending, Skipped, Troubled
+from lastgood.fleet.jobs.records import Base, BuildJob
 from lastgood.logs import FailureKind, Subject, finding_as_json, finding_of, read
 from lastgood.search.records import Source
 from lastgood_workers.build_folder import LostBuildError

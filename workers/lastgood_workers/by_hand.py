@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from lastgood.config.schema import Config
+from lastgood.fleet.jobs.outcomes import JobOutcome
+from lastgood.fleet.jobs.records import Job
+from lastgood.fleet.jobs.slots import Device
 from lastgood.history.mirrors import Mirrors
-from lastgood.jobs.outcomes import JobOutcome
-from lastgood.jobs.records import Job
-from lastgood.jobs.slots import Device
 from lastgood.store.files import FileStore
 from lastgood_workers.calls import SharedStore
 from lastgood_workers.execution import execute

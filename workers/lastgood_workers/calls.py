@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
-from lastgood.jobs.checksums import Checksum
-from lastgood.jobs.outcomes import JobOutcome, Receipt
-from lastgood.jobs.records import Job, StoredBuild, file_key
-from lastgood.jobs.slots import Claim, Heartbeat, HeartbeatAnswer
+from lastgood.fleet.jobs.checksums import Checksum
+from lastgood.fleet.jobs.outcomes import JobOutcome, Receipt
+from lastgood.fleet.jobs.records import Job, StoredBuild, file_key
+from lastgood.fleet.jobs.slots import Claim, Heartbeat, HeartbeatAnswer
 from lastgood.store.files import FileStore
 
 

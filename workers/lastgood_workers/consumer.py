@@ -15,7 +15,7 @@ from celery.concurrency.base import BasePool, apply_target
 from celery.exceptions import WorkerTerminate
 from celery.worker import WorkController
 
-from lastgood.queues.broker import Broker, Task
+from lastgood.fleet.queues.broker import Broker, Task
 
 # How long the tasks in hand get to end. One that is stuck in git must not keep the process alive.
 _STOP_SECONDS = 5.0

@@ -5,12 +5,12 @@ from __future__ import annotations
 import logging
 from contextlib import suppress
 
-from lastgood.commands.running import StoppedError
-from lastgood.commands.shell import CommandError
 from lastgood.errors import InputError
+from lastgood.fleet.commands.running import StoppedError
+from lastgood.fleet.commands.shell import CommandError
+from lastgood.fleet.jobs.outcomes import Ending, JobOutcome, Skipped, Stopped, Troubled
+from lastgood.fleet.jobs.records import BuildJob, Job
 from lastgood.history.mirror import RemoteError
-from lastgood.jobs.outcomes import Ending, JobOutcome, Skipped, Stopped, Troubled
-from lastgood.jobs.records import BuildJob, Job
 from lastgood.logs import mask
 from lastgood_workers import building, testing
 from lastgood_workers.build_folder import TarError

@@ -8,8 +8,8 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from lastgood.commands.transcript import Transcript
-from lastgood.jobs.slots import Holding
+from lastgood.fleet.commands.transcript import Transcript
+from lastgood.fleet.jobs.slots import Holding
 from lastgood.logs import mask
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from celery import Celery, bootsteps
 
 from lastgood.config.settings import Settings
 from lastgood.errors import InputError
-from lastgood.queues.broker import Broker
+from lastgood.fleet.queues.broker import Broker
 
 
 class _NoWorker(bootsteps.Step):  # type: ignore[misc]

@@ -9,16 +9,16 @@ from dataclasses import replace
 from sqlalchemy.exc import DBAPIError
 
 from lastgood.config.settings import EMBEDDED_BROKER
-from lastgood.jobs.outcomes import JobOutcome, Receipt
-from lastgood.jobs.records import Job
-from lastgood.jobs.slots import Claim, Heartbeat, HeartbeatAnswer
-from lastgood.queues.broker import Broker
-from lastgood.scheduling.roles import Roles
-from lastgood.scheduling.scheduler import Scheduler, publish_config
+from lastgood.fleet.jobs.outcomes import JobOutcome, Receipt
+from lastgood.fleet.jobs.records import Job
+from lastgood.fleet.jobs.slots import Claim, Heartbeat, HeartbeatAnswer
+from lastgood.fleet.queues.broker import Broker
+from lastgood.fleet.scheduling.scheduler import Scheduler, publish_config
 from lastgood.service import Service
 from lastgood.store.database import is_unreachable
 from lastgood_workers.calls import SharedStore, UnreachableError
 from lastgood_workers.process import Process
+from lastgood_workers.roles import Roles
 from lastgood_workers.service_tasks import ServiceTasks
 from lastgood_workers.slot_context import Machine
 from lastgood_workers.worker import Worker, opened_worker
@@ -59,6 +59,7 @@ def worker_on(service: Service, roles: Roles) -> AbstractContextManager[Worker]:
 
 @contextmanager
 def working(service: Service, roles: Roles) -> Iterator[Process]:
+    """Run a Celery worker in this process for the length of the block."""
     if roles.only is not None and not service.settings.embedded:
         # On the shared broker it would take the messages of bisections that it leaves alone.
         service = replace(service, broker=Broker(replace(service.settings, broker_url=EMBEDDED_BROKER)))

@@ -9,23 +9,23 @@ from typing import Annotated
 import httpx
 from pydantic import Field, TypeAdapter, ValidationError
 
-from lastgood.commands.running import StoppedError
 from lastgood.config.schema import Config
 from lastgood.config.service_url import api_client
 from lastgood.config.settings import Settings
 from lastgood.errors import InputError
+from lastgood.fleet.commands.running import StoppedError
+from lastgood.fleet.jobs.checksums import Checksum, Summing
+from lastgood.fleet.jobs.outcomes import JobOutcome, Receipt
+from lastgood.fleet.jobs.records import Job, StoredBuild
+from lastgood.fleet.jobs.slots import Claim, Heartbeat, HeartbeatAnswer
+from lastgood.fleet.jobs.values import LEASE_HEADER, Record
+from lastgood.fleet.queues.broker import Broker
 from lastgood.history.mirrors import Mirrors
-from lastgood.jobs.checksums import Checksum, Summing
-from lastgood.jobs.outcomes import JobOutcome, Receipt
-from lastgood.jobs.records import Job, StoredBuild
-from lastgood.jobs.slots import Claim, Heartbeat, HeartbeatAnswer
-from lastgood.jobs.values import LEASE_HEADER, Record
 from lastgood.logs import mask
-from lastgood.queues.broker import Broker
-from lastgood.scheduling.roles import Roles
 from lastgood.store.files import BLOCK_BYTES, FileStore
 from lastgood_workers.calls import SharedStore, UnreachableError
 from lastgood_workers.process import Process
+from lastgood_workers.roles import Roles
 from lastgood_workers.slot_context import Machine
 from lastgood_workers.worker import opened_worker
 
@@ -113,7 +113,8 @@ def _refusal(answer: httpx.Response, place: str) -> Exception:
 
 
 @contextmanager
-def working(url: str, config: Config, settings: Settings, roles: Roles, shared_store: bool) -> Iterator[Process]:
+def working_for(url: str, config: Config, settings: Settings, roles: Roles, shared_store: bool) -> Iterator[Process]:
+    """Run a Celery worker in this process, for a service elsewhere, for the length of the block."""
     if not settings.token:
         raise InputError("Set LASTGOOD_TOKEN. On the service, `lastgood token create NAME --scope work` makes one.")
     settings.make_home()

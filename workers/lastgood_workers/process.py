@@ -10,9 +10,9 @@ from functools import partial
 from time import monotonic, sleep
 
 from lastgood.errors import InputError
-from lastgood.jobs.records import Stage
-from lastgood.jobs.slots import HEARTBEAT_SECONDS
-from lastgood.queues.broker import SERVICE_QUEUE, Broker, Task, slot_queue
+from lastgood.fleet.jobs.records import Stage
+from lastgood.fleet.jobs.slots import HEARTBEAT_SECONDS
+from lastgood.fleet.queues.broker import SERVICE_QUEUE, Broker, Task, slot_queue
 from lastgood_workers.calls import UnreachableError
 from lastgood_workers.consumer import Consumer, Handler
 from lastgood_workers.worker import Worker
@@ -46,6 +46,7 @@ class Process:
         self._consumer = Consumer(broker, queues, {**handlers, **service_tasks})
 
     def wait(self, until_idle: float | None = None) -> None:
+        """Return when Celery is told to shut down, or after so many seconds without a job."""
         while not self._consumer.ended.wait(_LOOK_SECONDS):
             if self._refusal:
                 raise self._refusal
@@ -55,6 +56,7 @@ class Process:
                 return
 
     def drain(self, seconds: float) -> None:
+        """Take no more jobs, and wait up to so long for those in hand."""
         deadline = monotonic() + seconds
         for slot in self._worker.slots:
             slot.takes_jobs = False

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lastgood.config.schema import Config, TestRule
 from lastgood.config.scripts import script_rule
-from lastgood.jobs.records import TestJob
+from lastgood.fleet.jobs.records import TestJob
 from lastgood_workers.build_folder import empty
 
 

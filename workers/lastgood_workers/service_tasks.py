@@ -11,15 +11,15 @@ from time import monotonic
 
 from sqlalchemy.exc import DBAPIError
 
-from lastgood.bisections.advance import advance, most_urgent
+from lastgood.bisections.advancing.advance import advance, most_urgent
+from lastgood.fleet.queues.broker import SERVICE_QUEUE, Task
+from lastgood.fleet.scheduling.dispatch import dispatch
+from lastgood.fleet.scheduling.expiry import expire
+from lastgood.fleet.scheduling.launching import Launcher
+from lastgood.fleet.scheduling.leases import take_back_leases
+from lastgood.ledger.uploads.backlog import catch_up
 from lastgood.notify import deliver_next, due_notifiers
-from lastgood.queues.broker import SERVICE_QUEUE, Task
-from lastgood.scheduling.dispatch import dispatch
-from lastgood.scheduling.expiry import expire
-from lastgood.scheduling.launching import Launcher
-from lastgood.scheduling.leases import take_back_leases
 from lastgood.service import Service
-from lastgood.uploads.backlog import catch_up
 from lastgood_workers.consumer import Handler
 
 log = logging.getLogger(__name__)

@@ -8,19 +8,19 @@ from collections.abc import Callable
 from time import monotonic
 from typing import TypeVar
 
-from lastgood.commands.running import StoppedError
-from lastgood.commands.shell import CommandError
-from lastgood.jobs.configs import config_digests
-from lastgood.jobs.outcomes import BuildFailed, Built, JobOutcome, Receipt, Stopped, Troubled
-from lastgood.jobs.records import BuildJob, Job, Stage
-from lastgood.jobs.slots import BUILD_QUEUE, Claim, SlotRole, SlotState
-from lastgood.scheduling.roles import Roles
+from lastgood.fleet.commands.running import StoppedError
+from lastgood.fleet.commands.shell import CommandError
+from lastgood.fleet.jobs.configs import config_digests
+from lastgood.fleet.jobs.outcomes import BuildFailed, Built, JobOutcome, Receipt, Stopped, Troubled
+from lastgood.fleet.jobs.records import BuildJob, Job, Stage
+from lastgood.fleet.jobs.slots import BUILD_QUEUE, Claim, SlotRole, SlotState
 from lastgood.search.records import Source
 from lastgood.views.words import pair_words
 from lastgood_workers.build_folder import empty
 from lastgood_workers.calls import Calls, UnreachableError
 from lastgood_workers.execution import execute
 from lastgood_workers.lease import Lease
+from lastgood_workers.roles import Roles
 from lastgood_workers.slot_context import Machine, SlotContext, UnfitError
 from lastgood_workers.slot_folders import name_of, take_folder
 

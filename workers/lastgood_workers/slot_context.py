@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from lastgood.commands.shell import DEVICE_MASKS, CommandError, Shell
 from lastgood.config.schema import Config
+from lastgood.fleet.commands.shell import DEVICE_MASKS, CommandError, Shell
+from lastgood.fleet.jobs.slots import Device
 from lastgood.history.mirrors import Mirrors
-from lastgood.jobs.slots import Device
 from lastgood_workers.build_folder import BuildFolder
 from lastgood_workers.calls import Files
 from lastgood_workers.clean_room import CleanRoom

@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from lastgood.errors import InputError
-from lastgood.jobs.slots import Device
+from lastgood.fleet.jobs.slots import Device
 
 # Its age is for health checks. It holds the slot's name, because a container that is made anew has another.
 _HEARTBEAT_FILE = "heartbeat"

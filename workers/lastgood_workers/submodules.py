@@ -11,8 +11,8 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from lastgood.commands.running import Command
-from lastgood.commands.transcript import Transcript
+from lastgood.fleet.commands.running import Command
+from lastgood.fleet.commands.transcript import Transcript
 from lastgood.history.mirror import Mirror
 from lastgood.logs import decode, mask
 from lastgood_workers.trees import CheckoutError, git_in, remove_locks

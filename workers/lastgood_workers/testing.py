@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import asdict
 
-from lastgood.commands.shell import CommandError
-from lastgood.jobs.outcomes import BuildLost, Ending, Judged, Troubled
-from lastgood.jobs.records import MOST_FILES, USED_FILE, TestJob
+from lastgood.fleet.commands.shell import CommandError
+from lastgood.fleet.jobs.outcomes import BuildLost, Ending, Judged, Troubled
+from lastgood.fleet.jobs.records import MOST_FILES, USED_FILE, TestJob
 from lastgood.logs import FailureKind, finding_as_json, finding_from_json, mask
 from lastgood.search.records import Outcome
 from lastgood_workers.build_folder import LostBuildError

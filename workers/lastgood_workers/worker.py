@@ -12,10 +12,10 @@ from time import monotonic
 from filelock import FileLock
 
 from lastgood.errors import InputError
-from lastgood.jobs.configs import config_digests, difference_words
-from lastgood.jobs.slots import Heartbeat, HeartbeatAnswer
-from lastgood.scheduling.roles import Roles
+from lastgood.fleet.jobs.configs import config_digests, difference_words
+from lastgood.fleet.jobs.slots import Heartbeat, HeartbeatAnswer
 from lastgood_workers.calls import Calls, UnreachableError
+from lastgood_workers.roles import Roles
 from lastgood_workers.slot import Slot
 from lastgood_workers.slot_context import Machine
 from lastgood_workers.slot_folders import dead_slots, note_heartbeat

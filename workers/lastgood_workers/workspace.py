@@ -11,12 +11,12 @@ from pathlib import Path
 from time import monotonic
 from typing import TypeVar
 
-from lastgood.commands.guard import SIGNALLED
-from lastgood.commands.running import Ending, StoppedError
-from lastgood.commands.transcript import Transcript
-from lastgood.jobs.checksums import Checksum
-from lastgood.jobs.outcomes import Spent
-from lastgood.jobs.records import (
+from lastgood.fleet.commands.guard import SIGNALLED
+from lastgood.fleet.commands.running import Ending, StoppedError
+from lastgood.fleet.commands.transcript import Transcript
+from lastgood.fleet.jobs.checksums import Checksum
+from lastgood.fleet.jobs.outcomes import Spent
+from lastgood.fleet.jobs.records import (
     ARCHIVE,
     BUILD_LOG,
     MOST_FILE_BYTES,

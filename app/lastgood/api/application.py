@@ -14,7 +14,7 @@ from lastgood.api import bisections, github, ledger, metrics, reports, runs, wor
 from lastgood.api.dependencies import TheService
 from lastgood.api.middleware import AdmissionMiddleware
 from lastgood.api.problems import responses, word_errors
-from lastgood.intake.accept import GIT_TIMEOUT_SECONDS
+from lastgood.bisections.intake.accept import GIT_TIMEOUT_SECONDS
 from lastgood.service import Service
 from lastgood.service.callers import OPERATOR
 

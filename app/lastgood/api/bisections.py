@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field
 
 from lastgood.api.dependencies import ADMIN, READ, SUBMIT, BaseUrl, TheService
 from lastgood.api.problems import responses
-from lastgood.bisections import correct
-from lastgood.intake.requests import Line
+from lastgood.bisections.corrections import actions
+from lastgood.bisections.intake.requests import Line
 from lastgood.views.bisection import BisectionView, find_bisection, view_of
 from lastgood.views.listing import BisectionFilter, BisectionPage, CulpritPage, list_bisections, list_culprits
 from lastgood.views.markdown import as_markdown
@@ -70,7 +70,7 @@ def markdown(number: int, service: TheService, base_url: BaseUrl) -> str:
 @router.post("/bisections/{number}/cancel", dependencies=SUBMIT, responses=_CORRECTION)
 def cancel(number: int, service: TheService, base_url: BaseUrl) -> BisectionView:
     """Stop it, and its running commands. Its runs are kept."""
-    correct.cancel(service, number)
+    actions.cancel(service, number)
     return bisection(number, service, base_url)
 
 
@@ -78,26 +78,26 @@ def cancel(number: int, service: TheService, base_url: BaseUrl) -> BisectionView
 def reopen(number: int, service: TheService, base_url: BaseUrl, how: Reopening | None = None) -> BisectionView:
     """Go on from its runs, with a new budget."""
     how = how or Reopening()
-    correct.reopen(service, number, how.wrong, how.afresh)
+    actions.reopen(service, number, how.wrong, how.afresh)
     return bisection(number, service, base_url)
 
 
 @router.post("/bisections/{number}/suspects", dependencies=ADMIN, responses=_CORRECTION)
 def suspects(number: int, named: Suspects, service: TheService, base_url: BaseUrl) -> BisectionView:
     """Try these commits first. A cancelled search stays cancelled."""
-    correct.name_suspects(service, number, named.commits, named.undo)
+    actions.name_suspects(service, number, named.commits, named.undo)
     return bisection(number, service, base_url)
 
 
 @router.post("/bisections/{number}/skip", dependencies=ADMIN, responses=_CORRECTION)
 def skip(number: int, stretch: Stretch, service: TheService, base_url: BaseUrl) -> BisectionView:
     """Try no pair at these commits of one repository. A cancelled search stays cancelled."""
-    correct.skip(service, number, stretch.first, stretch.last or "", stretch.undo)
+    actions.skip(service, number, stretch.first, stretch.last or "", stretch.undo)
     return bisection(number, service, base_url)
 
 
 @router.post("/bisections/{number}/priority", dependencies=ADMIN, responses=_CORRECTION)
 def priority(number: int, asked: Priority, service: TheService, base_url: BaseUrl) -> BisectionView:
     """Higher goes first. This also frees it from the daily budget."""
-    correct.set_priority(service, number, asked.priority)
+    actions.set_priority(service, number, asked.priority)
     return bisection(number, service, base_url)

@@ -12,12 +12,12 @@ from pydantic import BaseModel, Field, ValidationError
 
 from lastgood.api.dependencies import GitTimeout, TheService
 from lastgood.api.problems import responses
+from lastgood.bisections.intake.accept import accept_report
+from lastgood.bisections.intake.requests import ReportFields
 from lastgood.config.notifiers import GitHub
 from lastgood.errors import InputError, NotFoundError, TooLargeError, describe_faults
-from lastgood.intake.accept import accept_report
-from lastgood.intake.requests import ReportFields
+from lastgood.fleet.queues.broker import Task
 from lastgood.notify import DeliveryError, Issue, answer_issue, is_maintainer
-from lastgood.queues.broker import Task
 from lastgood.service import Service
 
 router = APIRouter(tags=["webhooks"])

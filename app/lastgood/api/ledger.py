@@ -11,19 +11,28 @@ from pydantic import BaseModel, Field
 from lastgood.api.dependencies import ADMIN, READ, SUBMIT, BaseUrl, GitTimeout, TheService
 from lastgood.api.problems import responses
 from lastgood.api.reports import FILE_BODY, spooled_body
-from lastgood.intake.requests import CaseFields
-from lastgood.ledger import AllGreen, CaseFilter, CaseHistory, CasePage, CaseView, all_green, case_history, list_cases
-from lastgood.ledger.corrections import set_retired
-from lastgood.ledger.listing import PAGE
+from lastgood.bisections.intake.requests import CaseFields
+from lastgood.ledger.cases import (
+    AllGreen,
+    CaseFilter,
+    CaseHistory,
+    CasePage,
+    CaseView,
+    all_green,
+    case_history,
+    list_cases,
+)
+from lastgood.ledger.cases.corrections import set_retired
+from lastgood.ledger.cases.listing import PAGE
+from lastgood.ledger.uploads.accept import GIT_TIMEOUT_SECONDS, accept_results
+from lastgood.ledger.uploads.files import upload_of_files
+from lastgood.ledger.uploads.listing import UploadPage, UploadView, list_uploads, upload_view
+from lastgood.ledger.uploads.lost_variants import restore_variants
+from lastgood.ledger.uploads.receipt import Receipt
+from lastgood.ledger.uploads.requests import ResultFileFields, ResultsRequest, Upload, upload_of
+from lastgood.ledger.uploads.retract import Retracted, retract_upload
 from lastgood.service import Service
 from lastgood.store.tables.ledger import UploadState
-from lastgood.uploads.accept import GIT_TIMEOUT_SECONDS, accept_results
-from lastgood.uploads.files import upload_of_files
-from lastgood.uploads.listing import UploadPage, UploadView, list_uploads, upload_view
-from lastgood.uploads.lost_variants import restore_variants
-from lastgood.uploads.receipt import Receipt
-from lastgood.uploads.requests import ResultFileFields, ResultsRequest, Upload, upload_of
-from lastgood.uploads.retract import Retracted, retract_upload
 from lastgood.views.bisection import LARGEST_ID
 
 router = APIRouter(tags=["ledger"])

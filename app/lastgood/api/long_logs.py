@@ -12,7 +12,7 @@ from fastapi import HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 
-from lastgood.intake.requests import ReportRequest
+from lastgood.bisections.intake.requests import ReportRequest
 
 # A stretch of a JSON string that can be decoded alone: it parts no character, escape or surrogate pair.
 _STRETCH = rb'(?:[^"\\\0]{1,500}+[\x80-\xbf]*+|\\u[dD][89abAB]\w\w\\u\w{4}|\\u\w{4}|\\.){0,2000}+'

@@ -13,11 +13,11 @@ from pydantic import BaseModel, Field
 from lastgood.api.dependencies import READ, SUBMIT, BaseUrl, GitTimeout, TheService
 from lastgood.api.long_logs import LongLogRoute, log_of
 from lastgood.api.problems import responses
-from lastgood.bisections.adopt import adopt
+from lastgood.bisections.corrections.adopt import adopt
+from lastgood.bisections.intake.accept import Accepted, accept_report
+from lastgood.bisections.intake.plan import Plans, plan_report
+from lastgood.bisections.intake.requests import FileFields, ReportRequest
 from lastgood.errors import NotFoundError
-from lastgood.intake.accept import Accepted, accept_report
-from lastgood.intake.plan import Plans, plan_report
-from lastgood.intake.requests import FileFields, ReportRequest
 from lastgood.store.tables import Report, State
 from lastgood.store.tokens import Scope
 from lastgood.views.bisection import LARGEST_ID, BisectionView, find_bisection, url_of, view_of

@@ -7,7 +7,7 @@ from fastapi.responses import PlainTextResponse
 
 from lastgood.api.dependencies import ADMIN, READ, TheService
 from lastgood.api.problems import responses
-from lastgood.bisections import correct
+from lastgood.bisections.corrections import actions
 from lastgood.errors import NotFoundError
 from lastgood.service import Service
 from lastgood.store.tables import Run
@@ -52,7 +52,7 @@ def file(number: int, name: str, service: TheService) -> Download:
 @router.post("/runs/{number}/retract", dependencies=ADMIN, responses=responses(404, 409))
 def retract(number: int, service: TheService) -> RunView:
     """Strike it from the evidence. Its bisection goes on from the other runs."""
-    correct.retract(service, number)
+    actions.retract(service, number)
     return run(number, service)
 
 

@@ -13,13 +13,13 @@ from starlette.requests import ClientDisconnect
 from lastgood.api.dependencies import WORK, TheService
 from lastgood.api.problems import responses
 from lastgood.api.threads import in_threads_for
-from lastgood.jobs.checksums import Checksum
-from lastgood.jobs.outcomes import JobOutcome, Receipt
-from lastgood.jobs.records import Job
-from lastgood.jobs.slots import Claim, Heartbeat, HeartbeatAnswer
-from lastgood.jobs.values import LEASE_HEADER, LeaseId, RunId
-from lastgood.scheduling.job_files import readable_build, store_file
-from lastgood.scheduling.scheduler import Scheduler
+from lastgood.fleet.jobs.checksums import Checksum
+from lastgood.fleet.jobs.outcomes import JobOutcome, Receipt
+from lastgood.fleet.jobs.records import Job
+from lastgood.fleet.jobs.slots import Claim, Heartbeat, HeartbeatAnswer
+from lastgood.fleet.jobs.values import LEASE_HEADER, LeaseId, RunId
+from lastgood.fleet.scheduling.job_files import readable_build, store_file
+from lastgood.fleet.scheduling.scheduler import Scheduler
 from lastgood.store.files import BLOCK_BYTES
 
 router = APIRouter(prefix="/work", tags=["workers"], dependencies=WORK)

@@ -1,1 +1,1 @@
-"""From a snapshot to queued runs, or to a verdict. `lifecycle` alone changes a state."""
+"""A report's life: intake, its range, a snapshot of what is known, the next step, the verdict, and corrections."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from sqlalchemy.orm import Session
 
+from lastgood.fleet.scheduling.range_leader import call_next
 from lastgood.notify import announce
-from lastgood.scheduling.range_leader import call_next
 from lastgood.search.records import Kind
 from lastgood.service import Service
 from lastgood.store.builds import forget_failed_builds

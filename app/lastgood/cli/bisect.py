@@ -15,7 +15,7 @@ from lastgood.cli.terminal import Exit, say, say_json, say_table, tell
 from lastgood.errors import InputError, describe_faults
 
 if TYPE_CHECKING:
-    from lastgood.intake.requests import ReportFields
+    from lastgood.bisections.intake.requests import ReportFields
     from lastgood.service import Service
 
 _LOOK_SECONDS = 0.2
@@ -48,8 +48,8 @@ def bisect(
     Exits with 0 when commits are named, 1 on an error, 2 on bad input, 3 when no commit is at fault, and 4 when the
     budget ran out.
     """
+    from lastgood.bisections.intake.accept import accept_report
     from lastgood.cli.processes import log_to_terminal, stop_on_sigterm
-    from lastgood.intake.accept import accept_report
     from lastgood.service import open_service
 
     case = {"model": model, "device": device, "dtype": dtype, "mode": mode, "suite": suite, "test": test}
@@ -118,8 +118,10 @@ def _search_here(service: Service, numbers: list[int], config: Path | None, as_j
     from lastgood.cli.status import finding_options
     from lastgood.cli.watch import Verdicts, look_in, watch
     from lastgood.config.scripts import allowing_scripts
+    from lastgood.fleet.jobs.slots import SlotRole
     from lastgood.notify import drain
-    from lastgood.scheduling.roles import Roles, SlotRole, working
+    from lastgood_workers.on_database import working
+    from lastgood_workers.roles import Roles
 
     # Its slots take the runs of these bisections alone.
     service = replace(service, config=allowing_scripts(service.config))
@@ -158,7 +160,7 @@ def plan(
     """Show the candidates, top suspects, first pairs and expected hours, without building anything."""
     # Most of a plan's time goes to imports, and it ends before its garbage could matter.
     gc.disable()
-    from lastgood.intake.plan import plan_report
+    from lastgood.bisections.intake.plan import plan_report
     from lastgood.service import open_service
     from lastgood.views.runs import how_words
     from lastgood.views.words import count_words, duration_words, pair_words

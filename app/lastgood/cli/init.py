@@ -22,7 +22,7 @@ def init(
 ) -> None:
     """Write a commented lastgood.toml. No file is ever overwritten."""
     from lastgood.config.load import FILE_NAME
-    from lastgood.profiles import SCRIPTS_FOLDER, write_profile
+    from lastgood.config.profiles import SCRIPTS_FOLDER, write_profile
 
     path = folder / FILE_NAME
     try:

@@ -25,7 +25,7 @@ def list_uploads(
 ) -> None:
     """List the uploads."""
     from lastgood.cli.client import connect
-    from lastgood.uploads.listing import UploadPage
+    from lastgood.ledger.uploads.listing import UploadPage
     from lastgood.views.words import pair_words
 
     answer = connect(url, config).call("GET", "/uploads", params={"limit": limit} | ({"state": state} if state else {}))

@@ -16,7 +16,7 @@ from lastgood.cli.terminal import Exit, say, say_json, say_table, tell
 
 if TYPE_CHECKING:
     from lastgood.cli.client import Client
-    from lastgood.ledger import AllGreen, CaseView
+    from lastgood.ledger.cases import AllGreen, CaseView
 
 _WHICH = "Which cases"
 _MOST_NAMED = 5
@@ -60,7 +60,7 @@ def lkg(
     With --format env, it exits with 1 and prints no variable if there is no such pair.
     """
     from lastgood.cli.client import connect
-    from lastgood.ledger import AllGreen, CasePage
+    from lastgood.ledger.cases import AllGreen, CasePage
 
     case = {"model": model, "device": device, "dtype": dtype, "mode": mode, "suite": suite, "test": test}
     case |= {"test_id": test_id, "hardware": hardware, "variant": variant, "branch": branch, "search": search}
@@ -95,7 +95,7 @@ def _say_variables(green: AllGreen) -> None:
 
 
 def _row(case: CaseView) -> tuple[object, ...]:
-    from lastgood.ledger.words import measure_words
+    from lastgood.ledger.cases.words import measure_words
     from lastgood.views.words import pair_words
 
     age = case.good_at and f"{max(0, (datetime.now(UTC) - case.good_at).days)} d"

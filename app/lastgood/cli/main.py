@@ -11,19 +11,19 @@ import typer
 
 from lastgood.cli import (
     bisect,
-    demo,
-    doctor,
     init,
     ledger,
     lkg,
     notify,
     parse,
-    reproduce,
     serve,
     status,
     submit,
     tokens,
 )
+from lastgood.cli.demo.command import demo
+from lastgood.cli.doctor.command import doctor
+from lastgood.cli.reproduce.command import reproduce
 from lastgood.cli.terminal import Exit, UnreachableError, say, tell
 from lastgood.errors import InputError
 
@@ -33,10 +33,10 @@ app = typer.Typer(
 
 _YOUNG_OBJECTS = 50_000
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Start": (demo.demo, init.init, doctor.doctor),
+    "Start": (demo, init.init, doctor),
     "Bisect here": (parse.parse, bisect.plan, bisect.bisect),
     "Run a service": (serve.serve, serve.worker),
-    "Use a service": (submit.submit, status.status, reproduce.reproduce, lkg.lkg),
+    "Use a service": (submit.submit, status.status, reproduce, lkg.lkg),
     "Correct a bisection": (status.cancel, status.reopen, status.retract, status.skip, status.suspect, bisect.adopt),
 }
 for panel, commands in _PANELS.items():

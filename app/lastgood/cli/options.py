@@ -13,7 +13,7 @@ from typer import Argument, Option
 from lastgood.errors import InputError, describe_faults
 
 if TYPE_CHECKING:
-    from lastgood.intake.requests import FileFields
+    from lastgood.bisections.intake.requests import FileFields
 
 _CASE = "What failed (read from the log when left out)"
 
@@ -50,7 +50,7 @@ def file_fields(**given: Any) -> FileFields:
     """A report's fields, from the options that were given."""
     from pydantic import ValidationError
 
-    from lastgood.intake.requests import FileFields
+    from lastgood.bisections.intake.requests import FileFields
 
     try:
         return FileFields(**{name: value for name, value in given.items() if value is not None})

@@ -10,9 +10,12 @@ import sys
 import threading
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from lastgood.logs import mask
-from lastgood.scheduling.roles import Running
+
+if TYPE_CHECKING:
+    from lastgood_workers.process import Process
 
 _LIBRARIES = ("celery", "kombu", "uvicorn", "alembic", "httpx", "git")
 # What a record may carry as `extra`.
@@ -72,7 +75,7 @@ def stop_on_sigterm() -> None:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
 
 
-def run_until_stopped(running: Running, grace: float, until_idle: float | None = None) -> None:
+def run_until_stopped(running: Process, grace: float, until_idle: float | None = None) -> None:
     """Ctrl-C, or a second signal, gives no grace."""
     with suppress(KeyboardInterrupt):
         with suppress(_Terminated):

@@ -34,9 +34,11 @@ def serve(
     """Serve the API and the dashboard. With no broker set, also build and test in this process."""
     from lastgood.api.server import serving
     from lastgood.cli.processes import log_as_a_service, run_until_stopped, stop_on_sigterm
-    from lastgood.scheduling.roles import Roles, SlotRole, working
+    from lastgood.fleet.jobs.slots import SlotRole
     from lastgood.service import open_service
     from lastgood.web import sign_in_link
+    from lastgood_workers.on_database import working
+    from lastgood_workers.roles import Roles
 
     grace_seconds = _seconds("--grace", grace)
     log_as_a_service()
@@ -88,8 +90,8 @@ def worker(
     from lastgood.cli.processes import log_as_a_service, run_until_stopped, stop_on_sigterm
     from lastgood.config.load import load_config
     from lastgood.config.settings import Settings
-    from lastgood.jobs.slots import Device, SlotRole
-    from lastgood.scheduling.roles import Roles, working, working_for
+    from lastgood.fleet.jobs.slots import Device, SlotRole
+    from lastgood_workers.roles import Roles
 
     devices = [Device.parse(written) for written in device or ()]
     if len(set(devices)) < len(devices):
@@ -107,9 +109,12 @@ def worker(
     loaded = load_config(config)
     settings = Settings.from_environment(loaded.folder)
     if url := url or _url_from_environment(settings):
+        from lastgood_workers.over_http import working_for
+
         started = working_for(url, loaded, settings, roles, shared_store)
     else:
         from lastgood.service import open_service
+        from lastgood_workers.on_database import working
 
         started = working(open_service(config, settings), roles)
     with started as running:

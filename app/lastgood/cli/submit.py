@@ -22,8 +22,8 @@ from lastgood.logs.file_types import KNOWN_ENDINGS, may_hold_results
 
 if TYPE_CHECKING:
     from lastgood.cli.client import Client
+    from lastgood.ledger.uploads.receipt import Linked
     from lastgood.service import Service
-    from lastgood.uploads.receipt import Linked
 
 _LOOK_SECONDS = 1.0
 # A benchmark's file is named by its suite's folder, its dtype's folder and itself, at the least.
@@ -76,7 +76,7 @@ def submit(
     It tries again for two minutes when the service is unreachable; a repeat does no harm.
     """
     from lastgood.cli.client import Client, connect, own_service
-    from lastgood.uploads.receipt import summary_markdown
+    from lastgood.ledger.uploads.receipt import summary_markdown
 
     if commit and (good or bad or rate or failed or priority or goal.lower() != "break"):
         raise InputError(
@@ -161,7 +161,7 @@ def _archive_of(files: Mapping[Path, str]) -> Iterator[BinaryIO]:
 
 
 def _upload(client: Client, files: Mapping[Path, str], query: dict[str, Any]) -> _Sent:
-    from lastgood.uploads.receipt import Receipt
+    from lastgood.ledger.uploads.receipt import Receipt
 
     with _archive_of(files) as body:
         answer = client.call("POST", "/results/file", params=query, file=body, retry=True)
@@ -170,7 +170,7 @@ def _upload(client: Client, files: Mapping[Path, str], query: dict[str, Any]) ->
 
 
 def _report(client: Client, files: Mapping[Path, str], query: dict[str, Any]) -> _Sent:
-    from lastgood.uploads.receipt import Linked
+    from lastgood.ledger.uploads.receipt import Linked
 
     reports, sentences, refusals = [], [], []
     for path, name in files.items():
@@ -194,9 +194,11 @@ def _report(client: Client, files: Mapping[Path, str], query: dict[str, Any]) ->
 
 def _wait(client: Client, service: Service | None, sent: _Sent, summary: Path | None, as_json: bool) -> int:
     from lastgood.cli.watch import Verdicts, watch
-    from lastgood.scheduling.roles import Roles, SlotRole, working
+    from lastgood.fleet.jobs.slots import SlotRole
     from lastgood.views.bisection import BisectionView
     from lastgood.views.markdown import as_markdown
+    from lastgood_workers.on_database import working
+    from lastgood_workers.roles import Roles
 
     def look(number: int) -> BisectionView:
         return BisectionView.model_validate(client.call("GET", f"/bisections/{number}", retry=True))

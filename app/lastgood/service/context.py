@@ -12,9 +12,9 @@ from lastgood.config.load import load_config
 from lastgood.config.schema import Config
 from lastgood.config.settings import Settings
 from lastgood.errors import InputError
+from lastgood.fleet.queues.broker import Broker
 from lastgood.history.mirrors import Mirrors
 from lastgood.logs import mask
-from lastgood.queues.broker import Broker
 from lastgood.store.database import Database, WriterBusyError
 from lastgood.store.files import FileStore
 from lastgood.store.schema import migrate

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from lastgood.jobs.slots import ANY_DEVICE, BUILD_QUEUE, EVERY_DEVICE
+from lastgood.fleet.jobs.slots import ANY_DEVICE, BUILD_QUEUE, EVERY_DEVICE
 from lastgood.store.tables import Launch, Worker
 from lastgood.store.waiting import WaitingRun
 

@@ -10,9 +10,9 @@ from sqlalchemy import BindParameter, Double, Select, and_, bindparam, case, fun
 from sqlalchemy.orm import Session, aliased
 
 from lastgood.config.scripts import is_script
-from lastgood.jobs.configs import bearing_on, difference_words
-from lastgood.jobs.records import Stage
-from lastgood.jobs.slots import BUILD_QUEUE, EVERY_DEVICE
+from lastgood.fleet.jobs.configs import bearing_on, difference_words
+from lastgood.fleet.jobs.records import Stage
+from lastgood.fleet.jobs.slots import BUILD_QUEUE, EVERY_DEVICE
 from lastgood.store.database import now
 from lastgood.store.tables import Bisection, Run, RunState, Worker
 from lastgood.store.tables.bisections import among

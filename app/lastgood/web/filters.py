@@ -9,10 +9,10 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from sqlalchemy import ColumnElement, or_, select
 from sqlalchemy.orm import Session
 
+from lastgood.bisections.intake.requests import CaseFields
 from lastgood.config.schema import Config
-from lastgood.intake.requests import CaseFields
-from lastgood.ledger import CaseFilter
-from lastgood.ledger.filters import NONE, OPTIONAL
+from lastgood.ledger.cases import CaseFilter
+from lastgood.ledger.cases.filters import NONE, OPTIONAL
 from lastgood.store.tables import Bisection
 from lastgood.store.tables.bisections import ACTIVE
 from lastgood.store.tables.ledger import LedgerCase

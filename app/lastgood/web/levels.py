@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from lastgood import search
+from lastgood.bisections.snapshots.candidates import Candidates
+from lastgood.bisections.snapshots.snapshot import Snapshot
 from lastgood.search.graph import graph_of
 from lastgood.search.records import Commit, Outlook, Package, Pair, Source, Space, Terms
-from lastgood.snapshots.candidates import Candidates
-from lastgood.snapshots.snapshot import Snapshot
 from lastgood.views.bisection import RunView
 
 

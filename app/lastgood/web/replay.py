@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
 
+from lastgood.bisections.snapshots.candidates import Candidates
+from lastgood.bisections.snapshots.snapshot import snapshot_of
+from lastgood.bisections.verdicts.commits import commit_view
 from lastgood.search.graph import graph_of
 from lastgood.search.records import Commit, Outlook, Space
 from lastgood.service import Service
-from lastgood.snapshots.candidates import Candidates
-from lastgood.snapshots.snapshot import snapshot_of
 from lastgood.store.tables import Bisection, Purpose, RunState
-from lastgood.verdicts.commits import commit_view
 from lastgood.views.bisection import RunView, run_view
 from lastgood.views.verdict import CommitView
 from lastgood.web.levels import Level, levels_of

@@ -12,9 +12,9 @@ from pydantic import ValidationError
 from sqlalchemy import select
 from starlette.datastructures import FormData, UploadFile
 
+from lastgood.bisections.intake.requests import CaseFields, ReportFields
 from lastgood.config.scripts import is_script
 from lastgood.errors import InputError, NotFoundError, describe_faults
-from lastgood.intake.requests import CaseFields, ReportFields
 from lastgood.logs import read
 from lastgood.search.records import Goal
 from lastgood.store.tables import Report, ReportLink

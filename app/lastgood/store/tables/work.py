@@ -8,8 +8,8 @@ from typing import Any
 from sqlalchemy import BigInteger, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
-from lastgood.jobs.slots import ANY_DEVICE as ANY_DEVICE
-from lastgood.jobs.slots import BUILD_QUEUE as BUILD_QUEUE
+from lastgood.fleet.jobs.slots import ANY_DEVICE as ANY_DEVICE
+from lastgood.fleet.jobs.slots import BUILD_QUEUE as BUILD_QUEUE
 from lastgood.search.records import Outcome, Source
 from lastgood.store.tables.base import Table
 

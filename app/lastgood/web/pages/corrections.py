@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fastapi import Response
 
-from lastgood.bisections import correct
+from lastgood.bisections.corrections import actions
 from lastgood.errors import InputError
 from lastgood.web.pages.bisection import bisection_page
 from lastgood.web.routing import go_to, page_router
@@ -15,26 +15,26 @@ router = page_router()
 
 @router.post("/bisections/{number}/cancel")
 def cancel(visit: SubmittersForm, number: int) -> Response:
-    correct.cancel(visit.service, number)
+    actions.cancel(visit.service, number)
     return _back_to(number)
 
 
 @router.post("/bisections/{number}/reopen")
 def reopen(visit: AdminsForm, number: int) -> Response:
-    correct.reopen(visit.service, number)
+    actions.reopen(visit.service, number)
     return _back_to(number)
 
 
 @router.post("/bisections/{number}/wrong")
 def doubt(visit: AdminsForm, number: int) -> Response:
-    correct.reopen(visit.service, number, wrong=True)
+    actions.reopen(visit.service, number, wrong=True)
     return _back_to(number)
 
 
 @router.post("/bisections/{number}/suspects")
 def name_suspects(visit: AdminsForm, number: int) -> Response:
     try:
-        correct.name_suspects(visit.service, number, [visit.entered("shas")], bool(visit.entered("undo")))
+        actions.name_suspects(visit.service, number, [visit.entered("shas")], bool(visit.entered("undo")))
     except InputError as error:
         return bisection_page(visit, number, error)
     return _back_to(number)
@@ -43,7 +43,7 @@ def name_suspects(visit: AdminsForm, number: int) -> Response:
 @router.post("/bisections/{number}/skip")
 def skip(visit: AdminsForm, number: int) -> Response:
     try:
-        correct.skip(visit.service, number, visit.entered("first"), visit.entered("last"), bool(visit.entered("undo")))
+        actions.skip(visit.service, number, visit.entered("first"), visit.entered("last"), bool(visit.entered("undo")))
     except InputError as error:
         return bisection_page(visit, number, error)
     return _back_to(number)
@@ -51,7 +51,7 @@ def skip(visit: AdminsForm, number: int) -> Response:
 
 @router.post("/runs/{number}/retract")
 def retract(visit: AdminsForm, number: int) -> Response:
-    return _back_to(correct.retract(visit.service, number))
+    return _back_to(actions.retract(visit.service, number))
 
 
 def _back_to(number: int) -> Response:

@@ -7,11 +7,11 @@ from typing import Any
 
 from fastapi import Response
 
-from lastgood.bisections.adopt import adopt
+from lastgood.bisections.corrections.adopt import adopt
+from lastgood.bisections.intake.accept import accept_report
+from lastgood.bisections.intake.findings import HOW_TO_INSIST
+from lastgood.bisections.intake.plan import Plan, plan_report
 from lastgood.errors import InputError
-from lastgood.intake.accept import accept_report
-from lastgood.intake.findings import HOW_TO_INSIST
-from lastgood.intake.plan import Plan, plan_report
 from lastgood.views.bisection import BisectionSummary, summary_of
 from lastgood.web.rendering import render
 from lastgood.web.report_form import Sent, as_first_sent, number_in, reports_of

@@ -1,0 +1,1 @@
+"""From a snapshot to queued runs, or to a verdict."""

@@ -1,0 +1,69 @@
+"""From the search's probes to queued runs."""
+
+from __future__ import annotations
+
+from sqlalchemy.orm import Session
+
+from lastgood.bisections.snapshots.packages import pins_of
+from lastgood.bisections.snapshots.snapshot import Snapshot
+from lastgood.config.schema import Config
+from lastgood.fleet.scheduling.builds import queue_run
+from lastgood.search.graph import graph_of
+from lastgood.search.records import Probe, Role, Source
+from lastgood.search.stock import Stock
+from lastgood.service import Service
+from lastgood.store.builds import known_recipe, part_of, varied_package
+from lastgood.store.database import now
+from lastgood.store.provenance import Provenance, set_order
+from lastgood.store.tables import Purpose, Run, RunState
+from lastgood.views.bisection import How
+
+
+def new_run(service: Service, snapshot: Snapshot, probe: Probe, purpose: Purpose, trying: dict[str, str]) -> Run:
+    """It asks git what the pair pins, so no transaction may be open."""
+    config, candidates = service.config, snapshot.candidates
+    pair = candidates.commits(probe.pair)
+    if purpose is Purpose.SEARCH and probe.order.role is not Role.SEARCH:
+        purpose = Purpose.CONTROL
+    run = Run(bisection_id=snapshot.row.id, purpose=purpose, pair=pair, source=probe.source, trying=trying)
+    run.pins, run.how = pins_of(service.mirrors, pair) or None, how_of(config, snapshot, probe)
+    set_order(run, probe.order)
+    if varied_package(config, pair):
+        run.build = _framework_build(config, snapshot, run)
+    if probe.binary:
+        run.binary = candidates.commits(probe.binary.pair)
+        base = Provenance(key=probe.order.base, pair=run.binary, source=probe.binary.source, recipe="")
+        mix = Provenance(key="", pair=pair, source=probe.source, recipe=snapshot.terms.recipe, base=base, mixed=True)
+        run.provenance = mix.model_dump(mode="json")
+    return run
+
+
+def add_run(session: Session, config: Config, snapshot: Snapshot, run: Run) -> None:
+    run.state, run.queue, run.created_at = RunState.QUEUED, "", now(session)
+    session.add(run)
+    session.flush()
+    queue_run(session, config, run, known_recipe(config, run.source, snapshot.row.recipe))
+
+
+def how_of(config: Config, snapshot: Snapshot, probe: Probe) -> How:
+    order = probe.order
+    if probe.binary:
+        return "mix"
+    if varied_package(config, snapshot.candidates.commits(probe.pair)):
+        return "package"
+    if probe.source is Source.FETCHED:
+        return "ready"
+    if not config.build or order.build:
+        return "cached" if config.build else "none"
+    return "overlay" if order.base else "clean build" if order.clean_build else "build"
+
+
+def _framework_build(config: Config, snapshot: Snapshot, run: Run) -> str | None:
+    """All runs that vary a package over one pair have the same build of it."""
+    host = part_of(config, run.pair, None)
+    alike = (it for it in snapshot.runs[::-1] if it.source is run.source and it.pair != host and it.packages)
+    if earlier := next((it.build for it in alike if part_of(config, it.pair, None) == host), None):
+        return earlier
+    stock = Stock(graph_of(snapshot.candidates.space), snapshot.terms)
+    build = stock.build_of(Probe(snapshot.candidates.pair(host), run.source))
+    return build.key if build else None

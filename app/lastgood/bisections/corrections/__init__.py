@@ -1,0 +1,1 @@
+"""What people can do to a bisection that has begun."""

@@ -1,0 +1,137 @@
+"""Takes in a report."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from shutil import copyfileobj
+from typing import Any, BinaryIO
+
+from sqlalchemy import select
+
+from lastgood.bisections.intake.findings import Asked, asked_in
+from lastgood.bisections.intake.ranges import find_ranges
+from lastgood.bisections.intake.requests import ReportFields
+from lastgood.bisections.intake.start import start_or_join
+from lastgood.bisections.verdicts.superseding import replace_earlier
+from lastgood.errors import InputError, TooLargeError
+from lastgood.fleet.queues.broker import Task
+from lastgood.logs import MAX_LOG_BYTES, Reading, as_json, clean_text, read
+from lastgood.logs.decoding import tail_of
+from lastgood.notify import announce
+from lastgood.service import Service
+from lastgood.store.database import now
+from lastgood.store.tables import Bisection, Report
+from lastgood.store.tables.base import digest
+
+# How long a sender waits for git. What takes longer is settled afterwards.
+GIT_TIMEOUT_SECONDS = 2.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Accepted:
+    report: int
+    is_new: bool
+    parsed: dict[str, Any]
+    bisections: list[Bisection]
+    # The ids of those that were there already.
+    joined: set[int]
+    # Why the report, or one of its findings, started nothing.
+    notes: list[str]
+
+
+@contextmanager
+def masked_copy(log: str | BinaryIO) -> Iterator[tuple[BinaryIO, str]]:
+    """The log as it is kept, and its checksum."""
+    if isinstance(log, str) and len(log) > MAX_LOG_BYTES:
+        raise TooLargeError(
+            f"The log is over the limit of {MAX_LOG_BYTES >> 20} MiB. Send the part that holds the failure."
+        )
+    checksum = hashlib.sha256()
+    with tempfile.TemporaryFile() as copy:
+        for chunk in clean_text(log):
+            data = chunk.encode(errors="replace")
+            checksum.update(data)
+            copy.write(data)
+        copy.seek(0)
+        yield copy, checksum.hexdigest()
+
+
+def read_report(
+    service: Service, fields: ReportFields, log: BinaryIO, name: str, unseen: bool = False
+) -> tuple[Reading, Asked]:
+    """What a masked log says, and the bisections that it asks for."""
+    reading = read(log, service.config.log_rules, name)
+    return reading, asked_in(service, fields, reading, functools.cache(lambda: tail_of(log)), unseen)
+
+
+def accept_report(
+    service: Service,
+    fields: ReportFields,
+    log: str | BinaryIO,
+    name: str = "",
+    git_timeout: float | None = GIT_TIMEOUT_SECONDS,
+    corrects: int | None = None,
+) -> Accepted:
+    """Store the report, and start or join a bisection for each finding. Raises InputError if none can be.
+
+    `corrects` is the bisection of an earlier try at this report.
+    """
+    with masked_copy(log) as (copy, checksum):
+        reading, asked = read_report(service, fields, copy, name)
+        ranged = list(zip(asked.requests, find_ranges(service, asked.requests, git_timeout), strict=True))
+        refusals = [*asked.refusals, *(found for _, found in ranged if isinstance(found, InputError))]
+        usable = [(one, found) for one, found in ranged if not isinstance(found, InputError)]
+        if refusals and not usable:
+            raise refusals[0]
+        key = f"reports/{checksum}.log"
+        with service.files.writing(key) as kept:
+            copy.seek(0)
+            copyfileobj(copy, kept)
+
+    parsed = as_json(reading)
+    report_digest = digest(checksum, name, fields.identifying)
+    with service.database.write() as session:
+        report = session.scalar(select(Report).where(Report.digest == report_digest))
+        was_known = report is not None
+        if report is None:
+            report = Report(digest=report_digest, parsed=parsed, source_url=fields.source_url, created_at=now(session))
+            session.add(report)
+        report.log = key
+        report.fields = fields.model_dump(mode="json", exclude={"log", "script"}, exclude_defaults=True) | {
+            "name": name
+        }
+        session.flush()
+        answers = start_or_join(session, service.config, usable, report.id)
+        bisections = {row.id: row for row, _ in answers}
+        for row in bisections.values():
+            announce(service.config, session, row)
+        if corrects and answers:
+            replace_earlier(service.config, session, session.get(Bisection, corrects), answers[0][0])
+    service.broker.wake(Task.ADVANCE, Task.NOTIFY)
+    joined = bisections.keys() - {row.id for row, started in answers if started}
+    unchecked = [row.id for row in bisections.values() if row.span is None]
+    notes = [*dict.fromkeys(map(str, refusals)), reading.left_out, *asked.notes]
+    if joined:
+        what = "This report is known already" if was_known else "This failure has been reported before"
+        notes.append(f"{what}: see {_named(joined)}.")
+    if unchecked:
+        notes.append(
+            f"The versions are not checked yet, as git needs longer. If one is wrong, {_named(unchecked)} will say so."
+        )
+    return Accepted(
+        report=report.id,
+        is_new=not was_known or len(joined) < len(bisections),
+        parsed=parsed,
+        bisections=list(bisections.values()),
+        joined=joined,
+        notes=list(filter(None, notes)),
+    )
+
+
+def _named(numbers: Collection[int]) -> str:
+    return f"bisection {min(numbers)}" + (f" and {len(numbers) - 1:,} more" if len(numbers) > 1 else "")

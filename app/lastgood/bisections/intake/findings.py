@@ -1,0 +1,154 @@
+"""Works out which bisections a report asks for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from lastgood.bisections.intake.bisection_request import BisectionRequest, choose_test, fits, slowdown
+from lastgood.bisections.intake.completion import complete_from_ledger
+from lastgood.bisections.intake.requests import ReportFields
+from lastgood.config.metric import last_value
+from lastgood.config.schema import Config
+from lastgood.config.scripts import script_test
+from lastgood.errors import InputError
+from lastgood.history.mirrors import Commits
+from lastgood.logs import FailureKind, Finding, Reading, Subject
+from lastgood.logs.symptoms import left_to_runs, unread_failure
+from lastgood.logs.unit_tests import same_test
+from lastgood.search.records import Goal
+from lastgood.service import Service
+from lastgood.store.cases import SUBJECT_FIELDS, Case
+
+_MOST_NAMED = 10
+# A test command shows neither a build's error nor, in one run, a slowdown.
+_NOT_IN_OUTPUT = (FailureKind.BUILD, FailureKind.PERFORMANCE)
+HOW_TO_INSIST = (
+    'If it is a failure all the same, say so with `--failed` ("failed": true): the bad pair\'s run then defines it.'
+)
+
+
+@dataclass(frozen=True)
+class Asked:
+    requests: list[BisectionRequest]
+    # What is wrong with the findings that ask for none.
+    refusals: list[InputError]
+    # Why there is nothing to ask, where nothing is wrong with the report.
+    notes: list[str]
+
+
+def asked_in(
+    service: Service, fields: ReportFields, reading: Reading, text: Callable[[], str], unseen: bool = False
+) -> Asked:
+    """`text` gives the log. `unseen` asks for a bisection even if the log shows no failure."""
+    named = _about(fields, reading.findings)
+    troubles = [] if fields.failed else [it.machine_trouble for it in named if it.machine_trouble]
+    findings: list[Finding | None] = [it for it in named if fields.failed or not it.machine_trouble]
+    if fields.failed or (fields.script and not named):
+        findings = [it if it.kind in _NOT_IN_OUTPUT else left_to_runs(it) for it in named]
+        findings = findings or [unread_failure(text(), reading.subject)]
+    elif not named and (measured := _measurement(service.config, fields, reading, text)):
+        findings = [measured]
+    elif not named and (unseen or fields.goal is Goal.FIX):
+        findings = [None]
+    requests: dict[str, BisectionRequest] = {}
+    refusals = []
+    for finding in findings:
+        try:
+            one = _requested(service, fields, reading, finding)
+        except InputError as refusal:
+            refusals.append(refusal)
+        else:
+            requests.setdefault(one.identity, one)
+    notes = [
+        f"This is trouble with the machine and no commit's doing, so it is not bisected: {trouble}"
+        for trouble in list(dict.fromkeys(troubles))[:_MOST_NAMED]
+    ]
+    if not findings and reading.is_unknown_format:
+        refusals.append(InputError(f"{reading.why} {HOW_TO_INSIST}"))
+    elif not findings:
+        notes.append(HOW_TO_INSIST if troubles else f"{reading.why or 'The log shows no failure.'} {HOW_TO_INSIST}")
+    return Asked([complete_from_ledger(service, one) for one in requests.values()], refusals, notes)
+
+
+def _about(fields: ReportFields, findings: tuple[Finding, ...]) -> list[Finding]:
+    """A sender who names one of a log's several models or tests means that one. A log's only one is renamed."""
+    chosen = list(findings)
+    for name in SUBJECT_FIELDS:
+        if not (value := getattr(fields, name)):
+            continue
+        in_log = list(dict.fromkeys(filter(None, (getattr(finding, name) for finding in chosen))))
+        meant = [it for it in in_log if it == value] or [it for it in in_log if _is_alike(name, it, value)]
+        if meant:
+            chosen = [finding for finding in chosen if getattr(finding, name) in meant]
+        elif len(in_log) > 1 and fields.failed:
+            return []
+        elif len(in_log) > 1:
+            more = f" and {len(in_log) - _MOST_NAMED:,} more" if len(in_log) > _MOST_NAMED else ""
+            raise InputError(
+                f"The log shows no failure with the {name.replace('_', ' ')} {value!r}, only with "
+                f"{', '.join(in_log[:_MOST_NAMED])}{more}. Name one of those, or none to bisect them all."
+            )
+    return chosen
+
+
+def _is_alike(name: str, in_log: str, named: str) -> bool:
+    return same_test(in_log, named) if name == "test_id" else in_log.lower() == named.lower()
+
+
+def _overridden(subject: Subject, fields: ReportFields) -> Subject:
+    """A name that differs from the log's only in letter case is the log's, which is the one that runs."""
+    values = {name: (getattr(fields, name) or "", getattr(subject, name) or "") for name in SUBJECT_FIELDS}
+    return Subject(
+        **{
+            name: (read if said.lower() in ("", read.lower()) else said) or None
+            for name, (said, read) in values.items()
+        }
+    )
+
+
+def _measurement(config: Config, fields: ReportFields, reading: Reading, text: Callable[[], str]) -> Finding | None:
+    subject = _overridden(reading.subject, fields)
+    for name, rule in config.tests.items():
+        suits = name == fields.test if fields.test else fits(rule, subject, FailureKind.PERFORMANCE)
+        if suits and rule.metric and (value := last_value(rule.metric, text())) is not None:
+            return slowdown(subject, value)
+    return None
+
+
+def _test_for(config: Config, fields: ReportFields, subject: Subject, finding: Finding | None) -> str:
+    """A speed test that crashed is run again as a speed test, if the config has one."""
+    if fields.script:
+        if finding and finding.kind is FailureKind.PERFORMANCE:
+            raise InputError("A script has no metric. Have it exit with 1 when it is too slow, and leave the log out.")
+        return script_test(fields.script_name or "repro.py")
+    if finding is None or finding.details.get("unread"):
+        return choose_test(config, fields.test, subject, None)
+    if finding.check is not finding.kind:
+        with suppress(InputError):
+            return choose_test(config, fields.test, subject, finding.check)
+    return choose_test(config, fields.test, subject, finding.kind)
+
+
+def _requested(service: Service, fields: ReportFields, reading: Reading, finding: Finding | None) -> BisectionRequest:
+    subject = _overridden(finding or reading.subject, fields)
+    case = Case.of(subject, _test_for(service.config, fields, subject, finding))
+
+    def by_name(*versions: Commits) -> dict[str, str]:
+        return {service.mirrors[name].name: version for given in versions for name, version in given.items()}
+
+    # The "last known good" of a log lies before the failure, and a fix lies after it.
+    good_in_log = by_name(reading.good, finding.good if finding else {}) if fields.goal is Goal.BREAK else {}
+    return BisectionRequest(
+        case=case,
+        finding=finding
+        and replace(finding, model=finding.model or case.model, test_id=finding.test_id or case.test_id),
+        script=fields.script,
+        good=by_name(good_in_log, fields.good),
+        bad=by_name(reading.bad, finding.bad if finding else {}, fields.bad),
+        goal=fields.goal,
+        rate=fields.rate,
+        priority=fields.priority,
+        source_url=fields.source_url,
+    )

@@ -1,0 +1,32 @@
+"""The live slots to which a control can be bound."""
+
+from __future__ import annotations
+
+from sqlalchemy.orm import Session
+
+from lastgood.fleet.jobs.slots import ANY_DEVICE, BUILD_QUEUE
+from lastgood.service import Service
+from lastgood.store.runs import live_workers
+from lastgood.store.tables import Bisection
+from lastgood.store.waiting import WaitingRun, can_take, paused_builders
+
+
+def slots_for(service: Service, session: Session, row: Bisection) -> tuple[dict[str, str], frozenset[str]]:
+    """Those that can build, each with its worker's id, and those that can test for this bisection."""
+    slots = live_workers(session)
+    test = WaitingRun(
+        id=0,
+        queue=f"test:{row.device or ANY_DEVICE}",
+        is_due=True,
+        troubled_on=None,
+        test=row.test,
+        hardware=row.hardware and row.hardware.lower(),
+        machine=None,
+        slot=None,
+        paused=paused_builders(session),
+    )
+    build = test._replace(queue=BUILD_QUEUE)
+    # One that listens to another `lastgood bisect` cannot be asked for anything.
+    workers = {slot.name: (slot.process or "") * (slot.broker in (None, service.broker.id)) for slot in slots}
+    builders = {slot.name: workers[slot.name] for slot in slots if can_take(slot, build)}
+    return builders, frozenset(slot.name for slot in slots if can_take(slot, test))

@@ -1,0 +1,262 @@
+"""Gathers what the next step of a search depends on."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from pydantic import BaseModel
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from lastgood import search
+from lastgood.bisections.snapshots.candidates import Candidates, candidates_of, finding_in, rule_of
+from lastgood.bisections.snapshots.costs import costs_of, minutes_of
+from lastgood.bisections.snapshots.ready import ready_pairs
+from lastgood.bisections.snapshots.slots import slots_for
+from lastgood.config.schema import Config
+from lastgood.fleet.jobs.records import USED_FILE
+from lastgood.fleet.jobs.slots import BUILD_QUEUE
+from lastgood.logs import Finding, decode, finding_from_json, same_failure
+from lastgood.search.records import (
+    Metric,
+    Mishap,
+    Order,
+    Outcome,
+    Pair,
+    Probe,
+    Source,
+    Terms,
+    Verdict,
+    split_reverts,
+)
+from lastgood.search.suspects import is_inert
+from lastgood.service import Service
+from lastgood.store.builds import known_recipe, package_recipe, recipe_of
+from lastgood.store.provenance import Provenance, build_of, order_of, provenance_of
+from lastgood.store.tables import Bisection, Build, BuildState, Purpose, Run, RunState
+from lastgood.store.tables.work import UNFINISHED
+from lastgood.views.bisection import runs_of
+
+_RECENT_BUILDS = 2000
+_RECENT_CULPRITS = 200
+_LONGEST_USED = 20_000
+_NO_EVIDENCE = (Purpose.LAYERS, Purpose.DIAGNOSE)
+_SHA = re.compile(r"^\S+ ([0-9a-f]{40,64}) ", re.MULTILINE)
+
+
+class Corrections(BaseModel):
+    """What people, and its own controls, have told a search."""
+
+    suspects: list[str] = []
+    skipped: list[str] = []
+    # Commits said to be blamed wrongly, with the newest run at that time.
+    doubted: dict[str, int] = {}
+    # Reopening grants a new budget, for the runs after this one.
+    budget_from: int = 0
+    mishaps: list[Mishap] = []
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    row: Bisection
+    candidates: Candidates
+    runs: list[Run]
+    evidence: list[search.Run]
+    terms: Terms
+
+    @property
+    def unfinished(self) -> list[Run]:
+        return [run for run in self.runs if run.state in UNFINISHED]
+
+    def runs_for(self, purpose: Purpose) -> list[Run]:
+        """Those that count, or may yet."""
+        return [
+            it for it in self.runs if it.purpose is purpose and it.state is not RunState.CANCELLED and not it.retracted
+        ]
+
+    def again_on(self, verdict: Verdict, *sides: Pair | None) -> tuple[Probe, ...]:
+        """Further runs on sides of a proof, with its builds where those are still there."""
+        kept = {build.key for build in self.terms.builds}
+        runs = {run.pair: run for run in self.evidence if run.id in verdict.proof and run.pair in sides}
+        orders = {
+            pair: Order(build=run.build.key if run.build and run.build.key in kept else "", clean_test=True)
+            for pair, run in runs.items()
+        }
+        return tuple(Probe(pair, runs[pair].source, order=orders[pair]) for pair in sides if pair and pair in runs)
+
+    def probe_of(self, run: Run) -> Probe:
+        return _probe(self.candidates, run)
+
+
+def snapshot_of(service: Service, row: Bisection, with_ready: bool = True) -> Snapshot:
+    """Listing ready builds runs the operator's command. The belief does not need them; only the next step does."""
+    config = service.config
+    with service.database.read() as session:
+        runs = runs_of(session, row, with_environment=True) if row.id else []
+        rows = list(session.scalars(select(Build).order_by(Build.used_at.desc()).limit(_RECENT_BUILDS)))
+        costs = costs_of(session, config, row, rows)
+        culprits = _other_culprits(session, row)
+        builders, testers = slots_for(service, session, row)
+    candidates = candidates_of(service, row, _used(service, runs))
+    # Those from before a repository was added or removed are of no use.
+    names, known = set(candidates.names), {repo.name for repo in config.repos}
+    rows = [it for it in rows if known >= it.pair.keys() and (it.package or names <= it.pair.keys())]
+    corrections = Corrections.model_validate(row.corrections)
+    recipe = _likely_recipe(config, row, [build for build in rows if not build.package])
+
+    def builds(*states: BuildState) -> tuple[search.Build, ...]:
+        fitting = (
+            it for it in sorted(rows, key=lambda it: it.run_id) if it.state in states and _is_current(config, it)
+        )
+        return tuple(_build(candidates, provenance_of(it)) for it in fitting if it.provenance or not it.base or it.file)
+
+    reported = finding_in(row)
+    own_mishaps = {run for mishap in corrections.mishaps for run in mishap.runs}
+    evidence = [
+        _run(candidates, run, _outcome(run, reported), minutes_of(run, costs))
+        for run in runs
+        if run.outcome and not run.retracted and run.purpose not in _NO_EVIDENCE and _is_of_case(run, row)
+        # The search leaves out by itself what its own mishaps have set aside.
+        if not run.set_aside or run.id in own_mishaps
+    ]
+    spent = sum(minutes_of(run, costs) for run in runs if run.id > corrections.budget_from)
+    at_hand = builds(BuildState.READY, BuildState.MAKING, *[BuildState.FAILED] * row.fails_to_build)
+    failed = (it for it in builds(BuildState.FAILED) if it.source is Source.FETCHED or it.recipe == recipe)
+    ready = ready_pairs(service, candidates.space.end) if with_ready else frozenset()
+    known_pairs = {*ready, *(build.pair for build in at_hand), *(run.pair for run in evidence)}
+    terms = Terms(
+        costs=costs,
+        confidence=config.search.confidence,
+        goal=row.goal,
+        metric=_metric(config, row),
+        rate=row.rate,
+        parallel=config.search.parallel,
+        minutes_left=config.search.budget / 60 - spent,
+        recipe=recipe,
+        is_steady=row.fails_to_build,
+        hermetic=bool(config.build and config.build.hermetic),
+        mix=bool(config.build and config.build.mix) and not row.fails_to_build,
+        builds=at_hand,
+        # That a wheel exists says nothing about a failure of our own build.
+        ready=frozenset() if row.fails_to_build else ready,
+        unbuildable=frozenset() if row.fails_to_build else frozenset(build.probe for build in failed),
+        older=_older(service, candidates, known_pairs),
+        running=tuple(_probe(candidates, run) for run in runs if run.state in UNFINISHED),
+        suspects=frozenset({*corrections.suspects, *culprits} - corrections.doubted.keys()),
+        skipped=frozenset(corrections.skipped),
+        doubted=corrections.doubted,
+        start_first=row.start_first,
+        given_start=candidates.pair(row.given_start) if row.given_start and not row.open_ended else None,
+        mishaps=tuple(corrections.mishaps),
+        builders=builders,
+        testers=testers,
+    )
+    return Snapshot(row, candidates, runs, evidence, terms)
+
+
+def _probe(candidates: Candidates, run: Run) -> Probe:
+    build = build_of(run)
+    binary = (
+        Probe(candidates.pair(run.binary), build.base.source if build and build.base else Source.BUILT)
+        if run.binary
+        else None
+    )
+    return Probe(candidates.pair(run.pair), run.source, binary, order_of(run))
+
+
+def _build(candidates: Candidates, made: Provenance) -> search.Build:
+    base = _build(candidates, made.base) if made.base else None
+    pair = candidates.pair(made.pair)
+    return search.Build(
+        pair, made.source, made.key, made.recipe, made.builder, made.clean, made.beside, base, made.mixed
+    )
+
+
+def _run(candidates: Candidates, run: Run, outcome: Outcome, minutes: float) -> search.Run:
+    build = build_of(run)
+    return search.Run(
+        run.id,
+        candidates.pair(run.pair),
+        outcome,
+        run.source,
+        run.recipe,
+        run.value,
+        minutes,
+        order=order_of(run),
+        build=_build(candidates, build) if build else None,
+        tester="" if run.queue == BUILD_QUEUE else run.worker or "",
+        lasting_cache=bool(run.lasting_cache),
+        environment=run.environment,
+        is_partly_reverted=not all(is_inert(path) for path in run.unreverted or ()),
+    )
+
+
+def _is_current(config: Config, build: Build) -> bool:
+    """Whether the config's command made it, with whatever fingerprint."""
+    now = package_recipe(config, build.package, "") if build.package else recipe_of(config, build.source)
+    return build.recipe.partition("-")[0] == now.partition("-")[0]
+
+
+def _used(service: Service, runs: list[Run]) -> frozenset[str]:
+    """What the first failing test and the first passing one wrote to $LASTGOOD_USED."""
+    listed = [run for run in runs if USED_FILE in run.files and not run.retracted]
+    firsts = (next((run for run in listed if run.outcome is outcome), None) for outcome in (Outcome.FAIL, Outcome.PASS))
+    return frozenset(line for run in firsts if run for line in _lines(service, run.files[USED_FILE]))
+
+
+@lru_cache(64)
+def _lines(service: Service, key: str) -> list[str]:
+    with suppress(FileNotFoundError):
+        return list(dict.fromkeys(decode(service.files.read(key)).splitlines()))[:_LONGEST_USED]
+    return []
+
+
+def _outcome(run: Run, reported: Finding | None) -> Outcome:
+    """A failure that counted while the report was vague may be another than the one settled on since."""
+    if run.outcome is Outcome.FAIL and reported and run.finding:
+        same = same_failure(replace(reported, model=None, test_id=None), finding_from_json(run.finding))
+        return Outcome.FAIL if same else Outcome.OTHER
+    return run.outcome or Outcome.SKIP
+
+
+def _is_of_case(run: Run, row: Bisection) -> bool:
+    return all(getattr(row, name) == value for name, value in run.trying.items())
+
+
+def _likely_recipe(config: Config, row: Bisection, builds: list[Build]) -> str:
+    seen = (row.recipe, *(build.recipe for build in builds if build.source is Source.BUILT))
+    recipes = (known_recipe(config, Source.BUILT, recipe) for recipe in seen)
+    return next((recipe for recipe in recipes if recipe is not None), recipe_of(config, Source.BUILT))
+
+
+def _metric(config: Config, row: Bisection) -> Metric | None:
+    rule, finding = rule_of(config, row.test).metric, finding_in(row)
+    if not (row.measures and rule and finding):
+        return None
+    reported = finding.details.get("value")
+    return Metric(rule.better == "higher", rule.tolerance, reported if isinstance(reported, float) else None)
+
+
+def _other_culprits(session: Session, row: Bisection) -> set[str]:
+    """With the bumps that brought them in, and second causes."""
+    blamed = select(func.coalesce(Bisection.blamed_text, "")).where(
+        Bisection.culprit.is_not(None), Bisection.goal == row.goal, Bisection.id != row.id
+    )
+    recent = session.scalars(blamed.order_by(Bisection.id.desc()).limit(_RECENT_CULPRITS))
+    return {sha for text in recent for sha in _SHA.findall(text)}
+
+
+def _older(service: Service, candidates: Candidates, pairs: set[Pair]) -> frozenset[str]:
+    """The commits from before the range in pairs that reach into it, as a nightly's pin may be."""
+    inside = {*candidates.changes, *candidates.space.start} - {""}
+    older = set()
+    for pair in pairs:
+        shas = [split_reverts(revision)[0] for revision in pair]
+        if inside.intersection(shas):
+            for mirror, sha, start in zip(service.mirrors, shas, candidates.space.start, strict=False):
+                if sha and sha not in inside and mirror.is_ancestor(sha, start):
+                    older.add(sha)
+    return frozenset(older)

@@ -1,0 +1,105 @@
+"""Describes commits to the search: how suspect each is, and which layers of a build it changes."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from statistics import fmean
+
+from pathspec import GitIgnoreSpec
+
+from lastgood.bisections.snapshots.packages import bumped_by
+from lastgood.bisections.snapshots.suspects import frames_of, rank_suspects
+from lastgood.config.schema import Config, Repo, TestRule
+from lastgood.history.changes import Change
+from lastgood.logs import Finding
+from lastgood.search.records import Commit
+from lastgood.search.suspects import Suspect, is_test
+from lastgood.search.usage import Usage
+from lastgood.service import Service
+from lastgood.store.cases import Case
+
+# A bump stands for dozens of commits, each of which is less likely than one of the framework's.
+_BUMP_WEIGHT = 8.0
+
+
+def weigh_commits(
+    service: Service,
+    changes: Sequence[Change],
+    case: Case,
+    rule: TestRule,
+    finding: Finding | None,
+    used: frozenset[str],
+) -> tuple[dict[str, Commit], dict[str, Suspect]]:
+    """Each commit, and why those that are not ignored are suspect. Both by SHA."""
+    config = service.config
+    names = (*config.repo_names, *(repo.name for repo in config.packages))
+    ignores = {repo.name: _matcher(rule.ignore.get(repo.name, repo.ignore)) for repo in config.repos}
+    layers = {repo.name: _Layers(config, repo) for repo in config.repos}
+    is_the_test = _test_files(case, rule, finding)
+    bumps = {change.sha for change in changes if config.packages and bumped_by(service.mirrors, change)}
+    rewrites = {change.sha for change in changes if any(map(is_the_test, change.paths))}
+    heeded = [it for it in changes if it.sha in bumps or it.sha in rewrites or not all(map(ignores[it.repo], it.paths))]
+    suspects = rank_suspects(service, heeded, case, finding)
+
+    def commit(change: Change) -> Commit:
+        layer = layers[change.repo]
+        weight = suspects[change.sha].weight if change.sha in suspects else 0.0
+        others = [path for path in change.paths if not layer.is_laid_over(path)]
+        return Commit(
+            repo=names.index(change.repo),
+            sha=change.sha,
+            parents=change.parents,
+            weight=max(weight, _BUMP_WEIGHT) if change.sha in bumps else weight,
+            rebuilds=not (layer.has_overlay and all(map(layer.is_ignored, others))),
+            overlays=len(others) < len(change.paths),
+            touches_ignored=any(map(layer.is_ignored, others)),
+            changes_test=change.sha in rewrites,
+            bumps=change.sha in bumps,
+        )
+
+    return _by_usage({change.sha: commit(change) for change in changes}, heeded, used), suspects
+
+
+class _Layers:
+    def __init__(self, config: Config, repo: Repo) -> None:
+        held = [(it, it.pinned_by.file) for it in config.packages if it.pinned_by and it.pinned_by.repo == repo.name]
+        # A package with a build of its own is no part of this one, and one without is.
+        self._apart, self._linked = ({file for it, file in held if bool(it.build) is own} for own in (True, False))
+        self._no_rebuild = _matcher(repo.no_rebuild)
+        self.has_overlay = bool(repo.no_rebuild or self._apart) and not repo.only_pinned
+        # What a repository that lays files over ignores cannot reach its build either.
+        self.is_ignored = _matcher(repo.ignore if repo.no_rebuild else [])
+
+    def is_laid_over(self, path: str) -> bool:
+        return self.has_overlay and (path in self._apart or (path not in self._linked and self._no_rebuild(path)))
+
+
+def _matcher(globs: list[str]) -> Callable[[str], bool]:
+    return lru_cache(None)(GitIgnoreSpec.from_lines(globs).match_file)
+
+
+def _test_files(case: Case, rule: TestRule, finding: Finding | None) -> Callable[[str], bool]:
+    """Those that the test's id, its traceback or its command names."""
+    unit = (case.test_id or "").partition("::")[0]
+    modules = ["/".join(unit.split(".")[:length]) + ".py" for length in range(1, unit.count(".") + 1)]
+    named = [unit, *modules, *(file for frame in frames_of(finding) if is_test(file := str(frame.get("file"))))]
+    named += re.findall(r"[\w./-]+\.\w+", rule.command)
+    ends = [f"/{name}" for name in named if name]
+    return lru_cache(None)(lambda path: any(end.endswith(f"/{path}") for end in ends))
+
+
+def _by_usage(commits: dict[str, Commit], heeded: Sequence[Change], used: frozenset[str]) -> dict[str, Commit]:
+    """Within each layer, since a list of operators says nothing of Python, nor one of Python files of the binary."""
+    usage = Usage(used)
+    layers: dict[tuple[int, bool], dict[str, float]] = defaultdict(dict)
+    for change in heeded if used else ():
+        if not (commit := commits[change.sha]).bumps:
+            layers[commit.repo, commit.rebuilds][change.sha] = usage.odds(change.paths)
+    for odds in layers.values():
+        mean = fmean(odds.values(), [commits[sha].weight for sha in odds])
+        commits |= {sha: replace(commits[sha], weight=commits[sha].weight * it / mean) for sha, it in odds.items()}
+    return commits

@@ -1,0 +1,44 @@
+"""What a verdict's control held equal."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+from lastgood.bisections.snapshots.snapshot import Snapshot
+from lastgood.search.environment import split_lines
+from lastgood.search.records import Kind, Source, Verdict
+from lastgood.store.provenance import Provenance, build_of, order_of
+from lastgood.views.verdict import ControlView
+
+_MOST_LINES = 60
+
+
+def control_view(snapshot: Snapshot, verdict: Verdict) -> ControlView | None:
+    """None for a verdict that needs none, and for one that was found before there were controls."""
+    runs = [run for run in snapshot.runs if run.id in verdict.proof]
+    if not (
+        runs and (verdict.commits or verdict.kind is Kind.ENVIRONMENT) and all(order_of(it).clean_test for it in runs)
+    ):
+        return None
+    builds = [build for run in runs if (build := build_of(run))]
+    is_clean = bool(builds) and all(build.clean for build in builds)
+    steady, unsteady = split_lines([run.environment for run in runs if run.environment is not None])
+    return ControlView(
+        builder=" and ".join(dict.fromkeys(build.builder for build in builds)) if is_clean else None,
+        tester=" and ".join(dict.fromkeys(run.worker or "a worker" for run in runs)),
+        device=snapshot.row.device,
+        build=("shared" if _share_a_binary(builds) else "clean") if is_clean else _unclean(builds),
+        environment=steady[:_MOST_LINES],
+        unsteady=unsteady[:_MOST_LINES],
+        lasting_cache=any(run.lasting_cache for run in runs) or any(build.lasting_cache for build in builds),
+        runs=[run.id for run in runs],
+    )
+
+
+def _share_a_binary(builds: Sequence[Provenance]) -> bool:
+    return any(build.base for build in builds)
+
+
+def _unclean(builds: Sequence[Provenance]) -> Literal["none", "ready", "hermetic"]:
+    return "none" if not builds else "ready" if builds[0].source is Source.FETCHED else "hermetic"

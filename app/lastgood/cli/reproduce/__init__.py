@@ -1,0 +1,1 @@
+"""Runs both sides of a verdict again, on the machine of whoever asks."""

@@ -1,0 +1,169 @@
+"""Runs the two sides of a bisection on this machine, as a worker would, with no database."""
+
+from __future__ import annotations
+
+import secrets
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from lastgood.bisections.snapshots.packages import pins_of
+from lastgood.cli.reproduce.expectations import Reproduction, Seen, Side, plan_reproduction
+from lastgood.config.schema import Config
+from lastgood.errors import InputError
+from lastgood.fleet.jobs.outcomes import BuildFailed, Built, JobOutcome, Judged, Skipped, Troubled
+from lastgood.fleet.jobs.records import ARCHIVE, BUILD_LOG, TEST_LOG, BuildJob, Job, StoredBuild, TestJob, file_key
+from lastgood.fleet.jobs.slots import Device
+from lastgood.history.mirrors import Mirrors
+from lastgood.logs import FailureKind, Subject, finding_from_json, same_failure
+from lastgood.search.records import Outcome, Source
+from lastgood.store.builds import part_of
+from lastgood.store.cases import SUBJECT_FIELDS
+from lastgood.store.tables.base import digest
+from lastgood.views.bisection import BisectionView
+from lastgood.views.words import pair_words
+from lastgood_workers.by_hand import executor
+
+
+def planned_for(config: Config, view: BisectionView) -> list[tuple[BisectionView, Reproduction]]:
+    """For its verdict, and then for each second cause as if that were the verdict."""
+    if not view.good:
+        raise InputError(f"Bisection {view.id} has no range to run. See `lastgood status {view.id}`.")
+    if view.test not in config.tests:
+        raise InputError(f"Bisection {view.id} ran tests.{view.test}, which this config lacks. Use the service's.")
+    if unknown := {name for pair in view.sides for name in pair or ()} - {repo.name for repo in config.repos}:
+        raise InputError(f"This config has no repository {', '.join(sorted(unknown))}. Use the service's.")
+    seconds = view.verdict.causes[1:] if view.verdict else []
+    views = [view, *(view.model_copy(update={"verdict": cause}) for cause in seconds)]
+    metric, unit = config.tests[view.test].metric, config.metric_of(view.test)[1]
+    return [(it, plan_reproduction(it, metric, unit)) for it in views]
+
+
+@contextmanager
+def fresh_folder(home: Path, number: int) -> Iterator[Path]:
+    folder = home / "reproduce" / str(number)
+    folder.parent.mkdir(exist_ok=True)
+    try:
+        lock = FileLock(folder.with_suffix(".lock")).acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"Bisection {number} is being reproduced in {folder} already. Wait for that.") from None
+    with lock:
+        shutil.rmtree(folder, ignore_errors=True)
+        yield folder
+
+
+def reproduce(
+    config: Config,
+    home: Path,
+    folder: Path,
+    view: BisectionView,
+    planned: Reproduction,
+    device: Device | None,
+    tell: Callable[[str], None],
+) -> None:
+    """Adds the runs to `planned`. As in a control, every job is clean, and the sides are tested by turns."""
+    attempts, made = [], dict[str, StoredBuild]()
+    for side in (planned.good, planned.bad):
+        (slot := folder / side.name).mkdir(parents=True)
+        execute = executor(config, home, folder, slot, device)
+        attempts.append(_Attempt(view, side, _with_pins(config, home, side.pair), folder, execute))
+    for attempt in attempts:
+        for package, source in _parts(config, view, attempt.pair):
+            if planned.wants_run(attempt.side):
+                attempt.make(part_of(config, attempt.pair, package), package, source, made, tell)
+        if _is_of_build(view) and planned.wants_run(attempt.side):
+            attempt.side.runs.append(Seen(outcome=Outcome.PASS))
+    while not _is_of_build(view) and (due := [attempt for attempt in attempts if planned.wants_run(attempt.side)]):
+        for attempt in due:
+            turn = f", run {len(attempt.side.runs) + 1} of at most {planned.most_runs}" * (planned.most_runs > 1)
+            tell(f"Testing the {attempt.side.name} side{turn}.")
+            attempt.test()
+
+
+def _with_pins(config: Config, home: Path, pair: dict[str, str]) -> dict[str, str]:
+    if not config.packages:
+        return pair
+    mirrors = Mirrors(config, home)
+    mirrors.refresh_for(pair)
+    return pins_of(mirrors, pair) | pair
+
+
+def _parts(config: Config, view: BisectionView, pair: dict[str, str]) -> list[tuple[str | None, Source]]:
+    """The builds that a side needs: the framework's, as None, and each package's own."""
+    proof = view.verdict.proof if view.verdict else []
+    is_fetched = config.prebuilt and proof and all(run.source is Source.FETCHED for run in proof)
+    framework = [(None, Source.FETCHED)] if is_fetched else [(None, Source.BUILT)] if config.build else []
+    return [*framework, *((repo.name, Source.BUILT) for repo in config.packages if repo.build and repo.name in pair)]
+
+
+def _is_of_build(view: BisectionView) -> bool:
+    """The failure is the project's own build, so a pair that builds has passed."""
+    return (view.finding or {}).get("kind") == FailureKind.BUILD and not (view.model or view.test_id)
+
+
+@dataclass
+class _Attempt:
+    view: BisectionView
+    side: Side
+    # The side's, with the packages that it pins.
+    pair: dict[str, str]
+    store: Path
+    execute: Callable[[Job], JobOutcome]
+    builds: dict[str | None, StoredBuild] = field(default_factory=dict)
+
+    def make(
+        self,
+        part: dict[str, str],
+        package: str | None,
+        source: Source,
+        made: dict[str, StoredBuild],
+        tell: Callable[[str], None],
+    ) -> None:
+        """What both sides have in common, such as the framework under two commits of a package, is made once."""
+        if (key := digest(part, package)) not in made:
+            making = "Fetching" if source is Source.FETCHED else "Building"
+            tell(f"{making} the {self.side.name} side, {pair_words(part)}.")
+            done = self.execute(BuildJob(**self._job(self.pair if package else part), source=source, package=package))
+            if not isinstance(done.ending, Built):
+                self._note(done, BUILD_LOG)
+                return
+            file = file_key(done.run, done.lease, ARCHIVE)
+            made[key] = StoredBuild(key=key, file=file, sha256=done.ending.archive.sha256)
+        self.builds[package] = made[key]
+
+    def test(self) -> None:
+        view = self.view
+        case = Subject(**{name: getattr(view, name) for name in SUBJECT_FIELDS})
+        packages = {name: build for name, build in self.builds.items() if name}
+        built = {"build": self.builds.get(None), "packages": packages}
+        job = TestJob(**self._job(self.pair) | built, test=view.test, case=case, reported=view.finding)
+        self._note(self.execute(job), TEST_LOG)
+
+    def _job(self, pair: dict[str, str]) -> dict[str, Any]:
+        run = len(self.side.runs) + 1
+        return {"run": run, "bisection": self.view.id, "lease": secrets.token_hex(8), "pair": pair, "clean": True}
+
+    def _note(self, done: JobOutcome, log: str) -> None:
+        match done.ending:
+            case Judged() as judged:
+                seen = Seen(outcome=judged.outcome, cause=judged.cause, value=judged.value)
+            case BuildFailed(findings=findings):
+                seen = self._failed_build(findings)
+            case Skipped(cause=cause) | Troubled(cause=cause):
+                seen = Seen(outcome=Outcome.SKIP, cause=cause)
+            case _:
+                seen = Seen(outcome=Outcome.SKIP, cause="Its build was changed or removed meanwhile.")
+        seen.log = str(self.store / file_key(done.run, done.lease, log)) if done.spent.has_log else None
+        self.side.runs.append(seen)
+
+    def _failed_build(self, findings: list[dict[str, Any]]) -> Seen:
+        reported = finding_from_json(self.view.finding) if self.view.finding else None
+        for finding in map(finding_from_json, findings):
+            if reported and reported.kind is FailureKind.BUILD and same_failure(reported, finding):
+                return Seen(outcome=Outcome.FAIL, cause=finding.cause)
+        return Seen(outcome=Outcome.UNBUILDABLE, cause=findings[0]["cause"])

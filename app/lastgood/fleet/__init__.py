@@ -1,0 +1,1 @@
+"""Who runs what: the jobs, their scheduling and leases, the queues, and the running of commands."""

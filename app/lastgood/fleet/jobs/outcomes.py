@@ -1,0 +1,100 @@
+"""How a job ended. An outcome names no key of the file store, so it can point to nothing but its own job's files."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from lastgood.fleet.jobs.checksums import Checksum
+from lastgood.fleet.jobs.records import MOST_FILES
+from lastgood.fleet.jobs.values import FindingJson, Label, LeaseId, Record, RunId, Text
+from lastgood.search.records import Outcome
+
+
+class Spent(Record):
+    """What a job took and left, however it ended."""
+
+    # In its commands.
+    seconds: Annotated[float, Field(ge=0, lt=1e9)] = 0.0
+    has_log: bool = False
+    # The names in $LASTGOOD_OUT, in the order of `out_file`.
+    files: Annotated[list[Label], Field(max_length=MOST_FILES)] = []
+
+
+class Built(Record):
+    kind: Literal["built"] = "built"
+    archive: Checksum
+    overlaid: bool = False
+    # It is clean, but could not be made with an empty cache.
+    lasting_cache: bool = False
+
+
+class BuildFailed(Record):
+    kind: Literal["build_failed"] = "build_failed"
+    findings: Annotated[list[FindingJson], Field(min_length=1)]
+
+
+class Judged(Record):
+    kind: Literal["judged"] = "judged"
+    outcome: Outcome
+    cause: Text | None = None
+    finding: FindingJson | None = None
+    value: float | None = None
+    environment: Text | None = None
+    lasting_cache: bool = False
+    # The files that a revert left as they are, since they conflict.
+    unreverted: Annotated[list[Text], Field(max_length=MOST_FILES)] = []
+
+
+class Skipped(Record):
+    """The pair cannot be tried, as when a revert conflicts."""
+
+    kind: Literal["skipped"] = "skipped"
+    cause: Text
+
+
+class Troubled(Record):
+    """The machine failed, which is no evidence about a commit."""
+
+    kind: Literal["troubled"] = "troubled"
+    cause: Text
+    # Against the run, which may be what fills disks or kills cards.
+    counts: bool = True
+    # The slot takes nothing more until it is fit again.
+    pauses: bool = False
+
+
+class BuildLost(Record):
+    """A build that the job names is missing or corrupt."""
+
+    kind: Literal["build_lost"] = "build_lost"
+    file: Text
+
+
+class Stopped(Record):
+    """The run is cancelled, or its lease is gone, or the worker is ending."""
+
+    kind: Literal["stopped"] = "stopped"
+
+
+Ending = Built | BuildFailed | Judged | Skipped | Troubled | BuildLost | Stopped
+
+
+class JobOutcome(Record):
+    run: RunId
+    lease: LeaseId
+    ending: Annotated[Ending, Field(discriminator="kind")]
+    spent: Spent = Spent()
+
+
+class Receipt(Record):
+    """What the service made of an outcome, or of a claim that left nothing to do."""
+
+    kind: Literal["receipt"] = "receipt"
+    bisection: int | None = None
+    # False when the run is not the worker's.
+    accepted: bool = False
+    # Once the run has ended.
+    outcome: Outcome | None = None
+    cause: str | None = None

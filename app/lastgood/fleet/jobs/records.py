@@ -1,0 +1,94 @@
+"""A job is one stage of one run. It names commands by their keys; their text comes from the worker's own config."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import Literal
+
+from lastgood.fleet.jobs.values import FindingJson, LeaseId, Record, Revision, RunId, Sha256
+from lastgood.logs import Subject
+from lastgood.search.records import Source
+
+# The names under which a job stores things, besides those of `out_file`.
+ARCHIVE, BUILD_LOG, TEST_LOG = "build.tar", "build.log", "test.log"
+# Of what a command leaves in $LASTGOOD_OUT.
+MOST_FILES, MOST_FILE_BYTES = 200, 256 * 2**20
+# The name there of $LASTGOOD_USED.
+USED_FILE = "used.txt"
+
+
+class Stage(StrEnum):
+    BUILD = "build"
+    TEST = "test"
+
+
+class StoredBuild(Record):
+    key: str
+    # Its key in the file store.
+    file: str
+    sha256: Sha256
+
+
+class Base(Record):
+    """A build over which the pair's files are laid."""
+
+    build: StoredBuild
+    # The paths that differ, by repository.
+    changed: dict[str, list[str]]
+    # Its binary is not the pair's own, so compiling would be no substitute.
+    mixed: bool = False
+
+
+class _Job(Record):
+    run: RunId
+    bisection: int
+    lease: LeaseId
+    pair: dict[str, Revision]
+    # In fresh checkouts, with empty caches.
+    clean: bool = False
+
+
+class BuildJob(_Job):
+    kind: Literal["build"] = "build"
+    source: Source
+    base: Base | None = None
+    # The package to build, in place of the framework.
+    package: str | None = None
+
+
+class TestJob(_Job):
+    kind: Literal["test"] = "test"
+    # The name of the config's [tests.NAME].
+    test: str
+    # In place of that test: Python that an admin has sent. It is the only text of a job that is ever run.
+    script: str | None = None
+    case: Subject
+    # None while any failure counts.
+    reported: FindingJson | None = None
+    # None where nothing is built.
+    build: StoredBuild | None = None
+    # Record the error of each layer.
+    layers: bool = False
+    # Run the test's `diagnose` command in its place.
+    diagnose: bool = False
+    # The packages' own builds.
+    packages: dict[str, StoredBuild] = {}
+    # Although it is clean.
+    lasting_cache: bool = False
+
+
+Job = BuildJob | TestJob
+
+
+def out_file(place: int) -> str:
+    return f"file-{place}"
+
+
+def file_key(run: int, lease: str, name: str) -> str:
+    """Keys hold the lease, so a late worker never overwrites the files of the one that counted."""
+    if name == ARCHIVE:
+        return f"builds/{run}-{lease}.tar"
+    # It lies apart from the run's files, because other runs use the build too.
+    if name == BUILD_LOG:
+        return f"build-logs/{run}-{lease}.log"
+    return f"runs/{run}/{lease}/{name}"

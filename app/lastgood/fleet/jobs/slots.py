@@ -1,0 +1,115 @@
+"""What a worker says of its slots, and is told in return."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from lastgood.errors import InputError
+from lastgood.fleet.jobs.records import Stage
+from lastgood.fleet.jobs.values import Label, LeaseId, Record, RunId, Text
+
+BUILD_QUEUE = "build"
+# The queue of tests whose case names no device. A worker that lists it as "*" takes tests of every device.
+ANY_DEVICE = "any"
+EVERY_DEVICE = "*"
+# Also how soon a cancelled command is stopped.
+HEARTBEAT_SECONDS = 2.0
+_MOST_SLOTS = 1024
+
+
+@dataclass(frozen=True)
+class Device:
+    kind: str
+    index: int
+
+    @classmethod
+    def parse(cls, written: str) -> Device:
+        if not (found := re.fullmatch(r"([a-z][a-z0-9_]*)(?::(\d+))?", written.strip().lower())):
+            raise InputError(f"{written!r} is no device. Write its kind and number, such as xpu:0.")
+        return cls(found[1], int(found[2] or 0))
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.index}"
+
+
+@dataclass(frozen=True)
+class SlotRole:
+    queues: list[str]
+    device: Device | None = None
+
+    @classmethod
+    def everything(cls) -> SlotRole:
+        return cls([BUILD_QUEUE, EVERY_DEVICE])
+
+    @classmethod
+    def builds(cls) -> SlotRole:
+        return cls([BUILD_QUEUE])
+
+    @classmethod
+    def tests(cls, device: Device) -> SlotRole:
+        return cls([f"test:{device.kind}", f"test:{ANY_DEVICE}"], device)
+
+
+class Holding(Record):
+    run: RunId
+    lease: LeaseId
+    # The end of the running command's output.
+    tail: Text | None = None
+
+
+class SlotState(Record):
+    name: Label
+    queues: list[Label]
+    device: Label | None = None
+    machine: Label
+    # With none, it serves any.
+    hardware: Label | None = None
+    # Its config allows scripts.
+    scripts: bool = False
+    # Why it is paused.
+    trouble: Text | None = None
+    holding: Holding | None = None
+
+
+class Claim(Record):
+    run: RunId
+    stage: Stage
+    lease: LeaseId
+    slot: SlotState
+    config: dict[Label, Label]
+    # What build.fingerprint printed, or why it failed. The build's key depends on it.
+    fingerprint: Text = ""
+    fingerprint_fault: Text | None = None
+
+
+class Heartbeat(Record):
+    process: Label
+    slots: Annotated[list[SlotState], Field(max_length=_MOST_SLOTS)]
+    config: dict[Label, Label]
+    # The id of the broker on which it hears messages now.
+    broker: Label | None = None
+    # It wants offers in the answer.
+    asks: bool = False
+    # Slots that have ended in good order, and those of its home that it has found dead.
+    left: Annotated[list[Label], Field(max_length=_MOST_SLOTS)] = []
+    died: Annotated[list[Label], Field(max_length=_MOST_SLOTS)] = []
+
+
+class Offer(Record):
+    slot: str
+    run: RunId
+    stage: Stage
+
+
+class HeartbeatAnswer(Record):
+    # The leases that are no longer the worker's.
+    lost: list[str] = []
+    offers: list[Offer] = []
+    # The parts of its config that are not the service's.
+    differs: list[str] = []
+    # The id of the broker on which jobs are sent.
+    broker: str

@@ -1,0 +1,223 @@
+"""Which builds a run uses: those from the cache, and those that it makes. No build is made twice at once."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from sqlalchemy.orm import Session
+
+from lastgood.config.schema import Config
+from lastgood.fleet.jobs.outcomes import BuildFailed, Built, JobOutcome
+from lastgood.fleet.jobs.records import ARCHIVE, StoredBuild, file_key
+from lastgood.fleet.jobs.slots import BUILD_QUEUE
+from lastgood.fleet.scheduling.leases import conclude, put_back
+from lastgood.fleet.scheduling.stalls import missing_worker
+from lastgood.logs import FailureKind, finding_as_json, finding_from_json, same_failure
+from lastgood.search.records import Order, Outcome, Source
+from lastgood.store.builds import build_key, package_recipe, part_of, recipe_of, varied_package
+from lastgood.store.database import now
+from lastgood.store.provenance import order_of, provenance_of
+from lastgood.store.runs import abandon_build, cancel_runs, device_queue, release, release_waiting
+from lastgood.store.tables import Bisection, Build, BuildState, Run, RunState
+
+_LOST = "Its build is missing or corrupt. If that recurs, check that all workers on the database share one store.url."
+
+
+def stored_build(session: Session, key: str | None) -> StoredBuild | None:
+    build = session.get(Build, key) if key else None
+    if not (build and build.state is BuildState.READY and build.file and build.sha256):
+        return None
+    return StoredBuild(key=build.key, file=build.file, sha256=build.sha256)
+
+
+def keys_of(run: Run) -> dict[str | None, str]:
+    """The builds that its test needs: the framework's under None, and the packages' under their names."""
+    main: dict[str | None, str] = {None: run.build} if run.build else {}
+    return main | dict((run.packages or {}).items())
+
+
+def inputs_of(session: Session, run: Run) -> list[StoredBuild]:
+    """The builds that the run's job may read."""
+    keys = (
+        [session.get_one(Build, run.awaits or run.build).base] if run.queue == BUILD_QUEUE else [*keys_of(run).values()]
+    )
+    return [build for key in keys if (build := stored_build(session, key))]
+
+
+def queue_run(session: Session, config: Config, run: Run, recipe: str | None) -> None:
+    """A run whose builds are at hand goes straight to its device, and never waits behind a build.
+
+    `recipe` is the framework's, if it is known without a builder's fingerprint.
+    """
+    bisection = session.get_one(Bisection, run.bisection_id)
+    run.state, run.queue = RunState.QUEUED, BUILD_QUEUE
+    knows_all = not (config.build and config.build.fingerprint)
+    keys = _keys(session, config, run, recipe, "" if knows_all else None)
+    is_at_hand = all(stored_build(session, key) for key in keys.values())
+    if is_at_hand and not bisection.fails_to_build:
+        _assign(run, keys)
+        _use_all(session, config, run)
+        run.queue = device_queue(bisection, run)
+
+
+def reserve(session: Session, config: Config, run: Run, fingerprint: str) -> None:
+    """Afterwards the run is to make a build, or has moved on: to its test, to waiting, or to its end."""
+    abandon_build(session, run)
+    session.flush()
+    order, subject = order_of(run), varied_package(config, run.pair)
+    base = session.get(Build, order.base)
+    if base and base.state is BuildState.MAKING:
+        run.awaits = base.key
+        release(run, RunState.WAITING)
+        return
+    if (order.build and not session.get(Build, order.build)) or (order.base and not stored_build(session, order.base)):
+        # It is evicted, lost or dropped, and the search may now prefer something else.
+        cancel_runs(session, [run])
+        session.get_one(Bisection, run.bisection_id).touch(now(session))
+        return
+    recipe = recipe_of(config, run.source, fingerprint)
+    keys = _keys(session, config, run, recipe, fingerprint)
+    _assign(run, keys)
+    for package, key in keys_of(run).items():
+        if (build := session.get(Build, key)) and build.state is BuildState.READY:
+            continue
+        run.awaits = key
+        if build:
+            _go_on(session, config, run, build)
+            return
+        source, recipe = (
+            (Source.BUILT, package_recipe(config, package, fingerprint)) if package else (run.source, recipe)
+        )
+        build = Build(key=key, pair=_pair_of(config, run, package), source=source, recipe=recipe, package=package)
+        build.state, build.run_id, build.used_at = BuildState.MAKING, run.id, now(session)
+        build.base = (order.base or None) if package == subject else None
+        session.add(build)
+        if not package and source is Source.BUILT:
+            session.get_one(Bisection, run.bisection_id).recipe = recipe
+        return
+    _go_on(session, config, run, None)
+
+
+def record_build(session: Session, config: Config, run: Run, outcome: JobOutcome, ending: Built | BuildFailed) -> None:
+    build = session.get_one(Build, run.awaits or run.build)
+    build.log, build.seconds = run.build_log, outcome.spent.seconds
+    if isinstance(ending, Built):
+        build.state, build.file = BuildState.READY, file_key(run.id, outcome.lease, ARCHIVE)
+        build.sha256, build.size = ending.archive.sha256, ending.archive.size
+    else:
+        build.state, build.findings = BuildState.FAILED, ending.findings
+    is_mix = bool(build.base and run.binary)
+    if not (is_mix or (isinstance(ending, Built) and ending.overlaid)):
+        build.base = None
+        run.fetches += build.source is Source.FETCHED
+        run.builds += build.source is Source.BUILT and not build.package
+    order = order_of(run) if build.package == varied_package(config, run.pair) else Order()
+    made = provenance_of(build)
+    made.builder, made.clean, made.beside, made.mixed = run.worker or "", order.clean_build, order.beside, is_mix
+    made.lasting_cache = isinstance(ending, Built) and ending.lasting_cache
+    if build.base and (base := session.get(Build, build.base)):
+        made.base = provenance_of(base)
+    build.provenance = made.model_dump(mode="json")
+    if run.how == "overlay" and not build.base and not build.package:
+        run.how = "build"
+    if order.clean_build:
+        session.get_one(Bisection, run.bisection_id).touch(now(session))
+    release_waiting(session, build.key)
+    _go_on(session, config, run, build)
+
+
+def build_again(session: Session, run: Run, lost_file: str | None = None) -> list[str]:
+    """Send back a run whose build is gone. Returns the files to remove."""
+    spoilt = [build for build in inputs_of(session, run) if build.file == lost_file]
+    for build in spoilt:
+        session.delete(session.get_one(Build, build.key))
+    run.queue = BUILD_QUEUE
+    put_back(session, run, _LOST, at_once=True)
+    return [build.file for build in spoilt]
+
+
+def _keys(
+    session: Session, config: Config, run: Run, recipe: str | None, fingerprint: str | None
+) -> dict[str | None, str | None]:
+    """As `keys_of`, for a run that has none yet. A key that depends on a fingerprint still unknown is None."""
+    order, subject = order_of(run), varied_package(config, run.pair)
+    commits = {**(run.pins or {}), **run.pair}
+    recipes: dict[str | None, str | None] = {} if recipe == "" else {None: recipe}
+    for repo in config.packages:
+        if repo.build and repo.name in commits:
+            recipes[repo.name] = None if fingerprint is None else package_recipe(config, repo.name, fingerprint)
+
+    def key(package: str | None, recipe: str | None) -> str | None:
+        if package == subject and order.build:
+            return order.build
+        if (held := keys_of(run).get(package)) and stored_build(session, held):
+            return held
+        # What a control makes is its own, and no other run's that happens to have the same pair.
+        apart = [run.id] if order.clean_build or order.whole else [order.base] if order.base else []
+        source = Source.BUILT if package else run.source
+        return recipe and build_key(_pair_of(config, run, package), source, recipe, *apart * (package == subject))
+
+    return {package: key(package, recipe) for package, recipe in recipes.items()}
+
+
+def _pair_of(config: Config, run: Run, package: str | None) -> dict[str, str]:
+    pinned = {package: run.pins[package]} if run.pins and package and package in run.pins else {}
+    return pinned | part_of(config, run.pair, package)
+
+
+def _assign(run: Run, keys: Mapping[str | None, str | None]) -> None:
+    run.build = keys.get(None)
+    run.packages = {package: key for package, key in keys.items() if package and key} or None
+
+
+def _use_all(session: Session, config: Config, run: Run) -> None:
+    for key in keys_of(run).values():
+        _use(config, run, session.get_one(Build, key), now(session))
+
+
+def _use(config: Config, run: Run, build: Build, moment: float) -> None:
+    build.used_at = moment
+    if not build.package:
+        run.recipe = build.recipe
+    if build.package == varied_package(config, run.pair):
+        run.provenance, run.build_log = provenance_of(build).model_dump(mode="json"), build.log
+
+
+def _go_on(session: Session, config: Config, run: Run, build: Build | None) -> None:
+    """`build` is the one that the run has made or met, if any."""
+    bisection = session.get_one(Bisection, run.bisection_id)
+    if build and build.state is BuildState.MAKING:
+        release(run, RunState.WAITING)
+    elif build and build.state is BuildState.FAILED and build.source is Source.FETCHED:
+        release(run, RunState.QUEUED)
+        run.source, run.how = Source.BUILT, "build"
+    elif build and build.state is BuildState.FAILED:
+        _use(config, run, build, now(session))
+        run.build_log = build.log
+        _judge_failed(session, run, build, bisection)
+    elif not all(stored_build(session, key) for key in keys_of(run).values()):
+        release(run, RunState.QUEUED)
+    else:
+        _use_all(session, config, run)
+        if bisection.fails_to_build:
+            conclude(session, run, Outcome.PASS, None)
+        else:
+            _to_test(session, run)
+
+
+def _judge_failed(session: Session, run: Run, build: Build, bisection: Bisection) -> None:
+    """A failed build says nothing about a test, unless that build failure is what was reported."""
+    findings = [finding_from_json(it) for it in build.findings]
+    reported = finding_from_json(bisection.finding) if bisection.finding else None
+    same = [it for it in findings if reported and reported.kind is FailureKind.BUILD and same_failure(reported, it)]
+    finding = (same or findings)[0]
+    run.finding = finding_as_json(finding)
+    conclude(session, run, Outcome.FAIL if same else Outcome.UNBUILDABLE, finding.cause)
+
+
+def _to_test(session: Session, run: Run) -> None:
+    bisection = session.get_one(Bisection, run.bisection_id)
+    release(run, RunState.QUEUED)
+    run.queue = device_queue(bisection, run)
+    if missing := missing_worker(session, bisection):
+        bisection.waiting, bisection.due_at = missing, now(session)

@@ -1,0 +1,104 @@
+"""Gives a run to a slot, as a job that says all that it is to use."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from git import GitCommandError
+from sqlalchemy.orm import Session
+
+from lastgood.config.schema import Config
+from lastgood.fleet.jobs.outcomes import JobOutcome, Receipt, Troubled
+from lastgood.fleet.jobs.records import Base, BuildJob, Job, Stage, TestJob
+from lastgood.fleet.jobs.slots import BUILD_QUEUE, Claim
+from lastgood.fleet.scheduling.bases import changed_paths
+from lastgood.fleet.scheduling.builds import build_again, keys_of, reserve, stored_build
+from lastgood.fleet.scheduling.completion import complete_run
+from lastgood.fleet.scheduling.leases import conclude, held_run, receipt_for
+from lastgood.history.mirror import RemoteError
+from lastgood.logs import Subject, mask
+from lastgood.search.records import Outcome, Source
+from lastgood.service import Service
+from lastgood.store.builds import part_of, varied_package
+from lastgood.store.cases import SUBJECT_FIELDS
+from lastgood.store.database import now
+from lastgood.store.provenance import order_of
+from lastgood.store.runs import LEASE_SECONDS, cancel_runs
+from lastgood.store.tables import Bisection, Build, Purpose, Run, RunState, Worker
+from lastgood.store.waiting import can_take, waiting_runs
+
+
+def claim_run(service: Service, claim: Claim, slot: Worker, token: str | None) -> Job | Receipt:
+    """A receipt stands for nothing to do: the run is not to be had, or has moved on without a job."""
+    with service.database.write() as session:
+        # A claim whose answer was lost comes again with the same lease.
+        run = held_run(session, claim.run, claim.lease, token) or _take(session, service.config, claim, slot, token)
+        if run is None:
+            return Receipt()
+        if run.state is not RunState.RUNNING:
+            return receipt_for(run)
+        common: dict[str, Any] = {"run": run.id, "bisection": run.bisection_id, "lease": run.lease}
+        if run.queue != BUILD_QUEUE:
+            return _test_job(session, run, common)
+        build, config = session.get_one(Build, run.awaits or run.build), service.config
+        base, base_row = stored_build(session, build.base), session.get(Build, build.base or "")
+    # The framework's build does not depend on the packages that have their own, so it is not shown them.
+    pair = {**(run.pins or {}), **run.pair}
+    pair = pair if build.package else part_of(config, pair, None)
+    clean = order_of(run).clean_build and build.package == varied_package(config, run.pair)
+    job = BuildJob(**common, pair=pair, clean=clean, source=build.source, package=build.package)
+    if not (base and base_row):
+        return job
+    try:
+        changed = changed_paths(service.mirrors, base_row.pair, run.pair)
+    except (GitCommandError, RemoteError, OSError) as error:
+        trouble = Troubled(cause=mask(f"Cannot compare the pair with the build that it is laid over: {error}"))
+        return complete_run(service, JobOutcome(run=run.id, lease=claim.lease, ending=trouble), token)
+    return job.model_copy(update={"base": Base(build=base, changed=changed, mixed=bool(run.binary))})
+
+
+def _take(session: Session, config: Config, claim: Claim, slot: Worker, token: str | None) -> Run | None:
+    waiting = waiting_runs(session, run=claim.run)
+    if not any(it.is_due and it.stage is claim.stage and can_take(slot, it) for it in waiting):
+        return None
+    run = session.get_one(Run, claim.run)
+    bisection = session.get_one(Bisection, run.bisection_id)
+    if not {*config.repo_names} <= {*run.pair, *(run.pins or ())} <= {repo.name for repo in config.repos}:
+        # The config's repositories have changed. Advancing fits the range to them.
+        cancel_runs(session, [run])
+        bisection.touch(now(session))
+        return run
+    bisection.waiting, bisection.stalled = None, False
+    run.state, run.worker, run.cause = RunState.RUNNING, slot.name, None
+    run.lease, run.token, run.lease_until = claim.lease, token, now(session) + LEASE_SECONDS
+    run.started_at = run.started_at or now(session)
+    if claim.stage is Stage.BUILD:
+        run.source = run.source if config.prebuilt else Source.BUILT
+        if claim.fingerprint_fault and run.source is Source.BUILT:
+            conclude(session, run, Outcome.SKIP, claim.fingerprint_fault)
+        else:
+            reserve(session, config, run, claim.fingerprint)
+    elif not all(stored_build(session, key) for key in keys_of(run).values()):
+        build_again(session, run)
+    elif bisection.measures:
+        bisection.machine = slot.machine
+    return run
+
+
+def _test_job(session: Session, run: Run, common: dict[str, Any]) -> TestJob:
+    bisection = session.get_one(Bisection, run.bisection_id)
+    order, packages = order_of(run), (run.packages or {}).items()
+    return TestJob(
+        **common,
+        pair={**(run.pins or {}), **run.pair},
+        clean=order.clean_test,
+        lasting_cache=order.lasting_cache,
+        packages={name: build for name, key in packages if (build := stored_build(session, key))},
+        diagnose=run.purpose is Purpose.DIAGNOSE,
+        test=bisection.test,
+        script=bisection.script,
+        case=Subject(**{name: run.trying.get(name, getattr(bisection, name)) for name in SUBJECT_FIELDS}),
+        reported=bisection.finding,
+        build=stored_build(session, run.build),
+        layers=run.purpose is Purpose.LAYERS,
+    )

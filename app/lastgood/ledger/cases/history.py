@@ -1,0 +1,124 @@
+"""All that is known of one case."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from lastgood.config.schema import Config
+from lastgood.errors import NotFoundError
+from lastgood.ledger.cases.change_points import SeriesView, series_view
+from lastgood.ledger.cases.links import CaseLink, bisections_of
+from lastgood.ledger.cases.listing import PAGE, CaseView, case_views, cases_where, change_of, moment_of
+from lastgood.ledger.cases.places import pairs_by_id
+from lastgood.search.records import Kind
+from lastgood.store.cases import title_of
+from lastgood.store.tables import Bisection, State
+from lastgood.store.tables.ledger import UNLISTED, Entry, LedgerCase, Mark
+from lastgood.views.bisection import LARGEST_ID
+from lastgood.views.verdict import CommitView
+
+
+class EntryView(BaseModel):
+    commits: dict[str, str]
+    time: datetime = Field(description="When the newest commit of the pair was made.")
+    mark: Mark = Field(description="What it counts as.")
+    passed: bool
+    failed: bool
+    value: float | None
+    change: float | None = Field(description="From the baseline of that night to the value: 0.1 is 10% more.")
+    cause: str | None
+    bisection: int | None = Field(description="The bisection whose verdict says so. Null for an upload.")
+    uploads: list[int] = Field(description="The uploads that say so.")
+    source_url: str | None
+    inherited: bool = Field(description="It is from the case that this one succeeds.")
+
+
+class BisectionLink(BaseModel):
+    id: int
+    title: str
+    state: State
+    verdict: Kind | None
+    culprits: list[CommitView] = Field(description="With second causes, such as the further steps of a drift.")
+    created_at: datetime
+
+
+class CaseHistory(BaseModel):
+    case: CaseView
+    items: list[EntryView] = Field(description="The newest pair first.")
+    total: int
+    series: SeriesView | None = Field(description="Null for a case without values.")
+    bisections: list[BisectionLink] = Field(description="All of them, the newest first.")
+    predecessor: CaseLink | None = Field(description="The case whose history it has taken over.")
+    successors: list[CaseLink]
+
+
+def find_case(session: Session, number: int) -> LedgerCase:
+    if not (case := session.get(LedgerCase, number) if 0 < number <= LARGEST_ID else None):
+        raise NotFoundError(f"The ledger has no case {number}. List them with `lastgood lkg`.")
+    return case
+
+
+def case_history(session: Session, config: Config, number: int, limit: int = PAGE, offset: int = 0) -> CaseHistory:
+    case = find_case(session, number)
+    series, baselines = series_view(session, config, case)
+    items, total = _entries(session, case, baselines, slice(offset, offset + limit))
+    kin = session.scalars(select(LedgerCase).where(LedgerCase.predecessor_id == number, LedgerCase.inherited_to > 0))
+    former = session.get(LedgerCase, case.predecessor_id) if case.inherited_to else None
+    return CaseHistory(
+        case=case_views(session, config, cases_where(LedgerCase.id == number))[0],
+        items=items,
+        total=total,
+        series=series,
+        bisections=list(map(_bisection_link, bisections_of(session, case))),
+        predecessor=former and CaseLink.of(former),
+        successors=list(map(CaseLink.of, kin)),
+    )
+
+
+def _entries(
+    session: Session, case: LedgerCase, baselines: Mapping[int, float], page: slice
+) -> tuple[list[EntryView], int]:
+    """A page of them, and their number. Uploads on one pair are shown as one, unless their values differ."""
+    entries = session.scalars(select(Entry).where(Entry.case_id == case.id).order_by(Entry.source.desc())).all()
+    pairs = pairs_by_id(session, (entry.pair_id for entry in entries))
+    alike: dict[tuple[int, int, float | None], list[Entry]] = {}
+    for entry in entries:
+        for value in (entry.value, *(entry.repeats or ())):
+            alike.setdefault((entry.pair_id, max(entry.source, UNLISTED), value), []).append(entry)
+    newest_first = sorted(alike, key=lambda key: (pairs[key[0]].order, -key[1], key[2] or 0), reverse=True)
+    views = [
+        EntryView(
+            commits=pairs[pair_id].commits,
+            time=moment_of(pairs[pair_id].time),
+            mark=said[0].mark,
+            passed=any(entry.passed for entry in said),
+            failed=any(entry.failed for entry in said),
+            value=value,
+            change=change_of(value, baselines[pair_id]) if value is not None and pair_id in baselines else None,
+            cause=next(filter(None, ((entry.finding or {}).get("cause") for entry in said)), None),
+            bisection=bisection or None,
+            uploads=[-entry.source for entry in said if entry.source < UNLISTED],
+            source_url=next(filter(None, (entry.source_url for entry in said)), None),
+            inherited=bool(said[0].inherited),
+        )
+        for pair_id, bisection, value in newest_first[page]
+        if (said := alike[pair_id, bisection, value])
+    ]
+    return views, len(alike)
+
+
+def _bisection_link(row: Bisection) -> BisectionLink:
+    verdicts = [row.verdict, *row.verdict.get("second_causes", ())] if row.verdict else []
+    return BisectionLink(
+        id=row.id,
+        title=title_of(row),
+        state=row.state,
+        verdict=row.verdict_kind,
+        culprits=[commit for verdict in verdicts for commit in verdict["commits"]],
+        created_at=moment_of(row.created_at),
+    )

@@ -1,0 +1,154 @@
+"""Enters uploaded results."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from lastgood.config.schema import Config
+from lastgood.errors import ConflictError
+from lastgood.ledger.cases.branches import admit
+from lastgood.ledger.cases.places import Place, pair_at, pairs_by_id
+from lastgood.ledger.cases.replay import replay
+from lastgood.ledger.cases.series import Metric
+from lastgood.ledger.cases.standing import Claim, Standing, step, typical
+from lastgood.ledger.cases.succession import settle_successors
+from lastgood.ledger.cases.tracks import Track, checkpoint_of, save_tracks, tracks_of
+from lastgood.store.bulk import batches, insert_rows, one_of
+from lastgood.store.cases import Case
+from lastgood.store.database import Database, now
+from lastgood.store.tables.base import digest
+from lastgood.store.tables.ledger import UNLISTED, Entry, LedgerPair, Mark, UploadRecord, UploadState
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    """What an upload says of one case."""
+
+    passed: bool
+    failed: bool
+    value: float | None = None
+    finding: dict[str, Any] | None = None
+    # Further values, if it has several.
+    repeats: tuple[float, ...] = ()
+
+    @property
+    def values(self) -> tuple[float, ...]:
+        return () if self.value is None else (self.value, *self.repeats)
+
+
+@dataclass
+class Recorded:
+    upload: UploadRecord
+    pair: LedgerPair
+    # By case, in the order of the results.
+    ids: list[int] = field(default_factory=list)
+    # Those of which no pair as new as this one was known.
+    advanced: set[int] = field(default_factory=set)
+
+
+def content_key(results: Mapping[str, Said], source_url: str | None) -> str:
+    """Of results by their cases' keys."""
+    return digest(sorted((key, it.passed, it.failed, it.values, it.finding) for key, it in results.items()), source_url)
+
+
+def record(
+    database: Database,
+    config: Config,
+    place: Place,
+    results: Mapping[Case, Said],
+    source_url: str | None = None,
+    *,
+    left_out: int = 0,
+    pending_id: int | None = None,
+) -> Recorded:
+    """A repeat is the same upload again, and completes one that was cut short."""
+    listed = [(case.key, case, said) for case, said in results.items()]
+    key = content_key({key: said for key, _, said in listed}, source_url)
+    with database.write() as session:
+        pair = pair_at(session, place)
+        upload = _upload(session, key, pair, pending_id)
+        upload.results, upload.source_url, upload.left_out = len(results), source_url, left_out or upload.left_out
+    recorded = Recorded(upload, pair)
+    admitted = admit(database, pair)
+    for batch in batches(listed):
+        with database.write() as session:
+            _record(session, config, recorded, batch)
+    if pair.on_branch:
+        settle_successors(database, config, pair.depth, {*recorded.ids, *admitted})
+    return recorded
+
+
+def _upload(session: Session, key: str, pair: LedgerPair, pending_id: int | None) -> UploadRecord:
+    same = UploadRecord.key == key, UploadRecord.pair_id == pair.id, UploadRecord.state == UploadState.ENTERED
+    if pending_id:
+        upload = _unretracted(session, pending_id)
+    else:
+        upload = session.scalar(select(UploadRecord).where(*same).order_by(UploadRecord.id).limit(1)) or UploadRecord(
+            created_at=now(session), left_out=0, results=0
+        )
+    upload.key, upload.state, upload.sent_at = key, UploadState.ENTERED, now(session)
+    upload.pair_id, upload.commits, upload.error = pair.id, pair.commits, None
+    session.add(upload)
+    return upload
+
+
+def _unretracted(session: Session, number: int) -> UploadRecord:
+    upload = session.get_one(UploadRecord, number)
+    if upload.retracted_at:
+        raise ConflictError(f"Upload {number} was retracted while it was being entered. Send it again to keep it.")
+    return upload
+
+
+def _record(session: Session, config: Config, recorded: Recorded, results: list[tuple[str, Case, Said]]) -> None:
+    upload, pair = _unretracted(session, recorded.upload.id), recorded.pair
+    tracks = tracks_of(session, {key: case for key, case, _ in results}, pair.branch)
+    newest = pairs_by_id(session, (track.standing.newest_id for track in tracks))
+    earlier = {None, *(number for number, other in newest.items() if other.order < pair.order)}
+    theirs = select(Entry.case_id).where(one_of(session, Entry.case_id, (track.id for track in tracks)))
+    entered = set(session.scalars(theirs.where(Entry.pair_id == pair.id, Entry.source == upload.source)))
+    from_here = Entry.pair_id.in_(select(LedgerPair.id).where(LedgerPair.depth >= pair.depth))
+    judged = set(session.scalars(theirs.where(from_here, Entry.source > UNLISTED)))
+    metrics = {
+        name: Metric(test.metric.better == "higher", test.metric.tolerance) if test.metric else None
+        for name, test in config.tests.items()
+    }
+    shared = {"pair_id": pair.id, "source": upload.source, "source_url": upload.source_url}
+    added, disturbed = [], []
+    for track, (_, case, said) in zip(tracks, results, strict=True):
+        track.metric = metrics[case.test]
+        if track.id in entered:
+            continue
+        is_newest = track.standing.newest_id in earlier
+        if not pair.on_branch:
+            mark, checkpoint = Mark.OFF_BRANCH, None
+        elif is_newest and track.id not in judged and _can_go_on(track.standing, track.metric):
+            mark, checkpoint = _append(track, pair, upload, said), checkpoint_of(track.standing)
+        else:
+            # The replay gives it its real mark.
+            mark, checkpoint = Mark.GOOD, None
+            disturbed.append(track)
+        if is_newest:
+            recorded.advanced.add(track.id)
+        own = {"case_id": track.id, "mark": mark, "checkpoint": checkpoint, "finding": said.finding}
+        told = {"passed": said.passed, "failed": said.failed, "value": said.value, "repeats": said.repeats or None}
+        added.append(shared | own | told)
+    insert_rows(session, Entry, added)
+    replay(session, disturbed, pair.depth)
+    save_tracks(session, tracks, uploaded_at=upload.sent_at)
+    recorded.ids += (track.id for track in tracks)
+
+
+def _can_go_on(standing: Standing, metric: Metric | None) -> bool:
+    """Values that were stored without a series must first be read as one."""
+    return not metric or standing.series is not None or standing.level is None
+
+
+def _append(track: Track, pair: LedgerPair, upload: UploadRecord, said: Said) -> Mark:
+    claim = Claim(pair.id, pair.depth, upload.source, said.passed, said.failed, typical(said.values, track.metric))
+    track.standing, mark = step(track.standing, claim, track.metric)
+    return mark

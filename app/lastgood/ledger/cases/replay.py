@@ -1,0 +1,123 @@
+"""Works standings out afresh, after a change anywhere but at the newest end."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from lastgood.ledger.cases.series import Metric
+from lastgood.ledger.cases.standing import Claim, Standing, step, typical
+from lastgood.ledger.cases.tracks import Track, checkpoint_of, standing_at
+from lastgood.store.bulk import one_of, update_rows
+from lastgood.store.tables.ledger import UNLISTED, Entry, LedgerPair, Mark, UploadRecord
+
+# How many uploaded pairs back to look for a checkpoint, and how many at a second try.
+_REACHES = (2, 30)
+# Of a history that has no checkpoints, only the newest entries get one: late uploads are seldom very late.
+_FRESH_CHECKPOINTS = 5
+
+
+class Stored(NamedTuple):
+    """An entry, as the fold needs it."""
+
+    case_id: int
+    pair_id: int
+    source: int
+    passed: bool
+    failed: bool
+    value: float | None
+    repeats: list[float] | None
+    rate: float | None
+    slow_until: int | None
+    inherited: bool | None
+    mark: Mark
+    checkpoint: str | None
+
+
+# Each claim on a case, oldest first, with the entries that make it.
+History = list[tuple[Claim, list[Stored]]]
+
+
+def replay(session: Session, tracks: Sequence[Track], depth: int = 0) -> None:
+    """Nothing has changed on pairs above `depth`. It marks the entries; the caller saves the standings."""
+    changed: list[dict[str, object]] = []
+    for floor in _floors(session, depth) if tracks else ():
+        histories, unfinished = histories_of(session, tracks, floor), []
+        for track in tracks:
+            history = histories[track.id]
+            saved = [at for at, (claim, rows) in enumerate(history) if claim.depth < depth and rows[0].checkpoint]
+            if saved and (checkpoint := history[saved[-1]][1][0].checkpoint):
+                standing = standing_at(checkpoint)
+                if history[saved[-1]][0].inherited:
+                    # It may be a copy, which speaks of the predecessor's uploads.
+                    standing = standing._replace(first_depth=None, last_depth=None)
+                changed += _fold(track, standing, history[saved[-1] + 1 :])
+            elif floor:
+                unfinished.append(track)
+            else:
+                changed += _fold(track, Standing(), history)
+        if not (tracks := unfinished):
+            break
+    update_rows(session, Entry, changed)
+
+
+def histories_of(session: Session, tracks: Sequence[Track], floor: int = 0) -> dict[int, History]:
+    """From a depth on, by case."""
+    placed = select(LedgerPair.id, LedgerPair.depth).where(LedgerPair.on_branch, LedgerPair.depth >= floor)
+    depths = dict(session.execute(placed.order_by(LedgerPair.depth, LedgerPair.key)).all())
+    ranks = {pair_id: rank for rank, pair_id in enumerate(depths)}
+    query = select(*(getattr(Entry, name) for name in Stored._fields))
+    query = query.where(one_of(session, Entry.case_id, (track.id for track in tracks)))
+    if floor:
+        query = query.where(one_of(session, Entry.pair_id, ranks))
+    rows: dict[int, list[Stored]] = defaultdict(list)
+    for row in map(Stored._make, session.connection().execute(query).all()):
+        if row.mark is not Mark.OFF_BRANCH:
+            rows[row.case_id].append(row)
+    for theirs in rows.values():
+        # On one pair verdicts go first, since they say how to read its uploads.
+        theirs.sort(key=lambda row: (ranks[row.pair_id], -row.source))
+    return {track.id: list(_claims(rows[track.id], depths, track.metric)) for track in tracks}
+
+
+def _claims(
+    rows: Sequence[Stored], depths: Mapping[int, int], metric: Metric | None
+) -> Iterator[tuple[Claim, list[Stored]]]:
+    for pair_id, on_pair in groupby(rows, attrgetter("pair_id")):
+        uploads = []
+        for row in on_pair:
+            if row.source > UNLISTED:
+                said = row.source, row.passed, row.failed, None, row.rate, row.slow_until
+                yield Claim(pair_id, depths[pair_id], *said), [row]
+            else:
+                uploads.append(row)
+        if uploads:
+            values = [it for row in uploads if row.value is not None for it in (row.value, *(row.repeats or ()))]
+            passed, failed = any(row.passed for row in uploads), any(row.failed for row in uploads)
+            told = uploads[0].source, passed, failed, typical(values, metric)
+            yield Claim(pair_id, depths[pair_id], *told, inherited=all(row.inherited for row in uploads)), uploads
+
+
+def _floors(session: Session, depth: int) -> list[int]:
+    uploaded = select(LedgerPair.depth).join(UploadRecord).where(LedgerPair.depth < depth, LedgerPair.on_branch)
+    depths = session.scalars(uploaded.distinct().order_by(LedgerPair.depth.desc()).limit(_REACHES[-1])).all()
+    return [*(depths[reach - 1] for reach in _REACHES if reach <= len(depths)), 0]
+
+
+def _fold(track: Track, standing: Standing, history: History) -> Iterator[dict[str, object]]:
+    """Sets the standing, and gives the entries that change."""
+    for left, (claim, rows) in zip(range(len(history), 0, -1), history, strict=True):
+        standing, mark = step(standing, claim, track.metric)
+        keeps_one = not claim.is_verdict and (left <= _FRESH_CHECKPOINTS or rows[0].checkpoint)
+        checkpoint = checkpoint_of(standing) if keeps_one else None
+        for row in rows:
+            if mark is not row.mark or checkpoint != row.checkpoint:
+                key = {"case_id": track.id, "pair_id": row.pair_id, "source": row.source}
+                yield key | {"mark": mark, "checkpoint": checkpoint}
+    track.standing = standing

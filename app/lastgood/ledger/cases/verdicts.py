@@ -1,0 +1,129 @@
+"""Enters what a verdict has proven, until it is retracted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy.orm import Session
+
+from lastgood.config.scripts import is_script
+from lastgood.history.mirrors import Commits, Mirrors
+from lastgood.ledger.cases.inheritance import pass_on
+from lastgood.ledger.cases.links import link, mention
+from lastgood.ledger.cases.places import Place, find_pair, pair_at, pairs_by_id, place_of
+from lastgood.ledger.cases.replay import replay
+from lastgood.ledger.cases.tracks import Track, save_tracks, tracks_by_id, tracks_of
+from lastgood.search.records import STEADY_RATE, Goal, Kind, Outcome, split_reverts
+from lastgood.store.cases import Case
+from lastgood.store.tables import Bisection
+from lastgood.store.tables.base import digest
+from lastgood.store.tables.ledger import Entry, LedgerCase, LedgerPair, Mark
+from lastgood.views.verdict import VerdictView
+
+Places = Mapping[str, Place]
+
+
+@dataclass(frozen=True)
+class _Side:
+    commits: Commits
+    passed: bool = False
+    failed: bool = False
+    rate: float | None = None
+
+
+def verdict_places(mirrors: Mirrors, row: Bisection, verdict: VerdictView) -> Places:
+    """Where the pairs lie that `take_verdict` needs. Asks git, so call it beforehand."""
+    pairs = [side.commits for side in _sides(row, verdict)]
+    if pairs and row.bad and _is_slowdown(row):
+        pairs.append(row.bad)
+    whole = (commits for commits in pairs if all(mirror.name in commits for mirror in mirrors))
+    return {digest(commits): place_of(mirrors, {it.name: commits[it.name] for it in mirrors}) for commits in whole}
+
+
+def take_verdict(session: Session, row: Bisection, verdict: VerdictView, places: Places) -> None:
+    """It replaces whatever the bisection said before. A pair without a place counts only if the ledger knows it."""
+    drop_verdict(session, row)
+    if is_script(row.test):
+        return
+    case = Case.of(row, row.test)
+    end = places.get(digest(row.bad)) if _is_slowdown(row) else None
+    for side in _sides(row, verdict):
+        if not (pair := _pair(session, side.commits, places)):
+            continue
+        [track] = tracks_of(session, {case.key: case}, pair.branch)
+        entry = Entry(case_id=track.id, pair_id=pair.id, source=row.id, mark=Mark.GOOD)
+        entry.passed, entry.failed, entry.rate = side.passed, side.failed, side.rate
+        if side.failed and end and end.on_branch and end.branch == pair.branch:
+            entry.slow_until = sum(end.depths.values())
+        session.merge(entry)
+        _work_out(session, [track], pair.depth)
+        mention(session, track.id, row.id)
+        known = session.get_one(LedgerCase, track.id)
+        if side.failed and row.goal is Goal.BREAK and (track.standing.bad_id == pair.id or not known.bisection_id):
+            link(session, known, row.id)
+
+
+def drop_verdict(session: Session, row: Bisection, *conditions: ColumnElement[bool]) -> None:
+    """All of its entries, or those that meet the conditions."""
+    said = Entry.source == row.id, *conditions
+    if entries := session.execute(select(Entry.case_id, LedgerPair.depth).join(LedgerPair).where(*said)).all():
+        session.execute(delete(Entry).where(*said))
+        tracks = tracks_by_id(session, {entry.case_id for entry in entries})
+        _work_out(session, tracks, min(entry.depth for entry in entries))
+
+
+def clear_slowdowns(session: Session, row: Bisection, cases: Sequence[LedgerCase]) -> None:
+    """The bisection found the machine slower, which goes for these cases too: their slow nights are excused."""
+    slow = [case for case in cases if case.bad_id]
+    for case in slow:
+        said = {"passed": False, "failed": False, "mark": Mark.NEW_LEVEL}
+        session.merge(Entry(case_id=case.id, pair_id=case.bad_id, source=row.id, **said))
+    depths = (pair.depth for pair in pairs_by_id(session, (case.bad_id for case in slow)).values())
+    _work_out(session, tracks_by_id(session, (case.id for case in slow)), min(depths, default=0))
+
+
+def _pair(session: Session, commits: Commits, places: Places) -> LedgerPair | None:
+    place = places.get(digest(commits))
+    pair = pair_at(session, place) if place and place.on_branch else find_pair(session, commits)
+    return pair if pair and pair.on_branch else None
+
+
+def _work_out(session: Session, tracks: Sequence[Track], depth: int) -> None:
+    session.flush()
+    replay(session, tracks, depth)
+    save_tracks(session, tracks)
+    pass_on(session, [track.id for track in tracks])
+
+
+def _is_slowdown(row: Bisection) -> bool:
+    return row.measures and row.goal is Goal.BREAK
+
+
+def _sides(row: Bisection, verdict: VerdictView) -> list[_Side]:
+    """Nobody can check out our own reverts, so a pair with one is of no use in the ledger."""
+    return [side for side in _proven(row, verdict) if not any(split_reverts(sha)[1] for sha in side.commits.values())]
+
+
+def _proven(row: Bisection, verdict: VerdictView) -> Iterator[_Side]:
+    if verdict.commits:
+        sides = [(verdict.before, verdict.rate_before), (verdict.after, verdict.rate_after)]
+        (good, good_rate), (bad, bad_rate) = sides if row.goal is Goal.BREAK else reversed(sides)
+        if good and (good_rate or 0) <= STEADY_RATE:
+            yield _Side(good, passed=True)
+        if bad:
+            yield _Side(bad, failed=True, rate=_flaky(bad_rate))
+        if _is_slowdown(row):
+            # The further steps of a drift. What lies just before one is slow already.
+            yield from (_Side(later.after, failed=True) for later in verdict.second_causes if later.after)
+    elif row.bad and verdict.kind is Kind.FLAKY:
+        failures = sum(run.outcome is Outcome.FAIL for run in verdict.proof)
+        # The rule of succession: a few runs never give a rate of 0 or 1.
+        yield _Side(row.bad, failed=True, rate=(failures + 1) / (len(verdict.proof) + 2))
+    elif row.bad and row.measures and verdict.kind in (Kind.NOT_REPRODUCED, Kind.ENVIRONMENT):
+        yield _Side(row.bad)
+
+
+def _flaky(rate: float | None) -> float | None:
+    return max(rate, STEADY_RATE) if rate is not None and rate < 1 - STEADY_RATE else None

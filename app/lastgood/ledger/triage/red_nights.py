@@ -1,0 +1,107 @@
+"""A red night: one case, the canary, is tried on its good pair first, and its verdict is passed on to the others."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+
+from sqlalchemy import delete, or_, select, update
+from sqlalchemy.orm import Session
+
+from lastgood.bisections.intake.start import start_or_join
+from lastgood.bisections.lifecycle import hand_over
+from lastgood.errors import BusyError
+from lastgood.fleet.queues.broker import Task
+from lastgood.fleet.scheduling.daily_budget import speaks_for_its_night
+from lastgood.ledger.cases.links import link
+from lastgood.ledger.cases.verdicts import clear_slowdowns
+from lastgood.ledger.triage.bisection_requests import Called, called_for
+from lastgood.ledger.triage.owed import unfollow
+from lastgood.search.records import Kind
+from lastgood.service import Service
+from lastgood.store.database import now
+from lastgood.store.tables import Bisection, State
+from lastgood.store.tables.bisections import ACTIVE
+from lastgood.store.tables.ledger import CaseBisection, LedgerCase
+from lastgood.store.tables.triage import Follower, RedNight
+
+_BATCH = 250
+
+
+def choose_canary(service: Service, case_id: int) -> tuple[int | None, bool]:
+    """The canary of this case's night, and whether it is this case's own. A night sent in parts has only one."""
+    with service.database.read() as session:
+        case = session.get_one(LedgerCase, case_id)
+    [called] = called_for(service, [case])
+    if not (isinstance(called, Called) and called.range):
+        return None, False
+    request = called.request
+    machine = Bisection.device == case.device, Bisection.hardware == case.hardware
+    alike = Bisection.range_key == called.range.key, Bisection.measures == request.measures, *machine
+    with suppress(BusyError), service.database.write() as session:
+        for earlier in session.scalars(select(Bisection).join(RedNight).where(*alike)):
+            if speaks_for_its_night(earlier) and earlier.identity != request.identity:
+                return earlier.id, False
+        [(row, _)] = start_or_join(session, service.config, [(replace(request, start_first=True), called.range)])
+        if not session.get(RedNight, row.id):
+            session.add(RedNight(canary_id=row.id, created_at=now(session)))
+        link(session, session.get_one(LedgerCase, case.id), row.id, *called.ends)
+        unfollow(session, [case.id])
+        return row.id, True
+    return None, False
+
+
+def settle_red_night(service: Service) -> bool:
+    """Deal with one batch of cases. False when none is left."""
+    with service.database.read() as session:
+        if not _next_canary(session):
+            return False
+    with service.database.write() as session:
+        if canary := _next_canary(session):
+            (_answer if speaks_for_its_night(canary) else _release)(session, canary)
+    service.broker.wake(Task.ADVANCE)
+    return True
+
+
+def _next_canary(session: Session) -> Bisection | None:
+    """One whose followers do not yet agree with its verdict."""
+    followed = select(Bisection).join(Follower, Follower.canary_id == Bisection.id)
+    followed = followed.join(LedgerCase, LedgerCase.id == Follower.case_id)
+    unanswered = LedgerCase.bisection_id.is_distinct_from(Bisection.id)
+    environment = Bisection.verdict_kind == Kind.ENVIRONMENT
+    ended_otherwise = Bisection.verdict_kind != Kind.ENVIRONMENT
+    ended_without = Bisection.verdict_kind.is_(None) & Bisection.state.not_in(ACTIVE)
+    return session.scalar(followed.where(or_(environment & unanswered, ended_otherwise, ended_without)).limit(1))
+
+
+def _answer(session: Session, canary: Bisection) -> None:
+    """The environment is at fault, so the one verdict answers for all."""
+    waiting = Follower.canary_id == canary.id, LedgerCase.bisection_id.is_distinct_from(canary.id)
+    answered = []
+    for case in session.scalars(select(LedgerCase).join(Follower).where(*waiting).limit(_BATCH)).all():
+        own = session.get(Bisection, case.bisection_id) if case.bisection_id else None
+        if own and not (own.automatic and own.state is State.QUEUED):
+            # Somebody has taken it in hand.
+            unfollow(session, [case.id])
+            continue
+        if own:
+            hand_over(session, own, canary)
+        link(session, case, canary.id, case.start_id or case.good_id, case.bad_id)
+        answered.append(case)
+    if canary.measures:
+        clear_slowdowns(session, canary, answered)
+
+
+def _release(session: Session, canary: Bisection) -> None:
+    """The canary speaks for itself alone, also where an environment verdict was taken back."""
+    others = Bisection.joined_id == canary.id, Bisection.identity != canary.identity
+    session.execute(update(Bisection).where(*others).values(joined_id=None))
+    followers = select(Follower.case_id).where(Follower.canary_id == canary.id)
+    following = LedgerCase.id.in_(followers)
+    held = Bisection.id.in_(select(LedgerCase.bisection_id).where(following)), Bisection.state == State.QUEUED
+    session.execute(update(Bisection).where(*held).values(due_at=now(session)))
+    answered = update(LedgerCase).where(following, LedgerCase.bisection_id == canary.id)
+    session.execute(answered.values(bisection_id=None, owed=True))
+    linked = CaseBisection.bisection_id == canary.id, CaseBisection.case_id.in_(followers)
+    session.execute(delete(CaseBisection).where(*linked))
+    session.execute(delete(Follower).where(Follower.canary_id == canary.id))

@@ -1,5 +1,0 @@
-"""Ready-made configs, with the scripts that they call."""
-
-from lastgood.profiles.writing import PROFILES, SCRIPTS_FOLDER, write_profile
-
-__all__ = ["PROFILES", "SCRIPTS_FOLDER", "write_profile"]
