@@ -79,9 +79,9 @@ def accuracy(seeds: range) -> bool:
 def parallel(seeds: range) -> bool:
     hours, right = {}, {}
     for slots in (1, 4):
-        terms = replace(USUAL, parallel=slots)
+        settings = replace(USUAL, parallel=slots)
         games = [
-            (puzzle, *solve(replace(puzzle, world=replace(puzzle.world, terms=terms)), seed))
+            (puzzle, *solve(replace(puzzle, world=replace(puzzle.world, settings=settings)), seed))
             for puzzle, seed in puzzles(steady, seeds)
         ]
         hours[slots] = fmean(machine.clock for *_, machine in games) / 60
@@ -95,10 +95,12 @@ def parallel(seeds: range) -> bool:
 def overlays(seeds: range) -> bool:
     builds, same = [], 0
     for puzzle, seed in puzzles(half_python, seeds):
-        space = puzzle.world.space
-        compiled = replace(space, timeline=tuple(replace(commit, rebuilds=True) for commit in space.timeline))
+        commit_range = puzzle.world.commit_range
+        compiled = replace(
+            commit_range, timeline=tuple(replace(commit, rebuilds=True) for commit in commit_range.timeline)
+        )
         verdict, machine = solve(puzzle, seed)
-        plain_verdict, plain = solve(replace(puzzle, world=replace(puzzle.world, space=compiled)), seed)
+        plain_verdict, plain = solve(replace(puzzle, world=replace(puzzle.world, commit_range=compiled)), seed)
         builds.append((machine.builds, plain.builds))
         same += puzzle.solved_by(verdict) and puzzle.solved_by(plain_verdict)
     fewer, usual = map(fmean, zip(*builds, strict=True))
@@ -110,9 +112,9 @@ def overlays(seeds: range) -> bool:
 
 def speed(seeds: range) -> bool:
     """The slowest of every fifth step of a flaky search over 10,000 commits with four slots, on a space new to it."""
-    space = history(Random(seeds.start).choices((0, 1), (5, 1), k=10_000))
-    terms = replace(USUAL, parallel=4, ready=frozenset(timeline_pairs(space)[::50]))
-    machine = Machine(World(space, [Fault((space.timeline[6_789].sha,))], terms, bad=0.5), seeds.start)
+    commit_range = history(Random(seeds.start).choices((0, 1), (5, 1), k=10_000))
+    settings = replace(USUAL, parallel=4, ready=frozenset(timeline_pairs(commit_range)[::50]))
+    machine = Machine(World(commit_range, [Fault((commit_range.timeline[6_789].sha,))], settings, bad=0.5), seeds.start)
     machine.bisect()
     prefixes = [machine.runs[:count] for count in range(0, len(machine.runs), 5)]
 
@@ -121,11 +123,11 @@ def speed(seeds: range) -> bool:
         call(*arguments)
         return 1000 * (time.process_time() - began)
 
-    step = max(milliseconds(next_step, replace(space), runs, terms) for runs in prefixes)
-    view = fmean(milliseconds(outlook, space, runs, terms) for runs in prefixes)
+    step = max(milliseconds(next_step, replace(commit_range), runs, settings) for runs in prefixes)
+    view = fmean(milliseconds(outlook, commit_range, runs, settings) for runs in prefixes)
     tracemalloc.start()
     for runs in prefixes[::10]:
-        next_step(replace(space), runs, terms)
+        next_step(replace(commit_range), runs, settings)
     megabytes = tracemalloc.get_traced_memory()[1] / 1e6
     tracemalloc.stop()
     print(f"10,000 commits: a step takes at most {step:.0f} ms of CPU and {megabytes:.0f} MB; an outlook {view:.1f} ms")
@@ -135,14 +137,14 @@ def speed(seeds: range) -> bool:
 def mixing(seeds: range) -> bool:
     """The slowest step of a search over 10,000 commits with mixes and 200 ready builds, on a space new to it."""
     world = weeks.week(Random(seeds.start), commits=10_000)
-    culprit = next(commit.sha for commit in world.space.timeline[6_789:] if not commit.rebuilds)
+    culprit = next(commit.sha for commit in world.commit_range.timeline[6_789:] if not commit.rebuilds)
     machine, slowest = Machine(replace(world, causes=[Fault((culprit,))]), seeds.start), 0.0
     machine.bisect()
     for count in range(len(machine.runs)):
         runs = machine.runs[:count]
-        terms = replace(world.terms, builds=tuple(dict.fromkeys(run.build for run in runs if run.build)))
+        settings = replace(world.settings, builds=tuple(dict.fromkeys(run.build for run in runs if run.build)))
         began = time.process_time()
-        next_step(replace(world.space), runs, terms)
+        next_step(replace(world.commit_range), runs, settings)
         slowest = max(slowest, 1000 * (time.process_time() - began))
     print(f"10,000 commits with mixes: the slowest of {len(machine.runs)} steps takes {slowest:.0f} ms of CPU")
     return slowest < 300

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from benchmarks.simulation.world import USUAL, Fault, World, history
-from lastgood.search import Build, Commit, Costs, Goal, Kind, Metric, Space, Stuck, Verdict, timeline_pairs
+from lastgood.search import Build, Commit, CommitRange, Costs, Goal, Kind, Metric, Stuck, Verdict, timeline_pairs
 
 COMMITS = 300
 
@@ -36,25 +36,25 @@ def _named(verdict: Verdict) -> set[str]:
     return {commit.sha for part in (verdict, *verdict.second_causes) for commit in part.commits}
 
 
-def _space(dice: Random, weights: Sequence[int] = (5, 1)) -> Space:
+def _space(dice: Random, weights: Sequence[int] = (5, 1)) -> CommitRange:
     return history(dice.choices(range(len(weights)), weights, k=COMMITS))
 
 
-def shas_of(space: Space, repo: int | None = None) -> list[str]:
-    return [commit.sha for commit in space.timeline if repo in (None, commit.repo)]
+def shas_of(commit_range: CommitRange, repo: int | None = None) -> list[str]:
+    return [commit.sha for commit in commit_range.timeline if repo in (None, commit.repo)]
 
 
 def _in_order(dice: Random, shas: list[str], count: int) -> list[str]:
     return [shas[index] for index in sorted(dice.sample(range(len(shas)), count))]
 
 
-def edited(space: Space, edit: Callable[[Commit], Commit]) -> Space:
-    return replace(space, timeline=tuple(map(edit, space.timeline)))
+def edited(commit_range: CommitRange, edit: Callable[[Commit], Commit]) -> CommitRange:
+    return replace(commit_range, timeline=tuple(map(edit, commit_range.timeline)))
 
 
-def _one_culprit(dice: Random, space: Space) -> Puzzle:
-    culprit = dice.choice(shas_of(space))
-    return Puzzle(World(space, [Fault((culprit,))]), frozenset({culprit}))
+def _one_culprit(dice: Random, commit_range: CommitRange) -> Puzzle:
+    culprit = dice.choice(shas_of(commit_range))
+    return Puzzle(World(commit_range, [Fault((culprit,))]), frozenset({culprit}))
 
 
 def _with(puzzle: Puzzle, edit: Callable[[World], World]) -> Puzzle:
@@ -63,7 +63,7 @@ def _with(puzzle: Puzzle, edit: Callable[[World], World]) -> Puzzle:
 
 def _stretches(dice: Random, puzzle: Puzzle) -> list[Fault]:
     """Three stretches of 5 to 30 commits that leave the culprit alone."""
-    shas = shas_of(puzzle.world.space)
+    shas = shas_of(puzzle.world.commit_range)
     found: list[Fault] = []
     while len(found) < 3:
         first = dice.randrange(COMMITS - 30)
@@ -100,33 +100,37 @@ def masked(dice: Random) -> Puzzle:
 
 
 def inside_a_broken_stretch(dice: Random) -> Puzzle:
-    space, first = _space(dice), dice.randrange(200)
-    stretch = shas_of(space, repo=0)[first : first + dice.randint(3, 12)]
+    commit_range, first = _space(dice), dice.randrange(200)
+    stretch = shas_of(commit_range, repo=0)[first : first + dice.randint(3, 12)]
     culprit = dice.choice(stretch)
-    world = World(space, [Fault((culprit,))], broken=[Fault((stretch[0],), stretch[-1])])
+    world = World(commit_range, [Fault((culprit,))], broken=[Fault((stretch[0],), stretch[-1])])
     return Puzzle(world, frozenset({culprit}), Kind.RANGE)
 
 
 def two_culprits(dice: Random) -> Puzzle:
-    space = _space(dice)
-    culprits = dice.sample(shas_of(space), 2)
-    return Puzzle(World(space, [Fault((sha,)) for sha in culprits]), frozenset(culprits), follow_up=True)
+    commit_range = _space(dice)
+    culprits = dice.sample(shas_of(commit_range), 2)
+    return Puzzle(World(commit_range, [Fault((sha,)) for sha in culprits]), frozenset(culprits), follow_up=True)
 
 
 def interaction(dice: Random) -> Puzzle:
-    space = _space(dice)
-    both = tuple(dice.choice(shas_of(space, repo)) for repo in (0, 1))
-    return Puzzle(World(space, [Fault(both)]), frozenset(both), Kind.INTERACTION, follow_up=True)
+    commit_range = _space(dice)
+    both = tuple(dice.choice(shas_of(commit_range, repo)) for repo in (0, 1))
+    return Puzzle(World(commit_range, [Fault(both)]), frozenset(both), Kind.INTERACTION, follow_up=True)
 
 
 def revert_and_reland(dice: Random) -> Puzzle:
     """Half the time the second break is the first one landed again, and otherwise a new one."""
-    space = _space(dice)
-    first, revert, again = _in_order(dice, shas_of(space, repo=0), 3)
+    commit_range = _space(dice)
+    first, revert, again = _in_order(dice, shas_of(commit_range, repo=0), 3)
     relands = first if dice.random() < 0.5 else None
-    space = edited(space, lambda commit: replace(commit, reverts=first) if commit.sha == revert else commit)
-    space = edited(space, lambda commit: replace(commit, relands=relands) if commit.sha == again else commit)
-    return Puzzle(World(space, [Fault((first,), revert), Fault((again,))]), frozenset({again}))
+    commit_range = edited(
+        commit_range, lambda commit: replace(commit, reverts=first) if commit.sha == revert else commit
+    )
+    commit_range = edited(
+        commit_range, lambda commit: replace(commit, relands=relands) if commit.sha == again else commit
+    )
+    return Puzzle(World(commit_range, [Fault((first,), revert), Fault((again,))]), frozenset({again}))
 
 
 def three_repositories(dice: Random) -> Puzzle:
@@ -134,77 +138,83 @@ def three_repositories(dice: Random) -> Puzzle:
 
 
 def tests_dearer_than_builds(dice: Random) -> Puzzle:
-    terms = replace(USUAL, costs=Costs(build=5, test=45))
-    return _with(steady(dice), lambda world: replace(world, terms=terms, bad=dice.choice([1, 1, 1, 0.6])))
+    settings = replace(USUAL, costs=Costs(build=5, test=45))
+    return _with(steady(dice), lambda world: replace(world, settings=settings, bad=dice.choice([1, 1, 1, 0.6])))
 
 
 def inside_a_merge(dice: Random) -> Puzzle:
-    space = _space(dice)
+    commit_range = _space(dice)
     merged: list[Commit] = []
     tips = {}
-    mainline = shas_of(space, repo=0)
+    mainline = shas_of(commit_range, repo=0)
     for place in dice.sample(range(20, len(mainline)), 10):
         tip = mainline[place - dice.randint(1, 20)]
         for number in range(dice.randint(1, 12)):
             merged.append(Commit(0, f"{mainline[place]}s{number}", (tip,)))
             tip = merged[-1].sha
         tips[mainline[place]] = (tip,)
-    space = edited(space, lambda commit: replace(commit, parents=commit.parents + tips.get(commit.sha, ())))
+    commit_range = edited(
+        commit_range, lambda commit: replace(commit, parents=commit.parents + tips.get(commit.sha, ()))
+    )
     culprit = dice.choice([*tips, *(commit.sha for commit in merged)])
-    return Puzzle(World(replace(space, merged=tuple(merged)), [Fault((culprit,))]), frozenset({culprit}))
+    return Puzzle(World(replace(commit_range, merged=tuple(merged)), [Fault((culprit,))]), frozenset({culprit}))
 
 
 def misleading_hints(dice: Random) -> Puzzle:
     """Ten innocent commits look guilty, a sibling's culprit is innocent too, and half the failures are flaky."""
     puzzle = steady(dice)
-    suspect, *heavy = dice.sample([sha for sha in shas_of(puzzle.world.space) if sha not in puzzle.guilty], 11)
-    space = edited(puzzle.world.space, lambda commit: replace(commit, weight=1000) if commit.sha in heavy else commit)
-    terms = replace(USUAL, suspects=frozenset({suspect}))
-    return _with(puzzle, lambda world: replace(world, space=space, terms=terms, bad=dice.choice([1, 0.5])))
+    suspect, *heavy = dice.sample([sha for sha in shas_of(puzzle.world.commit_range) if sha not in puzzle.guilty], 11)
+    commit_range = edited(
+        puzzle.world.commit_range, lambda commit: replace(commit, weight=1000) if commit.sha in heavy else commit
+    )
+    settings = replace(USUAL, suspects=frozenset({suspect}))
+    return _with(
+        puzzle, lambda world: replace(world, commit_range=commit_range, settings=settings, bad=dice.choice([1, 0.5]))
+    )
 
 
 def slower(dice: Random) -> Puzzle:
     level = 100 * dice.uniform(1.08, 1.5)
-    terms = replace(USUAL, metric=Metric(False, 0.05, reported=level * dice.choice([1, 1, 0.8])))
+    settings = replace(USUAL, metric=Metric(False, 0.05, reported=level * dice.choice([1, 1, 0.8])))
     noise = dice.uniform(0.005, 0.04)
-    return _with(steady(dice), lambda world: replace(world, terms=terms, good=100, bad=level, noise=noise))
+    return _with(steady(dice), lambda world: replace(world, settings=settings, good=100, bad=level, noise=noise))
 
 
 def slower_within_tolerance(dice: Random) -> Puzzle:
-    terms = replace(USUAL, metric=Metric(False, 0.05, reported=112))
-    world = replace(steady(dice).world, terms=terms, good=100, bad=dice.uniform(100, 103), noise=0.02)
+    settings = replace(USUAL, metric=Metric(False, 0.05, reported=112))
+    world = replace(steady(dice).world, settings=settings, good=100, bad=dice.uniform(100, 103), noise=0.02)
     return Puzzle(world, frozenset(), Kind.NOT_REPRODUCED)
 
 
 def slow_drift(dice: Random) -> Puzzle:
-    space = _space(dice)
-    steps = {sha: dice.uniform(1.02, 1.03) for sha in dice.sample(shas_of(space), dice.randint(3, 4))}
-    terms = replace(USUAL, metric=Metric(False, 0.05, reported=100 * math.prod(steps.values())))
-    return Puzzle(World(space, terms=terms, good=100, noise=0.002, small_steps=steps), frozenset(steps))
+    commit_range = _space(dice)
+    steps = {sha: dice.uniform(1.02, 1.03) for sha in dice.sample(shas_of(commit_range), dice.randint(3, 4))}
+    settings = replace(USUAL, metric=Metric(False, 0.05, reported=100 * math.prod(steps.values())))
+    return Puzzle(World(commit_range, settings=settings, good=100, noise=0.002, small_steps=steps), frozenset(steps))
 
 
 def innocent_suspect_of_a_flaky_failure(dice: Random) -> Puzzle:
     """A sibling's culprit comes after this one's, and has its builds at hand."""
-    space = _space(dice)
-    culprit, suspect = _in_order(dice, shas_of(space), 2)
-    place = shas_of(space).index(suspect)
-    before, after = timeline_pairs(space)[place : place + 2]
+    commit_range = _space(dice)
+    culprit, suspect = _in_order(dice, shas_of(commit_range), 2)
+    place = shas_of(commit_range).index(suspect)
+    before, after = timeline_pairs(commit_range)[place : place + 2]
     builds = Build(before, key="before", clean=True), Build(after, key="after", clean=True, beside="before")
-    terms = replace(USUAL, suspects=frozenset({suspect}), builds=builds)
-    return Puzzle(World(space, [Fault((culprit,))], terms, bad=dice.uniform(0.4, 0.7)), frozenset({culprit}))
+    settings = replace(USUAL, suspects=frozenset({suspect}), builds=builds)
+    return Puzzle(World(commit_range, [Fault((culprit,))], settings, bad=dice.uniform(0.4, 0.7)), frozenset({culprit}))
 
 
 def fix(dice: Random) -> Puzzle:
-    space = _space(dice)
-    fixer = dice.choice(shas_of(space))
-    world = World(space, [Fault((), fixer)], replace(USUAL, goal=Goal.FIX), bad=dice.choice([1, 0.5]))
+    commit_range = _space(dice)
+    fixer = dice.choice(shas_of(commit_range))
+    world = World(commit_range, [Fault((), fixer)], replace(USUAL, goal=Goal.FIX), bad=dice.choice([1, 0.5]))
     return Puzzle(world, frozenset({fixer}))
 
 
 def no_known_good_pair(dice: Random) -> Puzzle:
-    space = replace(_space(dice), open_ended=True)
-    terms = replace(USUAL, ready=frozenset(timeline_pairs(space)[::30]))
-    return _with(_one_culprit(dice, space), lambda world: replace(world, terms=terms))
+    commit_range = replace(_space(dice), open_ended=True)
+    settings = replace(USUAL, ready=frozenset(timeline_pairs(commit_range)[::30]))
+    return _with(_one_culprit(dice, commit_range), lambda world: replace(world, settings=settings))
 
 
 def no_culprit(dice: Random) -> Puzzle:

@@ -16,10 +16,10 @@ from lastgood.search import (
     Probe,
     Probes,
     Run,
+    SearchSettings,
     Source,
     Step,
     Stuck,
-    Terms,
     Verdict,
     Widen,
     follow_up,
@@ -41,7 +41,7 @@ class Machine:
         self.world = world
         self.runs: list[Run] = []
         self.mishaps: list[Mishap] = []
-        self.stock = {build.key: build for build in world.terms.builds}
+        self.cache = {build.key: build for build in world.settings.builds}
         # Of the framework, in full.
         self.builds = 0
         self.clock = 0.0
@@ -50,7 +50,7 @@ class Machine:
         self._paused: set[str] = set()
         self._dice = random.Random(seed)
         self._stray_due = world.stray
-        self._unbuildable = set(world.terms.unbuildable)
+        self._unbuildable = set(world.settings.unbuildable)
         # The runs under way, with the times at which they will end.
         self._running: list[tuple[float, Probe, Run]] = []
 
@@ -59,16 +59,16 @@ class Machine:
         return sum(run.minutes for run in self.runs)
 
     def bisect(self) -> Verdict | Stuck | Widen:
-        return self._until_done(lambda terms: next_step(self.world.space, self.runs, terms))
+        return self._until_done(lambda settings: next_step(self.world.commit_range, self.runs, settings))
 
     def follow_up(self, verdict: Verdict) -> Verdict | Stuck | Widen:
-        return self._until_done(lambda terms: follow_up(self.world.space, self.runs, terms, verdict))
+        return self._until_done(lambda settings: follow_up(self.world.commit_range, self.runs, settings, verdict))
 
-    def terms(self) -> Terms:
+    def settings(self) -> SearchSettings:
         return replace(
-            self.world.terms,
-            minutes_left=self.world.terms.minutes_left - self.minutes,
-            builds=tuple(self.stock.values()),
+            self.world.settings,
+            minutes_left=self.world.settings.minutes_left - self.minutes,
+            builds=tuple(self.cache.values()),
             unbuildable=frozenset(self._unbuildable),
             running=tuple(probe for _, probe, _ in self._running),
             mishaps=tuple(self.mishaps),
@@ -76,13 +76,13 @@ class Machine:
             testers=frozenset(self._shop.slots),
         )
 
-    def _until_done(self, ask: Callable[[Terms], Step]) -> Verdict | Stuck | Widen:
-        while isinstance(step := ask(self.terms()), Probes | Mishap):
+    def _until_done(self, ask: Callable[[SearchSettings], Step]) -> Verdict | Stuck | Widen:
+        while isinstance(step := ask(self.settings()), Probes | Mishap):
             if isinstance(step, Mishap):
                 self._take(step)
                 continue
             self._running = [entry for entry in self._running if entry[1] not in step.cancel]
-            if len(step.probes) + len(self._running) > self.world.terms.parallel:
+            if len(step.probes) + len(self._running) > self.world.settings.parallel:
                 raise ValueError(f"{step} needs more slots than are free")
             for probe in step.probes:
                 self._start(probe)
@@ -99,29 +99,29 @@ class Machine:
         self._running.clear()
         if mishap.cause is Cause.BUILDER:
             self._paused.add(mishap.failing)
-            self.stock = {key: build for key, build in self.stock.items() if mishap.failing not in build.builders}
+            self.cache = {key: build for key, build in self.cache.items() if mishap.failing not in build.builders}
 
     def _start(self, probe: Probe) -> None:
-        world, order, number = self.world, probe.order, len(self.runs) + 1
-        run = Run(0, probe.pair, Outcome.SKIP, probe.source, world.terms.recipe, order=order)
+        world, request, number = self.world, probe.request, len(self.runs) + 1
+        run = Run(0, probe.pair, Outcome.SKIP, probe.source, world.settings.recipe, request=request)
         if not world.conflicts(probe.pair):
-            build, minutes = (self.stock[order.build], 0.0) if order.build else self._make(probe, number)
+            build, minutes = (self.cache[request.build], 0.0) if request.build else self._make(probe, number)
             run = replace(run, build=build, minutes=minutes, outcome=Outcome.UNBUILDABLE)
             if world.compiles(probe.pair):
                 run = self._test(run, number)
         self._running.append((self.clock + run.minutes, probe, run))
 
     def _make(self, probe: Probe, number: int) -> tuple[Build | None, float]:
-        world, order, costs = self.world, probe.order, self.world.terms.costs
+        world, request, costs = self.world, probe.request, self.world.settings.costs
         package = world.package_build(probe.pair)
         if costs.build == 0 and probe.source is Source.BUILT and not package:
             return None, 0
-        base = self.stock[order.base] if order.base else None
-        builder = self._shop.pick(order.builder, self._paused, self._dice)
+        base = self.cache[request.base] if request.base else None
+        builder = self._shop.pick(request.builder, self._paused, self._dice)
         key = f"{number}/{len(self._contents)}"
         source = Source.BUILT if package else probe.source
         pair = package[0] if package else probe.pair
-        build = Build(pair, source, key, world.terms.recipe, builder, order.clean_build, order.beside, base)
+        build = Build(pair, source, key, world.settings.recipe, builder, request.clean_build, request.beside, base)
         build = replace(build, mixed=bool(probe.binary))
         faulty = world.is_faulty(probe.pair, base.pair if base and probe.binary else None)
         if base:
@@ -134,7 +134,7 @@ class Machine:
         if source is Source.FETCHED:
             self._contents[key] = _Content(faulty)
             return build, costs.fetch
-        self._contents[key] = _Content(*self._shop.build(builder, order, world.holds(probe.pair), faulty, number))
+        self._contents[key] = _Content(*self._shop.build(builder, request, world.holds(probe.pair), faulty, number))
         self.builds += not package
         return build, package[1] if package else costs.build
 
@@ -145,14 +145,14 @@ class Machine:
         world, shop = self.world, self._shop
         is_own = run.build and run.build.pair == run.pair
         content = self._content(run.build) if run.build and is_own else _Content(world.is_faulty(run.pair))
-        tester = shop.pick(run.order.tester, set(), self._dice)
-        faulty, spoiled = shop.test(tester, run.order, world.holds(run.pair), content.faulty, number)
+        tester = shop.pick(run.request.tester, set(), self._dice)
+        faulty, spoiled = shop.test(tester, run.request, world.holds(run.pair), content.faulty, number)
         outcome, value = world.result(run.pair, faulty, spoiled or content.spoiled, self._dice)
         return replace(
             run,
             outcome=content.broken_mix or outcome,
             value=value and value * shop.slowness(number),
-            minutes=run.minutes + world.terms.costs.test,
+            minutes=run.minutes + world.settings.costs.test,
             tester=tester,
             environment=shop.environment(number, run.pair[0]),
         )
@@ -168,4 +168,4 @@ class Machine:
         if run.outcome is Outcome.UNBUILDABLE:
             self._unbuildable.add(probe)
         elif run.build:
-            self.stock[run.build.key] = run.build
+            self.cache[run.build.key] = run.build

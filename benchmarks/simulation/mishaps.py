@@ -17,7 +17,7 @@ COMBINABLE = [it for it in Accident if it not in (Accident.OUTAGE, Accident.WARM
 
 
 def _suffering(dice: Random, puzzle: Puzzle, *accidents: Accident) -> Puzzle:
-    innocent = [sha for sha in shas_of(puzzle.world.space) if sha not in puzzle.guilty]
+    innocent = [sha for sha in shas_of(puzzle.world.commit_range) if sha not in puzzle.guilty]
     shop = Shop(
         frozenset(accidents),
         slots=("a", "b") if TWO_SLOTS.intersection(accidents) or dice.random() < 0.25 else ("a",),
@@ -41,7 +41,7 @@ def _ignoring(dice: Random, puzzle: Puzzle) -> Puzzle:
     def ignore(commit: Commit) -> Commit:
         return replace(commit, weight=0.0) if commit.sha in puzzle.guilty or dice.random() < 0.2 else commit
 
-    return replace(puzzle, world=replace(puzzle.world, space=edited(puzzle.world.space, ignore)))
+    return replace(puzzle, world=replace(puzzle.world, commit_range=edited(puzzle.world.commit_range, ignore)))
 
 
 def culprit_is_ignored(dice: Random) -> Puzzle:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from random import Random
 
-from lastgood.search import Order
+from lastgood.search import RunRequest
 
 
 class Accident(Enum):
@@ -53,30 +53,30 @@ class Shop:
     def pick(self, wanted: str, paused: set[str], dice: Random) -> str:
         return wanted or dice.choice([slot for slot in self.slots if slot not in paused])
 
-    def build(self, builder: str, order: Order, held: set[str], faulty: bool, run: int) -> tuple[bool, bool]:
+    def build(self, builder: str, request: RunRequest, held: set[str], faulty: bool, run: int) -> tuple[bool, bool]:
         """Whether the build holds the fault, and whether it is spoiled."""
         has = self.accidents.__contains__
-        if has(Accident.STALE_OBJECT) and not order.clean_build:
+        if has(Accident.STALE_OBJECT) and not request.clean_build:
             key = self.renewing & held
             if self._objects.get(builder, (None,))[0] != key:
                 self._objects[builder] = key, faulty
             faulty = self._objects[builder][1]
-        if has(Accident.CUT_OFF_FILE) and run >= self.moment and not order.clean_build:
+        if has(Accident.CUT_OFF_FILE) and run >= self.moment and not request.clean_build:
             self._cut_off = self._cut_off or builder
         is_bad = has(Accident.BAD_BUILDER) or (has(Accident.BUILDER_BAD_FROM_A_COMMIT) and self.from_commit in held)
         return faulty, (
             (is_bad and builder == "b")
-            or (builder == self._cut_off and not order.clean_build)
+            or (builder == self._cut_off and not request.clean_build)
             or (has(Accident.COMPILER_UPDATE) and run >= self.moment)
         )
 
-    def test(self, tester: str, order: Order, held: set[str], faulty: bool, run: int) -> tuple[bool, bool]:
+    def test(self, tester: str, request: RunRequest, held: set[str], faulty: bool, run: int) -> tuple[bool, bool]:
         """Whether the test meets the fault, and whether it is spoiled."""
         has = self.accidents.__contains__
-        if has(Accident.POISONED_CACHE) and not order.clean_test:
+        if has(Accident.POISONED_CACHE) and not request.clean_test:
             faulty = self._kernels.setdefault(self.renewing & held, faulty)
         spoiled = (has(Accident.SICK_DEVICE) and tester == "b") or (has(Accident.OUTAGE) and run < self.moment)
-        if has(Accident.LEFTOVER_FILE) and not order.clean_test:
+        if has(Accident.LEFTOVER_FILE) and not request.clean_test:
             spoiled |= tester in self._leftovers
             self._leftovers = self._leftovers | {tester} if faulty else self._leftovers - {tester}
         return faulty, spoiled or ((has(Accident.DRIVER_UPDATE) or has(Accident.SILENT_UPDATE)) and run >= self.moment)

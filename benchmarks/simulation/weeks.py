@@ -20,12 +20,14 @@ def week(dice: Random, commits: int = 350) -> World:
         rebuilds, overlays = dice.choices(list(PARTS), list(PARTS.values()))[0]
         return commit if commit.repo else replace(commit, rebuilds=rebuilds, overlays=overlays)
 
-    space = edited(history(dice.choices((0, 1), (10, 1), k=commits)), with_parts)
-    needy = [commit.sha for commit in space.timeline if commit.rebuilds and commit.overlays and dice.random() < 1 / 3]
-    ready = frozenset(timeline_pairs(space)[::50])
+    commit_range = edited(history(dice.choices((0, 1), (10, 1), k=commits)), with_parts)
+    needy = [
+        commit.sha for commit in commit_range.timeline if commit.rebuilds and commit.overlays and dice.random() < 1 / 3
+    ]
+    ready = frozenset(timeline_pairs(commit_range)[::50])
     return World(
-        space,
-        terms=replace(USUAL, costs=replace(USUAL.costs, overlay=1), mix=True, ready=ready),
+        commit_range,
+        settings=replace(USUAL, costs=replace(USUAL.costs, overlay=1), mix=True, ready=ready),
         needs_binary=frozenset(needy),
         needs_python=frozenset(sha for sha in needy if dice.random() < 1 / 4),
         misleading=frozenset(sha for sha in needy if dice.random() < 1 / 4),
@@ -38,24 +40,24 @@ def _broken_by(world: World, culprit: str) -> Puzzle:
 
 def python_over_ready_builds(dice: Random) -> Puzzle:
     world = week(dice)
-    culprit = dice.choice([commit.sha for commit in world.space.timeline if commit.overlays])
+    culprit = dice.choice([commit.sha for commit in world.commit_range.timeline if commit.overlays])
     return _broken_by(replace(world, python_faults=frozenset({culprit})), culprit)
 
 
 def compiled_among_mixes(dice: Random) -> Puzzle:
     world = week(dice)
-    return _broken_by(world, dice.choice([commit.sha for commit in world.space.timeline if commit.rebuilds]))
+    return _broken_by(world, dice.choice([commit.sha for commit in world.commit_range.timeline if commit.rebuilds]))
 
 
 def inside_a_pin(dice: Random) -> Puzzle:
     world = week(dice)
-    bump = dice.choice([commit.sha for commit in world.space.timeline if not commit.rebuilds])
+    bump = dice.choice([commit.sha for commit in world.commit_range.timeline if not commit.rebuilds])
     return _broken_by(with_package(world, bump, 60, minutes=10), f"c{dice.randint(1, 60)}")
 
 
 def inside_nested_linked_pins(dice: Random) -> Puzzle:
     world = World(history([0] * 40))
-    world = with_package(world, dice.choice(shas_of(world.space)), 6, minutes=None)
+    world = with_package(world, dice.choice(shas_of(world.commit_range)), 6, minutes=None)
     return _broken_by(with_package(world, f"b{dice.randint(1, 6)}", 30, minutes=None), f"c{dice.randint(1, 30)}")
 
 

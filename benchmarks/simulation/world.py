@@ -10,9 +10,9 @@ from functools import cached_property
 from itertools import pairwise
 
 from benchmarks.simulation.shop import Shop
-from lastgood.search import Commit, Costs, Outcome, Package, Pair, Space, Terms, split_reverts
+from lastgood.search import Commit, CommitRange, Costs, Outcome, Package, Pair, SearchSettings, split_reverts
 
-USUAL = Terms(costs=Costs(build=45, test=5, fetch=2))
+USUAL = SearchSettings(costs=Costs(build=45, test=5, fetch=2))
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,10 @@ class Fault:
 
 @dataclass(frozen=True)
 class World:
-    space: Space
+    commit_range: CommitRange
     causes: Sequence[Fault] = ()
-    terms: Terms = USUAL
-    # Without and with a cause: the failure rate or, where `terms` has a metric, its level.
+    settings: SearchSettings = USUAL
+    # Without and with a cause: the failure rate or, where `settings` has a metric, its level.
     good: float = 0.0
     bad: float = 1.0
     noise: float = 0.0
@@ -59,7 +59,9 @@ class World:
             held |= self._ancestors(tip) - set(reverted)
         for bump, package in self.packages.items():
             if not pair[package.repo]:
-                held |= self._ancestors((package.space.end if bump in held else package.space.start)[package.repo])
+                held |= self._ancestors(
+                    (package.commit_range.end if bump in held else package.commit_range.start)[package.repo]
+                )
         return held
 
     def _ancestors(self, tip: str) -> set[str]:
@@ -79,7 +81,7 @@ class World:
     def is_faulty(self, pair: Pair, binary: Pair | None = None) -> bool:
         held = self.holds(pair)
         if binary:
-            compiled = {commit.sha for commit in self.space.timeline if commit.rebuilds} - self.python_faults
+            compiled = {commit.sha for commit in self.commit_range.timeline if commit.rebuilds} - self.python_faults
             held = held - compiled | self.holds(binary) & compiled
         return any(cause.present(held) for cause in self.causes)
 
@@ -100,21 +102,21 @@ class World:
         if any(fault.present(held) for fault in self.masked):
             return Outcome.OTHER, None
         level = self.bad if faulty or spoiled else self.good
-        if self.terms.metric:
+        if self.settings.metric:
             level *= math.prod(factor for sha, factor in self.small_steps.items() if sha in held)
             return Outcome.PASS, level * dice.gauss(1, self.noise)
         return Outcome.FAIL if spoiled or dice.random() < level else Outcome.PASS, None
 
     @cached_property
     def _parents(self) -> dict[str, tuple[str, ...]]:
-        spaces = (self.space, *(package.space for package in self.packages.values()))
-        commits = [commit for space in spaces for commit in (*space.timeline, *space.merged)]
+        spaces = (self.commit_range, *(package.commit_range for package in self.packages.values()))
+        commits = [commit for commit_range in spaces for commit in (*commit_range.timeline, *commit_range.merged)]
         # A step that drops a commit arrives at that commit's parent.
         forwards = {commit.sha: commit.parents for commit in commits if not commit.drops}
         return forwards | {commit.drops: (commit.sha,) for commit in commits if commit.drops}
 
 
-def history(repos: Sequence[int]) -> Space:
+def history(repos: Sequence[int]) -> CommitRange:
     """A commit for each entry, in that repository. Repository 0 goes from a0 to a1, a2 and on; 1 starts at b0."""
     counts = [0] * (max(repos, default=0) + 1)
 
@@ -126,22 +128,29 @@ def history(repos: Sequence[int]) -> Space:
         parent = tips()[repo]
         counts[repo] += 1
         timeline.append(Commit(repo, tips()[repo], (parent,)))
-    return Space(start, tips(), tuple(timeline))
+    return CommitRange(start, tips(), tuple(timeline))
 
 
 def with_package(world: World, bump: str, size: int, minutes: float | None, backwards: bool = False) -> World:
     """The world with one more repository, whose pin that commit moves over `size` commits."""
-    repo = len(world.space.start)
+    repo = len(world.commit_range.start)
     shas = [f"{chr(ord('a') + repo)}{number}" for number in range(size + 1)][:: -1 if backwards else 1]
     timeline = tuple(Commit(repo, new, (old,), drops=old if backwards else None) for old, new in pairwise(shas))
     packages: dict[str, Package] = {}
 
-    def widened(space: Space) -> Space:
-        commits = tuple(replace(commit, bumps=commit.bumps or commit.sha == bump) for commit in space.timeline)
-        ends = (*space.start, ""), (*space.end, "")
-        return Space(*ends, commits, space.merged, packages=lambda commit: [packages[commit.sha]])
+    def widened(commit_range: CommitRange) -> CommitRange:
+        commits = tuple(replace(commit, bumps=commit.bumps or commit.sha == bump) for commit in commit_range.timeline)
+        ends = (*commit_range.start, ""), (*commit_range.end, "")
+        return CommitRange(*ends, commits, commit_range.merged, packages=lambda commit: [packages[commit.sha]])
 
-    packages |= {sha: replace(package, space=widened(package.space)) for sha, package in world.packages.items()}
-    packages[bump] = Package(repo, Space((*[""] * repo, shas[0]), (*[""] * repo, shas[-1]), timeline), minutes)
-    ready = frozenset((*pair, "") for pair in world.terms.ready)
-    return replace(world, space=widened(world.space), packages=packages, terms=replace(world.terms, ready=ready))
+    packages |= {
+        sha: replace(package, commit_range=widened(package.commit_range)) for sha, package in world.packages.items()
+    }
+    packages[bump] = Package(repo, CommitRange((*[""] * repo, shas[0]), (*[""] * repo, shas[-1]), timeline), minutes)
+    ready = frozenset((*pair, "") for pair in world.settings.ready)
+    return replace(
+        world,
+        commit_range=widened(world.commit_range),
+        packages=packages,
+        settings=replace(world.settings, ready=ready),
+    )

@@ -163,7 +163,7 @@ def test_what_the_test_used_makes_the_commits_that_touch_it_likelier(plain_proje
     with project.service.database.read() as session:
         row = session.get(Bisection, number)
     plain, informed = (
-        {commit.sha: commit.weight for commit in candidates.space.timeline}
+        {commit.sha: commit.weight for commit in candidates.commit_range.timeline}
         for candidates in (candidates_of(project.service, row), snapshot_of(project.service, row).candidates)
     )
     assert [place for place, sha in enumerate(project.core.line) if place and informed[sha] > plain[sha]] == [3, 9]

@@ -19,13 +19,13 @@ def mirrors_of(project):
     return mirrors
 
 
-def order_of(project):
+def request_of(project):
     return [change.sha for change in read_timeline(mirrors_of(project), project.good, project.head).line]
 
 
 def test_commits_are_merged_by_time(plain_project):
     core, ops = plain_project.history(size=8).core.line, plain_project.ops.line
-    assert order_of(plain_project) == [*core[1:4], ops[1], *core[4:8], ops[2], core[8]]
+    assert request_of(plain_project) == [*core[1:4], ops[1], *core[4:8], ops[2], core[8]]
 
 
 @pytest.mark.slow
@@ -42,7 +42,7 @@ def test_no_pair_holds_a_commit_older_than_its_pin_whatever_the_clocks_say(ops_t
         project.core.commits(
             [{"files": {"ops.txt": pin}, "time": time} for (time, _), pin in zip(core, pins, strict=True)]
         )
-        order = [*project.good.values(), *order_of(project)]
+        order = [*project.good.values(), *request_of(project)]
     for line in (ops, project.core.line):
         assert [sha for sha in order if sha in line] == line
     assert all(order.index(pin) < order.index(sha) for sha, pin in list(zip(project.core.line, pins, strict=True))[1:])

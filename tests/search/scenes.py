@@ -12,13 +12,13 @@ LINE = history([0] * 60)
 TWO_REPOS = history([0, 0, 0, 1] * 15)
 
 
-def terms(**changes):
+def settings(**changes):
     return replace(USUAL, **changes)
 
 
-def broken_by(*shas, space=LINE, **details):
+def broken_by(*shas, commit_range=LINE, **details):
     """A world that fails once it holds all these commits."""
-    return World(space, [Fault(shas)], **details)
+    return World(commit_range, [Fault(shas)], **details)
 
 
 def bisect(world, seed=0):
@@ -26,12 +26,12 @@ def bisect(world, seed=0):
     return machine.bisect(), machine
 
 
-def edited(space, shas, **changes):
+def edited(commit_range, shas, **changes):
     timeline, merged = (
         tuple(replace(commit, **changes) if commit.sha in shas else commit for commit in commits)
-        for commits in (space.timeline, space.merged)
+        for commits in (commit_range.timeline, commit_range.merged)
     )
-    return replace(space, timeline=timeline, merged=merged)
+    return replace(commit_range, timeline=timeline, merged=merged)
 
 
 def runs(text, first_id=1, **details):

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.simulation.world import Fault, World, with_package
 from lastgood.search import Check, Costs, Kind, Source, timeline_pairs
-from tests.search.scenes import LINE, bisect, blamed, broken_by, edited, proof_of, terms, tried
+from tests.search.scenes import LINE, bisect, blamed, broken_by, edited, proof_of, settings, tried
 
 # Every third commit is compiled, and every sixth has Python too.
 LAYERED = edited(
@@ -12,43 +12,49 @@ LAYERED = edited(
     {f"a{n}" for n in range(0, 61, 6)},
     overlays=True,
 )
-MIXING = terms(costs=Costs(45, 5, 2, 1), mix=True, ready=frozenset(timeline_pairs(LAYERED)[::30]))
+MIXING = settings(costs=Costs(45, 5, 2, 1), mix=True, ready=frozenset(timeline_pairs(LAYERED)[::30]))
 
 
 @pytest.mark.parametrize("culprit", ["a8", "a23", "a47"])
 def test_a_python_culprit_takes_one_build(culprit):
-    verdict, machine = bisect(broken_by(culprit, space=LAYERED, terms=MIXING))
+    verdict, machine = bisect(broken_by(culprit, commit_range=LAYERED, settings=MIXING))
     assert (blamed(verdict), machine.builds) == ([culprit], 1)
     assert any(run.build.mixed and run.build.base.source is Source.FETCHED for run in machine.runs)
     assert not any(run.build.mixed for run in proof_of(verdict, machine))
 
 
 def test_without_mix_no_binary_is_anothers():
-    _, machine = bisect(broken_by("a23", space=LAYERED, terms=replace(MIXING, mix=False)))
+    _, machine = bisect(broken_by("a23", commit_range=LAYERED, settings=replace(MIXING, mix=False)))
     assert not any(run.build.mixed for run in machine.runs)
 
 
 @pytest.mark.parametrize("culprit", ["a21", "a23", "a24", "a28"])
 def test_a_mix_that_fails_as_the_report_does_blames_nobody(culprit):
     liars = frozenset({"a6", "a12", "a18"})
-    world = broken_by(culprit, space=LAYERED, terms=MIXING, needs_binary=liars, needs_python=liars, misleading=liars)
+    world = broken_by(
+        culprit, commit_range=LAYERED, settings=MIXING, needs_binary=liars, needs_python=liars, misleading=liars
+    )
     assert blamed(bisect(world)[0]) == [culprit]
 
 
 def test_where_no_mix_works_few_are_tried():
     both = frozenset(f"a{n}" for n in range(0, 61, 3))
-    verdict, machine = bisect(broken_by("a23", space=LAYERED, terms=MIXING, needs_binary=both, needs_python=both))
+    verdict, machine = bisect(
+        broken_by("a23", commit_range=LAYERED, settings=MIXING, needs_binary=both, needs_python=both)
+    )
     assert blamed(verdict) == ["a23"]
-    assert sum(not run.tells for run in machine.runs) <= 6
+    assert sum(not run.is_conclusive for run in machine.runs) <= 6
 
 
 def test_the_revert_of_a_python_commit_is_laid_over():
-    verdict, machine = bisect(broken_by("a23", space=LAYERED, terms=MIXING))
+    verdict, machine = bisect(broken_by("a23", commit_range=LAYERED, settings=MIXING))
     assert (machine.follow_up(verdict).revert, machine.builds) == (Check.FIXES, 1)
 
 
 def test_a_package_with_its_own_build_is_searched_over_one_ready_framework():
-    verdict, machine = bisect(with_package(broken_by("b17", space=LAYERED, terms=MIXING), "a23", 40, minutes=10))
+    verdict, machine = bisect(
+        with_package(broken_by("b17", commit_range=LAYERED, settings=MIXING), "a23", 40, minutes=10)
+    )
     assert (blamed(verdict), [bump.sha for bump in verdict.bumps], machine.builds) == (["b17"], ["a23"], 0)
     assert {(run.pair, run.source) for run in proof_of(verdict, machine)} == {
         (("a30", it), Source.FETCHED) for it in ("b16", "b17")
@@ -64,8 +70,8 @@ def test_a_bump_that_is_itself_at_fault_is_blamed(minutes):
 
 def test_a_package_is_not_looked_into_while_its_bump_is_not_suspected():
     world = with_package(broken_by("a40"), "a23", 40, minutes=10)
-    unreachable = replace(world.space, packages=lambda commit: pytest.fail("it was cloned"))
-    assert blamed(bisect(replace(world, space=unreachable))[0]) == ["a40"]
+    unreachable = replace(world.commit_range, packages=lambda commit: pytest.fail("it was cloned"))
+    assert blamed(bisect(replace(world, commit_range=unreachable))[0]) == ["a40"]
 
 
 def test_pins_nest():

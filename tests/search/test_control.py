@@ -6,8 +6,8 @@ import pytest
 from benchmarks.simulation.machine import Machine
 from benchmarks.simulation.shop import Accident
 from benchmarks.simulation.world import Fault, World
-from lastgood.search import Kind, Metric, Order, Outcome, Probe, Role, Widen, next_step
-from tests.search.scenes import LINE, TWO_REPOS, bisect, broken_by, edited, proof_of, runs, suffering, terms
+from lastgood.search import Kind, Metric, Outcome, Probe, Role, RunRequest, Widen, next_step
+from tests.search.scenes import LINE, TWO_REPOS, bisect, broken_by, edited, proof_of, runs, settings, suffering
 
 TWO_SLOTS = suffering(slots=("a", "b"))
 
@@ -18,7 +18,7 @@ def assert_controlled(verdict, machine):
     assert {first.pair, second.pair} == {verdict.before, verdict.after}
     assert first.clean and second.clean and first.builder == second.builder
     assert first.key == second.beside or second.key == first.beside
-    assert all(run.order.clean_test for run in proof)
+    assert all(run.request.clean_test for run in proof)
     assert len({run.tester for run in proof}) == 1
     assert sum(one.pair != other.pair for one, other in pairwise(proof)) >= 3
 
@@ -37,44 +37,44 @@ def test_the_edges_of_a_range_and_a_second_cause_have_controls_too():
 
 
 def test_runs_without_a_control_name_a_likely_commit_and_no_verdict():
-    step = next_step(LINE, runs("a29:PPPPPPPPPPPP a30:FFFFFFFFFFFF"), terms())
+    step = next_step(LINE, runs("a29:PPPPPPPPPPPP a30:FFFFFFFFFFFF"), settings())
     assert [commit.sha for commit in step.likely] == ["a30"]
-    assert (step.probes[0].order.role, step.probes[0].order.clean_build) == (Role.CONTROL, True)
+    assert (step.probes[0].request.role, step.probes[0].request.clean_build) == (Role.CONTROL, True)
 
 
 def test_a_control_costs_one_build_and_none_where_builds_are_hermetic():
     culprits = ("a7", "a23", "a38", "a51")
     plain, hermetic = (
-        [bisect(broken_by(sha, terms=terms(hermetic=is_so)))[1] for sha in culprits] for is_so in (False, True)
+        [bisect(broken_by(sha, settings=settings(hermetic=is_so)))[1] for sha in culprits] for is_so in (False, True)
     )
     assert [one.builds - other.builds for one, other in zip(plain, hermetic, strict=True)] == [1] * 4
     assert not any(run.build.clean for machine in hermetic for run in machine.runs)
 
 
 def test_sides_that_need_no_rebuild_share_one_clean_binary_of_their_own():
-    space = edited(LINE, {f"a{n}" for n in range(11, 40)}, rebuilds=False, overlays=True)
-    verdict, machine = bisect(broken_by("a25", space=space))
+    commit_range = edited(LINE, {f"a{n}" for n in range(11, 40)}, rebuilds=False, overlays=True)
+    verdict, machine = bisect(broken_by("a25", commit_range=commit_range))
     binaries = {run.build.base or run.build for run in proof_of(verdict, machine)}
     assert [(binary.clean, binary.pair in (verdict.before, verdict.after)) for binary in binaries] == [(True, True)]
 
 
 def test_a_control_whose_slot_has_gone_starts_again_on_another():
-    bound = Probe(("a30",), order=Order(Role.CONTROL, tester="gone"))
-    assert next_step(LINE, [], terms(running=(bound,), testers=frozenset({"here"}))).cancel == (bound,)
-    assert not next_step(LINE, [], terms(running=(bound,))).cancel
+    bound = Probe(("a30",), request=RunRequest(Role.CONTROL, tester="gone"))
+    assert next_step(LINE, [], settings(running=(bound,), testers=frozenset({"here"}))).cancel == (bound,)
+    assert not next_step(LINE, [], settings(running=(bound,))).cancel
 
 
 def test_once_one_side_needs_the_lasting_cache_both_get_it():
-    clean = runs("a29:P a30:F", first_id=20, order=Order(Role.CONTROL, clean_test=True))
+    clean = runs("a29:P a30:F", first_id=20, request=RunRequest(Role.CONTROL, clean_test=True))
     history = [*runs("a29:PPPPPP a30:FFFFFF"), clean[0], replace(clean[1], lasting_cache=True)]
-    [probe] = next_step(LINE, history, terms(costs=replace(terms().costs, build=0))).probes
-    assert (probe.pair, probe.order.lasting_cache) == (("a29",), True)
+    [probe] = next_step(LINE, history, settings(costs=replace(settings().costs, build=0))).probes
+    assert (probe.pair, probe.request.lasting_cache) == (("a29",), True)
 
 
 def test_a_machine_that_slows_down_with_every_run_makes_no_step():
-    measuring = terms(metric=Metric(False, 0.05, reported=130))
+    measuring = settings(metric=Metric(False, 0.05, reported=130))
     shop = suffering(Accident.WARMING_UP, moment=1000)
-    assert not bisect(World(LINE, terms=measuring, good=100, noise=0.003, shop=shop))[0].commits
+    assert not bisect(World(LINE, settings=measuring, good=100, noise=0.003, shop=shop))[0].commits
 
 
 def test_environment_is_said_after_clean_builds_by_two_workers():
@@ -87,7 +87,7 @@ def test_environment_is_said_after_clean_builds_by_two_workers():
 @pytest.mark.parametrize("is_fixed_there", [True, False])
 def test_the_good_pair_that_was_given_is_run_before_its_merge_base_speaks_for_it(is_fixed_there):
     failure = Fault((), "release" if is_fixed_there else None)
-    machine = Machine(World(LINE, [failure], terms(given_start=("release",))))
+    machine = Machine(World(LINE, [failure], settings(given_start=("release",))))
     end = machine.bisect()
     assert end == Widen() if is_fixed_there else end.kind is Kind.ENVIRONMENT
     assert {run.outcome for run in machine.runs if run.pair == ("release",)} == {
@@ -96,7 +96,7 @@ def test_the_good_pair_that_was_given_is_run_before_its_merge_base_speaks_for_it
 
 
 def test_a_partner_has_a_control_of_its_own():
-    verdict, machine = bisect(broken_by("a30", "b3", space=TWO_REPOS))
+    verdict, machine = bisect(broken_by("a30", "b3", commit_range=TWO_REPOS))
     final = machine.follow_up(verdict)
     partners = [run for run in proof_of(final, machine) if run.id not in verdict.proof]
     assert {(run.pair, run.build.clean) for run in partners} == {(("a30", "b2"), True), (("a30", "b3"), True)}

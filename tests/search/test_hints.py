@@ -4,13 +4,13 @@ from statistics import fmean
 import pytest
 
 from benchmarks.simulation.machine import Machine
-from lastgood.search import Build, Costs, Order, Outcome, Probes, Role, Run, Verdict, next_step
-from tests.search.scenes import LINE, bisect, blamed, broken_by, edited, runs, terms
+from lastgood.search import Build, Costs, Outcome, Probes, Role, Run, RunRequest, Verdict, next_step
+from tests.search.scenes import LINE, bisect, blamed, broken_by, edited, runs, settings
 
 
 def test_a_siblings_culprit_is_confirmed_on_its_builds():
     builds = Build(("a16",), key="one", clean=True), Build(("a17",), key="other", clean=True, beside="one")
-    verdict, machine = bisect(broken_by("a17", terms=terms(suspects=frozenset({"a17"}), builds=builds)))
+    verdict, machine = bisect(broken_by("a17", settings=settings(suspects=frozenset({"a17"}), builds=builds)))
     assert (blamed(verdict), machine.builds) == (["a17"], 0)
     assert len(machine.runs) <= 8
 
@@ -27,21 +27,21 @@ def controlled(*numbers):
 
 @pytest.mark.parametrize("culprit", sorted(THREE_SUSPECTS))
 def test_a_night_with_three_culprits_is_sorted_out_on_their_builds(culprit):
-    suspecting = terms(suspects=THREE_SUSPECTS, builds=tuple(controlled(10, 30, 50)))
-    verdict, machine = bisect(broken_by(culprit, terms=suspecting))
+    suspecting = settings(suspects=THREE_SUSPECTS, builds=tuple(controlled(10, 30, 50)))
+    verdict, machine = bisect(broken_by(culprit, settings=suspecting))
     assert (blamed(verdict), machine.builds) == ([culprit], 0)
     assert len(machine.runs) <= 9
 
 
 @pytest.mark.parametrize(("suspects", "share"), [({"a30"}, 1 / 2), (THREE_SUSPECTS, 1 / 3)])
 def test_suspects_share_the_doubt_that_is_allowed(suspects, share):
-    verdict, _ = bisect(broken_by("a30", terms=terms(suspects=frozenset(suspects), builds=tuple(controlled(30)))))
-    assert 1 - verdict.confidence <= share * (1 - terms().confidence)
+    verdict, _ = bisect(broken_by("a30", settings=settings(suspects=frozenset(suspects), builds=tuple(controlled(30)))))
+    assert 1 - verdict.confidence <= share * (1 - settings().confidence)
 
 
 def test_clearing_a_suspect_leaves_less_doubt_for_the_next_commit():
     unsuspecting, _ = bisect(broken_by("a17"))
-    verdict, _ = bisect(broken_by("a17", terms=terms(suspects=frozenset({"a30"}), builds=tuple(controlled(30)))))
+    verdict, _ = bisect(broken_by("a17", settings=settings(suspects=frozenset({"a30"}), builds=tuple(controlled(30)))))
     assert blamed(verdict) == ["a17"]
     assert verdict.confidence > 0.9995 > unsuspecting.confidence
 
@@ -50,8 +50,8 @@ def test_clearing_a_suspect_leaves_less_doubt_for_the_next_commit():
 def test_hoping_for_a_steady_break_chooses_runs_and_never_a_verdict(seen, monkeypatch):
     def verdict(odds):
         monkeypatch.setattr("lastgood.search.step.STEADY_BESIDE_SUSPECTS", odds)
-        suspecting = terms(suspects=frozenset({"a30"}), costs=Costs(0, 1))
-        made = runs(seen, order=Order(Role.CONTROL, clean_test=True))
+        suspecting = settings(suspects=frozenset({"a30"}), costs=Costs(0, 1))
+        made = runs(seen, request=RunRequest(Role.CONTROL, clean_test=True))
         by_turns = sorted(made, key=lambda run: (run.id - 1) % (len(made) // 2))
         step = next_step(LINE, [replace(run, id=number) for number, run in enumerate(by_turns, 1)], suspecting)
         return step if isinstance(step, Verdict) else None
@@ -63,7 +63,7 @@ def test_hoping_for_a_steady_break_chooses_runs_and_never_a_verdict(seen, monkey
 @pytest.mark.parametrize("rate", [0.3, 0.45, 0.6, 0.75])
 def test_luck_blames_an_innocent_suspect_less_often_than_the_doubt_allowed(rate):
     """Both sides fail at that rate. Sums the chances of all the ways in which their runs end in a blame."""
-    suspecting = terms(suspects=frozenset({"a30"}), costs=Costs(0, 1))
+    suspecting = settings(suspects=frozenset({"a30"}), costs=Costs(0, 1))
 
     def chance_of_blame(history, chance):
         step = next_step(LINE, history, suspecting)
@@ -73,7 +73,7 @@ def test_luck_blames_an_innocent_suspect_less_often_than_the_doubt_allowed(rate)
         if (probe.pair not in (("a29",), ("a30",)) and chance < 0.05) or chance < 1e-4:
             return 0
         outcomes = ((Outcome.FAIL, rate), (Outcome.PASS, 1 - rate))
-        made = ((Run(len(history) + 1, probe.pair, outcome, order=probe.order), odds) for outcome, odds in outcomes)
+        made = ((Run(len(history) + 1, probe.pair, outcome, request=probe.request), odds) for outcome, odds in outcomes)
         # One failure before the suspect clears it, short of a far longer streak.
         return sum(
             chance_of_blame([*history, run], chance * odds)
@@ -85,25 +85,25 @@ def test_luck_blames_an_innocent_suspect_less_often_than_the_doubt_allowed(rate)
 
 
 def test_a_good_hint_saves_builds():
-    assert bisect(broken_by("a17", space=edited(LINE, {"a17"}, weight=500)))[1].builds <= 3
+    assert bisect(broken_by("a17", commit_range=edited(LINE, {"a17"}, weight=500)))[1].builds <= 3
 
 
 def test_misleading_hints_cost_at_most_two_builds_on_average():
     misled = edited(LINE, {"a7", "a33", "a52"}, weight=1e9)
     extra = []
     for culprit in ("a3", "a12", "a21", "a30", "a39", "a48", "a57"):
-        verdict, machine = bisect(broken_by(culprit, space=misled))
+        verdict, machine = bisect(broken_by(culprit, commit_range=misled))
         assert blamed(verdict) == [culprit]
         extra.append(machine.builds - bisect(broken_by(culprit))[1].builds)
     assert fmean(extra) <= 2
 
 
 def test_no_weight_turns_a_lucky_streak_into_a_blame():
-    assert isinstance(next_step(edited(LINE, {"a30"}, weight=1e12), runs("a29:PP a30:FFF"), terms()), Probes)
+    assert isinstance(next_step(edited(LINE, {"a30"}, weight=1e12), runs("a29:PP a30:FFF"), settings()), Probes)
 
 
 def test_a_doubted_commit_needs_new_runs_to_be_blamed_again():
-    machine = Machine(broken_by("a30", terms=terms(doubted={"a30": 12})))
+    machine = Machine(broken_by("a30", settings=settings(doubted={"a30": 12})))
     machine.runs += runs("a29:PPPPPP a30:FFFFFF")
     verdict = machine.bisect()
     assert blamed(verdict) == ["a30"]
@@ -111,6 +111,6 @@ def test_a_doubted_commit_needs_new_runs_to_be_blamed_again():
 
 
 def test_a_wrong_verdict_that_is_doubted_gives_way_to_the_true_one():
-    machine = Machine(broken_by("a9", terms=terms(doubted={"a30": 12})))
+    machine = Machine(broken_by("a9", settings=settings(doubted={"a30": 12})))
     machine.runs += runs("a29:PPPPPP a30:FFFFFF")
     assert blamed(machine.bisect()) == ["a9"]

@@ -17,14 +17,14 @@ REVERTED = edited(LINE, {"a45"}, reverts="a10")
 
 @pytest.mark.parametrize("culprit", ["s1", "s2", "n1", "n2", "s3", "a30"])
 def test_a_commit_in_a_merge_is_blamed_only_when_all_its_parents_pass(culprit):
-    verdict, machine = bisect(broken_by(culprit, space=MERGED))
+    verdict, machine = bisect(broken_by(culprit, commit_range=MERGED))
     assert blamed(verdict) == [culprit]
     passed = {run.pair[0] for run in machine.runs if run.id in verdict.proof and run.outcome is Outcome.PASS}
     assert passed == set(verdict.commits[0].parents)
 
 
 def test_a_very_suspect_side_commit_is_tried_directly():
-    _, machine = bisect(broken_by("s2", space=edited(MERGED, {"s2"}, weight=1000)))
+    _, machine = bisect(broken_by("s2", commit_range=edited(MERGED, {"s2"}, weight=1000)))
     assert ("s2",) in tried(machine)[:3]
 
 
@@ -33,7 +33,7 @@ def test_a_break_that_was_reverted_gives_way_to_the_one_in_force():
 
 
 def test_a_reverted_commit_is_blamed_if_the_revert_did_not_mend_it():
-    assert blamed(bisect(broken_by("a10", space=REVERTED))[0]) == ["a10"]
+    assert blamed(bisect(broken_by("a10", commit_range=REVERTED))[0]) == ["a10"]
 
 
 def test_a_break_that_was_reverted_for_good_is_not_reproduced():

@@ -6,18 +6,20 @@ import pytest
 from benchmarks.simulation.machine import Machine
 from benchmarks.simulation.world import Fault, World
 from lastgood.search import Goal, Kind, Metric, Stuck, next_step
-from tests.search.scenes import LINE, bisect, blamed, broken_by, runs, terms
+from tests.search.scenes import LINE, bisect, blamed, broken_by, runs, settings
 
 
 def measured(reported=None, higher_is_better=False, **others):
-    return terms(metric=Metric(higher_is_better, tolerance=0.05, reported=reported), **others)
+    return settings(metric=Metric(higher_is_better, tolerance=0.05, reported=reported), **others)
 
 
 @pytest.mark.parametrize(
     ("good", "bad", "noise"), [(1.5, 1.35, 0.03), (100, 900, 0.01), (100, 106, 0), (-10, -8, 0.01)]
 )
 def test_a_step_is_found_with_its_levels(good, bad, noise):
-    verdict, _ = bisect(broken_by("a22", terms=measured(higher_is_better=good > bad), good=good, bad=bad, noise=noise))
+    verdict, _ = bisect(
+        broken_by("a22", settings=measured(higher_is_better=good > bad), good=good, bad=bad, noise=noise)
+    )
     assert blamed(verdict) == ["a22"]
     assert (verdict.level_before, verdict.level_after) == pytest.approx((good, bad), rel=0.04)
     assert len(verdict.proof) >= 6
@@ -25,17 +27,17 @@ def test_a_step_is_found_with_its_levels(good, bad, noise):
 
 @pytest.mark.parametrize("bad", [104.5, 80])
 def test_a_step_within_the_tolerance_or_for_the_better_is_not_blamed(bad):
-    verdict, _ = bisect(broken_by("a22", terms=measured(reported=120), good=100, bad=bad, noise=0.005))
+    verdict, _ = bisect(broken_by("a22", settings=measured(reported=120), good=100, bad=bad, noise=0.005))
     assert (verdict.kind, verdict.commits) == (Kind.NOT_REPRODUCED, ())
 
 
 @pytest.mark.parametrize(("reported", "kind"), [(101, Kind.ENVIRONMENT), (130, Kind.NOT_REPRODUCED)])
 def test_without_a_step_the_reported_value_tells_what_happened(reported, kind):
-    assert bisect(World(LINE, terms=measured(reported), good=100, noise=0.01))[0].kind is kind
+    assert bisect(World(LINE, settings=measured(reported), good=100, noise=0.01))[0].kind is kind
 
 
 def test_one_wild_measurement_misleads_nobody():
-    machine = Machine(broken_by("a50", terms=measured(), good=100, bad=115, noise=0.01))
+    machine = Machine(broken_by("a50", settings=measured(), good=100, bad=115, noise=0.01))
     machine.runs += runs("a20:P", value=400)
     assert blamed(machine.bisect()) == ["a50"]
 
@@ -53,6 +55,6 @@ def test_runs_without_a_measurement_tell_nothing(value):
 
 def test_small_steps_that_add_up_to_more_than_the_tolerance_are_all_named():
     steps = {"a9": 1.02, "a31": 1.03, "a50": 1.025}
-    verdict, _ = bisect(World(LINE, terms=measured(108), good=100, noise=0.002, small_steps=steps))
+    verdict, _ = bisect(World(LINE, settings=measured(108), good=100, noise=0.002, small_steps=steps))
     assert verdict.drift
     assert [blamed(step) for step in (verdict, *verdict.second_causes)] == [[sha] for sha in steps]

@@ -5,8 +5,8 @@ import pytest
 from benchmarks.simulation.mishaps import two_or_three_mishaps
 from benchmarks.simulation.shop import Accident
 from benchmarks.simulation.world import World
-from lastgood.search import Build, Cause, Goal, Kind, Metric, Mishap, Order, Outcome, Probes, Role, Run, next_step
-from tests.search.scenes import LINE, bisect, blamed, broken_by, causes, edited, runs, suffering, terms
+from lastgood.search import Build, Cause, Goal, Kind, Metric, Mishap, Outcome, Probes, Role, Run, RunRequest, next_step
+from tests.search.scenes import LINE, bisect, blamed, broken_by, causes, edited, runs, settings, suffering
 
 EVERY_TENTH = frozenset(f"a{n}" for n in range(0, 60, 10))
 
@@ -48,13 +48,15 @@ def test_a_flaky_test_on_two_slots_is_no_mishap():
 @pytest.mark.parametrize("hermetic", [False, True])
 @pytest.mark.parametrize("culprit", ["a1", "a31", "a60"])
 def test_an_ignored_culprit_is_found(culprit, hermetic):
-    space = edited(LINE, {"a1", "a30", "a31", "a32", "a60"}, weight=0)
-    assert blamed(bisect(broken_by(culprit, space=space, terms=terms(hermetic=hermetic)))[0]) == [culprit]
+    commit_range = edited(LINE, {"a1", "a30", "a31", "a32", "a60"}, weight=0)
+    assert blamed(bisect(broken_by(culprit, commit_range=commit_range, settings=settings(hermetic=hermetic)))[0]) == [
+        culprit
+    ]
 
 
 def test_a_commit_wrongly_said_to_need_no_rebuild_is_found():
-    space = edited(LINE, {f"a{n}" for n in range(21, 40)}, rebuilds=False, overlays=True)
-    verdict, machine = bisect(broken_by("a33", space=space, shop=suffering(Accident.WRONG_NO_REBUILD)))
+    commit_range = edited(LINE, {f"a{n}" for n in range(21, 40)}, rebuilds=False, overlays=True)
+    verdict, machine = bisect(broken_by("a33", commit_range=commit_range, shop=suffering(Accident.WRONG_NO_REBUILD)))
     assert blamed(verdict) == ["a33"]
     assert Cause.OVERLAY in causes(machine)
 
@@ -71,15 +73,15 @@ def test_an_update_in_mid_search_is_no_flakiness(accident, cause):
 def test_flaky_good_pair_that_stops_passing_is_not_waited_for_for_ever(earlier, has_changed):
     outcomes = {"f": Outcome.FAIL, "p": Outcome.PASS}
     flaky = [Run(number, ("a30",), outcomes[letter]) for number, letter in enumerate(earlier)]
-    streak = [Run(100 + number, ("a0",), Outcome.FAIL, order=Order(Role.CONTROL)) for number in range(14)]
-    step = next_step(LINE, flaky + streak, terms())
+    streak = [Run(100 + number, ("a0",), Outcome.FAIL, request=RunRequest(Role.CONTROL)) for number in range(14)]
+    step = next_step(LINE, flaky + streak, settings())
     assert (step == Mishap(cause=Cause.TIME, runs=tuple(run.id for run in flaky))) is has_changed
 
 
 @pytest.mark.parametrize("goal", Goal)
 @pytest.mark.parametrize("moment", [4, 5, 6])
 def test_machine_that_is_mended_in_mid_search_is_no_rare_flake(moment, goal):
-    verdict, machine = bisect(World(LINE, terms=terms(goal=goal), shop=suffering(Accident.OUTAGE, moment=moment)))
+    verdict, machine = bisect(World(LINE, settings=settings(goal=goal), shop=suffering(Accident.OUTAGE, moment=moment)))
     assert (verdict.kind, causes(machine)) == (Kind.NOT_REPRODUCED, [Cause.RECOVERY])
     assert machine.mishaps[0].runs == tuple(range(1, moment))
     assert len(machine.runs) < 70
@@ -95,7 +97,7 @@ def test_an_outage_does_not_hide_the_culprit(moment):
 )
 def test_passes_mean_a_mended_machine_only_where_a_steady_failure_has_gone(failures, then, is_mended):
     seen = runs(f"a9:{'F' * failures} " + " ".join(f"{sha}:{'P' * 14}" for sha in then.split()))
-    assert isinstance(next_step(LINE, seen, terms()), Mishap) is is_mended
+    assert isinstance(next_step(LINE, seen, settings()), Mishap) is is_mended
 
 
 def test_stray_failure_of_a_sound_builder_does_not_hand_the_control_to_the_bad_one():
@@ -109,7 +111,7 @@ def test_stray_failure_of_a_sound_builder_does_not_hand_the_control_to_the_bad_o
 def test_a_slowdown_that_one_builder_makes_from_some_commit_on_is_not_blamed_on_it(seed):
     shop = suffering(Accident.BUILDER_BAD_FROM_A_COMMIT, slots=("a", "b"), from_commit="a10")
     world = broken_by(
-        "a50", terms=terms(metric=Metric(False, tolerance=0.05)), good=100, bad=120, noise=0.01, shop=shop
+        "a50", settings=settings(metric=Metric(False, tolerance=0.05)), good=100, bad=120, noise=0.01, shop=shop
     )
     assert blamed(bisect(world, seed)[0]) == ["a50"]
 
@@ -118,12 +120,12 @@ def test_the_reference_goes_with_the_measurement_that_it_repeats():
     spoiled, sound = Build(("a30",), key="spoiled", builder="b"), Build(("a10",), key="sound", builder="a")
     made = [
         Run(1, spoiled.pair, Outcome.PASS, value=120, build=spoiled),
-        Run(2, spoiled.pair, Outcome.PASS, value=121, build=spoiled, order=Order(Role.REFERENCE, spoiled.key)),
+        Run(2, spoiled.pair, Outcome.PASS, value=121, build=spoiled, request=RunRequest(Role.REFERENCE, spoiled.key)),
         Run(3, sound.pair, Outcome.PASS, value=100, build=sound),
     ]
     mishaps = Mishap(cause=Cause.SPEED), Mishap(cause=Cause.BUILDER, runs=(1,), failing="b", passing="a")
-    step = next_step(LINE, made, terms(metric=Metric(False, tolerance=0.05), builds=(sound,), mishaps=mishaps))
-    assert [(probe.order.role, probe.order.build) for probe in step.probes] == [(Role.REFERENCE, "sound")]
+    step = next_step(LINE, made, settings(metric=Metric(False, tolerance=0.05), builds=(sound,), mishaps=mishaps))
+    assert [(probe.request.role, probe.request.build) for probe in step.probes] == [(Role.REFERENCE, "sound")]
 
 
 def test_a_stale_build_does_not_hide_the_failure_altogether():
@@ -138,7 +140,7 @@ def printed(*outputs):
 
 
 def test_a_steady_line_that_changes_splits_the_runs():
-    step = next_step(LINE, printed("a9 driver 1.0", "a20 driver 1.0", "a20 driver 2.0", "a30 driver 2.0"), terms())
+    step = next_step(LINE, printed("a9 driver 1.0", "a20 driver 1.0", "a20 driver 2.0", "a30 driver 2.0"), settings())
     assert step == Mishap(cause=Cause.ENVIRONMENT, runs=(1, 2), old=("driver 1.0",), new=("driver 2.0",))
 
 
@@ -153,11 +155,11 @@ def test_a_steady_line_that_changes_splits_the_runs():
     ids=["clock", "gauge", "pin", "name"],
 )
 def test_a_line_that_varies_by_itself_or_with_the_pair_is_no_change(outputs):
-    assert isinstance(next_step(LINE, printed(*outputs), terms()), Probes)
+    assert isinstance(next_step(LINE, printed(*outputs), settings()), Probes)
 
 
 def test_a_line_that_may_follow_the_pair_is_settled_by_running_an_earlier_pair_again():
-    step = next_step(LINE, printed("a9 triton 1", "a10 triton 1", "a40 triton 2", "a41 triton 2"), terms())
+    step = next_step(LINE, printed("a9 triton 1", "a10 triton 1", "a40 triton 2", "a41 triton 2"), settings())
     assert [probe.pair for probe in step.probes] == [("a10",)]
 
 

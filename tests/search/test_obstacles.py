@@ -2,12 +2,14 @@ import pytest
 
 from benchmarks.simulation.world import Fault, World, history
 from lastgood.search import Kind, Probes, next_step
-from tests.search.scenes import LINE, TWO_REPOS, bisect, blamed, broken_by, edited, runs, terms, tried
+from tests.search.scenes import LINE, TWO_REPOS, bisect, blamed, broken_by, edited, runs, settings, tried
 
 
 @pytest.mark.parametrize("trouble", ["broken", "masked"])
 def test_a_long_stretch_that_tells_nothing_is_left_in_few_builds(trouble):
-    verdict, machine = bisect(broken_by("a250", space=history([0] * 300), **{trouble: [Fault(("a100",), "a190")]}))
+    verdict, machine = bisect(
+        broken_by("a250", commit_range=history([0] * 300), **{trouble: [Fault(("a100",), "a190")]})
+    )
     assert blamed(verdict) == ["a250"]
     assert machine.builds <= 12
 
@@ -19,14 +21,14 @@ def test_a_culprit_in_a_broken_stretch_gives_the_stretch_as_a_range():
 
 
 def test_a_long_range_is_given_without_building_all_of_it():
-    verdict, machine = bisect(broken_by("a150", space=history([0] * 300), broken=[Fault(("a50",), "a250")]))
+    verdict, machine = bisect(broken_by("a150", commit_range=history([0] * 300), broken=[Fault(("a50",), "a250")]))
     assert len(verdict.commits) == 201
     assert machine.builds < 40
 
 
 @pytest.mark.parametrize("culprit", ["a14", "b5"])
 def test_the_partner_is_moved_where_the_halves_disagree(culprit):
-    verdict, _ = bisect(broken_by(culprit, space=TWO_REPOS, broken=[Fault(("a11",), fixed_by="b7")]))
+    verdict, _ = bisect(broken_by(culprit, commit_range=TWO_REPOS, broken=[Fault(("a11",), fixed_by="b7")]))
     assert (verdict.kind, blamed(verdict)) == (Kind.CULPRIT, [culprit])
 
 
@@ -39,10 +41,10 @@ def test_nothing_is_blamed_when_no_pair_before_it_can_be_run():
 
 
 def test_an_unrelated_failure_gets_a_second_run_before_a_range_is_given():
-    step = next_step(LINE, runs("a19:PPPPPP a20:O a21:FFFFFF"), terms())
+    step = next_step(LINE, runs("a19:PPPPPP a20:O a21:FFFFFF"), settings())
     assert isinstance(step, Probes)
     assert step.probes[0].pair == ("a20",)
-    step = next_step(LINE, runs("a19:PPPPPP a20:OO a21:FFFFFF"), terms())
+    step = next_step(LINE, runs("a19:PPPPPP a20:OO a21:FFFFFF"), settings())
     assert [commit.sha for commit in step.likely] == ["a20", "a21"]
 
 
@@ -56,28 +58,28 @@ def test_a_test_that_tells_nothing_on_one_side_of_a_commit_ends_the_search_there
 
 
 def test_the_pairs_between_a_fault_and_a_rewrite_of_the_test_are_not_tried_one_by_one():
-    space = edited(LINE, {"a45"}, changes_test=True)
-    verdict, machine = bisect(broken_by("a45", space=space, masked=[Fault(("a15",), "a45")]))
+    commit_range = edited(LINE, {"a45"}, changes_test=True)
+    verdict, machine = bisect(broken_by("a45", commit_range=commit_range, masked=[Fault(("a15",), "a45")]))
     assert (verdict.kind, blamed(verdict)[0], blamed(verdict)[-1]) == (Kind.RANGE, "a15", "a45")
     assert len(machine.runs) <= 2 * len(bisect(broken_by("a45"))[1].runs)
 
 
 def test_a_submodules_commits_are_tried_with_the_holder_that_works():
-    space = edited(history([1] * 60 + [0] * 3), {"a1"}, pins=((1, "b60"),))
-    verdict, machine = bisect(broken_by("b41", space=space, masked=[Fault(("b3",), "a1")]))
+    commit_range = edited(history([1] * 60 + [0] * 3), {"a1"}, pins=((1, "b60"),))
+    verdict, machine = bisect(broken_by("b41", commit_range=commit_range, masked=[Fault(("b3",), "a1")]))
     assert (blamed(verdict), verdict.after) == (["b41"], ("a1", "b41"))
     assert len(tried(machine)) <= 11
 
 
 @pytest.mark.parametrize("obstacle", ["broken", "masked"])
 def test_a_stretch_that_is_blocked_at_the_pin_too_is_not_walked_again_at_the_pin(obstacle):
-    space = edited(history([0, 0, 0, 0, 1] * 30), {"a10"}, pins=((1, "b2"),))
-    verdict, machine = bisect(broken_by("a33", space=space, **{obstacle: [Fault(("a40",), "a90")]}))
+    commit_range = edited(history([0, 0, 0, 0, 1] * 30), {"a10"}, pins=((1, "b2"),))
+    verdict, machine = bisect(broken_by("a33", commit_range=commit_range, **{obstacle: [Fault(("a40",), "a90")]}))
     assert blamed(verdict) == ["a33"]
-    assert len({run.pair for run in machine.runs if not run.tells}) <= 4
+    assert len({run.pair for run in machine.runs if not run.is_conclusive}) <= 4
 
 
 def test_commits_marked_as_skip_are_never_tried():
-    verdict, machine = bisect(broken_by("a30", terms=terms(skipped=frozenset({"a29", "a30"}))))
+    verdict, machine = bisect(broken_by("a30", settings=settings(skipped=frozenset({"a29", "a30"}))))
     assert blamed(verdict) == ["a29", "a30", "a31"]
     assert {("a29",), ("a30",)}.isdisjoint(tried(machine))

@@ -1,32 +1,37 @@
 from dataclasses import replace
 
+import hypothesis
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.simulation.__main__ import KINDS, puzzles, solve
 from benchmarks.simulation.world import Fault, history
 from lastgood.search import Kind, Outcome, Probes, Run, Verdict, next_step, outlook, timeline_pairs
-from tests.search.scenes import bisect, blamed, broken_by, terms
+from tests.search.scenes import bisect, blamed, broken_by, settings
 
-quick = settings(max_examples=25, derandomize=True, deadline=None)
+quick = hypothesis.settings(max_examples=25, derandomize=True, deadline=None)
 
 
 @st.composite
 def spaces(draw):
-    space = history(draw(st.lists(st.integers(0, 2), min_size=1, max_size=20)))
+    commit_range = history(draw(st.lists(st.integers(0, 2), min_size=1, max_size=20)))
     weights = st.sampled_from([0, 0.01, 1, 1000])
-    return replace(space, timeline=tuple(replace(commit, weight=draw(weights)) for commit in space.timeline))
+    return replace(
+        commit_range, timeline=tuple(replace(commit, weight=draw(weights)) for commit in commit_range.timeline)
+    )
 
 
 @quick
-@given(spaces().filter(lambda space: any(commit.weight for commit in space.timeline)), st.data())
-def test_whatever_is_broken_a_steady_failure_is_never_laid_on_others(space, data):
-    culprit = data.draw(st.sampled_from([commit.sha for commit in space.timeline if commit.weight]))
-    shas = st.sampled_from([commit.sha for commit in space.timeline])
+@given(spaces().filter(lambda commit_range: any(commit.weight for commit in commit_range.timeline)), st.data())
+def test_whatever_is_broken_a_steady_failure_is_never_laid_on_others(commit_range, data):
+    culprit = data.draw(st.sampled_from([commit.sha for commit in commit_range.timeline if commit.weight]))
+    shas = st.sampled_from([commit.sha for commit in commit_range.timeline])
     stretches = [Fault((first,), last) for first, last in data.draw(st.lists(st.tuples(shas, shas), max_size=2))]
     slots = data.draw(st.sampled_from([1, 3]))
-    verdict, _ = bisect(broken_by(culprit, space=space, broken=stretches, terms=terms(parallel=slots)))
+    verdict, _ = bisect(
+        broken_by(culprit, commit_range=commit_range, broken=stretches, settings=settings(parallel=slots))
+    )
     if not stretches:
         assert blamed(verdict) == [culprit]
     elif isinstance(verdict, Verdict) and verdict.kind is not Kind.INCONCLUSIVE:
@@ -35,13 +40,13 @@ def test_whatever_is_broken_a_steady_failure_is_never_laid_on_others(space, data
 
 @quick
 @given(spaces(), st.data())
-def test_any_runs_at_all_give_the_same_sound_step_twice(space, data):
-    results = st.tuples(st.sampled_from(timeline_pairs(space)), st.sampled_from(Outcome))
+def test_any_runs_at_all_give_the_same_sound_step_twice(commit_range, data):
+    results = st.tuples(st.sampled_from(timeline_pairs(commit_range)), st.sampled_from(Outcome))
     runs = [Run(number, *result) for number, result in enumerate(data.draw(st.lists(results, max_size=30)))]
-    step = next_step(space, runs, terms(parallel=2))
-    assert step == next_step(replace(space), runs, terms(parallel=2))
+    step = next_step(commit_range, runs, settings(parallel=2))
+    assert step == next_step(replace(commit_range), runs, settings(parallel=2))
     assert not isinstance(step, Probes) or 1 <= len(step.probes) <= 2
-    view = outlook(space, runs, terms())
+    view = outlook(commit_range, runs, settings())
     assert sum(view.chances.values()) + view.no_culprit <= 1 + 1e-9
 
 

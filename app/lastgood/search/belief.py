@@ -36,23 +36,23 @@ class Belief:
 
     @staticmethod
     def of(evidence: Evidence, also_split_by: Iterable[Bits] = ()) -> Belief:
-        graph, terms, parts = evidence.graph, evidence.terms, evidence.parts
-        is_measured = terms.metric and evidence.told
-        scale = metric_scale(evidence) if is_measured else rate_scale(terms.goal, terms.rate, terms.is_steady)
-        mixes = evidence.told_mixes if evidence.told else []
-        sites = [evidence.parts_of(site) for site in (*evidence.told, *mixes)]
+        graph, settings, parts = evidence.graph, evidence.settings, evidence.parts
+        is_measured = settings.metric and evidence.conclusive
+        scale = metric_scale(evidence) if is_measured else rate_scale(settings.goal, settings.rate, settings.is_steady)
+        mixes = evidence.conclusive_mixes if evidence.conclusive else []
+        tested_pairs = [evidence.parts_of(tested) for tested in (*evidence.conclusive, *mixes)]
         cells = [parts.of(graph.candidates)] if graph.candidates else []
-        for held in (*sites, *also_split_by):
+        for held in (*tested_pairs, *also_split_by):
             cells = [part for cell in cells for part in (cell & held, cell & ~held) if part]
-        shares = parts.unpack(cells) * parts.spread(commit_prior(graph, terms.suspects))
+        shares = parts.unpack(cells) * parts.spread(commit_prior(graph, settings.suspects))
         priors = shares.sum(axis=1)
         shares /= priors[:, None]
 
-        likelihoods = [scale.log_likelihood(site.scores) for site in evidence.told]
+        likelihoods = [scale.log_likelihood(tested.scores) for tested in evidence.conclusive]
         likelihoods += [_tempered(scale.log_likelihood(mix.scores), evidence.doubt_about(mix)) for mix in mixes]
         by_site = np.array(likelihoods).reshape(-1, len(scale.means))
-        holds = np.array([[bool(cell & held) for held in sites] for cell in cells], dtype=float)
-        everywhere, after = by_site.sum(axis=0), holds.reshape(len(cells), len(sites)) @ by_site
+        holds = np.array([[bool(cell & held) for held in tested_pairs] for cell in cells], dtype=float)
+        everywhere, after = by_site.sum(axis=0), holds.reshape(len(cells), len(tested_pairs)) @ by_site
         steps = (everywhere - after)[:, scale.before] + after[:, scale.after]
         peak = steps.max(initial=everywhere.max())
         return Belief(

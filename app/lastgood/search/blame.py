@@ -36,27 +36,33 @@ class TooSmall:
 
 def blame(evidence: Evidence, cell: Bits, options: Sequence[Option]) -> Probes | Verdict | TooSmall | None:
     """Prove a cell that no option splits. None if that cannot be done."""
-    graph, terms = evidence.graph, evidence.terms
+    graph, settings = evidence.graph, evidence.settings
     proof = tightest_proof(evidence, cell, options)
     if proof is None or controls_cannot_run(evidence):
         return None
     if needed := unsettled(evidence, proof.after, options):
-        return these(needed, terms)
+        return these(needed, settings)
     control = Control(evidence, sides_of(evidence, proof, options))
     answer = _side_to_run(evidence, proof, control)
     if isinstance(answer, Probe):
         likely = tuple(graph.commits[index] for index in graph.members(proof.commits))
-        building = (probe for probe in terms.running if probe.order.role is Role.SEARCH and probe not in terms.cached)
+        building = (
+            probe for probe in settings.running if probe.request.role is Role.SEARCH and probe not in settings.cached
+        )
         cancel = tuple(probe for probe in building if probe not in control.sides)
         if second := control.side_to_build_at_once():
             return Probes(probes=(control.probe(second),), likely=likely)
-        return replace(next_in_turn(control.probe(answer), terms), cancel=cancel, likely=likely)
+        return replace(next_in_turn(control.probe(answer), settings), cancel=cancel, likely=likely)
     return _verdict(evidence, proof, control, answer) if isinstance(answer, float) else answer
 
 
 def controls_cannot_run(evidence: Evidence) -> bool:
-    blocked = (site for site in evidence.told if site.blocked and site.blanks[-1].order.role is Role.CONTROL)
-    has_worked = any(run.tells and run.order.role is Role.CONTROL for run in evidence.runs)
+    blocked = (
+        tested
+        for tested in evidence.conclusive
+        if tested.blocked and tested.inconclusive[-1].request.role is Role.CONTROL
+    )
+    has_worked = any(run.is_conclusive and run.request.role is Role.CONTROL for run in evidence.runs)
     return sum(1 for _ in blocked) >= MOST_FAILED_CONTROLS and not has_worked
 
 
@@ -69,7 +75,7 @@ def _side_to_run(evidence: Evidence, proof: Proof, control: Control) -> Probe | 
     # Hints may speed the search but not decide it, so the runs must convince an impartial belief too.
     hinted, unhinted = (1 - view.chance_of(proof.commits) for view in (belief, _impartial(belief)))
     doubt = max(hinted, unhinted)
-    if evidence.terms.metric:
+    if evidence.settings.metric:
         rises = [rise_between(evidence, control, before, after) for before in befores]
         if not all(rise and rise.is_settled(evidence.least_step) for rise in rises):
             return control.side_in_turn()
@@ -94,11 +100,11 @@ def _side_to_run(evidence: Evidence, proof: Proof, control: Control) -> Probe | 
         # Where one side is flaky, it is the other's steadiness that has to be shown.
         steady = [side for side in (befores[before], after) if len(set(scores[side])) == 1]
         return steady[0] if len(steady) == 1 else control.side_in_turn()
-    ways = [Option(side, site, 0, 1) for side in control.sides if (site := evidence.place(side))]
-    alone = evidence.with_terms(running=(), parallel=1)
+    ways = [Option(side, tested, 0, 1) for side in control.sides if (tested := evidence.place(side))]
+    alone = evidence.with_settings(running=(), parallel=1)
     if best := most_telling(alone, ways, doubt, view=_impartial if unhinted > hinted else None):
         return best.probes[0]
-    return 1 - doubt - fooled if 1 - doubt - fooled >= evidence.terms.confidence else None
+    return 1 - doubt - fooled if 1 - doubt - fooled >= evidence.settings.confidence else None
 
 
 def _impartial(belief: Belief) -> Belief:
@@ -106,23 +112,23 @@ def _impartial(belief: Belief) -> Belief:
 
 
 def _doubt_allowed(evidence: Evidence, commits: Bits) -> float:
-    terms, suspects = evidence.terms, evidence.suspects
-    looks = sum(len(site.runs) for site in evidence.told)
+    settings, suspects = evidence.settings, evidence.suspects
+    looks = sum(len(tested.runs) for tested in evidence.conclusive)
     # A lucky streak may favour any named suspect, or some other commit, so none gets more than its share.
-    share = 1 if terms.metric else 1 / max(len(suspects), 2)
-    is_second_try = suspects and not terms.metric and not any(commits >> index & 1 for index in suspects)
+    share = 1 if settings.metric else 1 / max(len(suspects), 2)
+    is_second_try = suspects and not settings.metric and not any(commits >> index & 1 for index in suspects)
     least = LEAST_DOUBT_AFTER_SUSPECTS if is_second_try else LEAST_DOUBT
-    return (1 - terms.confidence) * max(min((FREE_LOOKS / looks) ** 3, share), least)
+    return (1 - settings.confidence) * max(min((FREE_LOOKS / looks) ** 3, share), least)
 
 
 def _verdict(evidence: Evidence, proof: Proof, control: Control, confidence: float) -> Verdict:
-    graph, measured = evidence.graph, evidence.terms.metric is not None
+    graph, measured = evidence.graph, evidence.settings.metric is not None
     commits = tuple(graph.commits[index] for index in graph.members(proof.commits))
     *befores, after = control.sides
     # Of a merge's parents, the one on the timeline stands for "before".
     before = min(befores, key=lambda side: graph.position(graph.holds(side.pair) or 0) is None)
-    earlier = (run for site in evidence.told if not site.held & proof.commits for run in site.runs)
-    later = (run for site in evidence.told if within(proof.commits, site.held) for run in site.runs)
+    earlier = (run for tested in evidence.conclusive if not tested.held & proof.commits for run in tested.runs)
+    later = (run for tested in evidence.conclusive if within(proof.commits, tested.held) for run in tested.runs)
     return Verdict(
         kind=Kind.CULPRIT if len(commits) == 1 else Kind.RANGE,
         commits=commits,

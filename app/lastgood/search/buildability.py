@@ -7,7 +7,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from lastgood.search.evidence import Evidence, Site
+from lastgood.search.evidence import Evidence, TestedPair
 from lastgood.search.graph import Floats, Graph, Indices
 from lastgood.search.records import Commit, Outcome, Pair, Probe, Source
 
@@ -60,13 +60,17 @@ def open_chances(evidence: Evidence, positions: Indices) -> Floats:
 def edges(evidence: Evidence) -> list[Commit]:
     """The commits at which the test stops telling anything, or starts to, although both sides build."""
     graph = evidence.graph
-    sites = {position: site for site in evidence.sites.values() if (position := graph.position(site.held)) is not None}
+    tested_pairs = {
+        position: tested
+        for tested in evidence.tested_pairs.values()
+        if (position := graph.position(tested.held)) is not None
+    }
     found = []
-    for position, site in sorted(sites.items()):
-        if (before := sites.get(position - 1)) and before.blocked != site.blocked:
-            blank = (before if before.blocked else site).blanks[0]
+    for position, tested in sorted(tested_pairs.items()):
+        if (before := tested_pairs.get(position - 1)) and before.blocked != tested.blocked:
+            blank = (before if before.blocked else tested).inconclusive[0]
             if blank.outcome is not Outcome.UNBUILDABLE:
-                found.append(graph.commits[(site.held & graph.candidates).bit_length() - 1])
+                found.append(graph.commits[(tested.held & graph.candidates).bit_length() - 1])
     return found
 
 
@@ -78,10 +82,12 @@ def pin_chances(evidence: Evidence) -> dict[int, float]:
     """By `Pins.lead`, the chance that running ahead of the pin, or lagging behind it, does no harm."""
     broken = _in_broken_stretches(evidence)
     seen: dict[int, list[bool]] = defaultdict(list)
-    for site in evidence.sites.values():
-        if site not in broken and (lead := evidence.graph.pins.lead((site.runs or site.blanks)[0].pair)):
-            seen[lead].append(bool(site.runs))
-    return {lead: (TRUST_IN_PINS + sum(told)) / (TRUST_IN_PINS + len(told)) for lead, told in seen.items()}
+    for tested in evidence.tested_pairs.values():
+        if tested not in broken and (lead := evidence.graph.pins.lead((tested.runs or tested.inconclusive)[0].pair)):
+            seen[lead].append(bool(tested.runs))
+    return {
+        lead: (TRUST_IN_PINS + sum(conclusive)) / (TRUST_IN_PINS + len(conclusive)) for lead, conclusive in seen.items()
+    }
 
 
 def position_if_pinned(graph: Graph, pair: Pair) -> int | None:
@@ -90,25 +96,33 @@ def position_if_pinned(graph: Graph, pair: Pair) -> int | None:
 
 
 def _blocked_at_their_pins(evidence: Evidence) -> set[int]:
-    pairs = (site.blanks[0].pair for site in evidence.sites.values() if site.blocked and site.make[0] is Source.BUILT)
+    pairs = (
+        tested.inconclusive[0].pair
+        for tested in evidence.tested_pairs.values()
+        if tested.blocked and tested.make[0] is Source.BUILT
+    )
     return {position for pair in pairs if (position := position_if_pinned(evidence.graph, pair)) is not None}
 
 
-def _in_broken_stretches(evidence: Evidence) -> list[Site]:
+def _in_broken_stretches(evidence: Evidence) -> list[TestedPair]:
     """Blocked sites for which the pin is not to blame: a pair of their stretch is blocked at its pin too."""
     opened = sorted(position for position, blocked in _known(evidence).items() if not blocked)
     stretches = {bisect_left(opened, position) for position in _blocked_at_their_pins(evidence)}
-    placed = ((site, evidence.graph.position(site.held)) for site in evidence.sites.values() if site.blocked)
-    return [site for site, position in placed if position is not None and bisect_left(opened, position) in stretches]
+    placed = (
+        (tested, evidence.graph.position(tested.held)) for tested in evidence.tested_pairs.values() if tested.blocked
+    )
+    return [
+        tested for tested, position in placed if position is not None and bisect_left(opened, position) in stretches
+    ]
 
 
 def _known(evidence: Evidence) -> dict[int, bool]:
     """Whether each position that has been tried is blocked."""
     graph = evidence.graph
-    failed = (graph.holds(probe.pair) for probe in evidence.terms.unbuildable if probe == Probe(probe.pair))
+    failed = (graph.holds(probe.pair) for probe in evidence.settings.unbuildable if probe == Probe(probe.pair))
     facts = [(held, True) for held in failed if held is not None]
-    facts += [(site.held, True) for site in evidence.sites.values() if site.blocked]
-    facts += [(site.held, False) for site in evidence.sites.values() if not site.blocked]
+    facts += [(tested.held, True) for tested in evidence.tested_pairs.values() if tested.blocked]
+    facts += [(tested.held, False) for tested in evidence.tested_pairs.values() if not tested.blocked]
     known = {position: blocked for held, blocked in facts if (position := graph.position(held)) is not None}
     return dict.fromkeys(_blocked_at_their_pins(evidence), True) | known
 

@@ -11,7 +11,7 @@ from lastgood.search.evidence import Evidence
 from lastgood.search.gain import Forecast
 from lastgood.search.graph import Bits, Floats
 from lastgood.search.options import Option
-from lastgood.search.records import Probe, Probes, Role, Terms
+from lastgood.search.records import Probe, Probes, Role, SearchSettings
 from lastgood.search.scale import REPEATS
 
 # Runs that would give less than this many bits for each unit of the remaining doubt will never settle it.
@@ -31,10 +31,10 @@ def most_telling(
 
     `view` turns the belief into the one that is to be convinced.
     """
-    terms = evidence.terms
+    settings = evidence.settings
     if not options:
         return None
-    pairs = [evidence.parts_of(option.site) for option in options]
+    pairs = [evidence.parts_of(option.tested) for option in options]
     holds = evidence.parts.unpack(pairs).astype(float)
 
     def forecast(under_way: list[Bits]) -> Floats:
@@ -50,22 +50,24 @@ def most_telling(
         return None
     worthy = alone[:, 0] >= WORTH_A_SLOT * alone[:, 0].max()
     helps_now = {held for held, ok in zip(pairs, worthy, strict=True) if ok}
-    places = {probe: evidence.parts_of(site) if (site := evidence.place(probe)) else None for probe in terms.running}
+    places = {
+        probe: evidence.parts_of(tested) if (tested := evidence.place(probe)) else None for probe in settings.running
+    }
     # A test on a finished build is short and its result still counts, so only builds are cancelled.
-    cancel = tuple(p for p in terms.running if places[p] not in helps_now and p not in terms.cached)
-    under_way = [held for probe in terms.running if probe not in cancel and (held := places[probe]) is not None]
+    cancel = tuple(p for p in settings.running if places[p] not in helps_now and p not in settings.cached)
+    under_way = [held for probe in settings.running if probe not in cancel and (held := places[probe]) is not None]
 
     works = np.array([option.works for option in options])[:, None]
     setup = np.array([option.setup for option in options])[:, None]
     first = np.array([max(1 - option.needed, LEAST_SHARE) for option in options])[:, None]
     tests = first + works * (np.array(REPEATS) - 1)
-    minutes = SETUP_WEIGHT * setup + tests * max(terms.costs.test, LEAST_SHARE * terms.costs.build, 1e-6)
+    minutes = SETUP_WEIGHT * setup + tests * max(settings.costs.test, LEAST_SHARE * settings.costs.build, 1e-6)
     chosen: list[Probe] = []
-    while len(chosen) < terms.parallel - len(terms.running):
+    while len(chosen) < settings.parallel - len(settings.running):
         speed = (works * (forecast(under_way) if under_way else alone) / minutes).max(axis=1) * helps
-        if terms.parallel > 1:
+        if settings.parallel > 1:
             speed *= [
-                _can_start(option, held in under_way, terms) for option, held in zip(options, pairs, strict=True)
+                _can_start(option, held in under_way, settings) for option, held in zip(options, pairs, strict=True)
             ] * (worthy | (setup[:, 0] == 0))
         if not speed.any():
             break
@@ -76,18 +78,18 @@ def most_telling(
     return Probes(probes=tuple(chosen), cancel=cancel if under_way else cancel[1:])
 
 
-def these(options: Sequence[Option], terms: Terms) -> Probes:
+def these(options: Sequence[Option], settings: SearchSettings) -> Probes:
     """Ask for runs that are needed whatever they may tell, as far as slots are free."""
-    waiting = [option.probe for option in options if option.probe not in terms.running]
-    return Probes(probes=tuple(waiting[: max(terms.parallel - len(terms.running), 0)]))
+    waiting = [option.probe for option in options if option.probe not in settings.running]
+    return Probes(probes=tuple(waiting[: max(settings.parallel - len(settings.running), 0)]))
 
 
-def _can_start(option: Option, is_under_way: bool, terms: Terms) -> bool:
+def _can_start(option: Option, is_under_way: bool, settings: SearchSettings) -> bool:
     """A second run on a build that is still being made would only wait."""
-    return option.setup == 0 or terms.costs.build == 0 or not is_under_way
+    return option.setup == 0 or settings.costs.build == 0 or not is_under_way
 
 
-def next_in_turn(probe: Probe, terms: Terms) -> Probes:
+def next_in_turn(probe: Probe, settings: SearchSettings) -> Probes:
     """Ask for one run of an experiment, whose runs go one at a time."""
-    is_busy = any(other.order.role is not Role.SEARCH or other == probe for other in terms.running)
-    return Probes(probes=() if is_busy or len(terms.running) >= terms.parallel else (probe,))
+    is_busy = any(other.request.role is not Role.SEARCH or other == probe for other in settings.running)
+    return Probes(probes=() if is_busy or len(settings.running) >= settings.parallel else (probe,))

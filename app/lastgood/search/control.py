@@ -7,9 +7,9 @@ from dataclasses import replace
 from itertools import pairwise
 from statistics import median
 
-from lastgood.search.evidence import Evidence, Site
+from lastgood.search.evidence import Evidence, TestedPair
 from lastgood.search.graph import Bits, within
-from lastgood.search.records import Build, Goal, Order, Probe, Role, Run, Source
+from lastgood.search.records import Build, Goal, Probe, Role, Run, RunRequest, Source
 
 # The sides take at least so many turns each, so that nothing which changes once with time can pass for the commit.
 TURNS = 2
@@ -20,13 +20,13 @@ class Control:
         self, evidence: Evidence, sides: Sequence[Probe], builder: str = "", back_to_back: bool = True
     ) -> None:
         """With a `builder`, only that slot's builds will do. Sides that blame nobody need not be `back_to_back`."""
-        self._evidence, self._terms, self._builder = evidence, evidence.terms, builder
+        self._evidence, self._settings, self._builder = evidence, evidence.settings, builder
         self.sides = list(sides)
         self._runs = [run for run in evidence.all_runs if run.probe in sides]
-        alone = (Control(evidence, [side])._orders for side in ([] if back_to_back else sides))
-        self._orders: dict[Probe, Order] = {
-            side: order for orders in alone for side, order in orders.items()
-        } or self._build_orders()
+        alone = (Control(evidence, [side])._requests for side in ([] if back_to_back else sides))
+        self._requests: dict[Probe, RunRequest] = {
+            side: request for requests in alone for side, request in requests.items()
+        } or self._build_requests()
         self.runs = self._held_equal()
 
     def runs_on(self, side: Probe) -> list[Run]:
@@ -50,114 +50,116 @@ class Control:
     def probe(self, side: Probe, role: Role = Role.CONTROL) -> Probe:
         tester = self.runs[-1].tester if self.runs else ""
         lasting = any(run.lasting_cache for run in self.runs)
-        order = replace(self._orders[side], role=role, clean_test=True, tester=tester, lasting_cache=lasting)
-        return replace(side, order=order)
+        request = replace(self._requests[side], role=role, clean_test=True, tester=tester, lasting_cache=lasting)
+        return replace(side, request=request)
 
     def side_to_build_at_once(self) -> Probe | None:
         """Once a builder has left between the sides, as one started on demand does, the second waits for no test."""
-        controls = (run.build for run in self._runs if run.build and run.order.role is Role.CONTROL)
-        if all(self._terms.can_build(build.builder) for build in controls) or len(self._terms.running) != 1:
+        controls = (run.build for run in self._runs if run.build and run.request.role is Role.CONTROL)
+        if all(self._settings.can_build(build.builder) for build in controls) or len(self._settings.running) != 1:
             return None
         return next(
-            (side for side in self.sides if self._orders[side].beside and side not in self._terms.running), None
+            (side for side in self.sides if self._requests[side].beside and side not in self._settings.running), None
         )
 
     def _held_equal(self) -> list[Run]:
         """The clean tests of the control's builds on one device: that of the newest, if its slot is still there."""
 
         def is_ours(run: Run) -> bool:
-            key = self._orders[run.probe].build
-            is_right_build = run.build.key == key if run.build else self._orders[run.probe] == Order()
-            return is_right_build and run.order.clean_test and self._evidence.score(run) is not None
+            key = self._requests[run.probe].build
+            is_right_build = run.build.key == key if run.build else self._requests[run.probe] == RunRequest()
+            return is_right_build and run.request.clean_test and self._evidence.score(run) is not None
 
         runs = [run for run in self._runs if is_ours(run)]
         newest = runs[-1] if runs else None
         runs = [run for run in runs if newest and run.tester == newest.tester]
         if any(run.lasting_cache for run in runs):
             runs = [run for run in runs if run.lasting_cache]
-        is_gone = newest and not self._terms.can_test(newest.tester)
+        is_gone = newest and not self._settings.can_test(newest.tester)
         return [] if is_gone else runs
 
-    def _build_orders(self) -> dict[Probe, Order]:
+    def _build_requests(self) -> dict[Probe, RunRequest]:
         """For each side, the build to use or the way to make it."""
-        terms = self._terms
-        if terms.costs.build == 0 or self.sides[0].source is Source.FETCHED:
-            return {side: self._evidence.stock.supplied(side).order for side in self.sides}
-        own = [build for build in terms.builds if build.probe in self.sides]
-        if terms.hermetic and not self._builder:
-            return self._any_builds([build for build in own if build.recipe == terms.recipe])
+        settings = self._settings
+        if settings.costs.build == 0 or self.sides[0].source is Source.FETCHED:
+            return {side: self._evidence.cache.supplied(side).request for side in self.sides}
+        own = [build for build in settings.builds if build.probe in self.sides]
+        if settings.hermetic and not self._builder:
+            return self._any_builds([build for build in own if build.recipe == settings.recipe])
         firsts = [build for build in own if build.clean and not build.base and self._builder in ("", build.builder)]
-        choices = [orders for first in firsts if (orders := self._beside(first, own))]
-        failing = self._evidence.graph.holds(self.sides[0 if terms.goal is Goal.FIX else -1].pair) or 0
+        choices = [requests for first in firsts if (requests := self._beside(first, own))]
+        failing = self._evidence.graph.holds(self.sides[0 if settings.goal is Goal.FIX else -1].pair) or 0
         builder = self._builder or other_builder(self._evidence, failing)
-        anew = dict.fromkeys(self.sides, Order(clean_build=True, builder=builder))
+        anew = dict.fromkeys(self.sides, RunRequest(clean_build=True, builder=builder))
         return max([anew, *choices], key=self._progress)
 
-    def _progress(self, orders: dict[Probe, Order]) -> tuple[int, int]:
-        keys = {order.build for order in orders.values() if order.build}
-        return len(keys), sum(run.build.key in keys for run in self._runs if run.build and run.order.clean_test)
+    def _progress(self, requests: dict[Probe, RunRequest]) -> tuple[int, int]:
+        keys = {request.build for request in requests.values() if request.build}
+        return len(keys), sum(run.build.key in keys for run in self._runs if run.build and run.request.clean_test)
 
-    def _beside(self, first: Build, builds: Sequence[Build]) -> dict[Probe, Order] | None:
+    def _beside(self, first: Build, builds: Sequence[Build]) -> dict[Probe, RunRequest] | None:
         """The control that starts from this clean build. None if its builder has since moved on, or gone."""
         alike = (it for it in builds if it.beside == first.key and it.clean and it.recipe == first.recipe)
-        made = {build.probe: Order(build=build.key) for build in (*alike, first)}
+        made = {build.probe: RunRequest(build=build.key) for build in (*alike, first)}
         if len(made) == len(self.sides):
             return made
         base = first.key if self._share_a_binary() else ""
         newest = {run.build.key: run.build for run in self._evidence.runs if run.build and not run.build.base}
-        is_fresh = first.probe in self._terms.running and not any(build == first for build in newest.values())
+        is_fresh = first.probe in self._settings.running and not any(build == first for build in newest.values())
         is_fresh |= any(first.key in (build.key, build.beside) for build in list(newest.values())[-1:])
-        if not (self._terms.can_build(first.builder) and first.recipe == self._terms.recipe and (base or is_fresh)):
+        if not (
+            self._settings.can_build(first.builder) and first.recipe == self._settings.recipe and (base or is_fresh)
+        ):
             return None
-        missing = Order(clean_build=True, base=base, beside=first.key, builder=first.builder)
+        missing = RunRequest(clean_build=True, base=base, beside=first.key, builder=first.builder)
         return {side: made.get(side, missing) for side in self.sides}
 
-    def _any_builds(self, builds: Sequence[Build]) -> dict[Probe, Order]:
+    def _any_builds(self, builds: Sequence[Build]) -> dict[Probe, RunRequest]:
         """Hermetic builds may come from anywhere, but each side needs its own binary, whatever `ignore` says."""
-        graph, stock = self._evidence.graph, self._evidence.stock
+        graph, cache = self._evidence.graph, self._evidence.cache
         shares = len(self.sides) > 1 and self._share_a_binary()
-        ours = [build for build in stock.binaries.values() if build.source is Source.BUILT]
-        used = [(run.build.base or run.build).key for run in self._runs if run.build and run.order.clean_test]
+        ours = [build for build in cache.binaries.values() if build.source is Source.BUILT]
+        used = [(run.build.base or run.build).key for run in self._runs if run.build and run.request.clean_test]
 
-        def order(side: Probe) -> Order:
+        def request(side: Probe) -> RunRequest:
             binary = graph.compiled(side.pair, trusting_ignore=shares)
-            may_lay_over = binary is not None and graph.overlays and self._terms.overlay
+            may_lay_over = binary is not None and graph.overlays and self._settings.overlay
             fitting = [it for it in ours if may_lay_over and graph.compiled(it.pair, shares) == binary]
             fitting = [it for it in ours if it.probe == side and not shares] or fitting
             if not (base := max(fitting, key=lambda it: (it.probe in self.sides, used.count(it.key)), default=None)):
-                return Order(whole=True)
+                return RunRequest(whole=True)
             made = (build for build in builds if build.probe == side and (not build.base or build.base.key == base.key))
-            return Order(build=build.key) if (build := next(made, None)) else Order(base=base.key)
+            return RunRequest(build=build.key) if (build := next(made, None)) else RunRequest(base=base.key)
 
-        return {side: order(side) for side in self.sides}
+        return {side: request(side) for side in self.sides}
 
     def _share_a_binary(self) -> bool:
         graph = self._evidence.graph
         binaries = {graph.compiled(side.pair) for side in self.sides}
-        return self._terms.overlay and graph.overlays and len(binaries) == 1 and None not in binaries
+        return self._settings.overlay and graph.overlays and len(binaries) == 1 and None not in binaries
 
 
 def other_builder(evidence: Evidence, held: Bits) -> str:
     """A slot of another worker than the one whose build fails first, so that no blame rests on one builder alone."""
 
-    def rank(site: Site) -> tuple[bool, int]:
+    def rank(tested: TestedPair) -> tuple[bool, int]:
         # A failure on the good side of this pair is a stray one, and says nothing of the suspect.
-        if evidence.terms.goal is Goal.FIX:
-            return not within(site.held, held), -site.held.bit_count()
-        return not within(held, site.held), site.held.bit_count()
+        if evidence.settings.goal is Goal.FIX:
+            return not within(tested.held, held), -tested.held.bit_count()
+        return not within(held, tested.held), tested.held.bit_count()
 
-    ordered = sorted((site for site in _showing_the_failure(evidence) if site.runs[-1].build), key=rank)
-    first = next((run.build for site in ordered for run in site.runs if run.build), None)
-    workers = evidence.terms.builders
+    ordered = sorted((tested for tested in _showing_the_failure(evidence) if tested.runs[-1].build), key=rank)
+    first = next((run.build for tested in ordered for run in tested.runs if run.build), None)
+    workers = evidence.settings.builders
     own = workers.get((first.base or first).builder) if first and first.source is Source.BUILT else None
     return min((slot for slot, worker in workers.items() if own and worker not in ("", own)), default="")
 
 
-def _showing_the_failure(evidence: Evidence) -> list[Site]:
+def _showing_the_failure(evidence: Evidence) -> list[TestedPair]:
     """For a metric, those that measure worse than the best by the tolerance."""
-    if not evidence.terms.metric:
-        return [site for site in evidence.told if site.fails]
-    sign = 1 if evidence.terms.goal is Goal.BREAK else -1
-    levels = {site: sign * median(site.scores) for site in evidence.told}
+    if not evidence.settings.metric:
+        return [tested for tested in evidence.conclusive if tested.fails]
+    sign = 1 if evidence.settings.goal is Goal.BREAK else -1
+    levels = {tested: sign * median(tested.scores) for tested in evidence.conclusive}
     best = min(levels.values(), default=0)
-    return [site for site, level in levels.items() if level - best >= evidence.least_step]
+    return [tested for tested, level in levels.items() if level - best >= evidence.least_step]

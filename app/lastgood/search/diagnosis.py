@@ -15,7 +15,20 @@ from lastgood.search.choice import next_in_turn
 from lastgood.search.evidence import Evidence
 from lastgood.search.precautions import mishap_of
 from lastgood.search.rates import rate_scale
-from lastgood.search.records import Build, Cause, Goal, Mishap, Order, Outcome, Pair, Probe, Probes, Role, Run, Source
+from lastgood.search.records import (
+    Build,
+    Cause,
+    Goal,
+    Mishap,
+    Outcome,
+    Pair,
+    Probe,
+    Probes,
+    Role,
+    Run,
+    RunRequest,
+    Source,
+)
 
 # So many runs each way, all opposed, come of flakiness at most once in two thousand. A flaky test needs more.
 STEADY, STEADY_IF_FLAKY = 6, 8
@@ -36,7 +49,7 @@ class _Conditions:
 
     @staticmethod
     def of(run: Run) -> _Conditions:
-        return _Conditions(run.pair, run.tester, run.order.clean_test, run.build)
+        return _Conditions(run.pair, run.tester, run.request.clean_test, run.build)
 
     @property
     def builder(self) -> str:
@@ -55,9 +68,9 @@ def diagnose(evidence: Evidence) -> Probes | Mishap | None:
     """The next run that would explain a disagreement, or the explanation. None if there is none to explain."""
     groups: dict[object, dict[_Conditions, list[Run]]] = defaultdict(lambda: defaultdict(list))
     for run in evidence.all_runs:
-        if run.order.role is not Role.REFERENCE and not run.probe.binary:
-            groups[evidence.graph.holds(run.pair, evidence.terms.older) or run.pair][_Conditions.of(run)].append(run)
-    outcomes = ({run.outcome for run in runs if run.tells} for at in groups.values() for runs in at.values())
+        if run.request.role is not Role.REFERENCE and not run.probe.binary:
+            groups[evidence.graph.holds(run.pair, evidence.settings.older) or run.pair][_Conditions.of(run)].append(run)
+    outcomes = ({run.outcome for run in runs if run.is_conclusive} for at in groups.values() for runs in at.values())
     is_flaky = any(len(seen) > 1 for seen in outcomes)
     for at in groups.values():
         opposed = [
@@ -70,10 +83,10 @@ def diagnose(evidence: Evidence) -> Probes | Mishap | None:
 
 
 def _opposed(evidence: Evidence, failing: Sequence[Run], passing: Sequence[Run], is_flaky: bool) -> bool:
-    if not evidence.terms.metric:
-        outcomes = [{run.outcome for run in runs if run.tells} for runs in (failing, passing)]
+    if not evidence.settings.metric:
+        outcomes = [{run.outcome for run in runs if run.is_conclusive} for runs in (failing, passing)]
         return outcomes == [{Outcome.FAIL}, {Outcome.PASS}] and (len(failing) >= PLAUSIBLE or not is_flaky)
-    sign = 1 if evidence.terms.goal is Goal.BREAK else -1
+    sign = 1 if evidence.settings.goal is Goal.BREAK else -1
     slow, fast = ([sign * it for run in runs if (it := evidence.score(run)) is not None] for runs in (failing, passing))
     if not (slow and fast) or max(len(slow), len(fast)) < PLAUSIBLE:
         return False
@@ -102,10 +115,14 @@ def _explain(
         if (answer := confirm(PLAUSIBLE)) is not True:
             return answer or None
         is_tried = any(it.is_built_clean and it.builder == loose.builder for it in at)
-        if not is_tried and evidence.terms.can_build(loose.builder):
-            order = Order(clean_build=True, builder=loose.builder, clean_test=loose.clean_test, tester=loose.tester)
-            return next_in_turn(Probe(loose.pair, order=replace(order, role=Role.DIAGNOSIS)), evidence.terms)
-        if is_tried and any(it.is_built_clean and it.builder == loose.builder and at[it][-1].tells for it in at):
+        if not is_tried and evidence.settings.can_build(loose.builder):
+            request = RunRequest(
+                clean_build=True, builder=loose.builder, clean_test=loose.clean_test, tester=loose.tester
+            )
+            return next_in_turn(Probe(loose.pair, request=replace(request, role=Role.DIAGNOSIS)), evidence.settings)
+        if is_tried and any(
+            it.is_built_clean and it.builder == loose.builder and at[it][-1].is_conclusive for it in at
+        ):
             return None
     if (answer := confirm(steady)) is not True:
         return answer or None
@@ -118,13 +135,13 @@ def _is_incremental(build: Build | None) -> bool:
 
 def _run(evidence: Evidence, conditions: _Conditions) -> Probes | None:
     """None if its slot or its build has gone."""
-    terms, build = evidence.terms, conditions.build
-    if not terms.can_test(conditions.tester) or (build and all(it.key != build.key for it in terms.builds)):
+    settings, build = evidence.settings, conditions.build
+    if not settings.can_test(conditions.tester) or (build and all(it.key != build.key for it in settings.builds)):
         return None
-    order = Order(
+    request = RunRequest(
         Role.DIAGNOSIS, build.key if build else "", clean_test=conditions.clean_test, tester=conditions.tester
     )
-    return next_in_turn(Probe(conditions.pair, build.source if build else Source.BUILT, order=order), terms)
+    return next_in_turn(Probe(conditions.pair, build.source if build else Source.BUILT, request=request), settings)
 
 
 def _mishap(evidence: Evidence, failing: _Conditions, passing: _Conditions) -> Mishap:
@@ -157,29 +174,29 @@ def _mishap(evidence: Evidence, failing: _Conditions, passing: _Conditions) -> M
 
 def _unexplained(evidence: Evidence) -> Mishap | None:
     """A flaky test, or a cause that comes and goes, allows no steady comparison. Controls that keep failing tell."""
-    if any(mishap.cause is Cause.UNKNOWN for mishap in evidence.terms.mishaps):
+    if any(mishap.cause is Cause.UNKNOWN for mishap in evidence.settings.mishaps):
         return None
     if sum(math.log((1 + odds) / 2) for odds in _odds_of_differing(evidence)) < math.log(UNEXPLAINED):
         return None
     runs = evidence.all_runs
     return (
         Mishap(cause=Cause.UNKNOWN, runs=tuple(run.id for run in runs))
-        if evidence.terms.metric
+        if evidence.settings.metric
         else mishap_of(Cause.UNKNOWN, runs)
     )
 
 
 def _odds_of_differing(evidence: Evidence) -> Iterator[float]:
     """At each site, between the search's runs and the controls'."""
-    scale = rate_scale(evidence.terms.goal, evidence.terms.rate)
-    for site in evidence.told:
-        scored = list(zip(site.runs, site.scores, strict=True))
+    scale = rate_scale(evidence.settings.goal, evidence.settings.rate)
+    for tested in evidence.conclusive:
+        scored = list(zip(tested.runs, tested.scores, strict=True))
         searched, controlled = (
-            [it for run, it in scored if run.order.role is role] for role in (Role.SEARCH, Role.CONTROL)
+            [it for run, it in scored if run.request.role is role] for role in (Role.SEARCH, Role.CONTROL)
         )
         if not (searched and controlled):
             continue
-        if not evidence.terms.metric:
+        if not evidence.settings.metric:
             one, other = (np.exp(scale.log_likelihood(scores)) for scores in (searched, controlled))
             yield float(one.mean() * other.mean() / max((one * other).mean(), np.finfo(float).tiny))
         elif len(controlled) > 1 and abs(shift := fmean(searched) - fmean(controlled)) > evidence.least_step / 2:

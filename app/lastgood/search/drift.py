@@ -18,24 +18,27 @@ MOST_STEPS, SMALLEST = 8, 1 / 5
 
 def shows_small_steps(evidence: Evidence) -> bool:
     """Whether what has been measured rises clearly more than once, and nowhere by the tolerance."""
-    if not (evidence.terms.metric and evidence.terms.acquits):
+    if not (evidence.settings.metric and evidence.settings.proves_no_culprit):
         return False
     least = evidence.least_step
-    sites = sorted(
-        (site for site in evidence.told if evidence.graph.position(site.held) is not None), key=lambda it: it.held
+    tested_pairs = sorted(
+        (tested for tested in evidence.conclusive if evidence.graph.position(tested.held) is not None),
+        key=lambda it: it.held,
     )
-    repeated = [site for site in sites if len(site.scores) >= MEASUREMENTS]
+    repeated = [tested for tested in tested_pairs if len(tested.scores) >= MEASUREMENTS]
     clear = sum(min(high.scores) - max(low.scores) >= SMALLEST * least for low, high in pairwise(repeated))
-    return clear > 1 and all(median(high.scores) - median(low.scores) < least for low, high in pairwise(sites))
+    return clear > 1 and all(median(high.scores) - median(low.scores) < least for low, high in pairwise(tested_pairs))
 
 
 def add_up_steps(search: Search, evidence: Evidence, runs: Sequence[Run]) -> Step | None:
     """The same search with a smaller tolerance, between neighbouring measurements, where they differ most."""
-    graph, terms = evidence.graph, evidence.terms
-    assert terms.metric
-    metric = replace(terms.metric, tolerance=terms.metric.tolerance * SMALLEST, reported=None)
-    finer = replace(terms, metric=metric, acquits=False, start_first=False)
-    measured = {site.held: site.runs[-1].pair for site in evidence.told if graph.position(site.held) is not None}
+    graph, settings = evidence.graph, evidence.settings
+    assert settings.metric
+    metric = replace(settings.metric, tolerance=settings.metric.tolerance * SMALLEST, reported=None)
+    finer = replace(settings, metric=metric, proves_no_culprit=False, start_first=False)
+    measured = {
+        tested.held: tested.runs[-1].pair for tested in evidence.conclusive if graph.position(tested.held) is not None
+    }
     levels = [(median(evidence.scores_at(held)), measured[held]) for held in sorted(measured)]
     rises = sorted(((high - low, start, end) for (low, start), (high, end) in pairwise(levels)), reverse=True)
     steps: list[Verdict] = []

@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import groupby, pairwise
 
 from lastgood.search.choice import next_in_turn
-from lastgood.search.records import Cause, Mishap, Order, Probes, Role, Run, Terms
+from lastgood.search.records import Cause, Mishap, Probes, Role, Run, RunRequest, SearchSettings
 
 Lines = tuple[str, ...]
 
@@ -19,9 +19,9 @@ _VALUE = re.compile(r"\w*\d[\w.+-]*")
 LEAST_RUNS, MOST_CHANGES = 2, 2
 
 
-def environment_change(runs: Sequence[Run], terms: Terms) -> Probes | Mishap | None:
+def environment_change(runs: Sequence[Run], settings: SearchSettings) -> Probes | Mishap | None:
     """A change not yet taken into account, or the run that tells whether a line varies with the pair instead."""
-    known = {(mishap.old, mishap.new) for mishap in terms.mishaps}
+    known = {(mishap.old, mishap.new) for mishap in settings.mishaps}
     seen = [run for run in runs if run.environment is not None]
     for tester in dict.fromkeys(run.tester for run in seen):
         changes: dict[int, list[tuple[str, list[Run], list[Run]]]] = defaultdict(list)
@@ -35,7 +35,7 @@ def environment_change(runs: Sequence[Run], terms: Terms) -> Probes | Mishap | N
                     name, before, _ = shown[0]
                     stale = (run for run in seen if _lines(run, name) == _lines(before[0], name) and run.id < moment)
                     return Mishap(cause=Cause.ENVIRONMENT, runs=tuple(run.id for run in stale), old=old, new=new)
-            elif probes := _ask_again(together[0][1][-1], runs, terms):
+            elif probes := _ask_again(together[0][1][-1], runs, settings):
                 return probes
     return None
 
@@ -60,15 +60,15 @@ def _changes(runs: Sequence[Run]) -> Iterator[tuple[str, list[Run], list[Run]]]:
             yield from ((name, before, after) for (_, before), (_, after) in pairwise(spells))
 
 
-def _ask_again(old: Run, runs: Sequence[Run], terms: Terms) -> Probes | None:
+def _ask_again(old: Run, runs: Sequence[Run], settings: SearchSettings) -> Probes | None:
     is_asked = any(run.id > old.id and run.pair == old.pair for run in runs)
-    is_at_hand = not old.build or any(build.key == old.build.key for build in terms.builds)
-    if is_asked or not is_at_hand or not terms.can_test(old.tester):
+    is_at_hand = not old.build or any(build.key == old.build.key for build in settings.builds)
+    if is_asked or not is_at_hand or not settings.can_test(old.tester):
         return None
-    order = Order(
-        Role.DIAGNOSIS, old.build.key if old.build else "", clean_test=old.order.clean_test, tester=old.tester
+    request = RunRequest(
+        Role.DIAGNOSIS, old.build.key if old.build else "", clean_test=old.request.clean_test, tester=old.tester
     )
-    return next_in_turn(replace(old.probe, order=order), terms)
+    return next_in_turn(replace(old.probe, request=request), settings)
 
 
 def _lines(run: Run, name: str) -> Lines:

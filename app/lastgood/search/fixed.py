@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 from statistics import fmean, median
 
-from lastgood.search.evidence import Evidence, Site
+from lastgood.search.evidence import Evidence, TestedPair
 from lastgood.search.graph import within
 from lastgood.search.options import Option
 from lastgood.search.records import Goal, Kind, Pair, Verdict
@@ -27,19 +27,19 @@ def never_fixed(evidence: Evidence, since: Verdict) -> bool:
     if since.commits or since.kind is Kind.INCONCLUSIVE:
         return False
     if since.level_after is not None:
-        worst = max(median(site.scores) for site in evidence.told)
+        worst = max(median(tested.scores) for tested in evidence.conclusive)
         return worst - evidence.score_of(since.level_after) < evidence.least_step
-    return since.kind is not (Kind.NOT_REPRODUCED if evidence.terms.goal is Goal.BREAK else Kind.ENVIRONMENT)
+    return since.kind is not (Kind.NOT_REPRODUCED if evidence.settings.goal is Goal.BREAK else Kind.ENVIRONMENT)
 
 
-def unsettled(evidence: Evidence, bad: Site, options: Sequence[Option]) -> list[Option]:
+def unsettled(evidence: Evidence, bad: TestedPair, options: Sequence[Option]) -> list[Option]:
     """The runs that would show whether a later good pair was luck, or this break was fixed."""
-    good = [site for site in evidence.told if bad.runs and _recovers(evidence, bad, site)]
-    sites = [bad, max(good, key=lambda site: site.held)] if good else []
-    return [option for option in options if option.site in sites and len(option.site.runs) < STEADY]
+    good = [tested for tested in evidence.conclusive if bad.runs and _recovers(evidence, bad, tested)]
+    tested_pairs = [bad, max(good, key=lambda tested: tested.held)] if good else []
+    return [option for option in options if option.tested in tested_pairs and len(option.tested.runs) < STEADY]
 
 
-def _recovers(evidence: Evidence, bad: Site, later: Site) -> bool:
+def _recovers(evidence: Evidence, bad: TestedPair, later: TestedPair) -> bool:
     return (
         later.make == bad.make
         and within(bad.held, later.held)
@@ -49,17 +49,17 @@ def _recovers(evidence: Evidence, bad: Site, later: Site) -> bool:
 
 
 def _steadily_good(evidence: Evidence) -> Iterator[Pair]:
-    steady = [site for site in evidence.told if len(site.runs) >= STEADY]
-    for site in steady:
-        if any(_recovers(evidence, bad, site) for bad in steady):
-            yield site.runs[-1].pair
+    steady = [tested for tested in evidence.conclusive if len(tested.runs) >= STEADY]
+    for tested in steady:
+        if any(_recovers(evidence, bad, tested) for bad in steady):
+            yield tested.runs[-1].pair
 
 
 def _after_reverts(evidence: Evidence) -> Iterator[Pair]:
     """The pairs at the reverts of commits that were seen to break."""
     graph = evidence.graph
-    least = evidence.least_step if evidence.terms.metric else 0
-    for before, after in permutations(evidence.told if graph.reverts else (), 2):
+    least = evidence.least_step if evidence.settings.metric else 0
+    for before, after in permutations(evidence.conclusive if graph.reverts else (), 2):
         added = after.held & ~before.held
         if added.bit_count() == 1 and fmean(after.scores) - fmean(before.scores) > least:
             revert = graph.reverts.get(added.bit_length() - 1)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from lastgood.search.cache import BuildCache
 from lastgood.search.choice import next_in_turn
 from lastgood.search.evidence import Evidence
 from lastgood.search.graph import Graph, moved, within
@@ -12,26 +13,25 @@ from lastgood.search.progress import outlook
 from lastgood.search.records import (
     Check,
     Commit,
+    CommitRange,
     Goal,
     Kind,
     Mishap,
-    Order,
     Pair,
     Probe,
     Probes,
     Run,
+    RunRequest,
+    SearchSettings,
     Source,
-    Space,
     Step,
     Stuck,
-    Terms,
     Verdict,
     split_reverts,
     without,
 )
 from lastgood.search.sides import Side, side_of
 from lastgood.search.step import search, with_precautions
-from lastgood.search.stock import Stock
 from lastgood.search.translation import Translation
 
 # Follow-ups may take this many times what the search did: a second cause is a search of its own.
@@ -41,43 +41,45 @@ MOST_BLOCKED = 4
 _CHECKS = {Side.BEFORE: Check.FIXES, Side.AFTER: Check.STILL_FAILS, Side.UNKNOWN: Check.NOT_CHECKED}
 
 
-def follow_up(space: Space, runs: Sequence[Run], terms: Terms, verdict: Verdict) -> Step:
+def follow_up(commit_range: CommitRange, runs: Sequence[Run], settings: SearchSettings, verdict: Verdict) -> Step:
     """The next follow-up runs, a mishap, or the final verdict. A fix gets no revert check."""
     if verdict.kind is not Kind.CULPRIT or verdict.drift:
         return verdict
     spent = sum(run.minutes for run in runs if run.id > max(verdict.proof))
     # What the search took says little where it had a sibling's builds and culprit.
-    usual = outlook(space, [], Terms(costs=terms.costs, metric=terms.metric, rate=verdict.rate_after)).minutes_left
+    usual = outlook(
+        commit_range, [], SearchSettings(costs=settings.costs, metric=settings.metric, rate=verdict.rate_after)
+    ).minutes_left
     searched = max(sum(run.minutes for run in runs) - spent, usual)
-    terms = replace(terms, minutes_left=min(terms.minutes_left, BUDGET * searched - spent))
+    settings = replace(settings, minutes_left=min(settings.minutes_left, BUDGET * searched - spent))
 
-    def follow(graph: Graph, runs: Sequence[Run], terms: Terms) -> Step:
-        terms = replace(terms, older=frozenset(), start_first=False, given_start=None, acquits=False)
-        checked = _check_revert(graph, runs, terms, verdict) if terms.goal is Goal.BREAK else verdict
+    def follow(graph: Graph, runs: Sequence[Run], settings: SearchSettings) -> Step:
+        settings = replace(settings, older=frozenset(), start_first=False, given_start=None, proves_no_culprit=False)
+        checked = _check_revert(graph, runs, settings, verdict) if settings.goal is Goal.BREAK else verdict
         if not isinstance(checked, Verdict) or verdict.bumps or verdict.dropped:
             return checked
-        return _add_partners(graph, runs, replace(terms, mix=False), checked, verdict.after)
+        return _add_partners(graph, runs, replace(settings, mix=False), checked, verdict.after)
 
-    return with_precautions(follow, space, runs, terms)
+    return with_precautions(follow, commit_range, runs, settings)
 
 
-def _check_revert(graph: Graph, runs: Sequence[Run], terms: Terms, verdict: Verdict) -> Step:
+def _check_revert(graph: Graph, runs: Sequence[Run], settings: SearchSettings, verdict: Verdict) -> Step:
     # What brought a package's commit in is what can be reverted.
     culprit = verdict.in_range[-1]
     probe = Probe(_reverted(graph, graph.end, culprit))
-    if not culprit.rebuilds and probe not in terms.cached and terms.overlay and graph.overlays:
-        stock, ready = Stock(graph, terms), Probe(graph.end, Source.FETCHED)
-        may_fetch = terms.mix and graph.end in terms.ready and ready not in terms.unbuildable
-        if base := stock.base_for(graph.end) or (stock.binaries.get(ready) if may_fetch else None):
-            probe = replace(probe, order=Order(base=base.key))
+    if not culprit.rebuilds and probe not in settings.cached and settings.overlay and graph.overlays:
+        cache, ready = BuildCache(graph, settings), Probe(graph.end, Source.FETCHED)
+        may_fetch = settings.mix and graph.end in settings.ready and ready not in settings.unbuildable
+        if base := cache.base_for(graph.end) or (cache.binaries.get(ready) if may_fetch else None):
+            probe = replace(probe, request=RunRequest(base=base.key))
         elif may_fetch and all(run.probe != ready for run in runs):
-            return next_in_turn(ready, terms)
-    side = side_of(Stock(graph, terms).supplied(probe), runs, terms, verdict)
+            return next_in_turn(ready, settings)
+    side = side_of(BuildCache(graph, settings).supplied(probe), runs, settings, verdict)
     if isinstance(side, Probes):
         return side
     if side is Side.AFTER and any(run.pair == probe.pair and run.is_partly_reverted for run in runs):
         side = Side.UNKNOWN
-    second = _second_cause(graph, runs, terms, verdict, culprit) if side is Side.AFTER else None
+    second = _second_cause(graph, runs, settings, verdict, culprit) if side is Side.AFTER else None
     if isinstance(second, Probes | Mishap):
         return second
     return replace(verdict, revert=_CHECKS[side], second_causes=(second,) if isinstance(second, Verdict) else ())
@@ -89,7 +91,9 @@ def _reverted(graph: Graph, pair: Pair, culprit: Commit) -> Pair:
     return moved(pair, culprit.repo, without(pair[culprit.repo], culprit.sha))
 
 
-def _second_cause(graph: Graph, runs: Sequence[Run], terms: Terms, verdict: Verdict, culprit: Commit) -> Step | None:
+def _second_cause(
+    graph: Graph, runs: Sequence[Run], settings: SearchSettings, verdict: Verdict, culprit: Commit
+) -> Step | None:
     """The same search over the commits after the culprit, with the culprit reverted in every pair."""
     start = graph.pairs[graph.arrival[graph.index[culprit.repo, culprit.sha]]]
     # Reverted on top of itself, a culprit on the timeline gives the pair before it, which has been run already.
@@ -104,19 +108,21 @@ def _second_cause(graph: Graph, runs: Sequence[Run], terms: Terms, verdict: Verd
         return plain if Probe(real(plain)) == probe else None
 
     translation = Translation(lambda probe: Probe(real(probe.pair)), searched)
-    step = translation.search(_search_while_it_tells, graph.between(start, graph.end), runs, terms)
+    step = translation.search(_search_while_it_tells, graph.between(start, graph.end), runs, settings)
     return None if isinstance(step, Stuck) or (isinstance(step, Verdict) and not step.commits) else step
 
 
-def _search_while_it_tells(graph: Graph, runs: Sequence[Run], terms: Terms) -> Step:
-    sites = Evidence(graph, runs, terms).sites.values()
-    blocked = sum(site.blocked for site in sites)
-    if blocked >= MOST_BLOCKED and 2 * blocked > len(sites):
+def _search_while_it_tells(graph: Graph, runs: Sequence[Run], settings: SearchSettings) -> Step:
+    tested_pairs = Evidence(graph, runs, settings).tested_pairs.values()
+    blocked = sum(tested.blocked for tested in tested_pairs)
+    if blocked >= MOST_BLOCKED and 2 * blocked > len(tested_pairs):
         return Verdict(kind=Kind.INCONCLUSIVE, confidence=0.0)
-    return search(graph, runs, terms)
+    return search(graph, runs, settings)
 
 
-def _add_partners(graph: Graph, runs: Sequence[Run], terms: Terms, verdict: Verdict, bad: Pair | None) -> Step:
+def _add_partners(
+    graph: Graph, runs: Sequence[Run], settings: SearchSettings, verdict: Verdict, bad: Pair | None
+) -> Step:
     """The same search over the other repositories' commits, with those of the commits found so far held at `bad`."""
     if bad is None:
         return verdict
@@ -125,12 +131,12 @@ def _add_partners(graph: Graph, runs: Sequence[Run], terms: Terms, verdict: Verd
     if graph.holds(oldest) == graph.holds(bad):
         return verdict
     # Most culprits need no partner, and the oldest partners show that in one build.
-    side = side_of(Stock(graph, terms).supplied(Probe(oldest)), runs, terms, verdict)
+    side = side_of(BuildCache(graph, settings).supplied(Probe(oldest)), runs, settings, verdict)
     if side is Side.UNKNOWN and (pinned := _at_pins(graph, oldest, verdict.commits[0], held)) != oldest:
-        oldest, side = pinned, side_of(Stock(graph, terms).supplied(Probe(pinned)), runs, terms, verdict)
+        oldest, side = pinned, side_of(BuildCache(graph, settings).supplied(Probe(pinned)), runs, settings, verdict)
     if isinstance(side, Probes):
         return side
-    partner = None if side is Side.AFTER else _search_while_it_tells(graph.between(oldest, bad), runs, terms)
+    partner = None if side is Side.AFTER else _search_while_it_tells(graph.between(oldest, bad), runs, settings)
     if isinstance(partner, Probes | Mishap):
         return partner
     if not isinstance(partner, Verdict) or partner.kind is not Kind.CULPRIT:
@@ -142,7 +148,7 @@ def _add_partners(graph: Graph, runs: Sequence[Run], terms: Terms, verdict: Verd
         confidence=min(verdict.confidence, partner.confidence),
         proof=tuple(sorted({*verdict.proof, *partner.proof})),
     )
-    return _add_partners(graph, runs, terms, together, partner.after)
+    return _add_partners(graph, runs, settings, together, partner.after)
 
 
 def _at_pins(graph: Graph, pair: Pair, culprit: Commit, held: set[int]) -> Pair:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lastgood.search.pinning import Pins
-from lastgood.search.records import Commit, Pair, Space
+from lastgood.search.records import Commit, CommitRange, Pair
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -19,10 +19,10 @@ Indices = NDArray[np.intp]
 Bits = int
 
 
-def timeline_pairs(space: Space) -> list[Pair]:
+def timeline_pairs(commit_range: CommitRange) -> list[Pair]:
     """`start`, and then the pair after each commit of the timeline."""
-    pairs, revisions = [space.start], list(space.start)
-    for commit in space.timeline:
+    pairs, revisions = [commit_range.start], list(commit_range.start)
+    for commit in commit_range.timeline:
         revisions[commit.repo] = commit.sha
         pairs.append(tuple(revisions))
     return pairs
@@ -39,12 +39,12 @@ def within(inner: Bits, outer: Bits) -> bool:
 class Graph:
     """A space in one order, with a merge's side commits just before it, so that the timeline's pairs are prefixes."""
 
-    def __init__(self, space: Space) -> None:
-        self.start, self.end, self.open_ended = space.start, space.end, space.open_ended
-        self.timeline, self.merged, self.packages = space.timeline, space.merged, space.packages
-        self.pairs = timeline_pairs(space)
-        self.pins = Pins(space.start, space.timeline)
-        ordered = list(_in_order(space))
+    def __init__(self, commit_range: CommitRange) -> None:
+        self.start, self.end, self.open_ended = commit_range.start, commit_range.end, commit_range.open_ended
+        self.timeline, self.merged, self.packages = commit_range.timeline, commit_range.merged, commit_range.packages
+        self.pairs = timeline_pairs(commit_range)
+        self.pins = Pins(commit_range.start, commit_range.timeline)
+        ordered = list(_in_order(commit_range))
         self.commits = [commit for commit, _ in ordered]
         # For each commit, the index in `pairs` of the first pair that holds it.
         self.arrival = [arrival for _, arrival in ordered]
@@ -65,7 +65,7 @@ class Graph:
 
         # One more bit for each repository stands for all that `start` holds. Older revisions lack it.
         repos = np.array([commit.repo for commit in self.commits])
-        self._base = [1 << (len(self.commits) + repo) for repo in range(len(space.start))]
+        self._base = [1 << (len(self.commits) + repo) for repo in range(len(commit_range.start))]
         self.base = sum(self._base)
         self.ends = self.base, self.base | self.candidates
         self.repo_bits = [_pack(repos == repo) | base for repo, base in enumerate(self._base)]
@@ -76,8 +76,8 @@ class Graph:
         self.overlaid_repos = sum(self.repo_bits[repo] for repo in laid_over)
         self._touching_ignored = self._where(commit.touches_ignored for commit in self.commits)
         self.overlays = not all(commit.rebuilds for commit in self.commits)
-        self._forks = {parent for commit in space.merged for parent in commit.parents}
-        self._forks.update(parent for commit in space.timeline for parent in commit.parents[1:])
+        self._forks = {parent for commit in commit_range.merged for parent in commit.parents}
+        self._forks.update(parent for commit in commit_range.timeline for parent in commit.parents[1:])
         self._side: dict[int, Bits] = {}
         for index, commit in enumerate(self.commits):
             if commit is not self.timeline[self.arrival[index] - 1]:
@@ -90,7 +90,7 @@ class Graph:
         self.positions = np.searchsorted(arrivals, np.arange(len(self.pairs)), side="right")
         # One pair stands for all that differ only in ignored commits, so that their builds are shared.
         firsts = np.searchsorted(self.positions, self.positions).tolist()
-        self._standing_for = [space.end if first == firsts[-1] else self.pairs[first] for first in firsts]
+        self._standing_for = [commit_range.end if first == firsts[-1] else self.pairs[first] for first in firsts]
         self._derived: dict[tuple[Pair, Pair], Graph] = {}
 
     def holds(self, pair: Pair, older: frozenset[str] = frozenset()) -> Bits | None:
@@ -150,7 +150,7 @@ class Graph:
             kept = {(self.commits[index].repo, self.commits[index].sha) for index in self.members(inside)}
             timeline = tuple(commit for commit in self.timeline if (commit.repo, commit.sha) in kept)
             merged = tuple(commit for commit in self.merged if (commit.repo, commit.sha) in kept)
-            self._derived[start, end] = Graph(Space(start, end, timeline, merged, packages=self.packages))
+            self._derived[start, end] = Graph(CommitRange(start, end, timeline, merged, packages=self.packages))
         return self._derived[start, end]
 
     def _where(self, flags: Iterable[bool]) -> Bits:
@@ -172,32 +172,34 @@ class Graph:
         return self._side.get(index) or self.repo_bits[repo] & ((2 << index) - 1) | self._base[repo]
 
 
-_graphs: WeakKeyDictionary[Space, dict[frozenset[str], Graph]] = WeakKeyDictionary()
+_graphs: WeakKeyDictionary[CommitRange, dict[frozenset[str], Graph]] = WeakKeyDictionary()
 
 
-def graph_of(space: Space, heeded: frozenset[str] = frozenset()) -> Graph:
-    """The `heeded` commits are searched, and rebuilt, although they are ignored."""
+def graph_of(commit_range: CommitRange, unignored: frozenset[str] = frozenset()) -> Graph:
+    """The `unignored` commits are searched, and rebuilt, although they are ignored."""
 
     def heeding(commits: tuple[Commit, ...]) -> tuple[Commit, ...]:
-        return tuple(replace(one, weight=1.0, rebuilds=True) if one.sha in heeded else one for one in commits)
+        return tuple(replace(one, weight=1.0, rebuilds=True) if one.sha in unignored else one for one in commits)
 
-    graphs = _graphs.setdefault(space, {})
-    if heeded not in graphs:
-        graphs[heeded] = Graph(replace(space, timeline=heeding(space.timeline), merged=heeding(space.merged)))
-    return graphs[heeded]
+    graphs = _graphs.setdefault(commit_range, {})
+    if unignored not in graphs:
+        graphs[unignored] = Graph(
+            replace(commit_range, timeline=heeding(commit_range.timeline), merged=heeding(commit_range.merged))
+        )
+    return graphs[unignored]
 
 
-def _in_order(space: Space) -> Iterator[tuple[Commit, int]]:
-    waiting = {(commit.repo, commit.sha): rank for rank, commit in enumerate(space.merged)}
-    for arrival, commit in enumerate(space.timeline, start=1):
+def _in_order(commit_range: CommitRange) -> Iterator[tuple[Commit, int]]:
+    waiting = {(commit.repo, commit.sha): rank for rank, commit in enumerate(commit_range.merged)}
+    for arrival, commit in enumerate(commit_range.timeline, start=1):
         brought, parents = [], list(commit.parents[1:])
         while parents:
             rank = waiting.pop((commit.repo, parents.pop()), None)
             if rank is not None:
                 brought.append(rank)
-                parents += space.merged[rank].parents
+                parents += commit_range.merged[rank].parents
         for rank in sorted(brought):
-            yield space.merged[rank], arrival
+            yield commit_range.merged[rank], arrival
         yield commit, arrival
 
 

@@ -27,7 +27,7 @@ LIKE_REPORTED = 0.6
 def metric_scale(evidence: Evidence) -> Scale:
     """A grid around the measurements so far, of which there is at least one."""
     least = evidence.least_step
-    seen = [median(site.scores) for site in (*evidence.told, *evidence.told_mixes)]
+    seen = [median(tested.scores) for tested in (*evidence.conclusive, *evidence.conclusive_mixes)]
     grid = np.linspace(min(seen) - REACH * least, max(seen) + REACH * least, MEANS)
     span, spacing = grid[-1] - grid[0], grid[1] - grid[0]
     means, noises = np.tile(grid, NOISES), np.repeat(np.geomspace(0.6 * spacing, span / 4, NOISES), MEANS)
@@ -47,7 +47,7 @@ def metric_scale(evidence: Evidence) -> Scale:
         guide += LIKE_REPORTED * _normal(grid, reported, max(least / 2, spacing))
     low, high = np.nonzero(grid[None, :] - grid[:, None] >= least)
     # Small steps are commoner than large ones.
-    steps = guide[high if evidence.terms.goal is Goal.BREAK else low] / (grid[high] - grid[low])
+    steps = guide[high if evidence.settings.goal is Goal.BREAK else low] / (grid[high] - grid[low])
     flats = guide + guide.mean()
     offsets = np.repeat(np.arange(NOISES) * MEANS, len(low))
     return Scale(
@@ -62,7 +62,7 @@ def metric_scale(evidence: Evidence) -> Scale:
 
 
 def reported_score(evidence: Evidence) -> float | None:
-    metric = evidence.terms.metric
+    metric = evidence.settings.metric
     if metric is None or metric.reported is None or not 0 < metric.reported < math.inf:
         return None
     return evidence.score_of(metric.reported)

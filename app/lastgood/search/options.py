@@ -13,7 +13,7 @@ import numpy as np
 from lastgood.search.belief import Belief
 from lastgood.search.buildability import open_chances, pin_chances, position_if_pinned
 from lastgood.search.control import TURNS
-from lastgood.search.evidence import Evidence, Site
+from lastgood.search.evidence import Evidence, TestedPair
 from lastgood.search.graph import Bits, Graph, moved
 from lastgood.search.mixes import UNLIKELY
 from lastgood.search.pinning import AHEAD
@@ -36,7 +36,7 @@ NEAR_BINARIES = 2
 @dataclass(frozen=True, slots=True)
 class Option:
     probe: Probe
-    site: Site
+    tested: TestedPair
     # The minutes before its test can start, and the chance that the run tells something.
     setup: float
     works: float
@@ -46,32 +46,34 @@ class Option:
 
 def options_for(evidence: Evidence, belief: Belief) -> list[Option]:
     """The cheapest way to each site worth a thought."""
-    graph, terms = evidence.graph, evidence.terms
+    graph, settings = evidence.graph, evidence.settings
     sampled = _sampled(belief)
     pairs = [graph.start, graph.end, *_around(graph, sampled), *_partner_moved(evidence, sampled)]
     sides = _likely_sides(graph, belief, sampled)
     # Of builds that differ only in ignored commits, the first stands for all.
-    probes = [side for side in sides if side in terms.cached]
+    probes = [side for side in sides if side in settings.cached]
     probes += [Probe(*tried) for tried in dict.fromkeys((run.pair, run.source) for run in evidence.runs)]
-    probes += [Probe(probe.pair, probe.source) for probe in terms.running if not probe.binary]
+    probes += [Probe(probe.pair, probe.source) for probe in settings.running if not probe.binary]
     probes += map(Probe, dict.fromkeys([*pairs, *_as_pinned(evidence, sampled)]))
-    probes += _nearest(evidence, (probe for probe in terms.cached if not probe.binary), sampled)
-    probes += _nearest(evidence, (Probe(pair, Source.FETCHED) for pair in terms.ready), sampled)
+    probes += _nearest(evidence, (probe for probe in settings.cached if not probe.binary), sampled)
+    probes += _nearest(evidence, (Probe(pair, Source.FETCHED) for pair in settings.ready), sampled)
     return [
-        replace(option, needed=sides.get(option.probe, 0)) if len(option.site.runs) < TURNS else option
+        replace(option, needed=sides.get(option.probe, 0)) if len(option.tested.runs) < TURNS else option
         for option in priced(evidence, probes)
     ]
 
 
 def mix_options(evidence: Evidence, belief: Belief) -> list[Option]:
     """The Python of pairs around the likely commits, over the nearest binaries."""
-    graph, terms = evidence.graph, evidence.terms
-    if not (terms.mix and graph.overlaid_repos and evidence.told):
+    graph, settings = evidence.graph, evidence.settings
+    if not (settings.mix and graph.overlaid_repos and evidence.conclusive):
         return []
     sampled = _sampled(belief)
-    is_flaky = terms.rate or any(len(set(site.scores)) > 1 for site in (*evidence.told, *evidence.told_mixes))
+    is_flaky = settings.rate or any(
+        len(set(tested.scores)) > 1 for tested in (*evidence.conclusive, *evidence.conclusive_mixes)
+    )
     most_runs = REPEATS[-1] if is_flaky else 2
-    binaries = _by_size(evidence, evidence.stock.binaries)
+    binaries = _by_size(evidence, evidence.cache.binaries)
     sizes = [size for size, _ in binaries]
     options: dict[tuple[Bits, float], Option] = {}
     for size, python in _by_size(evidence, map(Probe, dict.fromkeys(_around(graph, sampled)))):
@@ -81,43 +83,50 @@ def mix_options(evidence: Evidence, belief: Belief) -> list[Option]:
             pair = tuple(own if bits & graph.overlaid_repos else other for bits, own, other in revisions)
             probe = Probe(pair, binary=binary)
             is_own = binary.source is Source.BUILT and graph.compiled(pair) == graph.compiled(binary.pair)
-            site = evidence.place(probe)
+            tested = evidence.place(probe)
             # A mix that fails for being one would do so again.
-            if is_own or pair == binary.pair or not site or site.blocked or site.fails or len(site.runs) >= most_runs:
+            if (
+                is_own
+                or pair == binary.pair
+                or not tested
+                or tested.blocked
+                or tested.fails
+                or len(tested.runs) >= most_runs
+            ):
                 continue
-            works = evidence.compatibility.works(evidence.gap(site))
-            if works > UNLIKELY and evidence.admits(Probe(pair, binary.source), site.held):
-                minutes = evidence.stock.minutes(probe)
-                options.setdefault((evidence.parts_of(site), works), Option(probe, site, minutes, works))
+            works = evidence.compatibility.works(evidence.gap(tested))
+            if works > UNLIKELY and evidence.admits(Probe(pair, binary.source), tested.held):
+                minutes = evidence.cache.minutes(probe)
+                options.setdefault((evidence.parts_of(tested), works), Option(probe, tested, minutes, works))
     return list(options.values())
 
 
 def priced(evidence: Evidence, probes: Iterable[Probe]) -> list[Option]:
     """The options among these probes, without those that cannot work or have a cheaper equal."""
-    graph, terms = evidence.graph, evidence.terms
+    graph, settings = evidence.graph, evidence.settings
     tried = {run.pair for run in evidence.runs}
 
     def setup(probe: Probe) -> float:
-        if terms.costs.build == 0 and probe.source is Source.BUILT:
-            return 0 if probe.pair in tried else NOVELTY * terms.costs.test
-        return evidence.stock.minutes(probe)
+        if settings.costs.build == 0 and probe.source is Source.BUILT:
+            return 0 if probe.pair in tried else NOVELTY * settings.costs.test
+        return evidence.cache.minutes(probe)
 
     cheapest: dict[tuple[Bits, Source], tuple[Probe, float]] = {}
     for probe in dict.fromkeys(probes):
-        held = graph.holds(probe.pair, terms.older)
-        obtainable = probe.source is Source.BUILT or probe.pair in terms.ready or probe in terms.cached
+        held = graph.holds(probe.pair, settings.older)
+        obtainable = probe.source is Source.BUILT or probe.pair in settings.ready or probe in settings.cached
         if held is not None and obtainable and evidence.admits(probe, held):
             key, minutes = (held, probe.source), setup(probe)
             if key not in cheapest or minutes < cheapest[key][1]:
                 cheapest[key] = probe, minutes
 
     chances = _untried_chances(evidence, [(held, probe) for (held, _), (probe, _) in cheapest.items()])
-    others = sum(site.blocked for site in evidence.sites.values())
+    others = sum(tested.blocked for tested in evidence.tested_pairs.values())
     options = []
     for ((held, source), (probe, minutes)), untried in zip(cheapest.items(), chances, strict=True):
-        site = evidence.site(held, source)
-        if works := _works(site, untried, is_alone=others <= MOST_FLUKES):
-            options.append(Option(probe, site, minutes, works))
+        tested = evidence.tested(held, source)
+        if works := _works(tested, untried, is_alone=others <= MOST_FLUKES):
+            options.append(Option(probe, tested, minutes, works))
     return options
 
 
@@ -139,10 +148,10 @@ def _untried_chances(evidence: Evidence, probes: list[tuple[Bits, Probe]]) -> It
         yield min(chance, fitting.get(graph.pins.lead(probe.pair), 1))
 
 
-def _works(site: Site, untried: float, is_alone: bool) -> float:
-    if site.blocked:
-        return FLUKE if is_alone and [run.outcome for run in site.blanks] == [Outcome.OTHER] else 0
-    return 1 if site.runs else untried
+def _works(tested: TestedPair, untried: float, is_alone: bool) -> float:
+    if tested.blocked:
+        return FLUKE if is_alone and [run.outcome for run in tested.inconclusive] == [Outcome.OTHER] else 0
+    return 1 if tested.runs else untried
 
 
 def _sampled(belief: Belief) -> list[int]:
@@ -179,7 +188,7 @@ def _nearest(evidence: Evidence, probes: Iterable[Probe], sampled: list[int]) ->
 def _by_size(evidence: Evidence, probes: Iterable[Probe]) -> list[tuple[int, Probe]]:
     """With the number of candidates that each holds, fewest first."""
     graph = evidence.graph
-    places = ((graph.holds(probe.pair, evidence.terms.older), probe) for probe in probes)
+    places = ((graph.holds(probe.pair, evidence.settings.older), probe) for probe in probes)
     sizes = [((held & graph.candidates).bit_count(), probe) for held, probe in places if held is not None]
     return sorted(sizes, key=lambda entry: (entry[0], entry[1].pair, entry[1].source))
 
@@ -195,7 +204,7 @@ def _as_pinned(evidence: Evidence, sampled: list[int]) -> Iterator[Pair]:
 def _partner_moved(evidence: Evidence, sampled: list[int]) -> Iterator[Pair]:
     """Ways around a stretch that one repository broke and another fixed: its halves disagree in between."""
     graph = evidence.graph
-    on_timeline = sorted({site.held for site in evidence.told if graph.position(site.held) is not None})
+    on_timeline = sorted({tested.held for tested in evidence.conclusive if graph.position(tested.held) is not None})
     for before, after in pairwise(on_timeline):
         gap = after & ~before
         first, last = (gap & -gap).bit_length() - 1, gap.bit_length() - 1
@@ -214,7 +223,7 @@ def _around(graph: Graph, indices: list[int]) -> list[Pair]:
 
 def _blocked(evidence: Evidence, *pairs: Pair) -> bool:
     return all(
-        Probe(pair) in evidence.terms.unbuildable
-        or evidence.site(evidence.graph.holds(pair) or 0, Source.BUILT).blocked
+        Probe(pair) in evidence.settings.unbuildable
+        or evidence.tested(evidence.graph.holds(pair) or 0, Source.BUILT).blocked
         for pair in pairs
     )

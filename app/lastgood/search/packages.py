@@ -33,8 +33,10 @@ class _Hosts:
     def __init__(self, evidence: Evidence, index: int, package: Package, runs: Sequence[Run]) -> None:
         graph = evidence.graph
         self._package, self._repo = package, package.repo
-        self._places = {commit.sha: place for place, commit in enumerate(graph_of(package.space).commits, start=1)}
-        self._places[package.space.start[self._repo]] = 0
+        self._places = {
+            commit.sha: place for place, commit in enumerate(graph_of(package.commit_range).commits, start=1)
+        }
+        self._places[package.commit_range.start[self._repo]] = 0
         self._bump = Probe(graph.pair_at(index))
         tried = [run for run in runs if run.pair[self._repo] in self._places and graph.holds(self._outer(run.pair))]
         used = [Probe(self._outer(run.pair), run.source) for run in tried]
@@ -42,14 +44,14 @@ class _Hosts:
         older = [host for host in used if host not in newer]
         if package.minutes is not None:
             # Any build that has shown the failure, or its absence, will do, a ready one too.
-            told = sorted(evidence.told, key=lambda site: site.held.bit_count())
-            newer += [site.runs[-1].probe for site in told if site.held >> index & 1]
-            older += [site.runs[-1].probe for site in told[::-1] if not site.held >> index & 1]
+            conclusive = sorted(evidence.conclusive, key=lambda tested: tested.held.bit_count())
+            newer += [tested.runs[-1].probe for tested in conclusive if tested.held >> index & 1]
+            older += [tested.runs[-1].probe for tested in conclusive[::-1] if not tested.held >> index & 1]
             ready = sorted(
-                (held, pair) for pair in evidence.terms.ready if (held := graph.holds(pair) or 0) >> index & 1
+                (held, pair) for pair in evidence.settings.ready if (held := graph.holds(pair) or 0) >> index & 1
             )
             fetches = (Probe(pair, Source.FETCHED) for _, pair in ready)
-            newer += [probe for probe in fetches if probe not in evidence.terms.unbuildable]
+            newer += [probe for probe in fetches if probe not in evidence.settings.unbuildable]
         self.hosts = [next(iter(newer), self._bump), next(iter(older), Probe(graph.pairs_before(index)[0]))]
         self._runs = [(host, run) for host, run in zip(used, tried, strict=True) if host in self.hosts]
 
@@ -58,13 +60,13 @@ class _Hosts:
         host = self._host_of(revision)
         pair = tuple(inner or outer for inner, outer in zip(probe.pair, host.pair, strict=True))
         # The bump's own build has the new pin already.
-        is_bump = host == self._bump and self._package.minutes is None and probe.pair == self._package.space.end
+        is_bump = host == self._bump and self._package.minutes is None and probe.pair == self._package.commit_range.end
         return Probe(host.pair if is_bump else pair, host.source)
 
     def searched(self, probe: Probe) -> Pair | None:
         """A pair that tells nothing on one framework is not held against the commit until it has tried the other."""
         if probe == self._bump and self._package.minutes is None:
-            return self._package.space.end
+            return self._package.commit_range.end
         revision = probe.pair[self._repo]
         if revision not in self._places or probe.binary:
             return None
@@ -91,30 +93,30 @@ class _Hosts:
         place = self._places.get(revision, 0)
 
         def merit(host: Probe) -> tuple[bool, bool, bool, float]:
-            own = [(self._places[run.pair[self._repo]], run.tells) for used, run in self._runs if used == host]
-            here = [tells for at, tells in own if at == place]
+            own = [(self._places[run.pair[self._repo]], run.is_conclusive) for used, run in self._runs if used == host]
+            here = [is_conclusive for at, is_conclusive in own if at == place]
             # The newer framework works with the newer commits, and the older with the older.
             way = 1 if host == self.hosts[0] else -1
-            is_ruled_out = any(not tells and way * at >= way * place for at, tells in own)
+            is_ruled_out = any(not is_conclusive and way * at >= way * place for at, is_conclusive in own)
             return any(here), not here, not is_ruled_out, way
 
         return max(self.hosts, key=merit)
 
 
 def _search_package(search: Search, evidence: Evidence, package: Package, hosts: _Hosts, runs: Sequence[Run]) -> Step:
-    terms = replace(evidence.terms, start_first=False)
+    settings = replace(evidence.settings, start_first=False)
     if package.minutes is not None:
-        builds = [build for build in terms.builds if not any(build.pair[repo] for repo in _framework(evidence))]
+        builds = [build for build in settings.builds if not any(build.pair[repo] for repo in _framework(evidence))]
         own = [build.recipe for build in builds if build.pair[package.repo]]
-        terms = replace(
-            terms,
-            costs=replace(terms.costs, build=package.minutes),
+        settings = replace(
+            settings,
+            costs=replace(settings.costs, build=package.minutes),
             builds=tuple(builds),
             recipe=own[-1] if own else "",
             # One run on the old pin says whether the package holds the culprit at all.
             start_first=True,
         )
-    return Translation(hosts.real, hosts.searched).search(search, graph_of(package.space), runs, terms)
+    return Translation(hosts.real, hosts.searched).search(search, graph_of(package.commit_range), runs, settings)
 
 
 def _framework(evidence: Evidence) -> list[int]:

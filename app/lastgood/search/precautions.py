@@ -8,7 +8,19 @@ from statistics import fmean
 
 import numpy as np
 
-from lastgood.search.records import Build, Cause, Mishap, Order, Outcome, Probe, Probes, Role, Run, Source, Terms
+from lastgood.search.records import (
+    Build,
+    Cause,
+    Mishap,
+    Outcome,
+    Probe,
+    Probes,
+    Role,
+    Run,
+    RunRequest,
+    SearchSettings,
+    Source,
+)
 
 
 def mishap_of(cause: Cause, runs: Iterable[Run]) -> Mishap:
@@ -30,55 +42,55 @@ class Precautions:
         self._runs = {run for mishap in mishaps for run in mishap.runs}
         self._builds = {key for mishap in mishaps for key in mishap.builds}
         self._tester = next((it.passing for it in reversed(mishaps) if it.cause is Cause.TESTER), "")
-        self.heeded = frozenset(sha for mishap in mishaps for sha in mishap.commits)
+        self.unignored = frozenset(sha for mishap in mishaps for sha in mishap.commits)
 
     def trusts(self, run: Run) -> bool:
-        is_dirty = self._clean_tests and not run.order.clean_test and run.outcome is not Outcome.UNBUILDABLE
+        is_dirty = self._clean_tests and not run.request.clean_test and run.outcome is not Outcome.UNBUILDABLE
         return run.id not in self._runs and not is_dirty and (not run.build or self._trusts_build(run.build))
 
-    def runs(self, runs: Sequence[Run], terms: Terms) -> list[Run]:
+    def runs(self, runs: Sequence[Run], settings: SearchSettings) -> list[Run]:
         trusted = self._trusted(runs)
-        return _levelled(trusted) if terms.metric and self._levels else trusted
+        return _levelled(trusted) if settings.metric and self._levels else trusted
 
-    def terms(self, terms: Terms) -> Terms:
-        if not terms.mishaps:
-            return terms
+    def settings(self, settings: SearchSettings) -> SearchSettings:
+        if not settings.mishaps:
+            return settings
         return replace(
-            terms,
-            hermetic=terms.hermetic and self._is_hermetic,
-            mix=terms.mix and not self._no_overlays,
-            overlay=terms.overlay and not self._no_overlays,
-            builds=tuple(build for build in terms.builds if self._trusts_build(build)),
-            ready=frozenset() if self._no_ready else terms.ready,
+            settings,
+            hermetic=settings.hermetic and self._is_hermetic,
+            mix=settings.mix and not self._no_overlays,
+            overlay=settings.overlay and not self._no_overlays,
+            builds=tuple(build for build in settings.builds if self._trusts_build(build)),
+            ready=frozenset() if self._no_ready else settings.ready,
         )
 
-    def probes(self, step: Probes, runs: Sequence[Run], terms: Terms) -> Probes:
+    def probes(self, step: Probes, runs: Sequence[Run], settings: SearchSettings) -> Probes:
         """The step, with its orders made as strict as the mishaps ask."""
         measured = [run for run in self._trusted(runs) if run.value]
         first = _first_measurement(measured)
-        if terms.metric and self._levels and first and step.probes and step.probes[0].order.role is Role.SEARCH:
-            if measured[-1].order.role is not Role.REFERENCE:
-                order = Order(Role.REFERENCE, first.build.key if first.build else "")
-                step = replace(step, probes=(replace(first.probe, order=order),))
-            step = replace(step, probes=() if terms.running else step.probes[:1])
-        return replace(step, probes=tuple(self._stricter(probe, terms) for probe in step.probes))
+        if settings.metric and self._levels and first and step.probes and step.probes[0].request.role is Role.SEARCH:
+            if measured[-1].request.role is not Role.REFERENCE:
+                request = RunRequest(Role.REFERENCE, first.build.key if first.build else "")
+                step = replace(step, probes=(replace(first.probe, request=request),))
+            step = replace(step, probes=() if settings.running else step.probes[:1])
+        return replace(step, probes=tuple(self._stricter(probe, settings) for probe in step.probes))
 
     def _trusted(self, runs: Sequence[Run]) -> list[Run]:
         """References repeat the first measurement, and go when a mishap sets that aside."""
         trusted = [run for run in runs if self.trusts(run)]
         first = _first_measurement(trusted)
-        return [run for run in trusted if run.order.role is not Role.REFERENCE or (first and run.pair == first.pair)]
+        return [run for run in trusted if run.request.role is not Role.REFERENCE or (first and run.pair == first.pair)]
 
-    def _stricter(self, probe: Probe, terms: Terms) -> Probe:
-        order = probe.order
-        makes = not order.build and probe.source is Source.BUILT and terms.costs.build > 0
-        order = replace(
-            order,
-            clean_build=order.clean_build or (self._clean_builds and makes),
-            clean_test=order.clean_test or self._clean_tests,
-            tester=order.tester or (self._tester if terms.can_test(self._tester) else ""),
+    def _stricter(self, probe: Probe, settings: SearchSettings) -> Probe:
+        request = probe.request
+        makes = not request.build and probe.source is Source.BUILT and settings.costs.build > 0
+        request = replace(
+            request,
+            clean_build=request.clean_build or (self._clean_builds and makes),
+            clean_test=request.clean_test or self._clean_tests,
+            tester=request.tester or (self._tester if settings.can_test(self._tester) else ""),
         )
-        return replace(probe, order=order)
+        return replace(probe, request=request)
 
     def _trusts_build(self, build: Build) -> bool:
         if build.key in self._builds or (build.base and (self._no_overlays or not self._trusts_build(build.base))):
@@ -87,12 +99,12 @@ class Precautions:
 
 
 def _first_measurement(runs: Sequence[Run]) -> Run | None:
-    return next((run for run in runs if run.value and run.order.role is not Role.REFERENCE), None)
+    return next((run for run in runs if run.value and run.request.role is not Role.REFERENCE), None)
 
 
 def _levelled(runs: Sequence[Run]) -> list[Run]:
     """The measurements as they would be on a steady machine, by those of the reference pair around them."""
-    references = [run for run in runs if run.order.role is Role.REFERENCE and run.value]
+    references = [run for run in runs if run.request.role is Role.REFERENCE and run.value]
     if not references:
         return list(runs)
     times, values = [run.id for run in references], [run.value or 0 for run in references]
@@ -101,4 +113,4 @@ def _levelled(runs: Sequence[Run]) -> list[Run]:
         speed = float(np.interp(run.id, times, values))
         return replace(run, value=run.value and run.value * fmean(values) / speed)
 
-    return [level(run) for run in runs if run.order.role is not Role.REFERENCE]
+    return [level(run) for run in runs if run.request.role is not Role.REFERENCE]

@@ -13,7 +13,7 @@ from lastgood.search.evidence import Evidence
 from lastgood.search.fixed import fixed_at
 from lastgood.search.graph import Floats, Graph, Indices, graph_of
 from lastgood.search.precautions import Precautions
-from lastgood.search.records import Commit, Kind, Outlook, Run, Space, Terms
+from lastgood.search.records import Commit, CommitRange, Kind, Outlook, Run, SearchSettings
 
 # The commits left are those of the fewest cells with this share of the chance. Progress assumes a steady failure,
 # and a search that ends early does not.
@@ -24,17 +24,17 @@ CONFIRMING_RUNS = 3
 METRIC_REPEATS = 2.0
 
 
-def outlook(space: Space, runs: Sequence[Run], terms: Terms) -> Outlook:
-    precautions = Precautions(terms.mishaps)
-    whole = graph_of(space, precautions.heeded)
-    evidence, belief = _in_force(whole, precautions.runs(runs, terms), precautions.terms(terms))
+def outlook(commit_range: CommitRange, runs: Sequence[Run], settings: SearchSettings) -> Outlook:
+    precautions = Precautions(settings.mishaps)
+    whole = graph_of(commit_range, precautions.unignored)
+    evidence, belief = _in_force(whole, precautions.runs(runs, settings), precautions.settings(settings))
     graph = evidence.graph
     chances, no_culprit = belief.chances(), float(belief.flats.sum())
     known = dict(zip(graph.candidate_shas, chances[graph.weights > 0].tolist(), strict=True))
     return Outlook(
         chances=known if graph is whole else dict.fromkeys(whole.candidate_shas, 0.0) | known,
         no_culprit=no_culprit,
-        commits_left=len(_likeliest(graph, belief, PROBABLY)) if no_culprit < terms.confidence else 0,
+        commits_left=len(_likeliest(graph, belief, PROBABLY)) if no_culprit < settings.confidence else 0,
         minutes_left=_minutes_left(evidence, belief, chances),
     )
 
@@ -44,11 +44,11 @@ def still_suspect(graph: Graph, belief: Belief) -> tuple[Commit, ...]:
     return tuple(graph.commits[index] for index in indices[np.argsort(-belief.chances()[indices], kind="stable")])
 
 
-def _in_force(graph: Graph, runs: Sequence[Run], terms: Terms) -> tuple[Evidence, Belief]:
+def _in_force(graph: Graph, runs: Sequence[Run], settings: SearchSettings) -> tuple[Evidence, Belief]:
     """The evidence and belief on the part of the history after any break that was fixed."""
-    evidence = Evidence(graph, runs, terms)
+    evidence = Evidence(graph, runs, settings)
     if (good := fixed_at(evidence)) is not None:
-        since, belief = _in_force(graph.between(good, graph.end), runs, replace(terms, older=frozenset()))
+        since, belief = _in_force(graph.between(good, graph.end), runs, replace(settings, older=frozenset()))
         if not isinstance(belief.leader()[0], Kind):
             return since, belief
     return evidence, Belief.of(evidence)
@@ -57,32 +57,34 @@ def _in_force(graph: Graph, runs: Sequence[Run], terms: Terms) -> tuple[Evidence
 def _likeliest(graph: Graph, belief: Belief, share: float) -> Indices:
     """A hint alone clears no commit, so cells stay whole."""
     chances = belief.steps.sum(axis=1)
-    order = np.argsort(-chances, kind="stable")
-    needed = order[np.cumsum(chances[order]) - chances[order] < share * chances.sum()]
+    likeliest_first = np.argsort(-chances, kind="stable")
+    needed = likeliest_first[np.cumsum(chances[likeliest_first]) - chances[likeliest_first] < share * chances.sum()]
     return graph.members(belief.parts.commits(sum(belief.cells[row] for row in needed)))
 
 
 def _minutes_left(evidence: Evidence, belief: Belief, chances: Floats) -> float:
     """A build for each bit still unknown about the culprit, with the runs that it takes to tell two sides apart."""
-    terms, graph = evidence.terms, evidence.graph
-    if max(chances.max(initial=0), belief.flats.sum(axis=1).max()) >= terms.confidence:
+    settings, graph = evidence.settings, evidence.graph
+    if max(chances.max(initial=0), belief.flats.sum(axis=1).max()) >= settings.confidence:
         return 0.0
     bits, repeats = 0.0, METRIC_REPEATS
     if chances.any():
         located = chances[chances > 0] / chances.sum()
         bits = float(-(located * np.log2(located)).sum())
-        if terms.metric is None:
+        if settings.metric is None:
             # A failure that comes one time in n takes about n * sqrt(n) runs a pair.
             gaps = belief.scale.means[belief.scale.after] - belief.scale.means[belief.scale.before]
             repeats = float(np.average(gaps, weights=belief.steps.sum(axis=0))) ** -1.5
     # Builds that exist already give their bits for nothing.
     left = belief.parts.commits(belief.cells[int(belief.steps.sum(axis=1).argmax())]) if belief.cells else 0
-    existing = {graph.holds(pair, terms.older) for pair in (*terms.ready, *(probe.pair for probe in terms.cached))}
+    existing = {
+        graph.holds(pair, settings.older) for pair in (*settings.ready, *(probe.pair for probe in settings.cached))
+    }
     free = math.log2(1 + sum(held & left not in (0, left) for held in existing if held is not None))
     builds = max(bits - free, 0)
-    if graph.overlays and terms.overlay and chances.any():
+    if graph.overlays and settings.overlay and chances.any():
         # Only compiled commits need builds, and with mixes only a compiled culprit does.
         compiled = chances[graph.members(graph.rebuilding)].sum() / chances.sum()
-        builds = max(builds + math.log2(max(compiled, 1e-9)), 0) * (compiled if terms.mix else 1)
-    control = terms.mix or not terms.hermetic
-    return (builds + control) * terms.costs.build + (bits + CONFIRMING_RUNS) * repeats * terms.costs.test
+        builds = max(builds + math.log2(max(compiled, 1e-9)), 0) * (compiled if settings.mix else 1)
+    control = settings.mix or not settings.hermetic
+    return (builds + control) * settings.costs.build + (bits + CONFIRMING_RUNS) * repeats * settings.costs.test

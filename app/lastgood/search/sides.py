@@ -8,7 +8,7 @@ from enum import Enum, auto
 from statistics import median
 
 from lastgood.search.contrast import MEASUREMENTS
-from lastgood.search.records import Outcome, Probe, Probes, Run, Terms, Verdict
+from lastgood.search.records import Outcome, Probe, Probes, Run, SearchSettings, Verdict
 
 # A verdict's rates were counted on few runs, so they are trusted only this near to 0 and 1.
 LEAST_RATE = 0.002
@@ -22,17 +22,17 @@ class Side(Enum):
     UNKNOWN = auto()
 
 
-def side_of(probe: Probe, runs: Sequence[Run], terms: Terms, verdict: Verdict) -> Probes | Side:
+def side_of(probe: Probe, runs: Sequence[Run], settings: SearchSettings, verdict: Verdict) -> Probes | Side:
     """The first clear answer of the runs on a pair, or the run to add."""
     own = [run for run in runs if run.pair == probe.pair]
-    if side := _by_level(own, verdict) if terms.metric else _by_rate(own, verdict, terms.confidence):
+    if side := _by_level(own, verdict) if settings.metric else _by_rate(own, verdict, settings.confidence):
         return side
-    if probe in terms.running or len(terms.running) >= terms.parallel:
+    if probe in settings.running or len(settings.running) >= settings.parallel:
         return Probes(probes=())
-    minutes = terms.costs.test + (
-        0 if probe.order.build else terms.costs.overlay if probe.order.base else terms.costs.build
+    minutes = settings.costs.test + (
+        0 if probe.request.build else settings.costs.overlay if probe.request.base else settings.costs.build
     )
-    hopeless = probe in terms.unbuildable or len(own) >= MOST_RUNS or minutes > terms.minutes_left
+    hopeless = probe in settings.unbuildable or len(own) >= MOST_RUNS or minutes > settings.minutes_left
     return Side.UNKNOWN if hopeless else Probes(probes=(probe,))
 
 
@@ -42,7 +42,7 @@ def _by_rate(runs: list[Run], verdict: Verdict, confidence: float) -> Side | Non
     )
     log_odds = 0.0
     for run in runs:
-        if not run.tells:
+        if not run.is_conclusive:
             return Side.UNKNOWN
         log_odds += math.log(after / before if run.outcome is Outcome.FAIL else (1 - after) / (1 - before))
         if 1 / (1 + math.exp(-abs(log_odds))) >= confidence:
@@ -52,7 +52,7 @@ def _by_rate(runs: list[Run], verdict: Verdict, confidence: float) -> Side | Non
 
 def _by_level(runs: list[Run], verdict: Verdict) -> Side | None:
     first = runs[:MEASUREMENTS]
-    values = [run.value for run in first if run.value is not None and run.tells]
+    values = [run.value for run in first if run.value is not None and run.is_conclusive]
     if len(values) < len(first) or verdict.level_before is None or verdict.level_after is None:
         return Side.UNKNOWN
     if len(values) < MEASUREMENTS:

@@ -22,20 +22,22 @@ CLEAR_SLOPE, LEAST_REPEATS = 4.5, 6
 
 
 def change_with_time(evidence: Evidence) -> Mishap | None:
-    if evidence.terms.metric:
+    if evidence.settings.metric:
         return _change_of_speed(evidence)
     return _all_fail_now(evidence) or _flaky_no_longer(evidence) or _all_pass_now(evidence)
 
 
 def _all_fail_now(evidence: Evidence) -> Mishap | None:
     """Nothing ever failed and passed again, and since some run all that passed before fails."""
-    runs = sorted(((run, site) for site in evidence.told for run in site.runs), key=lambda entry: entry[0].id)
-    passes = [(run, site) for run, site in runs if run.outcome is Outcome.PASS]
+    runs = sorted(
+        ((run, tested) for tested in evidence.conclusive for run in tested.runs), key=lambda entry: entry[0].id
+    )
+    passes = [(run, tested) for run, tested in runs if run.outcome is Outcome.PASS]
     if not passes:
         return None
-    last, passed = passes[-1][0].id, {site.held for _, site in passes}
+    last, passed = passes[-1][0].id, {tested.held for _, tested in passes}
     failures = [
-        run for run, site in runs if run.outcome is Outcome.FAIL and any(within(site.held, it) for it in passed)
+        run for run, tested in runs if run.outcome is Outcome.FAIL and any(within(tested.held, it) for it in passed)
     ]
     if len(failures) < STREAK or failures[0].id < last:
         return None
@@ -44,10 +46,10 @@ def _all_fail_now(evidence: Evidence) -> Mishap | None:
 
 def _flaky_no_longer(evidence: Evidence) -> Mishap | None:
     """Runs used to fail at random, and now the good pair's control waits in vain for a pass."""
-    runs = sorted((run for site in evidence.told for run in site.runs), key=lambda run: run.id)
+    runs = sorted((run for tested in evidence.conclusive for run in tested.runs), key=lambda run: run.id)
     last_pass = max((run.id for run in runs if run.outcome is Outcome.PASS), default=math.inf)
-    on_good = evidence.runs_at(evidence.graph.ends[evidence.terms.goal is Goal.FIX])
-    streak = [run.id for run in on_good if run.id > last_pass and run.order.role is Role.CONTROL]
+    on_good = evidence.runs_at(evidence.graph.ends[evidence.settings.goal is Goal.FIX])
+    streak = [run.id for run in on_good if run.id > last_pass and run.request.role is Role.CONTROL]
     if len(streak) < STREAK:
         return None
     earlier = [run.outcome is Outcome.FAIL for run in runs if run.id < min(streak)]
@@ -58,14 +60,14 @@ def _flaky_no_longer(evidence: Evidence) -> Mishap | None:
 
 def _all_pass_now(evidence: Evidence) -> Mishap | None:
     """Since some run nothing fails: not the bad pair, nor a build that did before on the same tester."""
-    breaks = evidence.terms.goal is Goal.BREAK
-    failed = [site.held for site in evidence.told if site.fails]
+    breaks = evidence.settings.goal is Goal.BREAK
+    failed = [tested.held for tested in evidence.conclusive if tested.fails]
     faulty = (
-        site
-        for site in evidence.told
-        if any(within(held, site.held) if breaks else within(site.held, held) for held in failed)
+        tested
+        for tested in evidence.conclusive
+        if any(within(held, tested.held) if breaks else within(tested.held, held) for held in failed)
     )
-    runs = [run for site in faulty for run in site.runs]
+    runs = [run for tested in faulty for run in tested.runs]
     failures = [run for run in runs if run.outcome is Outcome.FAIL]
     last = max((run.id for run in failures), default=math.inf)
     streak = [run for run in runs if run.id > last]
@@ -87,14 +89,18 @@ def _chance_of_streak(earlier: Sequence[bool], length: int) -> float:
 
 def _change_of_speed(evidence: Evidence) -> Mishap | None:
     """The same builds measure worse, or better, the later they are run."""
-    if any(mishap.cause is Cause.SPEED for mishap in evidence.terms.mishaps):
+    if any(mishap.cause is Cause.SPEED for mishap in evidence.settings.mishaps):
         return None
     turn_of = {run.id: turn for turn, run in enumerate(evidence.runs)}
     turns, scores = [], []
-    for site in evidence.told:
-        for build in {run.build for run in site.runs}:
+    for tested in evidence.conclusive:
+        for build in {run.build for run in tested.runs}:
             same = np.array(
-                [(turn_of[run.id], it) for run, it in zip(site.runs, site.scores, strict=True) if run.build == build]
+                [
+                    (turn_of[run.id], it)
+                    for run, it in zip(tested.runs, tested.scores, strict=True)
+                    if run.build == build
+                ]
             )
             turns.append(same[:, 0] - same[:, 0].mean())
             scores.append(same[:, 1] - same[:, 1].mean())

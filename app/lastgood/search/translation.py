@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from lastgood.search.graph import Graph
-from lastgood.search.records import Build, Pair, Probe, Probes, Run, Source, Step, Terms, Verdict
+from lastgood.search.records import Build, Pair, Probe, Probes, Run, SearchSettings, Source, Step, Verdict
 
-Search = Callable[[Graph, Sequence[Run], Terms], Step]
+Search = Callable[[Graph, Sequence[Run], SearchSettings], Step]
 
 
 @dataclass(frozen=True)
@@ -17,24 +17,24 @@ class Translation:
     real: Callable[[Probe], Probe]
     searched: Callable[[Probe], Pair | None]
 
-    def search(self, search: Search, graph: Graph, runs: Sequence[Run], terms: Terms) -> Step:
-        own_terms = replace(
-            terms,
-            builds=tuple(own for build in terms.builds if (own := self._build(build))),
-            unbuildable=frozenset(self._probes(terms.unbuildable)),
-            running=tuple(self._probes(terms.running)),
+    def search(self, search: Search, graph: Graph, runs: Sequence[Run], settings: SearchSettings) -> Step:
+        own_settings = replace(
+            settings,
+            builds=tuple(own for build in settings.builds if (own := self._build(build))),
+            unbuildable=frozenset(self._probes(settings.unbuildable)),
+            running=tuple(self._probes(settings.running)),
             ready=frozenset(),
             older=frozenset(),
             given_start=None,
             mix=False,
-            acquits=False,
+            proves_no_culprit=False,
         )
         own_runs = [self._run(run, pair) for run in runs if (pair := self.searched(run.probe))]
-        match search(graph, own_runs, own_terms):
+        match search(graph, own_runs, own_settings):
             case Probes() as step:
-                probes = tuple(replace(self.real(probe), order=probe.order) for probe in step.probes)
-                cancel = tuple(probe for probe in terms.running if Probe(self.searched(probe) or ()) in step.cancel)
-                return replace(step, probes=probes[: max(terms.parallel - len(terms.running), 0)], cancel=cancel)
+                probes = tuple(replace(self.real(probe), request=probe.request) for probe in step.probes)
+                cancel = tuple(probe for probe in settings.running if Probe(self.searched(probe) or ()) in step.cancel)
+                return replace(step, probes=probes[: max(settings.parallel - len(settings.running), 0)], cancel=cancel)
             case Verdict() as verdict if verdict.before and verdict.after:
                 pairs = {run.id: run.pair for run in runs}
                 sides = {own.pair: pairs[own.id] for own in own_runs if own.id in verdict.proof}
@@ -43,7 +43,7 @@ class Translation:
                 return other
 
     def _probes(self, probes: Iterable[Probe]) -> list[Probe]:
-        return [Probe(pair, order=probe.order) for probe in probes if (pair := self.searched(probe))]
+        return [Probe(pair, request=probe.request) for probe in probes if (pair := self.searched(probe))]
 
     def _run(self, run: Run, pair: Pair) -> Run:
         build = run.build and self._build(run.build)

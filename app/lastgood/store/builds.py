@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from lastgood.config.schema import Config
 from lastgood.search.records import Source
-from lastgood.store.provenance import Provenance, build_of, order_of, provenance_of
+from lastgood.store.provenance import Provenance, build_of, provenance_of, request_of
 from lastgood.store.tables import Bisection, Build, BuildState, Run
 from lastgood.store.tables.base import digest
 from lastgood.store.tables.bisections import ACTIVE
@@ -93,6 +93,12 @@ def _needed(session: Session) -> set[str | None]:
     latest = Run.id.in_(select(ages.c.id).where(ages.c.age <= _LATEST_RUNS)) & Run.plan["clean_test"].as_boolean()
     needed: set[str | None] = set()
     for run in session.scalars(select(Run).where(Run.state.in_(UNFINISHED) | latest)):
-        order, build = order_of(run), build_of(run)
-        needed |= {run.build, order.base, order.beside, *(run.packages or {}).values(), *(build.keys if build else ())}
+        request, build = request_of(run), build_of(run)
+        needed |= {
+            run.build,
+            request.base,
+            request.beside,
+            *(run.packages or {}).values(),
+            *(build.keys if build else ()),
+        }
     return needed

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from pydantic import BaseModel, TypeAdapter
 
-from lastgood.search.records import Order, Source
+from lastgood.search.records import RunRequest, Source
 from lastgood.store.tables import Build, Run
 
-_ORDER = TypeAdapter(Order)
+_REQUEST = TypeAdapter(RunRequest)
 
 
 class Provenance(BaseModel):
@@ -46,9 +46,9 @@ def build_of(run: Run) -> Provenance | None:
     return Provenance(key=run.build, pair=run.pair, source=run.source, recipe=run.recipe) if run.build else None
 
 
-def order_of(run: Run) -> Order:
-    return _ORDER.validate_python(run.plan or {})
+def request_of(run: Run) -> RunRequest:
+    return _REQUEST.validate_python(run.plan or {})
 
 
-def set_order(run: Run, order: Order) -> None:
-    run.plan = _ORDER.dump_python(order, mode="json", exclude_defaults=True)
+def set_request(run: Run, request: RunRequest) -> None:
+    run.plan = _REQUEST.dump_python(request, mode="json", exclude_defaults=True)

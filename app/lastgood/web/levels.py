@@ -9,33 +9,33 @@ from lastgood import search
 from lastgood.bisections.snapshots.candidates import Candidates
 from lastgood.bisections.snapshots.snapshot import Snapshot
 from lastgood.search.graph import graph_of
-from lastgood.search.records import Commit, Outlook, Package, Pair, Source, Space, Terms
+from lastgood.search.records import Commit, CommitRange, Outlook, Package, Pair, SearchSettings, Source
 from lastgood.views.bisection import RunView
 
 
 @dataclass(frozen=True)
 class Level:
-    space: Space
-    terms: Terms
+    commit_range: CommitRange
+    settings: SearchSettings
     runs: list[RunView]
     evidence: list[search.Run]
     # The commit that moves the pin; None for the range itself.
     bump: Commit | None = None
 
     def outlook(self, newest_run: int) -> Outlook:
-        return search.outlook(self.space, [run for run in self.evidence if run.id <= newest_run], self.terms)
+        return search.outlook(self.commit_range, [run for run in self.evidence if run.id <= newest_run], self.settings)
 
 
 def levels_of(snapshot: Snapshot, runs: list[RunView]) -> list[Level]:
     """Outermost first."""
     candidates = snapshot.candidates
-    whole = Level(candidates.space, snapshot.terms, runs, snapshot.evidence)
+    whole = Level(candidates.commit_range, snapshot.settings, runs, snapshot.evidence)
     return list(_split(candidates, whole, {run.id: candidates.pair(run.pair) for run in runs}))
 
 
 def _split(candidates: Candidates, level: Level, pairs: dict[int, Pair]) -> Iterator[Level]:
     """`pairs` are by run, without the repositories of the levels around this one."""
-    graph, start = graph_of(level.space), level.space.start
+    graph, start = graph_of(level.commit_range), level.commit_range.start
     within = {
         run: tuple("" if held else sha for sha, held in zip(pair, start, strict=True)) for run, pair in pairs.items()
     }
@@ -48,11 +48,14 @@ def _split(candidates: Candidates, level: Level, pairs: dict[int, Pair]) -> Iter
     bumps = [(index, commit) for index, commit in enumerate(graph.commits) if commit.bumps]
     for index, bump in sorted(bumps, key=lambda found: -chances.get(found[1].sha, 0)):
         for package in graph.packages(bump):
-            inside = {package.space.start[package.repo], *(it.sha for it in graph_of(package.space).commits)}
+            inside = {
+                package.commit_range.start[package.repo],
+                *(it.sha for it in graph_of(package.commit_range).commits),
+            }
             own = {run: deeper.pop(run) for run in list(deeper) if deeper[run][package.repo] in inside}
             if own and package.minutes is None:
                 # A package that the framework links is tried at its new pin by the bump's own build.
-                own |= {run: package.space.end for run, pair in pairs.items() if pair == graph.pair_at(index)}
+                own |= {run: package.commit_range.end for run, pair in pairs.items() if pair == graph.pair_at(index)}
             if own:
                 yield from _split(candidates, _inside(candidates, level, bump, package, own), own)
         if not deeper:
@@ -65,11 +68,13 @@ def _inside(candidates: Candidates, outer: Level, bump: Commit, package: Package
         for run in outer.runs
         if run.id in pairs and not run.binary
     ]
-    counting, was = {run.id for run in runs if run.counts}, outer.terms
+    counting, was = {run.id for run in runs if run.counts}, outer.settings
     evidence = [
         search.Run(run.id, pairs[run.id], run.outcome, Source.BUILT, "", run.value)
         for run in outer.evidence
         if run.id in counting
     ]
-    terms = Terms(costs=was.costs, confidence=was.confidence, goal=was.goal, metric=was.metric, rate=was.rate)
-    return Level(package.space, terms, runs, evidence, bump)
+    settings = SearchSettings(
+        costs=was.costs, confidence=was.confidence, goal=was.goal, metric=was.metric, rate=was.rate
+    )
+    return Level(package.commit_range, settings, runs, evidence, bump)

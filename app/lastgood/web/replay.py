@@ -11,7 +11,7 @@ from lastgood.bisections.snapshots.candidates import Candidates
 from lastgood.bisections.snapshots.snapshot import snapshot_of
 from lastgood.bisections.verdicts.commits import commit_view
 from lastgood.search.graph import graph_of
-from lastgood.search.records import Commit, Outlook, Space
+from lastgood.search.records import Commit, CommitRange, Outlook
 from lastgood.service import Service
 from lastgood.store.tables import Bisection, Purpose, RunState
 from lastgood.views.bisection import RunView, run_view
@@ -28,7 +28,7 @@ _NOTABLE_CHANCE = 0.05
 class Frame:
     """The range, or the inside of a pin."""
 
-    space: Space
+    commit_range: CommitRange
     # The repositories that it varies, by their place in a pair.
     names: dict[int, str]
     # The commit that moves the pin.
@@ -49,7 +49,7 @@ class Frame:
 
     @property
     def candidates(self) -> int:
-        return sum(commit.weight > 0 for commit in self.space.timeline)
+        return sum(commit.weight > 0 for commit in self.commit_range.timeline)
 
 
 @dataclass(frozen=True)
@@ -81,11 +81,11 @@ def moment_at(service: Service, row: Bisection, step: int | None) -> Moment:
         return commit_view(service, candidates.change_of(service.mirrors, commit.repo, commit.drops or commit.sha))
 
     def frame_of(level: Level, last: Outlook) -> Frame:
-        outlook, graph = last if is_last else level.outlook(newest), graph_of(level.space)
+        outlook, graph = last if is_last else level.outlook(newest), graph_of(level.commit_range)
         commits = {commit.sha: commit for commit in graph.commits}
         return Frame(
-            space=level.space,
-            names={repo: names[repo] for repo, sha in enumerate(level.space.start) if sha},
+            commit_range=level.commit_range,
+            names={repo: names[repo] for repo, sha in enumerate(level.commit_range.start) if sha},
             bump=view_of(level.bump) if level.bump else None,
             ends=("the old pin", "the new pin") if level.bump else _dates(candidates),
             places=dict(zip(commits, graph.arrival, strict=True)),

@@ -171,7 +171,7 @@ def _queue(service: Service, snapshot: Snapshot, queue: Queue) -> None:
 
 
 def _progress(service: Service, snapshot: Snapshot, queue: Queue) -> Progress:
-    outlook = search.outlook(snapshot.candidates.space, snapshot.evidence, snapshot.terms)
+    outlook = search.outlook(snapshot.candidates.commit_range, snapshot.evidence, snapshot.settings)
     return Progress(
         candidates=snapshot.candidates.count,
         commits_left=outlook.commits_left,

@@ -17,9 +17,9 @@ from lastgood.bisections.verdicts.compiler_stage import diagnosis_probes, read_d
 from lastgood.bisections.verdicts.describe import describe_verdict
 from lastgood.bisections.verdicts.layers import compare_layers, layer_probes
 from lastgood.errors import InputError
+from lastgood.search.cache import BuildCache
 from lastgood.search.graph import graph_of
 from lastgood.search.records import Commit, Kind, Mishap, Probe, Probes, Source, Stuck, Verdict, Widen
-from lastgood.search.stock import Stock
 from lastgood.service import Service
 from lastgood.store.tables import Purpose, Run
 from lastgood.views.verdict import VerdictView
@@ -49,7 +49,7 @@ class Conclude:
 
 
 def decide(service: Service, snapshot: Snapshot) -> Queue | Settled | Conclude:
-    row, space = snapshot.row, snapshot.candidates.space
+    row, commit_range = snapshot.row, snapshot.candidates.commit_range
     if row.found:
         found = STORED_VERDICT.validate_python(row.found)
         # Packages may have been configured since.
@@ -62,10 +62,10 @@ def decide(service: Service, snapshot: Snapshot) -> Queue | Settled | Conclude:
             return settled
         case Attempt(commits, trying):
             pair = snapshot.candidates.pair(commits)
-            probe = Probe(pair, Source.FETCHED if pair in snapshot.terms.ready else Source.BUILT)
-            probe = Stock(graph_of(space), snapshot.terms).supplied(probe)
+            probe = Probe(pair, Source.FETCHED if pair in snapshot.settings.ready else Source.BUILT)
+            probe = BuildCache(graph_of(commit_range), snapshot.settings).supplied(probe)
             return Queue(Purpose.REPRODUCE, () if snapshot.unfinished else (probe,), trying=trying)
-    match search.next_step(space, snapshot.evidence, snapshot.terms):
+    match search.next_step(commit_range, snapshot.evidence, snapshot.settings):
         case Probes() as step:
             return Queue(Purpose.SEARCH, step.probes, step.cancel, likely=step.likely)
         case Mishap() as mishap:
@@ -92,7 +92,7 @@ def _search_further_back(service: Service, snapshot: Snapshot) -> Settled:
 
 
 def _follow_up(service: Service, snapshot: Snapshot, found: Verdict) -> Queue | Settled | Conclude:
-    step = search.follow_up(snapshot.candidates.space, snapshot.evidence, snapshot.terms, found)
+    step = search.follow_up(snapshot.candidates.commit_range, snapshot.evidence, snapshot.settings, found)
     if isinstance(step, Probes):
         return Queue(Purpose.FOLLOW_UP, step.probes, step.cancel)
     if isinstance(step, Mishap):

@@ -50,8 +50,8 @@ def define_failure(service: Service, snapshot: Snapshot, reported: Finding) -> A
     tried = sum(run.pair == row.given_bad for run in runs)
     if (
         symptom.ending is None
-        and tried < _tries(row.rate, snapshot.terms.confidence)
-        and snapshot.terms.minutes_left > 0
+        and tried < _tries(row.rate, snapshot.settings.confidence)
+        and snapshot.settings.minutes_left > 0
     ):
         return Attempt(row.given_bad or {})
     return _defined(reported, symptom, {number: symptom.fails(sample) for number, sample in samples.items()})

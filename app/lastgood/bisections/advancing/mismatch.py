@@ -79,9 +79,11 @@ def _is_worth_a_look(snapshot: Snapshot, runs: _Runs, reported: Finding) -> bool
     bad = runs.line[-1]
     if not beyond or len(snapshot.evidence) < _RUNS_BEFORE_A_LOOK or runs.last in (*runs.blanks, *runs.passed):
         return False
-    if snapshot.row.measures or not snapshot.terms.skipped.isdisjoint(bad):
+    if snapshot.row.measures or not snapshot.settings.skipped.isdisjoint(bad):
         return False
-    is_at_hand = Probe(bad) in snapshot.terms.cached or bad in snapshot.terms.ready or not snapshot.terms.costs.build
+    is_at_hand = (
+        Probe(bad) in snapshot.settings.cached or bad in snapshot.settings.ready or not snapshot.settings.costs.build
+    )
     is_near = runs.last - runs.furthest_pass <= _NEARLY_THERE
     return is_at_hand or is_near or any(_is_reworded(reported, run) for run in beyond)
 
@@ -97,18 +99,18 @@ def _close_in(snapshot: Snapshot, runs: _Runs, mismatch: Mismatch, is_reworded: 
         # If the good pair tells nothing either, the search says that the command is at fault.
         return None if 0 in runs.blanks else Attempt(row.good or {})
     edge = min(place for place in runs.blanks if place > runs.furthest_pass)
-    between = [pair for pair in runs.line[runs.furthest_pass + 1 : edge] if snapshot.terms.skipped.isdisjoint(pair)]
+    between = [pair for pair in runs.line[runs.furthest_pass + 1 : edge] if snapshot.settings.skipped.isdisjoint(pair)]
     if between and not is_certain:
         return Attempt(snapshot.candidates.commits(between[len(between) // 2]))
     raise InputError(f"{mismatch.words}\n{_offer(row.id)} To go on with the reported one, `lastgood reopen {row.id}`.")
 
 
 def _along_the_line(snapshot: Snapshot) -> _Runs:
-    space, row = snapshot.candidates.space, snapshot.row
+    commit_range, row = snapshot.candidates.commit_range, snapshot.row
     # Pairs that differ only in ignored commits have one place, which the last of them stands for.
-    counts = list(accumulate((commit.weight > 0 for commit in space.timeline), initial=0))
-    line = list(dict(zip(counts, timeline_pairs(space), strict=True)).values())
-    count_at = {commit.sha: count for commit, count in zip(space.timeline, counts[1:], strict=True)}
+    counts = list(accumulate((commit.weight > 0 for commit in commit_range.timeline), initial=0))
+    line = list(dict(zip(counts, timeline_pairs(commit_range), strict=True)).values())
+    count_at = {commit.sha: count for commit, count in zip(commit_range.timeline, counts[1:], strict=True)}
     breaks = row.goal is Goal.BREAK
 
     def place(pair: Pair) -> int:
@@ -116,7 +118,7 @@ def _along_the_line(snapshot: Snapshot) -> _Runs:
         # A pair off the line, such as a nightly's, is not the end for having the end's newest commit.
         behind = held == counts[-1] and any(
             count_at.get(sha, 0) < count_at.get(last, 0) and _holds_candidates(snapshot, repo, sha)
-            for repo, (sha, last) in enumerate(zip(pair, space.end, strict=True))
+            for repo, (sha, last) in enumerate(zip(pair, commit_range.end, strict=True))
         )
         return held - behind if breaks else counts[-1] - held + behind
 
@@ -132,7 +134,7 @@ def _along_the_line(snapshot: Snapshot) -> _Runs:
 
 def _holds_candidates(snapshot: Snapshot, repo: int, after: str) -> bool:
     """Whether the repository has candidates after this commit."""
-    for commit in reversed(snapshot.candidates.space.timeline):
+    for commit in reversed(snapshot.candidates.commit_range.timeline):
         if commit.repo == repo and (commit.sha == after or commit.weight):
             return commit.sha != after
     return False

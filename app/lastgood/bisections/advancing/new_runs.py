@@ -8,13 +8,13 @@ from lastgood.bisections.snapshots.packages import pins_of
 from lastgood.bisections.snapshots.snapshot import Snapshot
 from lastgood.config.schema import Config
 from lastgood.fleet.scheduling.builds import queue_run
+from lastgood.search.cache import BuildCache
 from lastgood.search.graph import graph_of
 from lastgood.search.records import Probe, Role, Source
-from lastgood.search.stock import Stock
 from lastgood.service import Service
 from lastgood.store.builds import known_recipe, part_of, varied_package
 from lastgood.store.database import now
-from lastgood.store.provenance import Provenance, set_order
+from lastgood.store.provenance import Provenance, set_request
 from lastgood.store.tables import Purpose, Run, RunState
 from lastgood.views.bisection import How
 
@@ -23,17 +23,17 @@ def new_run(service: Service, snapshot: Snapshot, probe: Probe, purpose: Purpose
     """It asks git what the pair pins, so no transaction may be open."""
     config, candidates = service.config, snapshot.candidates
     pair = candidates.commits(probe.pair)
-    if purpose is Purpose.SEARCH and probe.order.role is not Role.SEARCH:
+    if purpose is Purpose.SEARCH and probe.request.role is not Role.SEARCH:
         purpose = Purpose.CONTROL
     run = Run(bisection_id=snapshot.row.id, purpose=purpose, pair=pair, source=probe.source, trying=trying)
     run.pins, run.how = pins_of(service.mirrors, pair) or None, how_of(config, snapshot, probe)
-    set_order(run, probe.order)
+    set_request(run, probe.request)
     if varied_package(config, pair):
         run.build = _framework_build(config, snapshot, run)
     if probe.binary:
         run.binary = candidates.commits(probe.binary.pair)
-        base = Provenance(key=probe.order.base, pair=run.binary, source=probe.binary.source, recipe="")
-        mix = Provenance(key="", pair=pair, source=probe.source, recipe=snapshot.terms.recipe, base=base, mixed=True)
+        base = Provenance(key=probe.request.base, pair=run.binary, source=probe.binary.source, recipe="")
+        mix = Provenance(key="", pair=pair, source=probe.source, recipe=snapshot.settings.recipe, base=base, mixed=True)
         run.provenance = mix.model_dump(mode="json")
     return run
 
@@ -46,16 +46,16 @@ def add_run(session: Session, config: Config, snapshot: Snapshot, run: Run) -> N
 
 
 def how_of(config: Config, snapshot: Snapshot, probe: Probe) -> How:
-    order = probe.order
+    request = probe.request
     if probe.binary:
         return "mix"
     if varied_package(config, snapshot.candidates.commits(probe.pair)):
         return "package"
     if probe.source is Source.FETCHED:
         return "ready"
-    if not config.build or order.build:
+    if not config.build or request.build:
         return "cached" if config.build else "none"
-    return "overlay" if order.base else "clean build" if order.clean_build else "build"
+    return "overlay" if request.base else "clean build" if request.clean_build else "build"
 
 
 def _framework_build(config: Config, snapshot: Snapshot, run: Run) -> str | None:
@@ -64,6 +64,6 @@ def _framework_build(config: Config, snapshot: Snapshot, run: Run) -> str | None
     alike = (it for it in snapshot.runs[::-1] if it.source is run.source and it.pair != host and it.packages)
     if earlier := next((it.build for it in alike if part_of(config, it.pair, None) == host), None):
         return earlier
-    stock = Stock(graph_of(snapshot.candidates.space), snapshot.terms)
-    build = stock.build_of(Probe(snapshot.candidates.pair(host), run.source))
+    cache = BuildCache(graph_of(snapshot.candidates.commit_range), snapshot.settings)
+    build = cache.build_of(Probe(snapshot.candidates.pair(host), run.source))
     return build.key if build else None

@@ -89,14 +89,14 @@ def _plan(service: Service, requested: BisectionRequest, since: float) -> Plan:
     )
     snapshot = snapshot_of(service, row)
     candidates = snapshot.candidates
-    step = search.next_step(candidates.space, [], snapshot.terms)
+    step = search.next_step(candidates.commit_range, [], snapshot.settings)
     probes = step.probes if isinstance(step, Probes) else ()
     return Plan(
         title=requested.case.title,
         test=row.test,
         good=row.given_good or {},
         bad=row.given_bad or {},
-        assumed=[*row.assumed, *_guesses(service.config, row.test, snapshot.terms.costs)],
+        assumed=[*row.assumed, *_guesses(service.config, row.test, snapshot.settings.costs)],
         commits={name: sum(change.repo == name for change in candidates.timeline.line) for name in candidates.names},
         candidates=candidates.count,
         suspects=suspect_views(service, candidates),
@@ -109,5 +109,5 @@ def _plan(service: Service, requested: BisectionRequest, since: float) -> Plan:
             )
             for probe in probes
         ],
-        hours=search.outlook(candidates.space, [], snapshot.terms).minutes_left / 60,
+        hours=search.outlook(candidates.commit_range, [], snapshot.settings).minutes_left / 60,
     )

@@ -18,7 +18,7 @@ from lastgood.history.mirrors import Commits, Mirrors
 from lastgood.history.remembered import remembered
 from lastgood.history.timeline import Timeline, first_parent_line, read_timeline
 from lastgood.logs import Finding, finding_from_json
-from lastgood.search.records import Commit, Package, Pair, Space
+from lastgood.search.records import Commit, CommitRange, Package, Pair
 from lastgood.search.suspects import Suspect
 from lastgood.service import Service
 from lastgood.store.cases import Case
@@ -34,7 +34,7 @@ _TIMELINE = TypeAdapter(Timeline)
 class Candidates:
     names: tuple[str, ...]
     timeline: Timeline
-    space: Space
+    commit_range: CommitRange
     suspects: Mapping[str, Suspect]
     # In the search's pairs these come after `names`.
     packages: tuple[str, ...] = ()
@@ -45,7 +45,7 @@ class Candidates:
 
     @cached_property
     def count(self) -> int:
-        return sum(commit.weight > 0 for commit in self.space.timeline)
+        return sum(commit.weight > 0 for commit in self.commit_range.timeline)
 
     def pair(self, commits: Commits) -> Pair:
         return tuple(commits.get(name, "") for name in (*self.names, *self.packages))
@@ -138,18 +138,18 @@ def _candidates(service: Service, key: _Key) -> Candidates:
         line, merged = first_parent_line(added, new)
         back = [replace(own[it.sha], sha=it.parents[0], parents=(it.sha,), drops=it.sha, bumps=False) for it in dropped]
         start, end = (candidates.pair({repo.name: sha}) for sha in (old, new))
-        space = Space(
+        commit_range = CommitRange(
             start, end, (*back, *(own[it.sha] for it in line)), tuple(own[it.sha] for it in merged), False, inside
         )
         # One that another package links is built with that one.
         rule = (owner := config.built_with(repo.name)) and config.repo(owner).build
         minutes = (_GUESSED_PACKAGE_MINUTES if rule.minutes is None else max(rule.minutes, 0.001)) if rule else None
-        return Package(len(names) + packages.index(repo.name), space, minutes)
+        return Package(len(names) + packages.index(repo.name), commit_range, minutes)
 
     start, end = ((*pair, *[""] * len(packages)) for pair in (key.start, key.end))
     line, merged = (tuple(commits[change.sha] for change in changes) for changes in (timeline.line, timeline.merged))
     candidates = Candidates(
-        names, timeline, Space(start, end, line, merged, key.open_ended, inside), suspects, packages
+        names, timeline, CommitRange(start, end, line, merged, key.open_ended, inside), suspects, packages
     )
     return candidates
 

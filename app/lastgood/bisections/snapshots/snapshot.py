@@ -23,19 +23,19 @@ from lastgood.logs import Finding, decode, finding_from_json, same_failure
 from lastgood.search.records import (
     Metric,
     Mishap,
-    Order,
     Outcome,
     Pair,
     Probe,
+    RunRequest,
+    SearchSettings,
     Source,
-    Terms,
     Verdict,
     split_reverts,
 )
 from lastgood.search.suspects import is_inert
 from lastgood.service import Service
 from lastgood.store.builds import known_recipe, package_recipe, recipe_of
-from lastgood.store.provenance import Provenance, build_of, order_of, provenance_of
+from lastgood.store.provenance import Provenance, build_of, provenance_of, request_of
 from lastgood.store.tables import Bisection, Build, BuildState, Purpose, Run, RunState
 from lastgood.store.tables.work import UNFINISHED
 from lastgood.views.bisection import runs_of
@@ -65,7 +65,7 @@ class Snapshot:
     candidates: Candidates
     runs: list[Run]
     evidence: list[search.Run]
-    terms: Terms
+    settings: SearchSettings
 
     @property
     def unfinished(self) -> list[Run]:
@@ -79,13 +79,13 @@ class Snapshot:
 
     def again_on(self, verdict: Verdict, *sides: Pair | None) -> tuple[Probe, ...]:
         """Further runs on sides of a proof, with its builds where those are still there."""
-        kept = {build.key for build in self.terms.builds}
+        kept = {build.key for build in self.settings.builds}
         runs = {run.pair: run for run in self.evidence if run.id in verdict.proof and run.pair in sides}
         orders = {
-            pair: Order(build=run.build.key if run.build and run.build.key in kept else "", clean_test=True)
+            pair: RunRequest(build=run.build.key if run.build and run.build.key in kept else "", clean_test=True)
             for pair, run in runs.items()
         }
-        return tuple(Probe(pair, runs[pair].source, order=orders[pair]) for pair in sides if pair and pair in runs)
+        return tuple(Probe(pair, runs[pair].source, request=orders[pair]) for pair in sides if pair and pair in runs)
 
     def probe_of(self, run: Run) -> Probe:
         return _probe(self.candidates, run)
@@ -125,9 +125,9 @@ def snapshot_of(service: Service, row: Bisection, with_ready: bool = True) -> Sn
     spent = sum(minutes_of(run, costs) for run in runs if run.id > corrections.budget_from)
     at_hand = builds(BuildState.READY, BuildState.MAKING, *[BuildState.FAILED] * row.fails_to_build)
     failed = (it for it in builds(BuildState.FAILED) if it.source is Source.FETCHED or it.recipe == recipe)
-    ready = ready_pairs(service, candidates.space.end) if with_ready else frozenset()
+    ready = ready_pairs(service, candidates.commit_range.end) if with_ready else frozenset()
     known_pairs = {*ready, *(build.pair for build in at_hand), *(run.pair for run in evidence)}
-    terms = Terms(
+    settings = SearchSettings(
         costs=costs,
         confidence=config.search.confidence,
         goal=row.goal,
@@ -154,7 +154,7 @@ def snapshot_of(service: Service, row: Bisection, with_ready: bool = True) -> Sn
         builders=builders,
         testers=testers,
     )
-    return Snapshot(row, candidates, runs, evidence, terms)
+    return Snapshot(row, candidates, runs, evidence, settings)
 
 
 def _probe(candidates: Candidates, run: Run) -> Probe:
@@ -164,7 +164,7 @@ def _probe(candidates: Candidates, run: Run) -> Probe:
         if run.binary
         else None
     )
-    return Probe(candidates.pair(run.pair), run.source, binary, order_of(run))
+    return Probe(candidates.pair(run.pair), run.source, binary, request_of(run))
 
 
 def _build(candidates: Candidates, made: Provenance) -> search.Build:
@@ -185,7 +185,7 @@ def _run(candidates: Candidates, run: Run, outcome: Outcome, minutes: float) -> 
         run.recipe,
         run.value,
         minutes,
-        order=order_of(run),
+        request=request_of(run),
         build=_build(candidates, build) if build else None,
         tester="" if run.queue == BUILD_QUEUE else run.worker or "",
         lasting_cache=bool(run.lasting_cache),
@@ -251,12 +251,12 @@ def _other_culprits(session: Session, row: Bisection) -> set[str]:
 
 def _older(service: Service, candidates: Candidates, pairs: set[Pair]) -> frozenset[str]:
     """The commits from before the range in pairs that reach into it, as a nightly's pin may be."""
-    inside = {*candidates.changes, *candidates.space.start} - {""}
+    inside = {*candidates.changes, *candidates.commit_range.start} - {""}
     older = set()
     for pair in pairs:
         shas = [split_reverts(revision)[0] for revision in pair]
         if inside.intersection(shas):
-            for mirror, sha, start in zip(service.mirrors, shas, candidates.space.start, strict=False):
+            for mirror, sha, start in zip(service.mirrors, shas, candidates.commit_range.start, strict=False):
                 if sha and sha not in inside and mirror.is_ancestor(sha, start):
                     older.add(sha)
     return frozenset(older)

@@ -23,7 +23,7 @@ def diagnosis_probes(config: Config, snapshot: Snapshot, found: Verdict) -> tupl
     row = snapshot.row
     can_tell = rule_of(config, row.test).diagnose and not (row.measures or row.fails_to_build)
     failing = found.after if row.goal is Goal.BREAK else found.before
-    is_due = can_tell and not snapshot.runs_for(Purpose.DIAGNOSE) and snapshot.terms.minutes_left > 0
+    is_due = can_tell and not snapshot.runs_for(Purpose.DIAGNOSE) and snapshot.settings.minutes_left > 0
     return snapshot.again_on(found, failing) if is_due else ()
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 from lastgood.bisections.snapshots.snapshot import Snapshot
 from lastgood.search.environment import split_lines
 from lastgood.search.records import Kind, Source, Verdict
-from lastgood.store.provenance import Provenance, build_of, order_of
+from lastgood.store.provenance import Provenance, build_of, request_of
 from lastgood.views.verdict import ControlView
 
 _MOST_LINES = 60
@@ -18,7 +18,7 @@ def control_view(snapshot: Snapshot, verdict: Verdict) -> ControlView | None:
     """None for a verdict that needs none, and for one that was found before there were controls."""
     runs = [run for run in snapshot.runs if run.id in verdict.proof]
     if not (
-        runs and (verdict.commits or verdict.kind is Kind.ENVIRONMENT) and all(order_of(it).clean_test for it in runs)
+        runs and (verdict.commits or verdict.kind is Kind.ENVIRONMENT) and all(request_of(it).clean_test for it in runs)
     ):
         return None
     builds = [build for run in runs if (build := build_of(run))]

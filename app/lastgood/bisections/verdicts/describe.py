@@ -96,7 +96,7 @@ def _changes_test(commit: Commit, change: Change) -> bool:
 
 def _environment_changes(service: Service, snapshot: Snapshot) -> list[str]:
     """How the machine differs from when the good pair last passed on this device, or else any pair."""
-    row, mishaps = snapshot.row, snapshot.terms.mishaps
+    row, mishaps = snapshot.row, snapshot.settings.mishaps
     if seen := [f"{sign} {line}" for it in mishaps for sign, lines in (("-", it.old), ("+", it.new)) for line in lines]:
         return seen[:_MOST_CHANGED_LINES]
     recorded = (

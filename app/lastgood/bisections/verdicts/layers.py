@@ -27,7 +27,7 @@ def layer_probes(config: Config, snapshot: Snapshot, found: Verdict) -> tuple[Pr
     proof = [run for run in snapshot.runs if run.id in found.proof]
     can_record = rule_of(config, snapshot.row.test).layers or any(_CHECK_FILE in run.files for run in proof)
     numeric = finding and finding.kind in (FailureKind.ACCURACY, FailureKind.DIVERGENCE)
-    if not (numeric and can_record and proof and snapshot.terms.minutes_left > 0):
+    if not (numeric and can_record and proof and snapshot.settings.minutes_left > 0):
         return ()
     recorded = {snapshot.probe_of(run).pair for run in snapshot.runs_for(Purpose.LAYERS)}
     return snapshot.again_on(found, *(side for side in (found.before, found.after) if side not in recorded))

@@ -188,12 +188,12 @@ def inconclusive_summary(verdict: VerdictView, snapshot: Snapshot, left: int) ->
 
 
 def _stopped_by(snapshot: Snapshot) -> Obstacle:
-    row, terms = snapshot.row, snapshot.terms
-    if row.open_ended and any(run.pair == snapshot.candidates.space.start for run in snapshot.evidence):
+    row, settings = snapshot.row, snapshot.settings
+    if row.open_ended and any(run.pair == snapshot.candidates.commit_range.start for run in snapshot.evidence):
         return "step_back"
-    if terms.minutes_left < terms.costs.build + terms.costs.test:
+    if settings.minutes_left < settings.costs.build + settings.costs.test:
         return "budget"
-    if controls_cannot_run(Evidence(graph_of(snapshot.candidates.space), snapshot.evidence, terms)):
+    if controls_cannot_run(Evidence(graph_of(snapshot.candidates.commit_range), snapshot.evidence, settings)):
         return "no_clean_run"
     return "tolerance" if row.measures else "untestable"
 
@@ -202,7 +202,7 @@ def _suspicion(verdict: VerdictView, snapshot: Snapshot, left: int) -> str:
     """To name one of many equals would point at a commit for no reason."""
     if not left:
         return ""
-    chances = outlook(snapshot.candidates.space, snapshot.evidence, snapshot.terms).chances
+    chances = outlook(snapshot.candidates.commit_range, snapshot.evidence, snapshot.settings).chances
     first, *others = (chances.get(commit.sha, 0) for commit in verdict.left)
     leader = f", above all {_named(verdict.left[0])}" if first > _STANDS_OUT * max(others, default=0) else ""
     return f" Still under suspicion: {count_words(left, 'commit')}{leader}."

@@ -13,10 +13,10 @@ from lastgood.fleet.jobs.slots import BUILD_QUEUE
 from lastgood.fleet.scheduling.leases import conclude, put_back
 from lastgood.fleet.scheduling.stalls import missing_worker
 from lastgood.logs import FailureKind, finding_as_json, finding_from_json, same_failure
-from lastgood.search.records import Order, Outcome, Source
+from lastgood.search.records import Outcome, RunRequest, Source
 from lastgood.store.builds import build_key, package_recipe, part_of, recipe_of, varied_package
 from lastgood.store.database import now
-from lastgood.store.provenance import order_of, provenance_of
+from lastgood.store.provenance import provenance_of, request_of
 from lastgood.store.runs import abandon_build, cancel_runs, device_queue, release, release_waiting
 from lastgood.store.tables import Bisection, Build, BuildState, Run, RunState
 
@@ -64,13 +64,15 @@ def reserve(session: Session, config: Config, run: Run, fingerprint: str) -> Non
     """Afterwards the run is to make a build, or has moved on: to its test, to waiting, or to its end."""
     abandon_build(session, run)
     session.flush()
-    order, subject = order_of(run), varied_package(config, run.pair)
-    base = session.get(Build, order.base)
+    request, subject = request_of(run), varied_package(config, run.pair)
+    base = session.get(Build, request.base)
     if base and base.state is BuildState.MAKING:
         run.awaits = base.key
         release(run, RunState.WAITING)
         return
-    if (order.build and not session.get(Build, order.build)) or (order.base and not stored_build(session, order.base)):
+    if (request.build and not session.get(Build, request.build)) or (
+        request.base and not stored_build(session, request.base)
+    ):
         # It is evicted, lost or dropped, and the search may now prefer something else.
         cancel_runs(session, [run])
         session.get_one(Bisection, run.bisection_id).touch(now(session))
@@ -90,7 +92,7 @@ def reserve(session: Session, config: Config, run: Run, fingerprint: str) -> Non
         )
         build = Build(key=key, pair=_pair_of(config, run, package), source=source, recipe=recipe, package=package)
         build.state, build.run_id, build.used_at = BuildState.MAKING, run.id, now(session)
-        build.base = (order.base or None) if package == subject else None
+        build.base = (request.base or None) if package == subject else None
         session.add(build)
         if not package and source is Source.BUILT:
             session.get_one(Bisection, run.bisection_id).recipe = recipe
@@ -111,16 +113,16 @@ def record_build(session: Session, config: Config, run: Run, outcome: JobOutcome
         build.base = None
         run.fetches += build.source is Source.FETCHED
         run.builds += build.source is Source.BUILT and not build.package
-    order = order_of(run) if build.package == varied_package(config, run.pair) else Order()
+    request = request_of(run) if build.package == varied_package(config, run.pair) else RunRequest()
     made = provenance_of(build)
-    made.builder, made.clean, made.beside, made.mixed = run.worker or "", order.clean_build, order.beside, is_mix
+    made.builder, made.clean, made.beside, made.mixed = run.worker or "", request.clean_build, request.beside, is_mix
     made.lasting_cache = isinstance(ending, Built) and ending.lasting_cache
     if build.base and (base := session.get(Build, build.base)):
         made.base = provenance_of(base)
     build.provenance = made.model_dump(mode="json")
     if run.how == "overlay" and not build.base and not build.package:
         run.how = "build"
-    if order.clean_build:
+    if request.clean_build:
         session.get_one(Bisection, run.bisection_id).touch(now(session))
     release_waiting(session, build.key)
     _go_on(session, config, run, build)
@@ -140,7 +142,7 @@ def _keys(
     session: Session, config: Config, run: Run, recipe: str | None, fingerprint: str | None
 ) -> dict[str | None, str | None]:
     """As `keys_of`, for a run that has none yet. A key that depends on a fingerprint still unknown is None."""
-    order, subject = order_of(run), varied_package(config, run.pair)
+    request, subject = request_of(run), varied_package(config, run.pair)
     commits = {**(run.pins or {}), **run.pair}
     recipes: dict[str | None, str | None] = {} if recipe == "" else {None: recipe}
     for repo in config.packages:
@@ -148,12 +150,12 @@ def _keys(
             recipes[repo.name] = None if fingerprint is None else package_recipe(config, repo.name, fingerprint)
 
     def key(package: str | None, recipe: str | None) -> str | None:
-        if package == subject and order.build:
-            return order.build
+        if package == subject and request.build:
+            return request.build
         if (held := keys_of(run).get(package)) and stored_build(session, held):
             return held
         # What a control makes is its own, and no other run's that happens to have the same pair.
-        apart = [run.id] if order.clean_build or order.whole else [order.base] if order.base else []
+        apart = [run.id] if request.clean_build or request.whole else [request.base] if request.base else []
         source = Source.BUILT if package else run.source
         return recipe and build_key(_pair_of(config, run, package), source, recipe, *apart * (package == subject))
 

@@ -22,7 +22,7 @@ from lastgood.service import Service
 from lastgood.store.builds import part_of, varied_package
 from lastgood.store.cases import SUBJECT_FIELDS
 from lastgood.store.database import now
-from lastgood.store.provenance import order_of
+from lastgood.store.provenance import request_of
 from lastgood.store.runs import LEASE_SECONDS, cancel_runs
 from lastgood.store.tables import Bisection, Build, Purpose, Run, RunState, Worker
 from lastgood.store.waiting import can_take, waiting_runs
@@ -45,7 +45,7 @@ def claim_run(service: Service, claim: Claim, slot: Worker, token: str | None) -
     # The framework's build does not depend on the packages that have their own, so it is not shown them.
     pair = {**(run.pins or {}), **run.pair}
     pair = pair if build.package else part_of(config, pair, None)
-    clean = order_of(run).clean_build and build.package == varied_package(config, run.pair)
+    clean = request_of(run).clean_build and build.package == varied_package(config, run.pair)
     job = BuildJob(**common, pair=pair, clean=clean, source=build.source, package=build.package)
     if not (base and base_row):
         return job
@@ -87,12 +87,12 @@ def _take(session: Session, config: Config, claim: Claim, slot: Worker, token: s
 
 def _test_job(session: Session, run: Run, common: dict[str, Any]) -> TestJob:
     bisection = session.get_one(Bisection, run.bisection_id)
-    order, packages = order_of(run), (run.packages or {}).items()
+    request, packages = request_of(run), (run.packages or {}).items()
     return TestJob(
         **common,
         pair={**(run.pins or {}), **run.pair},
-        clean=order.clean_test,
-        lasting_cache=order.lasting_cache,
+        clean=request.clean_test,
+        lasting_cache=request.lasting_cache,
         packages={name: build for name, key in packages if (build := stored_build(session, key))},
         diagnose=run.purpose is Purpose.DIAGNOSE,
         test=bisection.test,

@@ -1,10 +1,10 @@
 """What goes into a search, and what comes out."""
 
-from lastgood.search.records.commits import Commit, Package, Pair, Space, split_reverts, without
+from lastgood.search.records.commits import Commit, CommitRange, Package, Pair, split_reverts, without
 from lastgood.search.records.mishaps import Cause, Mishap
-from lastgood.search.records.runs import Build, Order, Outcome, Probe, Role, Run, Source
+from lastgood.search.records.runs import Build, Outcome, Probe, Role, Run, RunRequest, Source
+from lastgood.search.records.settings import Costs, Goal, Metric, SearchSettings
 from lastgood.search.records.steps import STEADY_RATE, Check, Kind, Outlook, Probes, Step, Stuck, Verdict, Widen
-from lastgood.search.records.terms import Costs, Goal, Metric, Terms
 
 __all__ = [
     "STEADY_RATE",
@@ -12,12 +12,12 @@ __all__ = [
     "Cause",
     "Check",
     "Commit",
+    "CommitRange",
     "Costs",
     "Goal",
     "Kind",
     "Metric",
     "Mishap",
-    "Order",
     "Outcome",
     "Outlook",
     "Package",
@@ -26,11 +26,11 @@ __all__ = [
     "Probes",
     "Role",
     "Run",
+    "RunRequest",
+    "SearchSettings",
     "Source",
-    "Space",
     "Step",
     "Stuck",
-    "Terms",
     "Verdict",
     "Widen",
     "split_reverts",

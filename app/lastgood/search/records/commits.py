@@ -48,7 +48,7 @@ class Commit:
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
+class CommitRange:
     """The commits between two pairs. `start` is the older: the good pair, or the bad one when a fix is wanted."""
 
     start: Pair
@@ -68,6 +68,6 @@ class Package:
     """The commits between a package's old pin and its new one. Their pairs name no other repository."""
 
     repo: int
-    space: Space
+    commit_range: CommitRange
     # What its own build takes. None if the framework links it, so that varying it means building the framework.
     minutes: float | None

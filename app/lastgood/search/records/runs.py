@@ -61,7 +61,7 @@ class Role(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Order:
+class RunRequest:
     """How a run is to be made. What is empty is left to the service."""
 
     role: Role = Role.SEARCH
@@ -94,7 +94,7 @@ class Run:
     recipe: str = ""
     value: float | None = None
     minutes: float = 0.0
-    order: Order = Order()
+    request: RunRequest = RunRequest()
     # What it met. `lasting_cache` is set where a clean command could not do without.
     build: Build | None = None
     tester: str = ""
@@ -108,7 +108,7 @@ class Run:
         return Probe(self.pair, self.source, self.build.probe.binary if self.build else None)
 
     @property
-    def tells(self) -> bool:
+    def is_conclusive(self) -> bool:
         return self.outcome in (Outcome.PASS, Outcome.FAIL)
 
 
@@ -120,4 +120,4 @@ class Probe:
     source: Source = Source.BUILT
     # For a mix: the build whose binary it takes.
     binary: Probe | None = None
-    order: Order = field(default=Order(), compare=False)
+    request: RunRequest = field(default=RunRequest(), compare=False)

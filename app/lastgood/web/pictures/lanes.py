@@ -64,7 +64,7 @@ class _Stretch:
 
 def panels_of(frame: Frame) -> list[Panel]:
     """The whole range and, where it is long and a commit stands out, a close-up."""
-    whole = _Stretch(0, len(frame.space.timeline))
+    whole = _Stretch(0, len(frame.commit_range.timeline))
     if not whole.high:
         return []
     if not frame.notable or whole.high <= _SHORT_RANGE:
@@ -101,8 +101,8 @@ def _lanes(frame: Frame, stretch: _Stretch) -> list[Lane]:
     chances: dict[tuple[int, int], float] = defaultdict(float)
     commits: dict[int, list[int]] = defaultdict(list)
     for index in range(stretch.low, stretch.high):
-        commits[frame.space.timeline[index].repo].append((index - stretch.low) // per_bar)
-    for commit in (*frame.space.timeline, *frame.space.merged):
+        commits[frame.commit_range.timeline[index].repo].append((index - stretch.low) // per_bar)
+    for commit in (*frame.commit_range.timeline, *frame.commit_range.merged):
         if chance := frame.outlook.chances.get(commit.sha):
             chances[commit.repo, (frame.places[commit.sha] - 1 - stretch.low) // per_bar] += chance
     # The tallest bar shrinks as "no commit is at fault" gains, so a cleared range looks cleared.
@@ -129,7 +129,7 @@ def _lanes(frame: Frame, stretch: _Stretch) -> list[Lane]:
 
 def _cut(frame: Frame, stretch: _Stretch, tally: Tally, y: float) -> Cut:
     """Straight for a pair of the timeline. In a lane where the pair holds an older commit, it stands further back."""
-    place, line = place_of(frame, tally.pair), frame.space.timeline
+    place, line = place_of(frame, tally.pair), frame.commit_range.timeline
     x, path, top = stretch.x(place), "", _LANE_HEIGHT - _BAR_HEIGHT
     for number, (repo, name) in enumerate(frame.names.items(), start=1):
         lacked = (

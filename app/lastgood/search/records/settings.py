@@ -36,7 +36,7 @@ class Metric:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Terms:
+class SearchSettings:
     """All that steers a search besides its space and its runs."""
 
     costs: Costs
@@ -77,7 +77,7 @@ class Terms:
     builders: Mapping[str, str] = field(default_factory=dict)
     testers: frozenset[str] = frozenset()
     # False where only a culprit is of interest, so that finding none needs no proof.
-    acquits: bool = True
+    proves_no_culprit: bool = True
 
     @cached_property
     def cached(self) -> frozenset[Probe]:
