@@ -14,9 +14,8 @@ from lastgood.search.belief import Belief
 from lastgood.search.buildability import open_chances, pin_chances, position_if_pinned
 from lastgood.search.control import TURNS
 from lastgood.search.evidence import Evidence, TestedPair
-from lastgood.search.graph import Bits, Graph, moved
+from lastgood.search.graph import AHEAD, Bits, Graph, moved
 from lastgood.search.mixes import UNLIKELY
-from lastgood.search.pinning import AHEAD
 from lastgood.search.records import Outcome, Pair, Probe, Source
 from lastgood.search.scale import REPEATS
 

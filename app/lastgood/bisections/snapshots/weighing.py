@@ -17,8 +17,7 @@ from lastgood.config.schema import Config, Repo, TestRule
 from lastgood.history.changes import Change
 from lastgood.logs import Finding
 from lastgood.search.records import Commit
-from lastgood.search.suspects import Suspect, is_test
-from lastgood.search.usage import Usage
+from lastgood.search.suspects import Suspect, Usage, is_test
 from lastgood.service import Service
 from lastgood.store.cases import Case
 
