@@ -19,9 +19,8 @@ import torch
 from torch import Tensor, nn
 
 from lastgood.views.layers import compare
-from lastgood_workers.training.check import prepare
+from lastgood_workers.training.check import parse_options, prepare
 from lastgood_workers.training.layers import measure_layers
-from lastgood_workers.training.options import parse_options
 from lastgood_workers.training.trainee import Trainee
 
 FAULTS = 10

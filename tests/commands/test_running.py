@@ -7,8 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from lastgood.fleet.commands.running import Command, StoppedError
-from lastgood.fleet.commands.transcript import Transcript
+from lastgood.fleet.commands.running import Command, StoppedError, Transcript
 from tests.support.processes import is_running, wait_for
 
 # One child stays in the process group, one leaves it, and one is orphaned as a daemon is.
@@ -21,7 +20,7 @@ echo $PPID > guard; mv children pids
 WORKER = """
 import os, pathlib, sys
 from lastgood.fleet.commands.running import Command
-from lastgood.fleet.commands.transcript import Transcript
+from lastgood.fleet.commands.running import Transcript
 Command(line=sys.argv[1], folder=pathlib.Path(sys.argv[2]), environment=os.environ, timeout=600).run(Transcript())
 """
 

@@ -4,9 +4,8 @@ import sys
 
 import pytest
 
-from lastgood.cli.demo.nightly import Build, Training, built
 from lastgood.cli.demo.repositories import SOURCES, git, write_repositories
-from lastgood.cli.demo.world import FLAKY_MODEL, create, run_ci
+from lastgood.cli.demo.world import FLAKY_MODEL, Build, Training, built, create, run_ci
 from lastgood.errors import InputError
 from lastgood.logs import Rules, read
 from lastgood.views.layers import compare

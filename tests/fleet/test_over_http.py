@@ -10,7 +10,7 @@ import pytest
 from lastgood.api.server import serving
 from lastgood.config.load import load_config
 from lastgood.errors import InputError
-from lastgood.fleet.jobs.slots import SlotRole
+from lastgood.fleet.jobs.slots import Roles, SlotRole
 from lastgood.fleet.scheduling.leases import take_back_leases
 from lastgood.search.records import Outcome
 from lastgood.store.tables import RunState
@@ -18,7 +18,6 @@ from lastgood.store.tokens import Scope, create_token, revoke_token
 from lastgood.views.logs import run_log
 from lastgood.views.workers import fleet_view
 from lastgood_workers.over_http import working_for
-from lastgood_workers.roles import Roles
 from tests.fleet.relay import Relay
 from tests.support.processes import free_port, wait_for
 from tests.support.project import BUG, TOKEN
@@ -42,7 +41,7 @@ def project(plain_project):
 def remote(project, monkeypatch):
     """`start()` starts the worker, in this process but in a home of its own. No search runs."""
     monkeypatch.setattr("lastgood_workers.workspace._STORE_WAITS", (0, 0, 0))
-    monkeypatch.setattr("lastgood_workers.process.HEARTBEAT_SECONDS", 0.1)
+    monkeypatch.setattr("lastgood_workers.worker.HEARTBEAT_SECONDS", 0.1)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     settings = replace(project.settings, home=project.folder / "far", database_url="", token=work_token(project))
     with ExitStack() as stack:

@@ -11,7 +11,7 @@ from lastgood.logs import Subject
 from lastgood.search.records import Kind
 from lastgood.store.tables.ledger import LedgerCase
 from lastgood.store.tokens import Scope, create_token
-from lastgood_workers.scripts import rule_for
+from lastgood_workers.testing import rule_for
 from tests.support.project import blamed
 
 SCRIPT = "import beam\nprint('tilt', beam.TILT)\nassert beam.TILT == 0, 'the beam is tilted'\n"

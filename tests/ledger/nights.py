@@ -2,8 +2,7 @@
 
 import httpx
 
-from lastgood.api.application import create_api
-from lastgood.api.local import LocalTransport
+from lastgood.api.application import LocalTransport, create_api
 from lastgood.ledger.uploads.backlog import catch_up
 
 METRIC = "metric = { pattern = '^([0-9.]+)x$', better = 'higher', tolerance = 0.05 }"

@@ -4,7 +4,7 @@ import subprocess
 import httpx
 import pytest
 
-from lastgood.api.local import LocalTransport
+from lastgood.api.application import LocalTransport
 from tests.ledger.test_files import ACCURACY, SPEEDUPS, STATUSES
 from tests.support.project import BUG, failure_log
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from lastgood.notify import http
+from lastgood.notify import sending
 from tests.notify import stand_ins
 from tests.notify.office import Office
 from tests.support.processes import PATIENCE_SECONDS
@@ -29,7 +29,7 @@ def office_on_each_database(project, clock):
 def start(clock, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     # A stand-in that holds its answer back decides when the request ends, however slow the machine is.
-    monkeypatch.setattr(http, "request", partial(http.request, timeout=PATIENCE_SECONDS))
+    monkeypatch.setattr(sending, "request", partial(sending.request, timeout=PATIENCE_SECONDS))
     monkeypatch.setattr("lastgood.notify.notifiers.slack.TIMEOUT_SECONDS", PATIENCE_SECONDS)
     started = []
 

@@ -8,7 +8,7 @@ from functools import partial
 
 import pytest
 
-from lastgood.notify import announce, deliver_next, drain, due_notifiers, http
+from lastgood.notify import announce, deliver_next, drain, due_notifiers, sending
 from lastgood.notify.delivery import LEASE_SECONDS
 from lastgood.notify.notifiers import slack_webhook
 from lastgood.store.tables import Bisection, State
@@ -185,7 +185,7 @@ def test_neither_errors_nor_logs_show_a_webhooks_url(office, hook, monkeypatch, 
 
 
 def test_receiver_that_never_answers_is_a_failure(office, hook, monkeypatch):
-    monkeypatch.setattr(http, "request", partial(http.request, timeout=0.01))
+    monkeypatch.setattr(sending, "request", partial(sending.request, timeout=0.01))
     hook.answering.clear()
     office.configure(hook.table).conclude(office.queue(), CULPRIT)
     office.send_due()

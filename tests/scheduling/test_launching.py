@@ -6,8 +6,7 @@ from sqlalchemy import select, update
 
 from lastgood.errors import InputError
 from lastgood.fleet.jobs.slots import SlotRole
-from lastgood.fleet.scheduling.demand import FIRST_WAIT_SECONDS
-from lastgood.fleet.scheduling.launching import Launcher
+from lastgood.fleet.scheduling.launching import FIRST_WAIT_SECONDS, Launcher
 from lastgood.fleet.scheduling.scheduler import Scheduler
 from lastgood.store.tables import Launch, Worker
 from lastgood.store.tokens import Scope, create_token

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import httpx
 
-from lastgood.api.local import LocalTransport
+from lastgood.api.application import LocalTransport
 from lastgood.bisections.advancing.advance import advance, most_urgent
 from lastgood.bisections.intake.accept import accept_report
 from lastgood.bisections.intake.requests import ReportFields

@@ -2,10 +2,9 @@
 
 from contextlib import contextmanager
 
-from lastgood.fleet.jobs.slots import SlotRole
+from lastgood.fleet.jobs.slots import Roles, SlotRole
 from lastgood.fleet.scheduling.leases import take_back_leases
 from lastgood_workers.on_database import worker_on
-from lastgood_workers.roles import Roles
 
 
 class SteppedSlot:

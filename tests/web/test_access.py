@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import select, update
 
 from lastgood.store.tables import State
-from lastgood.store.tables.web import SignIn
+from lastgood.store.tables.access import SignIn
 from lastgood.store.tokens import Scope, create_token, revoke_token
 from lastgood.web import sign_in_link
 from tests.support.project import TOKEN

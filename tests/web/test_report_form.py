@@ -10,7 +10,7 @@ from sqlalchemy import delete
 from lastgood.api.server import serving
 from lastgood.bisections.intake.accept import accept_report
 from lastgood.bisections.intake.requests import ReportFields
-from lastgood.store.tables.web import SignIn
+from lastgood.store.tables.access import SignIn
 from lastgood.web import sign_in_link
 from tests.support.processes import PATIENCE_SECONDS
 from tests.support.project import BUG, TOKEN, failure_log

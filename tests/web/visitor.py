@@ -5,7 +5,7 @@ import re
 
 import httpx
 
-from lastgood.api.local import LocalTransport
+from lastgood.api.application import LocalTransport
 from tests.support.api import api_of
 from tests.support.project import TOKEN
 

@@ -8,8 +8,7 @@ import pytest
 
 from lastgood.config.load import load_config
 from lastgood.history.mirrors import Mirrors
-from lastgood_workers.checkouts import CheckoutError, Checkouts, RevertConflictError
-from lastgood_workers.submodules import submodules_of
+from lastgood_workers.checkouts import CheckoutError, Checkouts, RevertConflictError, submodules_of
 from tests.support.repos import Repo
 
 

@@ -7,12 +7,11 @@ import pytest
 
 from lastgood.bisections.advancing import advance
 from lastgood.fleet.jobs.records import Stage
-from lastgood.fleet.jobs.slots import SlotRole
+from lastgood.fleet.jobs.slots import Roles, SlotRole
 from lastgood.fleet.queues.broker import SERVICE_QUEUE, Broker, Task
 from lastgood.fleet.scheduling.scheduler import publish_config
 from lastgood.store.tables import RunState
 from lastgood_workers.on_database import worker_on, working
-from lastgood_workers.roles import Roles
 from tests.support.processes import PATIENCE_SECONDS, free_port, wait_for
 from tests.support.project import BUG, blamed
 from tests.workers.runs import Hold, queue_run, stored
@@ -30,7 +29,7 @@ def project(plain_project):
 def unswept(monkeypatch):
     """Only messages move anything: there is no sweep but the first, and a slot asks for a job only as it starts."""
     monkeypatch.setattr("lastgood_workers.service_tasks._SWEEP_SECONDS", NEVER)
-    monkeypatch.setattr("lastgood_workers.process._CHECK_SECONDS", NEVER)
+    monkeypatch.setattr("lastgood_workers.worker._CHECK_SECONDS", NEVER)
 
 
 @pytest.fixture
@@ -84,7 +83,7 @@ def test_doubled_messages_do_nothing_twice(project, unswept, post):
 @pytest.mark.slow
 @pytest.mark.parametrize("lost", [Task.TEST, Task.ADVANCE])
 def test_lost_message_is_made_up_for_by_the_sweep_and_by_nothing_else(project, unswept, post, monkeypatch, lost):
-    monkeypatch.setattr("lastgood_workers.process.HEARTBEAT_SECONDS", 0.02)
+    monkeypatch.setattr("lastgood_workers.worker.HEARTBEAT_SECONDS", 0.02)
     beats = []
     post.copies = lambda task: int(task is not lost)
     with working(project.service, ALONE) as process:

@@ -15,7 +15,7 @@ from torch import nn
 from lastgood.logs import read
 from lastgood.views.layers import compare
 from lastgood_workers import train_check
-from lastgood_workers.training.tensors import DTYPES
+from lastgood_workers.training.trainee import DTYPES
 
 
 class Block(nn.Module):

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from lastgood.fleet.jobs.checksums import Summing
+from lastgood.fleet.jobs.values import Summing
 from lastgood.store.files import BLOCK_BYTES
 
 _LOOK_SECONDS, _LONGEST_TICK_SECONDS = 0.002, 2.5

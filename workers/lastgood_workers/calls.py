@@ -1,15 +1,25 @@
-"""All that a worker needs of the service: three calls, and a way to pass files."""
+"""All that a worker has of the service: three calls, a way to pass files, and a lease on each run that it holds."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import logging
+import secrets
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Protocol
 
-from lastgood.fleet.jobs.checksums import Checksum
+from lastgood.fleet.commands.running import Transcript
 from lastgood.fleet.jobs.outcomes import JobOutcome, Receipt
 from lastgood.fleet.jobs.records import Job, StoredBuild, file_key
-from lastgood.fleet.jobs.slots import Claim, Heartbeat, HeartbeatAnswer
+from lastgood.fleet.jobs.slots import Claim, Heartbeat, HeartbeatAnswer, Holding
+from lastgood.fleet.jobs.values import Checksum
+from lastgood.logs import mask
 from lastgood.store.files import FileStore
+
+log = logging.getLogger(__name__)
+
+_TAIL_BYTES = 16_000
 
 
 class UnreachableError(OSError):
@@ -45,3 +55,33 @@ class SharedStore:
 
     def get(self, job: Job, build: StoredBuild) -> Iterator[bytes]:
         return self._store.blocks(build.file)
+
+
+@dataclass
+class Lease:
+    run: int
+    worker: str | None = None
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
+    # None until the claim is granted.
+    bisection: int | None = None
+    # Set when the run is no longer ours, or the worker stops.
+    stop: threading.Event = field(default_factory=threading.Event)
+    # Whether the last heartbeat was answered.
+    is_in_touch: Callable[[], bool] = lambda: True
+    # What the running command has printed so far.
+    transcript: Transcript | None = None
+
+    @property
+    def holding(self) -> Holding:
+        tail = mask(self.transcript.end(_TAIL_BYTES).decode(errors="replace")) if self.transcript else None
+        return Holding(run=self.run, lease=self.id, tail=tail)
+
+    def tell(self, event: str, words: str, **fields: str) -> None:
+        self._log(logging.INFO, event, words, fields)
+
+    def warn(self, event: str, words: str) -> None:
+        self._log(logging.WARNING, event, words, {})
+
+    def _log(self, level: int, event: str, words: str, more: dict[str, str]) -> None:
+        fields = {"event": event, "bisection": self.bisection, "run": self.run, "worker": self.worker, **more}
+        log.log(level, "Run %s %s", self.run, words, extra=fields)

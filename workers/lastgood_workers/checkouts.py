@@ -1,26 +1,40 @@
-"""A slot's own working trees. They stay in place, untracked files and all, so that builds are incremental."""
+"""A slot's own working trees, with their submodules. Untracked files stay in them, so builds are incremental."""
 
 from __future__ import annotations
 
+import os
 import re
+import shlex
 import shutil
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from git import GitCommandError
+from pathspec import GitIgnoreSpec
 
+from lastgood.fleet.commands.running import Command, Transcript
 from lastgood.history.mirror import Mirror, complaint_of, run_git
 from lastgood.history.mirrors import Mirrors
+from lastgood.logs import decode, mask
 from lastgood.search.records import split_reverts
 from lastgood.search.suspects import is_inert
-from lastgood_workers.submodules import submodules_of, update_submodules
-from lastgood_workers.trees import CheckoutError, git_in, remove_locks
 
 _PASSWORD = re.compile(r"^(https?://)[^/]*@")
 # Python takes bytecode for current if its source has the same size and was written in the same second.
 _BYTECODE_BLIND_SECONDS = 2.0
+_GITLINK = "160000 "
+_UPDATE_SECONDS = 3 * 3600.0
+# One that could not be cloned is not asked for again for this long.
+_LEFT_OUT_SECONDS = 600
+_left_out: dict[Path, tuple[float, str]] = {}
+# The same revert gets the same SHA on every machine.
+_REVERT_IDENTITY = {
+    f"GIT_{role}_{part}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "lastgood"), ("EMAIL", "lastgood@localhost"), ("DATE", "2000-01-01T00:00:00Z"))
+}
 
 
 class RevertConflictError(Exception):
@@ -141,3 +155,71 @@ def _revert(mirror: Mirror, tree: Path, sha: str) -> list[str]:
             raise RevertConflictError(f"Reverting {mirror.name} {sha[:10]} conflicts in {conflicts[0]}.") from error
     git_in(tree, "commit", "--quiet", "--allow-empty", "--no-gpg-sign", f"--message=Revert {sha}")
     return conflicts
+
+
+def submodules_of(tree: Path, chosen: bool | list[str] = True) -> dict[str, str]:
+    """By path, the commits that they are pinned to."""
+    if not chosen or not (tree / ".gitmodules").exists():
+        return {}
+    entries = (
+        entry.split(maxsplit=3) for entry in git_in(tree, "ls-files", "-sz").split("\0") if entry.startswith(_GITLINK)
+    )
+    globs = GitIgnoreSpec.from_lines(["*"] if chosen is True else chosen)
+    return {path: sha for _, sha, _, path in entries if globs.match_file(path) or globs.match_file(f"{path}/")}
+
+
+def update_submodules(
+    mirror: Mirror, tree: Path, paths: Sequence[str], fresh: bool, stop: threading.Event
+) -> list[str]:
+    """With theirs in turn. Returns a note on each that was never had and cannot be: a build that needs it will say."""
+    due = [path for path in paths if _left_out.get(tree / path, (0, ""))[0] < time.monotonic()]
+    if due and _update(mirror, tree, due, stop):
+        remove_locks(tree)
+        for path in due:
+            if complaint := _update(mirror, tree, [path], stop):
+                if (tree / path / ".git").exists():
+                    raise CheckoutError(f"Cannot update the submodules of {mirror.name}: {complaint}")
+                _left_out[tree / path] = time.monotonic() + _LEFT_OUT_SECONDS, complaint
+    notes = []
+    for path in paths:
+        inner = tree / path
+        if not (inner / ".git").exists():
+            notes.append(f"went on without the submodule {path}: {_left_out.get(inner, (0, 'it is empty'))[1]}")
+            continue
+        if fresh:
+            git_in(inner, "clean", "-ffdxq")
+        notes += update_submodules(mirror, inner, list(submodules_of(inner)), fresh, stop)
+    return notes
+
+
+def _update(mirror: Mirror, tree: Path, paths: Sequence[str], stop: threading.Event) -> str | None:
+    """Git's complaint, if any. It can take an hour, so it runs as commands do: it can be cancelled."""
+    # Git refuses local submodule URLs by default, which protects only against a remote repository's.
+    local = "-c protocol.file.allow=always" if mirror.url.startswith(("/", "file://")) else ""
+    git, named = f"git {local} -c core.hooksPath=/dev/null -c gc.auto=0 submodule --quiet", shlex.join(paths)
+    update = Command(
+        line=f"{git} sync -- {named} && {git} update --init --force --checkout -- {named}",
+        folder=tree,
+        environment={**os.environ, "GIT_TERMINAL_PROMPT": "0"},
+        timeout=_UPDATE_SECONDS,
+        stop=stop,
+    )
+    if not update.run(output := Transcript()).status:
+        return None
+    return mask(decode(output.whole())).strip().rpartition("\n")[2] or "git failed."
+
+
+class CheckoutError(Exception):
+    pass
+
+
+def git_in(tree: Path, *arguments: str) -> str:
+    # Without the ceiling, a tree that has lost its .git would be taken for part of a repository above it.
+    environment = {"GIT_CEILING_DIRECTORIES": str(tree.parent), **_REVERT_IDENTITY}
+    return run_git(tree, "-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0", *arguments, environment=environment)
+
+
+def remove_locks(tree: Path) -> None:
+    """The slot is ours alone, so any lock was left by a killed process."""
+    for lock in (tree / ".git").rglob("*.lock"):
+        lock.unlink(missing_ok=True)

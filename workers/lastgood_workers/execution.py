@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
+from lastgood.config.schema import Config
 from lastgood.errors import InputError
 from lastgood.fleet.commands.running import StoppedError
 from lastgood.fleet.commands.shell import CommandError
 from lastgood.fleet.jobs.outcomes import Ending, JobOutcome, Skipped, Stopped, Troubled
 from lastgood.fleet.jobs.records import BuildJob, Job
+from lastgood.fleet.jobs.slots import Device
 from lastgood.history.mirror import RemoteError
+from lastgood.history.mirrors import Mirrors
 from lastgood.logs import mask
+from lastgood.store.files import FileStore
 from lastgood_workers import building, testing
 from lastgood_workers.build_folder import TarError
-from lastgood_workers.checkouts import RevertConflictError
-from lastgood_workers.lease import Lease
-from lastgood_workers.slot_context import SlotContext, UnfitError
-from lastgood_workers.trees import CheckoutError
+from lastgood_workers.calls import Lease, SharedStore
+from lastgood_workers.checkouts import CheckoutError, RevertConflictError
+from lastgood_workers.slot_context import Machine, SlotContext, UnfitError
 from lastgood_workers.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -50,3 +55,12 @@ def _ending(job: Job, workspace: Workspace) -> Ending:
         log.exception("Run %s failed inside lastgood", job.run)
         where = f"the log of worker {workspace.lease.worker} has the details"
         return Troubled(cause=mask(f"lastgood itself failed ({error!r}); {where}."))
+
+
+def executor(
+    config: Config, home: Path, store: Path, folder: Path, device: Device | None
+) -> Callable[[Job], JobOutcome]:
+    """A slot in `folder`, whose jobs leave their builds and logs in `store`."""
+    files = SharedStore(FileStore(str(store), config.folder, home))
+    slot = SlotContext(Machine(config, home, Mirrors(config, home), files), folder, device)
+    return lambda job: execute(job, slot, Lease(job.run, id=job.lease))

@@ -6,8 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from lastgood.config.metric import last_value
-from lastgood.config.schema import TestRule
+from lastgood.config.schema import TestRule, last_value
 from lastgood.logs import FailureKind, Finding, Rules, Subject, finding_of, read, same_failure
 from lastgood.logs.symptoms import TIMED_OUT, Sample, is_left_to_runs, symptom_in, with_ending
 from lastgood.search.records import Outcome

@@ -11,17 +11,15 @@ from sqlalchemy.exc import DBAPIError
 from lastgood.config.settings import EMBEDDED_BROKER
 from lastgood.fleet.jobs.outcomes import JobOutcome, Receipt
 from lastgood.fleet.jobs.records import Job
-from lastgood.fleet.jobs.slots import Claim, Heartbeat, HeartbeatAnswer
+from lastgood.fleet.jobs.slots import Claim, Heartbeat, HeartbeatAnswer, Roles
 from lastgood.fleet.queues.broker import Broker
 from lastgood.fleet.scheduling.scheduler import Scheduler, publish_config
 from lastgood.service import Service
 from lastgood.store.database import is_unreachable
 from lastgood_workers.calls import SharedStore, UnreachableError
-from lastgood_workers.process import Process
-from lastgood_workers.roles import Roles
 from lastgood_workers.service_tasks import ServiceTasks
 from lastgood_workers.slot_context import Machine
-from lastgood_workers.worker import Worker, opened_worker
+from lastgood_workers.worker import Process, Worker, opened_worker
 
 
 class DatabaseCalls:

@@ -14,20 +14,17 @@ from lastgood.config.service_url import api_client
 from lastgood.config.settings import Settings
 from lastgood.errors import InputError
 from lastgood.fleet.commands.running import StoppedError
-from lastgood.fleet.jobs.checksums import Checksum, Summing
 from lastgood.fleet.jobs.outcomes import JobOutcome, Receipt
 from lastgood.fleet.jobs.records import Job, StoredBuild
-from lastgood.fleet.jobs.slots import Claim, Heartbeat, HeartbeatAnswer
-from lastgood.fleet.jobs.values import LEASE_HEADER, Record
+from lastgood.fleet.jobs.slots import Claim, Heartbeat, HeartbeatAnswer, Roles
+from lastgood.fleet.jobs.values import LEASE_HEADER, Checksum, Record, Summing
 from lastgood.fleet.queues.broker import Broker
 from lastgood.history.mirrors import Mirrors
 from lastgood.logs import mask
 from lastgood.store.files import BLOCK_BYTES, FileStore
 from lastgood_workers.calls import SharedStore, UnreachableError
-from lastgood_workers.process import Process
-from lastgood_workers.roles import Roles
 from lastgood_workers.slot_context import Machine
-from lastgood_workers.worker import opened_worker
+from lastgood_workers.worker import Process, opened_worker
 
 # A call may wait a minute for the database's writer, and an upload's answer for the store.
 _TIMEOUT = httpx.Timeout(300, connect=10)

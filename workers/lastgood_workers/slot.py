@@ -13,16 +13,13 @@ from lastgood.fleet.commands.shell import CommandError
 from lastgood.fleet.jobs.configs import config_digests
 from lastgood.fleet.jobs.outcomes import BuildFailed, Built, JobOutcome, Receipt, Stopped, Troubled
 from lastgood.fleet.jobs.records import BuildJob, Job, Stage
-from lastgood.fleet.jobs.slots import BUILD_QUEUE, Claim, SlotRole, SlotState
+from lastgood.fleet.jobs.slots import BUILD_QUEUE, Claim, Roles, SlotRole, SlotState
 from lastgood.search.records import Source
 from lastgood.views.words import pair_words
 from lastgood_workers.build_folder import empty
-from lastgood_workers.calls import Calls, UnreachableError
+from lastgood_workers.calls import Calls, Lease, UnreachableError
 from lastgood_workers.execution import execute
-from lastgood_workers.lease import Lease
-from lastgood_workers.roles import Roles
-from lastgood_workers.slot_context import Machine, SlotContext, UnfitError
-from lastgood_workers.slot_folders import name_of, take_folder
+from lastgood_workers.slot_context import Machine, SlotContext, UnfitError, name_of, take_folder
 
 log = logging.getLogger(__name__)
 

@@ -1,24 +1,34 @@
-"""What a slot keeps from one job to the next: its folders, its device, and the worker's config and mirrors."""
+"""What a slot keeps between jobs: its device, and a folder in the worker's home that it owns by a file lock."""
 
 from __future__ import annotations
 
+import itertools
+import secrets
 import shutil
+import socket
 import sys
+import tempfile
 import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from filelock import BaseFileLock, FileLock, Timeout
+
 from lastgood.config.schema import Config
+from lastgood.errors import InputError
 from lastgood.fleet.commands.shell import DEVICE_MASKS, CommandError, Shell
 from lastgood.fleet.jobs.slots import Device
 from lastgood.history.mirrors import Mirrors
-from lastgood_workers.build_folder import BuildFolder
+from lastgood_workers.build_folder import BuildFolder, empty
 from lastgood_workers.calls import Files
-from lastgood_workers.clean_room import CleanRoom
 
 # With less than this, a disk counts as full.
 _LEAST_FREE_BYTES = 16 * 2**20
+# Its age is for health checks. It holds the slot's name, because a container that is made anew has another.
+_HEARTBEAT_FILE = "heartbeat"
 
 
 class UnfitError(Exception):
@@ -86,3 +96,81 @@ class SlotContext:
                 self.shell(stop).ask("environment.health", command)
             except CommandError as error:
                 raise UnfitError(f"its health check fails ({str(error).rstrip('.')}).") from None
+
+
+class CleanRoom:
+    def __init__(self, folder: Path, lasting_cache: Path, keep: Sequence[str]) -> None:
+        # The paths never change, since what a command leaves in a kept folder may name them.
+        self.checkouts = folder / "src"
+        self._cache, self._compiled = folder / "cache", folder / "compiled"
+        self._lasting, self._keep = lasting_cache, keep
+
+    @property
+    def leaves_out_something(self) -> bool:
+        """Whether the lasting cache has anything that a command could miss."""
+        return any(entry.name not in self._keep for entry in self._lasting.iterdir())
+
+    @contextmanager
+    def variables(self, lasting_cache: bool) -> Iterator[dict[str, str]]:
+        """For one command."""
+        self._reset()
+        # Not in the slot's folder: the path of a socket in it must be short.
+        with tempfile.TemporaryDirectory(prefix="lastgood-", ignore_cleanup_errors=True) as temporary:
+            try:
+                yield {
+                    "LASTGOOD_CACHE": str(self._lasting if lasting_cache else self._cache),
+                    "TMPDIR": temporary,
+                    "TORCHINDUCTOR_CACHE_DIR": str(self._compiled / "inductor"),
+                    "TRITON_CACHE_DIR": str(self._compiled / "triton"),
+                }
+            finally:
+                self._reset()
+
+    def _reset(self) -> None:
+        for name in ("inductor", "triton"):
+            empty(self._compiled / name)
+        self._cache.mkdir(parents=True, exist_ok=True)
+        for entry in list(self._cache.iterdir()):
+            if not (entry.name in self._keep and entry.is_symlink()):
+                empty(entry).rmdir()
+        for name in self._keep:
+            (self._lasting / name).mkdir(parents=True, exist_ok=True)
+            if not (self._cache / name).is_symlink():
+                (self._cache / name).symlink_to(self._lasting / name)
+
+
+def take_folder(home: Path, device: Device | None) -> tuple[Path, BaseFileLock]:
+    slots = home / "slots"
+    slots.mkdir(exist_ok=True)
+    # A device has one folder, so its lock also keeps a second worker off the device.
+    names: Iterator[str] = iter([f"{device.kind}-{device.index}"]) if device else map(str, itertools.count())
+    for name in names:
+        lock = FileLock(slots / f"{name}.lock", timeout=0, thread_local=False)
+        with suppress(Timeout):
+            lock.acquire()
+            (slots / name).mkdir(exist_ok=True)
+            return slots / name, lock
+    raise InputError(f"Another worker on this machine has the device {device}. Stop it, or name another device.")
+
+
+def name_of(folder: Path) -> str:
+    """It holds an id of the home, since CI runners made from one image share their host name and their paths."""
+    home_id = folder.parent / "id"
+    if not (home_id.exists() and home_id.read_text()):
+        home_id.write_text(secrets.token_hex(3))
+    return f"{socket.gethostname()}/{home_id.read_text()}/{folder.name}"
+
+
+def note_heartbeat(folder: Path, name: str) -> None:
+    with suppress(OSError):
+        (folder / _HEARTBEAT_FILE).write_text(name)
+
+
+def dead_slots(home: Path) -> list[str]:
+    """The names of this home's slots whose locks can be had."""
+    dead = []
+    for path in (home / "slots").glob("*.lock"):
+        with suppress(Timeout, OSError), FileLock(path, timeout=0):
+            folder = path.with_suffix("")
+            dead.append((folder / _HEARTBEAT_FILE).read_text() or name_of(folder))
+    return dead

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from pathlib import Path
 
+from lastgood.config.schema import Config, TestRule
+from lastgood.config.scripts import script_rule
 from lastgood.fleet.commands.shell import CommandError
 from lastgood.fleet.jobs.outcomes import BuildLost, Ending, Judged, Troubled
 from lastgood.fleet.jobs.records import MOST_FILES, USED_FILE, TestJob
 from lastgood.logs import FailureKind, finding_as_json, finding_from_json, mask
 from lastgood.search.records import Outcome
-from lastgood_workers.build_folder import LostBuildError
+from lastgood_workers.build_folder import LostBuildError, empty
 from lastgood_workers.judge import Judgement, Trouble, judge_test
-from lastgood_workers.scripts import rule_for
 from lastgood_workers.workspace import Output, Workspace
 
 # A diagnosis runs the test again and again, so it gets this many times its timeout.
@@ -83,3 +85,17 @@ def _environment(workspace: Workspace, variables: Mapping[str, str]) -> str | No
         return mask(workspace.ask("environment.command", command, variables))
     except CommandError as error:
         return str(error)
+
+
+def rule_for(job: TestJob, config: Config, folder: Path) -> tuple[TestRule, dict[str, str]]:
+    """The job's test, and the variables that it needs beside the usual ones. A script is written under `folder`."""
+    if job.script is None:
+        return config.tests[job.test], {}
+    # The service offers it to no such worker, but it is not the service's to decide.
+    if not config.scripts.allow:
+        raise PermissionError("This worker runs no scripts. Set scripts.allow in its config.")
+    # Python imports from a script's folder first, so nothing else lies there.
+    path = folder / "script" / "repro.py"
+    empty(path.parent)
+    path.write_text(job.script, encoding="utf-8")
+    return script_rule(config), {"LASTGOOD_SCRIPT": str(path)}

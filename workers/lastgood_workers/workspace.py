@@ -12,9 +12,7 @@ from time import monotonic
 from typing import TypeVar
 
 from lastgood.fleet.commands.guard import SIGNALLED
-from lastgood.fleet.commands.running import Ending, StoppedError
-from lastgood.fleet.commands.transcript import Transcript
-from lastgood.fleet.jobs.checksums import Checksum
+from lastgood.fleet.commands.running import Ending, StoppedError, Transcript
 from lastgood.fleet.jobs.outcomes import Spent
 from lastgood.fleet.jobs.records import (
     ARCHIVE,
@@ -28,11 +26,12 @@ from lastgood.fleet.jobs.records import (
     TestJob,
     out_file,
 )
+from lastgood.fleet.jobs.values import Checksum
 from lastgood.logs import decode, mask
 from lastgood.store.files import BLOCK_BYTES
 from lastgood_workers.build_folder import BuildFolder, empty
+from lastgood_workers.calls import Lease
 from lastgood_workers.checkouts import Checkouts
-from lastgood_workers.lease import Lease
 from lastgood_workers.slot_context import SlotContext
 
 T = TypeVar("T")

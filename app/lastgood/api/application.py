@@ -1,13 +1,17 @@
-"""Puts the routes and the pages together."""
+"""Puts the routes and the pages together, for a server or for calls from inside this process."""
 
 from __future__ import annotations
 
+import asyncio
+from collections.abc import AsyncIterator, Iterable
 from importlib.metadata import version
 
+import httpx
 from fastapi import APIRouter, FastAPI
 from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel
 from sqlalchemy import select
+from starlette.types import ASGIApp
 
 from lastgood import web
 from lastgood.api import bisections, github, ledger, metrics, reports, runs, work
@@ -52,3 +56,21 @@ def create_api(service: Service, local: bool = False) -> FastAPI:
     api.include_router(github.router)
     web.mount(api, service)
     return api
+
+
+class LocalTransport(httpx.BaseTransport):
+    def __init__(self, api: ASGIApp) -> None:
+        self._transport = httpx.ASGITransport(api)
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        return asyncio.run(self._call(request))
+
+    async def _call(self, request: httpx.Request) -> httpx.Response:
+        async def body() -> AsyncIterator[bytes]:
+            assert isinstance(request.stream, Iterable)
+            for chunk in request.stream:
+                yield chunk
+
+        forwarded = httpx.Request(request.method, request.url, headers=request.headers, content=body())
+        response = await self._transport.handle_async_request(forwarded)
+        return httpx.Response(response.status_code, headers=response.headers, content=await response.aread())

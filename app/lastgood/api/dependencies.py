@@ -1,9 +1,12 @@
-"""What routes ask for: the service, the address that links start with, and a scope."""
+"""What routes ask for: the service, the address that links start with, a scope, and threads of their own."""
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
 
+from anyio import CapacityLimiter, to_thread
+from anyio.lowlevel import RunVar
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPBearer
 
@@ -11,8 +14,12 @@ from lastgood.service import Service
 from lastgood.service.callers import ANONYMOUS
 from lastgood.store.tokens import Scope
 
+T = TypeVar("T")
+
 # The middleware has checked the token. This only tells the OpenAPI page of it.
 _BEARER = HTTPBearer(auto_error=False)
+# A limiter cannot wake a task of another event loop, so each loop has its own.
+_POOLS: RunVar[dict[str, CapacityLimiter]] = RunVar("pools of threads")
 
 
 async def _service(request: Request) -> Service:
@@ -54,3 +61,11 @@ def _needing(needed: Scope) -> list[Any]:
 
 # For a route's `dependencies`.
 READ, SUBMIT, ADMIN, WORK = (_needing(scope) for scope in Scope)
+
+
+async def in_threads_for(purpose: str, work: Callable[[], T], most: int = 32) -> T:
+    if (pools := _POOLS.get(None)) is None:
+        _POOLS.set(pools := {})
+    if purpose not in pools:
+        pools[purpose] = CapacityLimiter(most)
+    return await to_thread.run_sync(work, limiter=pools[purpose])

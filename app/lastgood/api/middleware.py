@@ -20,8 +20,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from lastgood.api.dependencies import in_threads_for
 from lastgood.api.problems import problem, unavailable
-from lastgood.api.threads import in_threads_for
 from lastgood.logs import MAX_LOG_BYTES
 from lastgood.service import Service
 from lastgood.service.callers import Caller, identify

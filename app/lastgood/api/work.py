@@ -10,14 +10,12 @@ from fastapi import APIRouter, Depends, Header, HTTPException, Path, Request
 from fastapi.responses import StreamingResponse
 from starlette.requests import ClientDisconnect
 
-from lastgood.api.dependencies import WORK, TheService
+from lastgood.api.dependencies import WORK, TheService, in_threads_for
 from lastgood.api.problems import responses
-from lastgood.api.threads import in_threads_for
-from lastgood.fleet.jobs.checksums import Checksum
 from lastgood.fleet.jobs.outcomes import JobOutcome, Receipt
 from lastgood.fleet.jobs.records import Job
 from lastgood.fleet.jobs.slots import Claim, Heartbeat, HeartbeatAnswer
-from lastgood.fleet.jobs.values import LEASE_HEADER, LeaseId, RunId
+from lastgood.fleet.jobs.values import LEASE_HEADER, Checksum, LeaseId, RunId
 from lastgood.fleet.scheduling.job_files import readable_build, store_file
 from lastgood.fleet.scheduling.scheduler import Scheduler
 from lastgood.store.files import BLOCK_BYTES

@@ -118,10 +118,9 @@ def _search_here(service: Service, numbers: list[int], config: Path | None, as_j
     from lastgood.cli.status import finding_options
     from lastgood.cli.watch import Verdicts, look_in, watch
     from lastgood.config.scripts import allowing_scripts
-    from lastgood.fleet.jobs.slots import SlotRole
+    from lastgood.fleet.jobs.slots import Roles, SlotRole
     from lastgood.notify import drain
     from lastgood_workers.on_database import working
-    from lastgood_workers.roles import Roles
 
     # Its slots take the runs of these bisections alone.
     service = replace(service, config=allowing_scripts(service.config))

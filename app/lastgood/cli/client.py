@@ -28,8 +28,7 @@ class Client:
 
     @classmethod
     def local(cls, service: Service) -> Client:
-        from lastgood.api.application import create_api
-        from lastgood.api.local import LocalTransport
+        from lastgood.api.application import LocalTransport, create_api
 
         transport = LocalTransport(create_api(service, local=True))
         return cls(httpx.Client(transport=transport, base_url="http://127.0.0.1:8000/api/v1"), is_local=True)

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from lastgood.logs import mask
 
 if TYPE_CHECKING:
-    from lastgood_workers.process import Process
+    from lastgood_workers.worker import Process
 
 _LIBRARIES = ("celery", "kombu", "uvicorn", "alembic", "httpx", "git")
 # What a record may carry as `extra`.

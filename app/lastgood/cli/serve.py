@@ -34,11 +34,10 @@ def serve(
     """Serve the API and the dashboard. With no broker set, also build and test in this process."""
     from lastgood.api.server import serving
     from lastgood.cli.processes import log_as_a_service, run_until_stopped, stop_on_sigterm
-    from lastgood.fleet.jobs.slots import SlotRole
+    from lastgood.fleet.jobs.slots import Roles, SlotRole
     from lastgood.service import open_service
     from lastgood.web import sign_in_link
     from lastgood_workers.on_database import working
-    from lastgood_workers.roles import Roles
 
     grace_seconds = _seconds("--grace", grace)
     log_as_a_service()
@@ -90,8 +89,7 @@ def worker(
     from lastgood.cli.processes import log_as_a_service, run_until_stopped, stop_on_sigterm
     from lastgood.config.load import load_config
     from lastgood.config.settings import Settings
-    from lastgood.fleet.jobs.slots import Device, SlotRole
-    from lastgood_workers.roles import Roles
+    from lastgood.fleet.jobs.slots import Device, Roles, SlotRole
 
     devices = [Device.parse(written) for written in device or ()]
     if len(set(devices)) < len(devices):

@@ -194,11 +194,10 @@ def _report(client: Client, files: Mapping[Path, str], query: dict[str, Any]) ->
 
 def _wait(client: Client, service: Service | None, sent: _Sent, summary: Path | None, as_json: bool) -> int:
     from lastgood.cli.watch import Verdicts, watch
-    from lastgood.fleet.jobs.slots import SlotRole
+    from lastgood.fleet.jobs.slots import Roles, SlotRole
     from lastgood.views.bisection import BisectionView
     from lastgood.views.markdown import as_markdown
     from lastgood_workers.on_database import working
-    from lastgood_workers.roles import Roles
 
     def look(number: int) -> BisectionView:
         return BisectionView.model_validate(client.call("GET", f"/bisections/{number}", retry=True))

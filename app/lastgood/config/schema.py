@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import math
 import re
+from collections import deque
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PrivateAttr, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, model_validator
 
-from lastgood.config.launch import LaunchRule
 from lastgood.config.notifiers import Author, GitHub, Notifier
 from lastgood.config.values import Bytes, Command, Globs, Lowercase, Minutes, Name, Pattern, Seconds, Table
 from lastgood.logs.records import FailureKind, Rules
@@ -18,6 +19,22 @@ HOUR = 3600.0
 _WORDS_BEFORE = re.compile(r"\^?([A-Za-z][\w /-]*\w) ?[:=]?(?: |\\s[*+]?)?\(")
 _UNIT_AFTER = re.compile(r"\)(?: |\\s[*+]?)?([A-Za-z%][A-Za-z/]{0,15})\$?$")
 CaseField = Literal["suite", "model", "device", "mode", "dtype", "test_id", "hardware", "variant"]
+
+
+def _queue(written: str) -> str:
+    if not (found := re.fullmatch(r"(?:test:)?([a-z][a-z0-9_]*)", written.strip())):
+        raise ValueError('write "builds", or the kind of a device without its number, such as "xpu"')
+    return "builds" if found[1] == "build" else found[1]
+
+
+class LaunchRule(Table):
+    queue: Annotated[str, AfterValidator(_queue), Lowercase]
+    command: Command
+    max: Annotated[int, Field(ge=1)] = 1
+    # As its workers declare it. With none, they are started for the cases of any.
+    hardware: Annotated[Name, Lowercase] | None = None
+    # How long a worker may take to come. Until then it counts towards `max`.
+    timeout: Seconds = 3600.0
 
 
 class Project(Table):
@@ -299,3 +316,13 @@ class Config(Table):
         if self.build and self.build.mix and not (self.build.overlay and any(repo.no_rebuild for repo in self.repos)):
             raise ValueError("build.mix: needs build.overlay, and no_rebuild in a repository. Add them, or remove it")
         return self
+
+
+def last_value(rule: MetricRule, text: str) -> float | None:
+    for found in deque(re.finditer(rule.pattern, text, re.MULTILINE), maxlen=1):
+        try:
+            value = float(found[1] or "")
+        except ValueError:
+            return None
+        return value if math.isfinite(value) else None
+    return None

@@ -1,12 +1,11 @@
 """Tells people and programs of bisections, through an outbox that is written in each change's own transaction."""
 
-from lastgood.notify.checks import Tested, check_notifiers, send_tests
-from lastgood.notify.comments import answer_issue
+from lastgood.notify.checks import FailureView, Tested, check_notifiers, failure_count, failures, receivers, send_tests
 from lastgood.notify.delivery import deliver_next, drain, due_notifiers
 from lastgood.notify.github_api import Issue, is_maintainer
-from lastgood.notify.news import announce
+from lastgood.notify.notifiers import announce
+from lastgood.notify.notifiers.github import answer_issue
 from lastgood.notify.sending import DeliveryError
-from lastgood.notify.undelivered import FailureView, failure_count, failures, receivers
 
 __all__ = [
     "DeliveryError",

@@ -1,4 +1,4 @@
-"""What an alert says of one bisection."""
+"""What an alert says of one bisection, and whom it mentions."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from lastgood.config.notifiers import Author
+from lastgood.config.schema import Config
 from lastgood.logs import mask
-from lastgood.notify.authors import authors_to_mention
 from lastgood.notify.outbox import Outbox
 from lastgood.notify.text import Line, Span, command, one_line, person, span
 from lastgood.search.records import Goal, Kind
@@ -124,3 +124,17 @@ def _grounds(verdict: VerdictView, bisection: BisectionSummary) -> Iterator[str]
     if controlled := control_sentence(verdict):
         yield controlled
     yield from (f"On the way: {mishap.summary}" for mishap in bisection.all_mishaps)
+
+
+def authors_to_mention(config: Config, bisection: BisectionSummary) -> dict[str, Author]:
+    """By SHA. Nobody is called for a fix, nor for a range, in which most commits are innocent."""
+    if not bisection.verdict or bisection.goal is Goal.FIX:
+        return {}
+    known = {name.casefold(): author for name, author in config.authors.items()}
+    proven = (commit for cause in bisection.verdict.causes if cause.kind is not Kind.RANGE for commit in cause.commits)
+    return {
+        commit.sha: author
+        for culprit in proven
+        for commit in (culprit, *culprit.brought_in_by)
+        if (author := known.get((commit.author_email or "").casefold()) or known.get(commit.author.casefold()))
+    }

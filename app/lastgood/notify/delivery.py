@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import logging
+import os
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -12,10 +14,11 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session, aliased
 
 from lastgood.config.schema import Config
-from lastgood.notify.attempt import attempt
+from lastgood.logs import mask
 from lastgood.notify.notifiers import configured, kind_of
 from lastgood.notify.outbox import new_stamp
 from lastgood.notify.sending import DeliveryError, GoneError, Parcel, Receipt
+from lastgood.notify.text import one_line
 from lastgood.service import Service
 from lastgood.store.database import now
 from lastgood.store.tables.outbox import Lane, Message
@@ -29,6 +32,9 @@ GIVE_UP_SECONDS = 3 * 86400.0
 LONGEST_WAIT_SECONDS = 3600.0
 _LONGEST_BACK_OFF_SECONDS = 900.0
 _DRAIN_POLL_SECONDS = 0.05
+_LONGEST_ERROR = 400
+# Error pages repeat the path that was asked for. Parts of a secret shorter than this are words such as "hooks".
+_SECRET_PART = re.compile(r"[\w-]{9,}")
 
 
 @dataclass(frozen=True)
@@ -150,3 +156,21 @@ def _failed(message: Message, error: DeliveryError, moment: float, pause: float)
     back_off = min(2 ** (message.attempts - 1), _LONGEST_BACK_OFF_SECONDS)
     given_up = moment - (message.first_tried_at or moment) >= GIVE_UP_SECONDS
     message.error, message.due_at = str(error), None if given_up else moment + max(back_off, pause)
+
+
+def attempt(parcel: Parcel) -> Receipt | DeliveryError:
+    try:
+        return kind_of(parcel.notifier).send(parcel)
+    except DeliveryError as error:
+        return type(error)(_without_secrets(str(error), parcel), error.wait_seconds)
+    except Exception as error:
+        log.exception("%s failed while sending", parcel.notifier.name)
+        return DeliveryError(f"lastgood itself failed ({type(error).__name__}). Its log has the details.")
+
+
+def _without_secrets(text: str, parcel: Parcel) -> str:
+    for variable in kind_of(parcel.notifier).variables(parcel.config, parcel.notifier):
+        value = os.environ.get(variable, "").strip()
+        for part in filter(None, (value, *_SECRET_PART.findall(value))):
+            text = text.replace(part, "***")
+    return one_line(mask(text), _LONGEST_ERROR)

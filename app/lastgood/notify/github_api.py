@@ -10,8 +10,7 @@ from urllib.parse import quote
 
 from lastgood.config.notifiers import GitHub
 from lastgood.config.schema import Config
-from lastgood.notify.http import encoded, refusal, request
-from lastgood.notify.sending import TIMEOUT_SECONDS, DeliveryError, secret
+from lastgood.notify.sending import TIMEOUT_SECONDS, DeliveryError, encoded, refusal, request, secret
 
 if TYPE_CHECKING:
     from httpx import Response

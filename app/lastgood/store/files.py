@@ -13,7 +13,7 @@ from typing import IO
 from fsspec.core import url_to_fs
 
 from lastgood.errors import InputError
-from lastgood.fleet.jobs.checksums import Checksum, Summing
+from lastgood.fleet.jobs.values import Checksum, Summing
 from lastgood.logs import mask
 
 BLOCK_BYTES = 2**20

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from lastgood.service import Service
 from lastgood.store.database import now
 from lastgood.store.tables import Token
-from lastgood.store.tables.web import SignIn
+from lastgood.store.tables.access import SignIn
 from lastgood.store.tokens import Scope, hashed
 
 COOKIE_SECONDS = 14 * 24 * 3600

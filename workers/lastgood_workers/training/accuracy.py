@@ -8,9 +8,7 @@ import torch
 from torch import Tensor
 
 from lastgood_workers.training.edges import visit_edges
-from lastgood_workers.training.errors import CheckFailedError, NoEvidenceError
-from lastgood_workers.training.tensors import DTYPES, rms, widened
-from lastgood_workers.training.trainee import Trainee
+from lastgood_workers.training.trainee import DTYPES, CheckFailedError, NoEvidenceError, Trainee, rms, widened
 
 # The rounded baseline rounds once in each module, and sound kernels do so several times.
 EAGER_ALLOWANCE = 3.0

@@ -12,8 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from lastgood_workers.training.accuracy import check_accuracy
-from lastgood_workers.training.errors import CheckFailedError
-from lastgood_workers.training.trainee import Trainee
+from lastgood_workers.training.trainee import CheckFailedError, Trainee
 
 
 @torch.no_grad()

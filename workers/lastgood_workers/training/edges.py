@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_map
 
-from lastgood_workers.training.tensors import is_float
+from lastgood_workers.training.trainee import is_float
 
 
 class Edge(NamedTuple):

@@ -11,8 +11,7 @@ from torch import Tensor, nn
 
 from lastgood_workers.training.edges import Edge, visit_edges
 from lastgood_workers.training.models import SEED
-from lastgood_workers.training.tensors import is_float, rms, widened
-from lastgood_workers.training.trainee import Trainee
+from lastgood_workers.training.trainee import Trainee, is_float, rms, widened
 
 # The size of the values that replace a weight of all zeros while layers are measured.
 STAND_IN_WEIGHT = 0.1

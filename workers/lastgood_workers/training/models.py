@@ -15,8 +15,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from lastgood_workers.training.errors import NoEvidenceError
-from lastgood_workers.training.tensors import CPU
+from lastgood_workers.training.trainee import CPU, NoEvidenceError
 
 SEED = 1337
 

@@ -9,8 +9,7 @@ from dataclasses import dataclass, replace
 from lastgood.bisections.intake.bisection_request import BisectionRequest, choose_test, fits, slowdown
 from lastgood.bisections.intake.completion import complete_from_ledger
 from lastgood.bisections.intake.requests import ReportFields
-from lastgood.config.metric import last_value
-from lastgood.config.schema import Config
+from lastgood.config.schema import Config, last_value
 from lastgood.config.scripts import script_test
 from lastgood.errors import InputError
 from lastgood.history.mirrors import Commits

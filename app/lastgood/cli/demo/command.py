@@ -41,11 +41,10 @@ def demo(
     from lastgood.cli.processes import log_to_terminal, stop_on_sigterm, wait_until_stopped
     from lastgood.cli.watch import Verdicts, look_in, watch
     from lastgood.config.settings import Settings
-    from lastgood.fleet.jobs.slots import SlotRole
+    from lastgood.fleet.jobs.slots import Roles, SlotRole
     from lastgood.service import open_service
     from lastgood.web import sign_in_link
     from lastgood_workers.on_database import working
-    from lastgood_workers.roles import Roles
 
     log_to_terminal()
     stop_on_sigterm()

@@ -1,18 +1,25 @@
-"""Puts the demo together: repositories, config, and the reports that its CI would send."""
+"""Puts the demo together: the repositories, the config, and a CI that trains models and reports their failures."""
 
 from __future__ import annotations
 
 import importlib.util
 import json
+import os
 import shutil
-from collections.abc import Mapping
+import subprocess
+import sys
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from lastgood.cli.demo.changes import FRAMEWORK, OPS
-from lastgood.cli.demo.nightly import Build, Training, built
-from lastgood.cli.demo.repositories import SOURCES, History, write_repositories
+from lastgood.cli.demo.repositories import SOURCES, History, git, write_repositories
+from lastgood.config.schema import Config
 from lastgood.errors import InputError
 from lastgood.search.records import Kind
 
@@ -27,6 +34,8 @@ NEW_DATA = {"mean": 0.1, "variance": 1.44}
 NIGHTLY_MODELS = (*SPOILED_MODELS, DATA_MODEL)
 # The flaky model fails every other run, so it is all but sure to fail in this many.
 ATTEMPTS = 40
+TRAIN_CHECK = Path(str(files("lastgood_workers") / "train_check.py"))
+INHERITED = ("PATH", "HOME", "LD_LIBRARY_PATH", "TMPDIR")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,3 +125,47 @@ def _night(pair: Mapping[str, str], trainings: list[Training]) -> dict[str, Any]
         for training in trainings
     ]
     return {"commits": dict(pair), "results": results}
+
+
+@dataclass(frozen=True)
+class Training:
+    model: str
+    passed: bool
+    log: str
+
+
+@dataclass(frozen=True)
+class Build:
+    folder: Path
+    test_command: str
+    variables: Mapping[str, str]
+
+    def train(self, model: str) -> Training:
+        done = _shell(self.test_command, self.folder, {**self.variables, "LASTGOOD_MODEL": model})
+        return Training(model, done.returncode == 0, done.stdout)
+
+
+@contextmanager
+def built(config_file: Path, pair: Mapping[str, str]) -> Iterator[Build]:
+    config = Config.model_validate(tomllib.loads(config_file.read_text(encoding="utf-8")))
+    assert config.build
+    folder = config_file.parent
+    with TemporaryDirectory(prefix="ember-ci-") as scratch:
+        variables = {name: os.environ[name] for name in INHERITED if name in os.environ} | {
+            "LASTGOOD_PYTHON": sys.executable,
+            "LASTGOOD_TRAIN_CHECK": str(TRAIN_CHECK),
+            "LASTGOOD_BUILD": str(Path(scratch, "build")),
+        }
+        for repo in config.repos:
+            checkout = Path(scratch, repo.name)
+            git(folder, "clone", "--no-checkout", "--shared", repo.url, str(checkout))
+            git(checkout, "checkout", pair[repo.name])
+            variables[f"LASTGOOD_SRC_{repo.variable}"] = str(checkout)
+        _shell(config.build.command, folder, variables).check_returncode()
+        yield Build(folder, config.tests["train"].command, variables)
+
+
+def _shell(command: str, folder: Path, variables: Mapping[str, str]) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        command, shell=True, cwd=folder, env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )

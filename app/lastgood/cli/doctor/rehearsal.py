@@ -13,9 +13,9 @@ from lastgood.bisections.intake.bisection_request import choose_test
 from lastgood.bisections.intake.requests import ReportFields
 from lastgood.bisections.snapshots.packages import pins_of
 from lastgood.cli.doctor.checks import Check
-from lastgood.config.metric import last_value
+from lastgood.config.schema import last_value
 from lastgood.config.settings import EMBEDDED_BROKER
-from lastgood.fleet.jobs.slots import SlotRole
+from lastgood.fleet.jobs.slots import Roles, SlotRole
 from lastgood.fleet.queues.broker import Broker
 from lastgood.history.versions import resolve
 from lastgood.logs import Subject
@@ -29,7 +29,6 @@ from lastgood.store.tables import Bisection, Purpose, Run, RunState, State
 from lastgood.store.tables.work import BUILD_QUEUE
 from lastgood.views.words import duration_words, pair_words
 from lastgood_workers.on_database import working
-from lastgood_workers.roles import Roles
 
 _LOOK_SECONDS = 0.1
 

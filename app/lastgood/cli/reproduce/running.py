@@ -27,7 +27,7 @@ from lastgood.store.cases import SUBJECT_FIELDS
 from lastgood.store.tables.base import digest
 from lastgood.views.bisection import BisectionView
 from lastgood.views.words import pair_words
-from lastgood_workers.by_hand import executor
+from lastgood_workers.execution import executor
 
 
 def planned_for(config: Config, view: BisectionView) -> list[tuple[BisectionView, Reproduction]]:

@@ -1,4 +1,4 @@
-"""Runs a command under its guard, with a time limit and nothing left behind."""
+"""Runs a command under its guard, with a time limit, and collects what it prints."""
 
 from __future__ import annotations
 
@@ -14,13 +14,47 @@ from pathlib import Path
 from time import monotonic
 
 from lastgood.fleet.commands.guard import SIGNALLED
-from lastgood.fleet.commands.transcript import Transcript
 
+_GAP = b"\n[lastgood left out the middle of this log]\n"
 _GUARD = Path(__file__).with_name("guard.py")
 _STOP_CHECK_SECONDS = 0.1
 _BLOCK_BYTES = 2**16
 # A machine that shuts down signals its processes one by one, so a command may hear of it before its worker.
 _SHUTDOWN_SECONDS = 1.0
+
+
+class Transcript:
+    """Of a long output, the start and the end are kept."""
+
+    def __init__(self, head_bytes: int = 4 * 2**20, tail_bytes: int = 60 * 2**20) -> None:
+        self._head_bytes = head_bytes
+        self._most_bytes = head_bytes + tail_bytes
+        self._data = bytearray()
+        self._has_gap = False
+
+    def write(self, data: bytes) -> None:
+        self._data += data
+        # Cutting moves the whole tail, so it is done seldom.
+        if len(self._data) > 2 * self._most_bytes:
+            self._cut()
+
+    def end(self, size: int) -> bytes:
+        """The last whole lines within `size` bytes. Safe to call while another thread writes."""
+        last = bytes(self._data[-size - 1 :])
+        # A line cut at its start could hold the end of a secret, without what marks it as one.
+        return last.partition(b"\n")[2] if len(last) > size else last
+
+    def whole(self) -> bytes:
+        self._cut()
+        if not self._has_gap:
+            return bytes(self._data)
+        head, tail = self._data[: self._head_bytes], self._data[self._head_bytes :]
+        return b"".join((head, _GAP, tail.partition(b"\n")[2] or tail))
+
+    def _cut(self) -> None:
+        if (excess := len(self._data) - self._most_bytes) > 0:
+            del self._data[self._head_bytes : self._head_bytes + excess]
+            self._has_gap = True
 
 
 class StoppedError(Exception):

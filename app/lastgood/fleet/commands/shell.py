@@ -11,8 +11,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from lastgood.config.schema import Config
-from lastgood.fleet.commands.running import Command, Ending
-from lastgood.fleet.commands.transcript import Transcript
+from lastgood.fleet.commands.running import Command, Ending, Transcript
 from lastgood.logs import decode, mask
 
 # By the kind of device, the variable that shows a process only some of them.

@@ -6,9 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from lastgood.fleet.jobs.checksums import Checksum
 from lastgood.fleet.jobs.records import MOST_FILES
-from lastgood.fleet.jobs.values import FindingJson, Label, LeaseId, Record, RunId, Text
+from lastgood.fleet.jobs.values import Checksum, FindingJson, Label, LeaseId, Record, RunId, Text
 from lastgood.search.records import Outcome
 
 

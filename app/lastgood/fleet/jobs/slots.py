@@ -1,9 +1,10 @@
-"""What a worker says of its slots, and is told in return."""
+"""A worker's slots: the work that each takes, and the heartbeats and claims that tell the service of them."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+import socket
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from pydantic import Field
@@ -113,3 +114,16 @@ class HeartbeatAnswer(Record):
     differs: list[str] = []
     # The id of the broker on which jobs are sent.
     broker: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Roles:
+    # Advancing, sweeping and notifying.
+    control: bool = False
+    slots: list[SlotRole] = field(default_factory=list)
+    # Machines of one name are taken to measure alike.
+    machine: str = field(default_factory=socket.gethostname)
+    # With none, its slots test the cases of any.
+    hardware: str | None = None
+    # Work on these bisections alone, and leave others in the same database as they are.
+    only: frozenset[int] | None = None

@@ -1,7 +1,9 @@
-"""What the records are made of. Each side checks what it is sent, since neither has the other's rights."""
+"""What the records are made of. The service and a worker each validate what the other sends."""
 
 from __future__ import annotations
 
+import hashlib
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter
@@ -37,3 +39,27 @@ Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 # A SHA, and those reverted on top of it. It goes to git, which must never take it for an option.
 Revision = Annotated[str, Field(pattern=r"^[0-9a-f]+(-[0-9a-f]+)*$")]
 FindingJson = Annotated[dict[str, Any], AfterValidator(_whole_finding)]
+
+
+class Checksum(Record):
+    sha256: Sha256
+    size: Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class Summing:
+    """Sums the bytes that pass."""
+
+    def __init__(self, blocks: Iterable[bytes]) -> None:
+        self._blocks = blocks
+        self._sha256 = hashlib.sha256()
+        self._size = 0
+
+    def __iter__(self) -> Iterator[bytes]:
+        for block in self._blocks:
+            self._sha256.update(block)
+            self._size += len(block)
+            yield block
+
+    @property
+    def checksum(self) -> Checksum:
+        return Checksum(sha256=self._sha256.hexdigest(), size=self._size)

@@ -1,7 +1,8 @@
-"""Gives a run to a slot, as a job that says all that it is to use."""
+"""Gives a run to a slot, as a job that names every build and commit that it needs."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from git import GitCommandError
@@ -11,13 +12,13 @@ from lastgood.config.schema import Config
 from lastgood.fleet.jobs.outcomes import JobOutcome, Receipt, Troubled
 from lastgood.fleet.jobs.records import Base, BuildJob, Job, Stage, TestJob
 from lastgood.fleet.jobs.slots import BUILD_QUEUE, Claim
-from lastgood.fleet.scheduling.bases import changed_paths
 from lastgood.fleet.scheduling.builds import build_again, keys_of, reserve, stored_build
 from lastgood.fleet.scheduling.completion import complete_run
 from lastgood.fleet.scheduling.leases import conclude, held_run, receipt_for
 from lastgood.history.mirror import RemoteError
+from lastgood.history.mirrors import Mirrors
 from lastgood.logs import Subject, mask
-from lastgood.search.records import Outcome, Source
+from lastgood.search.records import Outcome, Source, split_reverts
 from lastgood.service import Service
 from lastgood.store.builds import part_of, varied_package
 from lastgood.store.cases import SUBJECT_FIELDS
@@ -102,3 +103,17 @@ def _test_job(session: Session, run: Run, common: dict[str, Any]) -> TestJob:
         build=stored_build(session, run.build),
         layers=run.purpose is Purpose.LAYERS,
     )
+
+
+def changed_paths(mirrors: Mirrors, base: Mapping[str, str], pair: Mapping[str, str]) -> dict[str, list[str]]:
+    """By repository. It asks git, so no transaction may be open."""
+    changed: dict[str, list[str]] = {}
+    for mirror in mirrors:
+        (old, undone), (new, undoing) = (split_reverts(commits[mirror.name]) for commits in (base, pair))
+        # For a worker on the database these are its own mirrors, which may not have the pair yet.
+        if old != new and not (mirror.has(old) and mirror.has(new)):
+            mirror.refresh()
+        differing = [(old, new)] * (old != new) + [(f"{sha}^", sha) for sha in {*undone} ^ {*undoing}]
+        listings = (mirror.git("diff-tree", "-r", "-z", "--name-only", "--no-renames", *ends) for ends in differing)
+        changed[mirror.name] = sorted({path for listing in listings for path in listing.split("\0")[:-1]})
+    return changed

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from sqlalchemy.orm import Session
 
 from lastgood.errors import ConflictError, InputError, TooLargeError
-from lastgood.fleet.jobs.checksums import Checksum
 from lastgood.fleet.jobs.records import (
     ARCHIVE,
     BUILD_LOG,
@@ -19,6 +18,7 @@ from lastgood.fleet.jobs.records import (
     out_file,
 )
 from lastgood.fleet.jobs.slots import BUILD_QUEUE
+from lastgood.fleet.jobs.values import Checksum
 from lastgood.fleet.scheduling.builds import inputs_of
 from lastgood.fleet.scheduling.leases import held_run
 from lastgood.fleet.scheduling.scheduler import Scheduler

@@ -17,7 +17,7 @@ from lastgood.fleet.queues.broker import SERVICE_QUEUE, Task
 from lastgood.fleet.scheduling.claims import claim_run
 from lastgood.fleet.scheduling.completion import complete_run
 from lastgood.fleet.scheduling.dispatch import dispatch, offers_for
-from lastgood.fleet.scheduling.heartbeats import forget_slots, lost_leases, note_alive, slot_row
+from lastgood.fleet.scheduling.leases import forget_slots, lost_leases, note_alive, slot_row
 from lastgood.service import Service
 from lastgood.store.tables import ConfigPart
 

@@ -8,8 +8,7 @@ from typing import IO, Any, BinaryIO
 
 from lastgood.bisections.intake.bisection_request import choose_test
 from lastgood.bisections.intake.requests import versions_of
-from lastgood.config.metric import last_value
-from lastgood.config.schema import Config, MetricRule
+from lastgood.config.schema import Config, MetricRule, last_value
 from lastgood.errors import InputError
 from lastgood.ledger.uploads.requests import ResultFileFields, Upload, check_size
 from lastgood.logs import FailureKind, Reading, Result, Subject

@@ -1,15 +1,21 @@
-"""A module for each `kind` of [[notify]]. To add one, write its module and list its keys in config/notifiers.py."""
+"""A module for each `kind` of [[notify]]. To add one, write it, and list it here and in config/notifiers.py."""
 
 from __future__ import annotations
 
 import importlib
+import logging
 from typing import Any, Protocol, cast
+
+from sqlalchemy.orm import Session
 
 from lastgood.config.notifiers import Notifier
 from lastgood.config.schema import Config
 from lastgood.notify.outbox import Outbox
 from lastgood.notify.sending import Pace, Parcel, Receipt
 from lastgood.store.tables import Bisection
+from lastgood.views.bisection import find_bisection
+
+log = logging.getLogger(__name__)
 
 GITHUB = Notifier(kind="github")
 
@@ -39,3 +45,14 @@ def configured(config: Config) -> list[Notifier]:
     others = [notifier for notifier in config.notify if notifier.kind != GITHUB.kind]
     routed = [notifier for notifier in config.notify if notifier.kind == GITHUB.kind]
     return others + (routed or [GITHUB]) if config.github else others
+
+
+def announce(config: Config, session: Session, row: Bisection) -> None:
+    """Call it in the transaction that changed the row. It only writes to the outbox, and is safe to call twice."""
+    for notifier in configured(config):
+        savepoint = session.begin_nested()
+        try:
+            with savepoint:
+                kind_of(notifier).announce(Outbox(config, session, notifier), find_bisection(session, row.id))
+        except Exception:  # a fault in a message must not cost hours of search their verdict
+            log.exception("%s cannot word its message on bisection %s", notifier.name, row.id)

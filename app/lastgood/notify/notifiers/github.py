@@ -1,23 +1,45 @@
-"""One comment on each issue that a bisection was reported from, kept up to date."""
+"""One comment on each issue, kept up to date, on all the bisections that its reports started or joined."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from pydantic import BaseModel
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
 from lastgood.config.notifiers import GitHub, Notifier
 from lastgood.config.schema import Config
-from lastgood.notify.comments import Comment, update_comments
-from lastgood.notify.github_api import call, github_of, refused
+from lastgood.logs import mask
+from lastgood.notify.claims import authors_to_mention, short_title
+from lastgood.notify.github_api import Issue, call, github_of, refused
+from lastgood.notify.notifiers import GITHUB
+from lastgood.notify.outbox import Outbox
 from lastgood.notify.sending import GoneError, Pace, Parcel, Receipt
+from lastgood.notify.text import one_line
+from lastgood.store.tables import Bisection, Report, ReportLink
+from lastgood.store.tables.outbox import Message, MessageLink
+from lastgood.views.bisection import find_bisection, view_of
+from lastgood.views.markdown import as_markdown, escape
+from lastgood.views.standing import standing_of
+from lastgood.views.words import count_words
 
 # GitHub takes 500 writes an hour. Any hour holds at most 80 + 400 of ours, which leaves the token's owner a few.
 PACE = Pace(pause=1.0, burst=80, per_hour=400)
-announce = update_comments
 
 _PAGE_SIZE = 100
 _MOST_PAGES = 4
 _CLOCK_SLACK_SECONDS = 600
+# With every character escaped, these come to less than the 65,536 that GitHub takes.
+_MOST_IN_FULL = 3
+_LONGEST_IN_FULL = 10_000
+_MOST_BISECTIONS = 20
+_LONGEST_SUMMARY = 250
+_MOST_MENTIONS = 5
+_MOST_NOTES = 5
+_LONGEST_NOTE = 500
 
 
 def variables(config: Config, notifier: Notifier) -> list[str]:
@@ -71,3 +93,87 @@ def _expect(github: GitHub, method: str, repo: str, path: str, payload: object =
     if not response.is_success:
         raise refused(github, repo, response)
     return response.json()
+
+
+class Comment(BaseModel):
+    repo: str
+    number: int
+    # Why the latest report, or a part of it, started nothing.
+    notes: list[str] = []
+    markdown: str = ""
+
+
+def announce(outbox: Outbox, row: Bisection) -> None:
+    reported_at = select(Report.source_url).join(ReportLink).where(ReportLink.bisection_id == row.id).distinct()
+    urls = (row.source_url, *outbox.session.scalars(reported_at))
+    for issue in dict.fromkeys(Issue.at(github_of(outbox.config), url) for url in urls):
+        if issue and (outbox.wants(row) or outbox.latest(str(issue))):
+            message = _comment_on(outbox, issue)
+            _link(outbox, message, row)
+            _reword(outbox, message, Comment.model_validate(message.body))
+
+
+def answer_issue(config: Config, session: Session, issue: Issue, started: Sequence[int], notes: Sequence[str]) -> None:
+    """Say what came of a maintainer's label, whatever the routes are: somebody is waiting for the answer."""
+    outbox = Outbox(config, session, GITHUB)
+    message = _comment_on(outbox, issue)
+    for number in started:
+        _link(outbox, message, find_bisection(session, number))
+    shown = [one_line(mask(note), _LONGEST_NOTE) for note in notes[:_MOST_NOTES]]
+    if len(notes) > _MOST_NOTES:
+        shown.append(f"… and {len(notes) - _MOST_NOTES:,} more.")
+    _reword(outbox, message, Comment(repo=issue.repo, number=issue.number, notes=shown))
+
+
+def _comment_on(outbox: Outbox, issue: Issue) -> Message:
+    blank = Comment(repo=issue.repo, number=issue.number).model_dump()
+    return outbox.latest(str(issue)) or outbox.post(str(issue), f"the comment on {issue}", blank)
+
+
+def _link(outbox: Outbox, message: Message, row: Bisection) -> None:
+    """A verdict that is taken back stays in the link, so that whoever read it also reads its correction."""
+    link, blamed = outbox.link(message, row), (row.culprit or "").split()
+    link.withdrawn = link.claim is not None and not (row.verdict and set(link.claim["blamed"]) <= set(blamed))
+    if row.verdict and not link.withdrawn:
+        link.claim = {"summary": row.verdict["summary"], "blamed": blamed}
+
+
+def _reword(outbox: Outbox, message: Message, comment: Comment) -> None:
+    # A search that was started again, after an error or with other versions, takes the place of the old one.
+    newest = outbox.linked(message).with_only_columns(func.max(Bisection.id)).group_by(Bisection.identity)
+    numbers = sorted(outbox.session.scalars(newest))
+    rows = outbox.session.scalars(
+        select(Bisection).where(Bisection.id.in_(numbers[:_MOST_BISECTIONS])).order_by(Bisection.id)
+    ).all()
+    blocks = [_section(outbox, message, row, in_full=place < _MOST_IN_FULL) for place, row in enumerate(rows)]
+    if left_out := len(numbers) - len(rows):
+        blocks.append(f"… and {count_words(left_out, 'more bisection')}.")
+    if comment.notes:
+        blocks.append(f"### {'Not bisected' if rows else 'No bisection was started'}")
+        blocks.append("\n".join(f"- {escape(note)}" for note in comment.notes))
+        label = escape(github_of(outbox.config).label)
+        blocks.append(f"To try again, edit the issue, then take the label “{label}” off and put it back on.")
+    blocks.append("<sub>lastgood keeps this comment up to date.</sub>")
+    outbox.revise(message, comment.model_dump() | {"markdown": "\n\n".join(blocks)})
+
+
+def _section(outbox: Outbox, message: Message, row: Bisection, in_full: bool) -> str:
+    full = as_markdown(view_of(outbox.session, row, outbox.config.project.url or "")).strip() if in_full else ""
+    bisection = outbox.summary(row)
+    if full and len(full) <= _LONGEST_IN_FULL:
+        section = full
+    else:
+        url, standing = outbox.url(row.id), standing_of(bisection)
+        name = f"[Bisection {row.id}]({url})" if url else f"Bisection {row.id}"
+        said = standing.sentence if row.verdict else standing.brief
+        section = f"{name}, {escape(short_title(row))}: {_brief(said)}"
+    if logins := {author.github for author in authors_to_mention(outbox.config, bisection).values() if author.github}:
+        section += f"\n\ncc {' '.join(f'@{login}' for login in sorted(logins)[:_MOST_MENTIONS])}"
+    link = outbox.session.get_one(MessageLink, (message.id, row.id))
+    if link.withdrawn and link.claim:
+        section += f"\n\n**Correction:** an earlier verdict is withdrawn: ~~{_brief(link.claim['summary'])}~~"
+    return section
+
+
+def _brief(summary: str) -> str:
+    return escape(one_line(summary, _LONGEST_SUMMARY))

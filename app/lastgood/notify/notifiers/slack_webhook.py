@@ -6,9 +6,8 @@ from lastgood.config.notifiers import Notifier
 from lastgood.config.schema import Config
 from lastgood.notify import text
 from lastgood.notify.alerts import Alerts
-from lastgood.notify.http import encoded, post_to_webhook
 from lastgood.notify.outbox import Outbox
-from lastgood.notify.sending import Pace, Parcel, Receipt
+from lastgood.notify.sending import Pace, Parcel, Receipt, encoded, post_to_webhook
 from lastgood.store.tables import Bisection
 
 PACE = Pace(pause=1.0)

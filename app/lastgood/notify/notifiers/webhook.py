@@ -9,9 +9,8 @@ from typing import Any
 
 from lastgood.config.notifiers import MISHAP, Notifier
 from lastgood.config.schema import Config
-from lastgood.notify.http import encoded, post_to_webhook
 from lastgood.notify.outbox import Outbox
-from lastgood.notify.sending import Pace, Parcel, Receipt, secret
+from lastgood.notify.sending import Pace, Parcel, Receipt, encoded, post_to_webhook, secret
 from lastgood.store.tables import Bisection, State
 from lastgood.views.bisection import BisectionSummary
 

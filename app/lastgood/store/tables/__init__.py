@@ -1,12 +1,11 @@
 """The tables. Times are seconds since the epoch; pairs are JSON objects of repository name to revision."""
 
-from lastgood.store.tables.access import Token
+from lastgood.store.tables.access import SignIn, Token
 from lastgood.store.tables.base import Table
 from lastgood.store.tables.bisections import Bisection, Report, ReportLink, State
 from lastgood.store.tables.ledger import CaseBisection, Entry, LedgerCase, LedgerPair, UploadRecord
 from lastgood.store.tables.outbox import Lane, Message, MessageLink
 from lastgood.store.tables.triage import Follower, RedNight
-from lastgood.store.tables.web import SignIn
 from lastgood.store.tables.work import Build, BuildState, ConfigPart, Launch, Purpose, Run, RunState, Worker
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""Who may call."""
+"""Who may call the API, and who is signed in to the dashboard."""
 
 from __future__ import annotations
 
@@ -15,3 +15,17 @@ class Token(Table):
     sha256: Mapped[str] = mapped_column(unique=True)
     scope: Mapped[str]
     created_at: Mapped[float]
+
+
+class SignIn(Table):
+    """A browser's cookie, or the code of a link that can be traded for one."""
+
+    __tablename__ = "sign_ins"
+
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    is_link: Mapped[bool]
+    name: Mapped[str]
+    scope: Mapped[str]
+    # Ties it to the token behind it, so that it ends when that is revoked or replaced.
+    seal: Mapped[str]
+    expires_at: Mapped[float]
