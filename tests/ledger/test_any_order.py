@@ -45,7 +45,7 @@ class Ledger:
         self.rows[number] = record(self.service.database, self.service.config, place, cases, job).upload
 
     def retract(self, number):
-        remove_entries(self.service.database, self.service.config, self.rows[number])
+        remove_entries(self.service.database, self.rows[number])
 
     def answers(self):
         config, own = self.service.config, {"id", "suite", "uploaded_at", "uploads", "source_url"}

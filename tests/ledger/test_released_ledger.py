@@ -14,9 +14,9 @@ from alembic.config import Config
 from sqlalchemy import MetaData, text
 
 from lastgood.bisections.corrections import actions
+from lastgood.store.cases import Case
 from lastgood.store.database import Database, is_sqlite
 from tests.ledger.nights import METRIC, Nights
-from tests.ledger.test_files import send
 from tests.store.test_released_data import without_new_fields
 from tests.support.project import Project
 
@@ -24,7 +24,8 @@ RELEASED = json.loads(Path(__file__).with_name("released.json").read_text())
 TESTS = f'[tests.accuracy]\ncommand = "sh test.sh"\n[tests.speed]\ncommand = "true"\n{METRIC}\n[limits]\nqueue = 6'
 
 
-def write_as_released(url):
+def write_as_released(url, then=()):
+    """`then` are statements for what the second release went on to write."""
     database = Database(url)
     with database.write() as session:
         config = Config(attributes={"connection": session.connection()})
@@ -37,6 +38,10 @@ def write_as_released(url):
                 session.execute(tables.tables[name].insert().values(row))
             if "id" in rows[0] and not is_sqlite(session):
                 session.execute(text(f"SELECT setval('{name}_id_seq', max(id)) FROM {name}"))
+        if then:
+            command.upgrade(config, "0007")
+        for statement in then:
+            session.execute(text(statement))
     database.engine.dispose()
 
 
@@ -51,24 +56,17 @@ def upgraded(tmp_path, database_url):
         yield Nights(project)
 
 
-def standings(nights):
-    fields = "title", "status", "commits", "first_bad", "newest", "value", "uploaded_at", "bisection", "waiting"
-    return [[case[name] for name in fields] for case in nights.get()["items"]]
-
-
 @pytest.mark.slow
 def test_a_released_ledger_opens_whole_and_goes_on(upgraded):
     nights = upgraded
     for path, released in RELEASED["answers"].items():
         assert without_new_fields(nights.http.get(f"/api/v1{path}").json(), released) == released, path
-    assert [upload["state"] for upload in nights.uploads()] == ["pending"]
+    assert [upload["state"] for upload in nights.uploads()] == ["entered"] * 4 + ["pending"]
 
-    # Reading its values as a series changes nothing that was made of them.
-    before = standings(nights)
-    tonight = nights.upload(5, lucky=2.0, drifting=1.77)
-    assert (tonight["recovered"], tonight["bisections"]) == (1, [])
+    # Its values are read as a series, which sees through the one fast night.
+    tonight = nights.upload(5, lucky=2.0)
+    assert (nights.standing("lucky"), nights.case("lucky")["baseline"]) == (("passing", 5, None), 2.0)
     nights.retract(tonight["id"])
-    assert standings(nights) == before
 
     for model in ("model0", "model1", "lucky"):
         actions.cancel(nights.project.service, nights.case(model)["bisection"])
@@ -76,10 +74,26 @@ def test_a_released_ledger_opens_whole_and_goes_on(upgraded):
     assert nights.case("model3")["bisection"]
     assert nights.retract(1)["state"] == "retracted"
 
-    # Accuracy results now go to their own test, and take the history along.
-    table = b"dev,name,batch_size,accuracy\nxpu,resnet,8,fail_accuracy\n"
-    [started] = send(nights, table, night=6, mode="training", hardware="pvc").json()["bisections"]
-    view = nights.project.view(started["id"])
-    assert (view.test, view.hardware, view.good) == ("accuracy", "pvc", nights.pair(2))
-    assert (nights.case()["test"], nights.marks()) == ("accuracy", ["good", "good", "failed"])
-    assert [(case["model"], case["test"]) for case in nights.get(retired=True)["items"]] == [("resnet", "train")]
+    # Its nights are uploads like any others.
+    [red] = [it for it in nights.uploads() if it["commits"] == nights.pair(4)]
+    nights.retract(red["id"])
+    assert nights.standing("model2") == ("passing", 1, None)
+
+
+def test_results_that_were_refiled_under_their_right_test_stay_there(tmp_path, database_url):
+    refiled = [
+        "INSERT INTO ledger_cases (id, key, test, model, device, mode, higher_is_better, streak, owed, status, "
+        "good_id, newest_id, uploaded_at, predecessor_id, first_depth, last_depth, inherited_from, inherited_to) "
+        f"VALUES (8, '{Case(test='accuracy', model='resnet', device='xpu', mode='training').key}', 'accuracy', "
+        "'resnet', 'xpu', 'training', true, 0, false, 'passing', 3, 3, 1, 1, 5, 5, 3, 4)",
+        "INSERT INTO ledger_entries (case_id, pair_id, source, passed, failed, mark, inherited) "
+        "SELECT 8, pair_id, source, passed, failed, mark, true FROM ledger_entries WHERE case_id = 1",
+        "INSERT INTO ledger_entries (case_id, pair_id, source, passed, failed, mark) "
+        "VALUES (8, 3, -1, true, false, 'good')",
+    ]
+    write_as_released(database_url, then=refiled)
+    with closing(Project(tmp_path, database_url)) as project:
+        nights = Nights(project.configure(test='match = { kind = "divergence" }', more=TESTS).history())
+        nights.upload(0, resnet="pass")
+        assert (nights.case()["test"], nights.marks()) == ("accuracy", ["good"] * 4)
+        assert [(case["model"], case["test"]) for case in nights.get(retired=True)["items"]] == [("resnet", "train")]

@@ -36,7 +36,7 @@ def admit_earlier_nights(database: Database, config: Config, mirrors: Mirrors, b
             with database.write() as session:
                 pair = pair_at(session, place)
             if admitted := admit(database, pair):
-                settle_successors(database, config, pair.depth, set(admitted))
+                settle_successors(database, pair.depth, set(admitted))
 
 
 def admit(database: Database, pair: LedgerPair) -> list[int]:
@@ -61,7 +61,7 @@ def _admit(session: Session, pair: LedgerPair, ids: list[int]) -> list[int]:
         moved = update(Entry).where(Entry.case_id == case.id, Entry.pair_id == pair.id)
         session.connection().execute(moved.values(case_id=track.id, mark=Mark.GOOD))
         track.metric = metrics[case.id]
-        times.append({"id": track.id, "uploaded_at": case.uploaded_at, "unlisted_at": case.unlisted_at})
+        times.append({"id": track.id, "uploaded_at": case.uploaded_at})
     replay(session, tracks, pair.depth)
     save_tracks(session, tracks)
     update_rows(session, LedgerCase, times)

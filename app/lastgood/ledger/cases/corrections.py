@@ -18,7 +18,7 @@ from lastgood.store.tables.ledger import Entry, LedgerCase, LedgerPair, UploadRe
 _RECENT_UPLOADS = 100
 
 
-def remove_entries(database: Database, config: Config, upload: UploadRecord) -> list[int]:
+def remove_entries(database: Database, upload: UploadRecord) -> list[int]:
     """Returns their cases, which stand as if it had never come. If it is cut short, calling it again completes it."""
     with database.read() as session:
         depth = session.get_one(LedgerPair, upload.pair_id).depth
@@ -31,7 +31,7 @@ def remove_entries(database: Database, config: Config, upload: UploadRecord) -> 
             replay(session, tracks, depth)
             save_tracks(session, tracks)
             _restore_upload_times(session, upload, batch)
-    settle_successors(database, config, depth)
+    settle_successors(database, depth)
     return ids
 
 
@@ -51,7 +51,7 @@ def _restore_upload_times(session: Session, upload: UploadRecord, ids: list[int]
             return
     latest = select(func.max(UploadRecord.sent_at)).join(Entry, UploadRecord.id == -Entry.source)
     latest = latest.where(Entry.case_id == LedgerCase.id, own)
-    _set_upload_time(session, left, func.coalesce(latest.scalar_subquery(), LedgerCase.unlisted_at))
+    _set_upload_time(session, left, latest.scalar_subquery())
 
 
 def _set_upload_time(session: Session, ids: set[int], moment: object) -> None:

@@ -18,7 +18,7 @@ from lastgood.ledger.cases.places import pairs_by_id
 from lastgood.search.records import Kind
 from lastgood.store.cases import title_of
 from lastgood.store.tables import Bisection, State
-from lastgood.store.tables.ledger import UNLISTED, Entry, LedgerCase, Mark
+from lastgood.store.tables.ledger import Entry, LedgerCase, Mark
 from lastgood.views.bisection import LARGEST_ID
 from lastgood.views.verdict import CommitView
 
@@ -89,7 +89,7 @@ def _entries(
     alike: dict[tuple[int, int, float | None], list[Entry]] = {}
     for entry in entries:
         for value in (entry.value, *(entry.repeats or ())):
-            alike.setdefault((entry.pair_id, max(entry.source, UNLISTED), value), []).append(entry)
+            alike.setdefault((entry.pair_id, max(entry.source, 0), value), []).append(entry)
     newest_first = sorted(alike, key=lambda key: (pairs[key[0]].order, -key[1], key[2] or 0), reverse=True)
     views = [
         EntryView(
@@ -102,7 +102,7 @@ def _entries(
             change=change_of(value, baselines[pair_id]) if value is not None and pair_id in baselines else None,
             cause=next(filter(None, ((entry.finding or {}).get("cause") for entry in said)), None),
             bisection=bisection or None,
-            uploads=[-entry.source for entry in said if entry.source < UNLISTED],
+            uploads=[-entry.source for entry in said if entry.source < 0],
             source_url=next(filter(None, (entry.source_url for entry in said)), None),
             inherited=bool(said[0].inherited),
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import ColumnElement, case, delete, func, insert, null, select, true
+from sqlalchemy import case, delete, func, insert, null, select, true
 from sqlalchemy.orm import Session, aliased
 
 from lastgood.ledger.cases.links import link
@@ -12,7 +12,7 @@ from lastgood.ledger.cases.replay import replay
 from lastgood.ledger.cases.tracks import save_tracks, tracks_by_id
 from lastgood.store.bulk import one_of
 from lastgood.store.tables import Bisection
-from lastgood.store.tables.ledger import UNLISTED, Entry, LedgerCase, LedgerPair, Mark
+from lastgood.store.tables.ledger import Entry, LedgerCase, LedgerPair, Mark
 
 _SAID = ("pair_id", "source", "passed", "failed", "value", "repeats", "rate", "slow_until", "finding", "source_url")
 
@@ -31,18 +31,17 @@ def inherit(session: Session, ids: Collection[int]) -> None:
     kin = select(LedgerCase, former).outerjoin(former, former.id == LedgerCase.predecessor_id)
     kin = kin.where(one_of(session, LedgerCase.id, ids)).execution_options(populate_existing=True)
     pairs = session.execute(kin).all()
-    whole, unlisted = _shares(session, [(heir, predecessor) for heir, predecessor in pairs if predecessor])
+    whole = _heirs(session, [(heir, predecessor) for heir, predecessor in pairs if predecessor])
     # Where the history reads the same for both, the predecessor's checkpoints save a replay of all of it.
     plain = whole - _reading_otherwise(session, whole)
-    _copy(session, whole, plain, true())
-    _copy(session, unlisted, (), (Entry.source == UNLISTED) & Entry.inherited.is_(None))
+    _copy(session, whole, plain)
     tracks = tracks_by_id(session, ids)
     began = min((heir.first_depth for heir, _ in pairs if heir.id in plain and heir.first_depth), default=0)
     replay(session, [track for track in tracks if track.id in plain], began)
     replay(session, [track for track in tracks if track.id not in plain])
     save_tracks(session, tracks)
     covered = select(Entry.case_id, func.min(LedgerPair.depth), func.max(LedgerPair.depth)).join(LedgerPair)
-    covered = covered.where(one_of(session, Entry.case_id, ids), Entry.inherited.is_(True), Entry.source <= UNLISTED)
+    covered = covered.where(one_of(session, Entry.case_id, ids), Entry.inherited.is_(True), Entry.source < 0)
     spans = {number: (first, last) for number, first, last in session.execute(covered.group_by(Entry.case_id))}
     failing_at = {track.id: track.standing.bad_id for track in tracks}
     for heir, predecessor in pairs:
@@ -51,41 +50,33 @@ def inherit(session: Session, ids: Collection[int]) -> None:
             _take_over_bisection(session, predecessor, heir)
 
 
-def _shares(session: Session, pairs: Sequence[tuple[LedgerCase, LedgerCase]]) -> tuple[set[int], set[int]]:
-    """The heirs to a whole history, and those to its unlisted uploads alone."""
+def _heirs(session: Session, pairs: Sequence[tuple[LedgerCase, LedgerCase]]) -> set[int]:
+    """The successors that inherit. A variant that began beside the plain case is a new case, and does not."""
     first_nights = LedgerPair.depth.in_({heir.first_depth for heir, _ in pairs})
-    ran = select(Entry.case_id, LedgerPair.depth).join(LedgerPair).where(first_nights, Entry.source < UNLISTED)
+    ran = select(Entry.case_id, LedgerPair.depth).join(LedgerPair).where(first_nights, Entry.source < 0)
     ran_on = set(map(tuple, session.execute(ran.where(one_of(session, Entry.case_id, (it.id for _, it in pairs))))))
-    whole, unlisted = set(), set()
-    for heir, predecessor in pairs:
-        if predecessor.test != heir.test:
-            # Its verdicts came from the wrong command.
-            unlisted.add(heir.id)
-        elif predecessor.hardware != heir.hardware or (predecessor.id, heir.first_depth) not in ran_on:
-            whole.add(heir.id)
-        elif heir.tolerance is None:
-            # A variant that runs beside the plain case is new. Only unlisted uploads merged the two.
-            unlisted.add(heir.id)
-    return whole, unlisted
+    return {
+        heir.id
+        for heir, predecessor in pairs
+        if predecessor.hardware != heir.hardware or (predecessor.id, heir.first_depth) not in ran_on
+    }
 
 
 def _reading_otherwise(session: Session, ids: Collection[int]) -> set[int]:
     """Those with a verdict of their own, or whose predecessor both passed and failed on one pair."""
     heirs = select(LedgerCase.id).where(one_of(session, LedgerCase.id, ids))
-    judged = select(Entry).where(Entry.case_id == LedgerCase.id, Entry.source > UNLISTED)
+    judged = select(Entry).where(Entry.case_id == LedgerCase.id, Entry.source > 0)
     both_ways = select(Entry).where(Entry.case_id == LedgerCase.predecessor_id, Entry.failed, Entry.mark != Mark.FAILED)
     return set(session.scalars(heirs.where(judged.exists() | both_ways.exists())))
 
 
-def _copy(
-    session: Session, ids: Collection[int], with_checkpoints: Collection[int], which: ColumnElement[bool]
-) -> None:
+def _copy(session: Session, ids: Collection[int], with_checkpoints: Collection[int]) -> None:
     if not ids:
         return
     checkpoint = case((one_of(session, LedgerCase.id, with_checkpoints), Entry.checkpoint), else_=null())
     copies = select(*(getattr(Entry, name) for name in _SAID), Entry.mark, LedgerCase.id, true(), checkpoint)
     copies = copies.join(LedgerCase, LedgerCase.predecessor_id == Entry.case_id)
-    copies = copies.join(LedgerPair, LedgerPair.id == Entry.pair_id).where(one_of(session, LedgerCase.id, ids), which)
+    copies = copies.join(LedgerPair, LedgerPair.id == Entry.pair_id).where(one_of(session, LedgerCase.id, ids))
     earlier = copies.where(LedgerPair.depth < LedgerCase.first_depth, Entry.mark != Mark.OFF_BRANCH)
     # In the order of the indexes by pair and source, which is several times faster.
     earlier = earlier.order_by(Entry.pair_id, LedgerCase.id)

@@ -22,7 +22,7 @@ from lastgood.store.bulk import batches, insert_rows, one_of
 from lastgood.store.cases import Case
 from lastgood.store.database import Database, now
 from lastgood.store.tables.base import digest
-from lastgood.store.tables.ledger import UNLISTED, Entry, LedgerPair, Mark, UploadRecord, UploadState
+from lastgood.store.tables.ledger import Entry, LedgerPair, Mark, UploadRecord, UploadState
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +79,7 @@ def record(
         with database.write() as session:
             _record(session, config, recorded, batch)
     if pair.on_branch:
-        settle_successors(database, config, pair.depth, {*recorded.ids, *admitted})
+        settle_successors(database, pair.depth, {*recorded.ids, *admitted})
     return recorded
 
 
@@ -112,7 +112,7 @@ def _record(session: Session, config: Config, recorded: Recorded, results: list[
     theirs = select(Entry.case_id).where(one_of(session, Entry.case_id, (track.id for track in tracks)))
     entered = set(session.scalars(theirs.where(Entry.pair_id == pair.id, Entry.source == upload.source)))
     from_here = Entry.pair_id.in_(select(LedgerPair.id).where(LedgerPair.depth >= pair.depth))
-    judged = set(session.scalars(theirs.where(from_here, Entry.source > UNLISTED)))
+    judged = set(session.scalars(theirs.where(from_here, Entry.source > 0)))
     metrics = {
         name: Metric(test.metric.better == "higher", test.metric.tolerance) if test.metric else None
         for name, test in config.tests.items()
@@ -144,7 +144,7 @@ def _record(session: Session, config: Config, recorded: Recorded, results: list[
 
 
 def _can_go_on(standing: Standing, metric: Metric | None) -> bool:
-    """Values that were stored without a series must first be read as one."""
+    """False if its test had no metric when its values came. They must first be replayed as a series."""
     return not metric or standing.series is not None or standing.level is None
 
 

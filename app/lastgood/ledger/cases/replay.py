@@ -15,7 +15,7 @@ from lastgood.ledger.cases.series import Metric
 from lastgood.ledger.cases.standing import Claim, Standing, step, typical
 from lastgood.ledger.cases.tracks import Track, checkpoint_of, standing_at
 from lastgood.store.bulk import one_of, update_rows
-from lastgood.store.tables.ledger import UNLISTED, Entry, LedgerPair, Mark, UploadRecord
+from lastgood.store.tables.ledger import Entry, LedgerPair, Mark, UploadRecord
 
 # How many uploaded pairs back to look for a checkpoint, and how many at a second try.
 _REACHES = (2, 30)
@@ -92,7 +92,7 @@ def _claims(
     for pair_id, on_pair in groupby(rows, attrgetter("pair_id")):
         uploads = []
         for row in on_pair:
-            if row.source > UNLISTED:
+            if row.source > 0:
                 said = row.source, row.passed, row.failed, None, row.rate, row.slow_until
                 yield Claim(pair_id, depths[pair_id], *said), [row]
             else:

@@ -6,8 +6,8 @@ import math
 from collections.abc import Collection
 from typing import NamedTuple
 
-from lastgood.ledger.cases.series import Metric, Series, excuse, is_at_baseline, is_step, observe, rebased
-from lastgood.store.tables.ledger import UNLISTED, Mark, Status
+from lastgood.ledger.cases.series import Metric, Series, excuse, is_at_baseline, is_step, observe
+from lastgood.store.tables.ledger import Mark, Status
 
 # A flaky case has recovered once its passes in a row would be luck less often than this.
 _LUCK = 0.01
@@ -28,7 +28,7 @@ class Claim(NamedTuple):
 
     @property
     def is_verdict(self) -> bool:
-        return self.source > UNLISTED
+        return self.source > 0
 
 
 class Standing(NamedTuple):
@@ -100,11 +100,6 @@ def _measured(standing: Standing, claim: Claim, value: float, metric: Metric) ->
         return series, False, claim.pair_id
     if standing.level is None:
         return excuse(before, value) if slow else series, False, claim.pair_id
-    if claim.source == UNLISTED and not proven:
-        # These nights were held against the last good value alone, and what that made of them stands.
-        if metric.exceeded_by(metric.loss(value, standing.level)):
-            return series, True, _start_of_failure(standing)
-        return rebased(series, value) if slow else series, False, claim.pair_id
     if not slow:
         at_baseline = is_at_baseline(series, metric) or not standing.start_id
         return series, False, claim.pair_id if at_baseline else standing.start_id

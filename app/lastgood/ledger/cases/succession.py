@@ -1,10 +1,9 @@
-"""Finds the case whose place a new one takes, by having a hardware or a variant, or the right test."""
+"""Finds the case whose place a new one takes, by having a hardware or a variant."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from functools import cache
 from itertools import groupby, product
 from typing import Any
@@ -12,10 +11,8 @@ from typing import Any
 from sqlalchemy import ColumnElement, Row, or_, select
 from sqlalchemy.orm import aliased
 
-from lastgood.config.schema import Config, TestRule
 from lastgood.ledger.cases.inheritance import inherit
 from lastgood.ledger.cases.tracks import key_on
-from lastgood.logs import FailureKind
 from lastgood.store.bulk import batches, one_of, update_rows
 from lastgood.store.cases import SUBJECT_FIELDS, Case
 from lastgood.store.database import Database
@@ -31,28 +28,25 @@ _Row = Row[*tuple[Any, ...]]
 def superseded() -> ColumnElement[bool]:
     """Uploads have moved on from the case to a successor. One more of its own brings it back."""
     old, new = aliased(LedgerCase), aliased(LedgerCase)
-    moved_on = old.last_depth <= new.first_depth, or_(old.last_depth < new.last_depth, old.test != new.test)
+    moved_on = old.last_depth <= new.first_depth, old.last_depth < new.last_depth
     return LedgerCase.id.in_(select(old.id).join(new, new.predecessor_id == old.id).where(*moved_on))
 
 
-def settle_successors(database: Database, config: Config, depth: int, changed: Collection[int] | None = None) -> None:
+def settle_successors(database: Database, depth: int, changed: Collection[int] | None = None) -> None:
     """After these cases, or any, have gained or lost entries at a depth. An ordinary night leaves it nothing to do."""
-    misfiled = {test: _misfiled_under(config, test) for test in config.tests}
     may_succeed = LedgerCase.hardware.is_not(None), LedgerCase.variant.is_not(None)
-    began_since = (LedgerCase.first_depth >= depth) & or_(
-        *may_succeed, LedgerCase.test.in_([test for test, others in misfiled.items() if others])
-    )
+    began_since = (LedgerCase.first_depth >= depth) & or_(*may_succeed)
     emptied = LedgerCase.first_depth.is_(None) & LedgerCase.predecessor_id.is_not(None)
-    own = LedgerCase.id, LedgerCase.key, LedgerCase.test, LedgerCase.first_depth, LedgerCase.unlisted_at
+    own = LedgerCase.id, LedgerCase.key, LedgerCase.test, LedgerCase.first_depth
     with database.read() as session:
         subject = (getattr(LedgerCase, name) for name in SUBJECT_FIELDS)
         query = select(*own, LedgerCase.branch, LedgerCase.predecessor_id, *subject)
         heirs = session.execute(query.where(began_since | emptied)).all()
         if not heirs:
             return
-        distinct = select(LedgerCase.test, LedgerCase.hardware, LedgerCase.variant).distinct()
+        distinct = select(LedgerCase.hardware, LedgerCase.variant).distinct()
         kinds = set(map(tuple, session.execute(distinct)))
-        keys = {heir.id: list(_former_keys(heir, misfiled.get(heir.test, []), kinds)) for heir in heirs}
+        keys = {heir.id: list(_former_keys(heir, kinds)) for heir in heirs}
         named = one_of(session, LedgerCase.key, {key for some in keys.values() for key in some})
         known = {row.key: row for row in session.execute(select(*own).where(named))}
     chosen = []
@@ -74,30 +68,16 @@ def settle_successors(database: Database, config: Config, depth: int, changed: C
                 inherit(session, [heir for _, heir, _ in batch])
 
 
-def _misfiled_under(config: Config, test: str) -> list[str]:
-    """Unlisted uploads went to the first test without a metric, whatever kind of failure that was for."""
-    if config.tests[test].metric or not _checks_accuracy(config.tests[test]):
-        return []
-    return [name for name, rule in config.tests.items() if not rule.metric and not _checks_accuracy(rule)]
-
-
-def _checks_accuracy(rule: TestRule) -> bool:
-    kinds = rule.match.get("kind", "*")
-    return any(fnmatchcase(FailureKind.ACCURACY, it.lower()) for it in ([kinds] if isinstance(kinds, str) else kinds))
-
-
-def _former_keys(heir: _Row, misfiled: Sequence[str], kinds: Collection[tuple[str | None, ...]]) -> Iterator[str]:
-    """Of the cases that it may have been, the nearest first. `kinds` are the ledger's (test, hardware, variant)."""
+def _former_keys(heir: _Row, kinds: Collection[tuple[str | None, ...]]) -> Iterator[str]:
+    """Of the cases that it may have been, the nearest first. `kinds` are the ledger's (hardware, variant)."""
     case = Case.of(heir, heir.test)
     # An eager latency keeps that word when it gains another.
     eager = "eager" if "eager" in (case.variant or "").split("+") else None
     variants = dict.fromkeys((case.variant, eager, None))
-    for test, hardware, variant in product([case.test, *misfiled], dict.fromkeys((case.hardware, None)), variants):
-        if (test, hardware, variant) != (case.test, case.hardware, case.variant) and (test, hardware, variant) in kinds:
-            yield key_on(heir.branch, replace(case, test=test, hardware=hardware, variant=variant).key)
+    for hardware, variant in product(dict.fromkeys((case.hardware, None)), variants):
+        if (hardware, variant) != (case.hardware, case.variant) and (hardware, variant) in kinds:
+            yield key_on(heir.branch, replace(case, hardware=hardware, variant=variant).key)
 
 
 def _precedes(former: _Row, heir: _Row) -> bool:
-    if not (former.first_depth and heir.first_depth and former.first_depth <= heir.first_depth):
-        return False
-    return bool(former.test == heir.test or (former.unlisted_at and not heir.unlisted_at))
+    return bool(former.first_depth and heir.first_depth and former.first_depth <= heir.first_depth)

@@ -19,7 +19,7 @@ from lastgood.logs import finding_from_json
 from lastgood.service import Service
 from lastgood.store.bulk import one_of
 from lastgood.store.cases import Case
-from lastgood.store.tables.ledger import UNLISTED, Entry, LedgerCase, LedgerPair, Mark
+from lastgood.store.tables.ledger import Entry, LedgerCase, LedgerPair, Mark
 
 _NO_ANCESTOR = "Each pair that passed is ahead of the failing one in some repository. Submit a report with a good pair."
 _DRIFT = "It slowed over several nights, so the range starts at the last night of the old level."
@@ -39,7 +39,7 @@ def called_for(service: Service, cases: Sequence[LedgerCase]) -> list[Called | I
     failing = [case for case in cases if case.bad_id and (case.good_id or case.branch)]
     with service.database.read() as session:
         pairs = pairs_by_id(session, (pair for case in failing for pair in (case.start_id, case.good_id, case.bad_id)))
-        first_bad = select(Entry).join(LedgerCase).where(Entry.pair_id == LedgerCase.bad_id, Entry.source <= UNLISTED)
+        first_bad = select(Entry).join(LedgerCase).where(Entry.pair_id == LedgerCase.bad_id, Entry.source < 0)
         entries = defaultdict(list)
         for entry in session.scalars(first_bad.where(one_of(session, LedgerCase.id, (case.id for case in failing)))):
             entries[entry.case_id, entry.pair_id].append(entry)

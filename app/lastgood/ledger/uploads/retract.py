@@ -31,7 +31,7 @@ def retract_upload(service: Service, number: int) -> Retracted:
     cancelled = []
     if upload.state is UploadState.RETRACTING:
         if upload.pair_id:
-            cases = remove_entries(service.database, service.config, upload)
+            cases = remove_entries(service.database, upload)
             cancelled = call_off(service, upload.pair_id, cases)
             bisect_regressions(service, cases)
         with service.database.write() as session:

@@ -11,9 +11,6 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from lastgood.store.tables.base import Table
 
-# An entry's source is a bisection's id, an upload's id negated, or this: uploads from before they were listed.
-UNLISTED = 0
-
 
 class Status(StrEnum):
     PASSING = "passing"
@@ -93,8 +90,6 @@ class LedgerCase(Table):
     tolerance: Mapped[float | None]
     # None for a case that only verdicts speak of.
     uploaded_at: Mapped[float | None]
-    # The same of its unlisted uploads alone.
-    unlisted_at: Mapped[float | None]
     retired_at: Mapped[float | None]
 
     # The case whose history it has taken over, and the depths that this history covers.
@@ -146,6 +141,7 @@ class Entry(Table):
 
     case_id: Mapped[int] = mapped_column(ForeignKey("ledger_cases.id"), primary_key=True)
     pair_id: Mapped[int] = mapped_column(ForeignKey("ledger_pairs.id"), primary_key=True)
+    # A bisection's id, or an upload's id negated.
     source: Mapped[int] = mapped_column(primary_key=True)
     passed: Mapped[bool]
     failed: Mapped[bool]
