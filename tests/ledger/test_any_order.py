@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from lastgood.ledger.cases import CaseFilter, all_green, case_history, list_cases
 from lastgood.ledger.cases.corrections import remove_entries
 from lastgood.ledger.cases.places import Place
-from lastgood.ledger.cases.recording import Said, record
+from lastgood.ledger.cases.recording import CaseResult, record
 from lastgood.store.cases import Case
 from tests.ledger.nights import METRIC
 
@@ -20,7 +20,7 @@ PLACES = st.builds(
     st.integers(0, 1),
 )
 VALUES = st.sampled_from([None, 1, 1.01, 0.97, 0.93, 0.8, 1.3])
-SAID = st.just(Said(False, True)) | st.builds(Said, st.just(True), st.just(False), VALUES)
+SAID = st.just(CaseResult(False, True)) | st.builds(CaseResult, st.just(True), st.just(False), VALUES)
 # A model, its hardware and its variant.
 CASES = st.sampled_from([("a", None, None), ("a", "pvc", None), ("a", "pvc", "dynamic"), ("b", None, None)])
 UPLOADS = st.lists(st.tuples(PLACES, st.dictionaries(CASES, SAID, min_size=1)), min_size=3, max_size=8)

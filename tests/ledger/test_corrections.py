@@ -96,7 +96,7 @@ def test_a_retraction_that_was_cut_short_is_completed(plain_nights, monkeypatch)
     nights.upload(1, resnet="pass")
     red = nights.upload(2, resnet="fail")
     with monkeypatch.context() as patched, pytest.raises(ZeroDivisionError):
-        patched.setattr(retract, "call_off", lambda *_: 1 / 0)
+        patched.setattr(retract, "withdraw_bisections", lambda *_: 1 / 0)
         patched.setattr(retract, "_TAKE_OVER_SECONDS", 0)
         retract.retract_upload(nights.project.service, red["id"])
     nights.catch_up()

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lastgood.ledger.cases.replay import checkpoint_of, standing_at
 from lastgood.ledger.cases.series import Metric
 from lastgood.ledger.cases.standing import Claim, Standing, step
-from lastgood.ledger.cases.tracks import checkpoint_of, standing_at
 from tests.ledger.nights import METRIC
 from tests.ledger.test_verdicts import conclude
 

@@ -8,7 +8,7 @@ from itertools import cycle, product
 from lastgood.bisections.intake.accept import accept_report
 from lastgood.bisections.intake.requests import ReportFields
 from lastgood.ledger.cases.places import place_of
-from lastgood.ledger.cases.recording import Said, record
+from lastgood.ledger.cases.recording import CaseResult, record
 from lastgood.store.cases import Case
 from lastgood.store.tables import Bisection, Worker
 from lastgood.store.tables.outbox import Message
@@ -184,7 +184,7 @@ def _upload_nights(project, models):
             fails = number % 40 == 0 and column < 2 and night > 2
             flakes = number % 90 == 1 and column == 4 and night == NIGHTS - 1
             case = Case(test="train", model=_model(number), device=device, mode=mode, dtype=dtype)
-            results[case] = Said(passed=not fails, failed=fails or flakes)
+            results[case] = CaseResult(passed=not fails, failed=fails or flakes)
         record(service.database, service.config, place_of(service.mirrors, pair), results)
 
 

@@ -9,7 +9,7 @@ from sqlalchemy import update
 from sqlalchemy.exc import OperationalError
 
 from lastgood.ledger.cases.places import place_of
-from lastgood.ledger.cases.recording import Said, record
+from lastgood.ledger.cases.recording import CaseResult, record
 from lastgood.store.cases import Case
 from lastgood.store.tables import Bisection, State
 from lastgood.web.matrix import ROWS_PER_PAGE
@@ -22,7 +22,7 @@ def upload(project, pair, passed):
     """`passed` is by model."""
     service = project.service
     service.mirrors.refresh_for(pair)
-    results = {Case(test="train", model=model, device="xpu"): Said(ok, not ok) for model, ok in passed.items()}
+    results = {Case(test="train", model=model, device="xpu"): CaseResult(ok, not ok) for model, ok in passed.items()}
     record(service.database, service.config, place_of(service.mirrors, pair), results)
 
 

@@ -11,8 +11,7 @@ from sqlalchemy import or_, select
 from lastgood.errors import InputError
 from lastgood.history.ends import complete
 from lastgood.history.mirrors import Commits
-from lastgood.ledger.cases.places import Place, place_of
-from lastgood.ledger.cases.sides import newest_before_place
+from lastgood.ledger.cases.places import Place, newest_before_place, place_of
 from lastgood.ledger.cases.succession import superseded
 from lastgood.search.records import Goal
 from lastgood.service import Service

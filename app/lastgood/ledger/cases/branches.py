@@ -8,9 +8,8 @@ from sqlalchemy.orm import Session
 from lastgood.config.schema import Config
 from lastgood.history.mirrors import Mirrors
 from lastgood.ledger.cases.places import pair_at, place_of
-from lastgood.ledger.cases.replay import replay
+from lastgood.ledger.cases.replay import replay, save_tracks, tracks_by_id, tracks_of
 from lastgood.ledger.cases.succession import settle_successors
-from lastgood.ledger.cases.tracks import save_tracks, tracks_by_id, tracks_of
 from lastgood.store.bulk import batches, update_rows
 from lastgood.store.cases import Case
 from lastgood.store.database import Database

@@ -1,4 +1,4 @@
-"""Takes an upload's entries out, and retires cases."""
+"""What people correct in the ledger: they take an upload's entries out, and retire cases."""
 
 from __future__ import annotations
 
@@ -8,9 +8,8 @@ from sqlalchemy.orm import Session
 from lastgood.config.schema import Config
 from lastgood.ledger.cases.history import find_case
 from lastgood.ledger.cases.listing import CaseView, case_views, cases_where
-from lastgood.ledger.cases.replay import replay
+from lastgood.ledger.cases.replay import replay, save_tracks, tracks_by_id
 from lastgood.ledger.cases.succession import settle_successors
-from lastgood.ledger.cases.tracks import save_tracks, tracks_by_id
 from lastgood.store.bulk import batches, one_of
 from lastgood.store.database import Database, now
 from lastgood.store.tables.ledger import Entry, LedgerCase, LedgerPair, UploadRecord, UploadState

@@ -13,8 +13,8 @@ from sqlalchemy.orm import Session
 from lastgood.config.schema import Config
 from lastgood.ledger.cases.filters import CaseFilter, Conditions
 from lastgood.ledger.cases.places import pairs_by_id
+from lastgood.ledger.cases.replay import series_of
 from lastgood.ledger.cases.standing import passes_needed
-from lastgood.ledger.cases.tracks import series_of
 from lastgood.store.cases import title_of
 from lastgood.store.tables.ledger import LedgerCase, Status
 from lastgood.store.tables.triage import Follower

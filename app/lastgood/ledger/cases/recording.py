@@ -13,11 +13,10 @@ from lastgood.config.schema import Config
 from lastgood.errors import ConflictError
 from lastgood.ledger.cases.branches import admit
 from lastgood.ledger.cases.places import Place, pair_at, pairs_by_id
-from lastgood.ledger.cases.replay import replay
+from lastgood.ledger.cases.replay import Track, checkpoint_of, replay, save_tracks, tracks_of
 from lastgood.ledger.cases.series import Metric
-from lastgood.ledger.cases.standing import Claim, Standing, step, typical
+from lastgood.ledger.cases.standing import Claim, Standing, median_of, step
 from lastgood.ledger.cases.succession import settle_successors
-from lastgood.ledger.cases.tracks import Track, checkpoint_of, save_tracks, tracks_of
 from lastgood.store.bulk import batches, insert_rows, one_of
 from lastgood.store.cases import Case
 from lastgood.store.database import Database, now
@@ -26,7 +25,7 @@ from lastgood.store.tables.ledger import Entry, LedgerPair, Mark, UploadRecord, 
 
 
 @dataclass(frozen=True, slots=True)
-class Said:
+class CaseResult:
     """What an upload says of one case."""
 
     passed: bool
@@ -51,7 +50,7 @@ class Recorded:
     advanced: set[int] = field(default_factory=set)
 
 
-def content_key(results: Mapping[str, Said], source_url: str | None) -> str:
+def content_key(results: Mapping[str, CaseResult], source_url: str | None) -> str:
     """Of results by their cases' keys."""
     return digest(sorted((key, it.passed, it.failed, it.values, it.finding) for key, it in results.items()), source_url)
 
@@ -60,7 +59,7 @@ def record(
     database: Database,
     config: Config,
     place: Place,
-    results: Mapping[Case, Said],
+    results: Mapping[Case, CaseResult],
     source_url: str | None = None,
     *,
     left_out: int = 0,
@@ -104,7 +103,7 @@ def _unretracted(session: Session, number: int) -> UploadRecord:
     return upload
 
 
-def _record(session: Session, config: Config, recorded: Recorded, results: list[tuple[str, Case, Said]]) -> None:
+def _record(session: Session, config: Config, recorded: Recorded, results: list[tuple[str, Case, CaseResult]]) -> None:
     upload, pair = _unretracted(session, recorded.upload.id), recorded.pair
     tracks = tracks_of(session, {key: case for key, case, _ in results}, pair.branch)
     newest = pairs_by_id(session, (track.standing.newest_id for track in tracks))
@@ -148,7 +147,7 @@ def _can_go_on(standing: Standing, metric: Metric | None) -> bool:
     return not metric or standing.series is not None or standing.level is None
 
 
-def _append(track: Track, pair: LedgerPair, upload: UploadRecord, said: Said) -> Mark:
-    claim = Claim(pair.id, pair.depth, upload.source, said.passed, said.failed, typical(said.values, track.metric))
+def _append(track: Track, pair: LedgerPair, upload: UploadRecord, said: CaseResult) -> Mark:
+    claim = Claim(pair.id, pair.depth, upload.source, said.passed, said.failed, median_of(said.values, track.metric))
     track.standing, mark = step(track.standing, claim, track.metric)
     return mark

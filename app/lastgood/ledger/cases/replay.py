@@ -1,26 +1,97 @@
-"""Works standings out afresh, after a change anywhere but at the newest end."""
+"""Loads and saves standings, and works them out again after a change anywhere but on the newest pair."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import select
+from pydantic_core import from_json, to_json
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from lastgood.ledger.cases.series import Metric
-from lastgood.ledger.cases.standing import Claim, Standing, step, typical
-from lastgood.ledger.cases.tracks import Track, checkpoint_of, standing_at
-from lastgood.store.bulk import one_of, update_rows
-from lastgood.store.tables.ledger import Entry, LedgerPair, Mark, UploadRecord
+from lastgood.ledger.cases.series import Metric, Series
+from lastgood.ledger.cases.standing import Claim, Standing, median_of, step
+from lastgood.store.bulk import insert_rows, one_of, update_rows
+from lastgood.store.cases import Case
+from lastgood.store.tables.base import digest
+from lastgood.store.tables.ledger import Entry, LedgerCase, LedgerPair, Mark, Status, UploadRecord
 
+_STANDING = [getattr(LedgerCase, name) for name in Standing._fields]
 # How many uploaded pairs back to look for a checkpoint, and how many at a second try.
 _REACHES = (2, 30)
 # Of a history that has no checkpoints, only the newest entries get one: late uploads are seldom very late.
 _FRESH_CHECKPOINTS = 5
+
+
+@dataclass(slots=True)
+class Track:
+    """A case as the fold needs it: how its values compare, and where it stands."""
+
+    id: int
+    metric: Metric | None
+    standing: Standing
+
+
+def key_on(branch: str | None, case_key: str) -> str:
+    return digest(case_key, branch) if branch else case_key
+
+
+def tracks_where(session: Session, condition: ColumnElement[bool]) -> list[Track]:
+    return list(_by_key(session, condition).values())
+
+
+def tracks_by_id(session: Session, ids: Iterable[int]) -> list[Track]:
+    return tracks_where(session, one_of(session, LedgerCase.id, ids))
+
+
+def tracks_of(session: Session, cases: Mapping[str, Case], branch: str | None) -> list[Track]:
+    """Of cases by their keys, in the order given. Those that the ledger has not heard of are added."""
+    wanted = {key_on(branch, key): case for key, case in cases.items()}
+    known = _by_key(session, one_of(session, LedgerCase.key, wanted))
+    if new := {key: vars(case) | {"key": key, "branch": branch} for key, case in wanted.items() if key not in known}:
+        insert_rows(session, LedgerCase, list(new.values()))
+        known |= _by_key(session, one_of(session, LedgerCase.key, new))
+    return [known[key] for key in wanted]
+
+
+def save_tracks(session: Session, tracks: Sequence[Track], **for_all: object) -> None:
+    update_rows(session, LedgerCase, list(map(_row, tracks)), **for_all)
+
+
+def checkpoint_of(standing: Standing) -> str:
+    return to_json(standing).decode()
+
+
+def standing_at(checkpoint: str) -> Standing:
+    status, *rest, series = from_json(checkpoint)
+    return Standing._make((status and Status(status), *rest, _series(series)))
+
+
+def series_of(stored: str | None) -> Series | None:
+    return _series(stored and from_json(stored))
+
+
+def _series(fields: Any) -> Series | None:
+    return Series._make(tuple(it) if type(it) is list else it for it in fields) if fields else None
+
+
+def _row(track: Track) -> dict[str, Any]:
+    higher_is_better, tolerance = track.metric or (True, None)
+    series = track.standing.series and to_json(track.standing.series).decode()
+    own = {"id": track.id, "higher_is_better": higher_is_better, "tolerance": tolerance, "series": series}
+    return track.standing._asdict() | own
+
+
+def _by_key(session: Session, condition: ColumnElement[bool]) -> dict[str, Track]:
+    query = select(LedgerCase.key, LedgerCase.id, LedgerCase.higher_is_better, LedgerCase.tolerance, *_STANDING)
+    return {
+        key: Track(number, tolerance and Metric(higher, tolerance), Standing._make((*rest, series_of(series))))
+        for key, number, higher, tolerance, *rest, series in session.connection().execute(query.where(condition)).all()
+    }
 
 
 class Stored(NamedTuple):
@@ -100,7 +171,7 @@ def _claims(
         if uploads:
             values = [it for row in uploads if row.value is not None for it in (row.value, *(row.repeats or ()))]
             passed, failed = any(row.passed for row in uploads), any(row.failed for row in uploads)
-            told = uploads[0].source, passed, failed, typical(values, metric)
+            told = uploads[0].source, passed, failed, median_of(values, metric)
             yield Claim(pair_id, depths[pair_id], *told, inherited=all(row.inherited for row in uploads)), uploads
 
 

@@ -56,7 +56,7 @@ def passes_needed(rate: float) -> int:
     return math.ceil(math.log(_LUCK) / math.log(1 - rate))
 
 
-def typical(values: Collection[float], metric: Metric | None) -> float | None:
+def median_of(values: Collection[float], metric: Metric | None) -> float | None:
     """The median of a pair's values. Of two in the middle it is the better, since a busy machine only slows."""
     best_first = sorted(set(values), reverse=not metric or metric.higher_is_better)
     return best_first[(len(best_first) - 1) // 2] if best_first else None

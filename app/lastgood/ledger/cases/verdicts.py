@@ -10,11 +10,10 @@ from sqlalchemy.orm import Session
 
 from lastgood.config.scripts import is_script
 from lastgood.history.mirrors import Commits, Mirrors
-from lastgood.ledger.cases.inheritance import pass_on
 from lastgood.ledger.cases.links import link, mention
 from lastgood.ledger.cases.places import Place, find_pair, pair_at, pairs_by_id, place_of
-from lastgood.ledger.cases.replay import replay
-from lastgood.ledger.cases.tracks import Track, save_tracks, tracks_by_id, tracks_of
+from lastgood.ledger.cases.replay import Track, replay, save_tracks, tracks_by_id, tracks_of
+from lastgood.ledger.cases.succession import update_successors
 from lastgood.search.records import STEADY_RATE, Goal, Kind, Outcome, split_reverts
 from lastgood.store.cases import Case
 from lastgood.store.tables import Bisection
@@ -58,7 +57,7 @@ def take_verdict(session: Session, row: Bisection, verdict: VerdictView, places:
         if side.failed and end and end.on_branch and end.branch == pair.branch:
             entry.slow_until = sum(end.depths.values())
         session.merge(entry)
-        _work_out(session, [track], pair.depth)
+        _update_standings(session, [track], pair.depth)
         mention(session, track.id, row.id)
         known = session.get_one(LedgerCase, track.id)
         if side.failed and row.goal is Goal.BREAK and (track.standing.bad_id == pair.id or not known.bisection_id):
@@ -71,7 +70,7 @@ def drop_verdict(session: Session, row: Bisection, *conditions: ColumnElement[bo
     if entries := session.execute(select(Entry.case_id, LedgerPair.depth).join(LedgerPair).where(*said)).all():
         session.execute(delete(Entry).where(*said))
         tracks = tracks_by_id(session, {entry.case_id for entry in entries})
-        _work_out(session, tracks, min(entry.depth for entry in entries))
+        _update_standings(session, tracks, min(entry.depth for entry in entries))
 
 
 def clear_slowdowns(session: Session, row: Bisection, cases: Sequence[LedgerCase]) -> None:
@@ -81,7 +80,7 @@ def clear_slowdowns(session: Session, row: Bisection, cases: Sequence[LedgerCase
         said = {"passed": False, "failed": False, "mark": Mark.NEW_LEVEL}
         session.merge(Entry(case_id=case.id, pair_id=case.bad_id, source=row.id, **said))
     depths = (pair.depth for pair in pairs_by_id(session, (case.bad_id for case in slow)).values())
-    _work_out(session, tracks_by_id(session, (case.id for case in slow)), min(depths, default=0))
+    _update_standings(session, tracks_by_id(session, (case.id for case in slow)), min(depths, default=0))
 
 
 def _pair(session: Session, commits: Commits, places: Places) -> LedgerPair | None:
@@ -90,11 +89,11 @@ def _pair(session: Session, commits: Commits, places: Places) -> LedgerPair | No
     return pair if pair and pair.on_branch else None
 
 
-def _work_out(session: Session, tracks: Sequence[Track], depth: int) -> None:
+def _update_standings(session: Session, tracks: Sequence[Track], depth: int) -> None:
     session.flush()
     replay(session, tracks, depth)
     save_tracks(session, tracks)
-    pass_on(session, [track.id for track in tracks])
+    update_successors(session, [track.id for track in tracks])
 
 
 def _is_slowdown(row: Bisection) -> bool:

@@ -15,8 +15,7 @@ from lastgood.fleet.queues.broker import Task
 from lastgood.fleet.scheduling.daily_budget import speaks_for_its_night
 from lastgood.ledger.cases.links import link
 from lastgood.ledger.cases.verdicts import clear_slowdowns
-from lastgood.ledger.triage.bisection_requests import Called, called_for
-from lastgood.ledger.triage.owed import unfollow
+from lastgood.ledger.triage.starting import Planned, plan_bisections, unfollow
 from lastgood.search.records import Kind
 from lastgood.service import Service
 from lastgood.store.database import now
@@ -32,8 +31,8 @@ def choose_canary(service: Service, case_id: int) -> tuple[int | None, bool]:
     """The canary of this case's night, and whether it is this case's own. A night sent in parts has only one."""
     with service.database.read() as session:
         case = session.get_one(LedgerCase, case_id)
-    [called] = called_for(service, [case])
-    if not (isinstance(called, Called) and called.range):
+    [called] = plan_bisections(service, [case])
+    if not (isinstance(called, Planned) and called.range):
         return None, False
     request = called.request
     machine = Bisection.device == case.device, Bisection.hardware == case.hardware

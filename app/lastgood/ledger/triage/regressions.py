@@ -12,8 +12,8 @@ from sqlalchemy.orm import Session
 from lastgood.bisections.snapshots.ranges import overlap
 from lastgood.ledger.cases.filters import in_use
 from lastgood.ledger.cases.places import pairs_by_id
-from lastgood.ledger.triage.owed import owe, start_owed
 from lastgood.ledger.triage.red_nights import choose_canary
+from lastgood.ledger.triage.starting import queue_for_bisection, start_waiting
 from lastgood.service import Service
 from lastgood.store.bulk import one_of
 from lastgood.store.cases import Case
@@ -57,13 +57,13 @@ def bisect_regressions(service: Service, ids: Collection[int], advanced: Collect
         is_red_night = len(red) >= _FEWEST_RED and len(red) > green[machine]
         for canary_id, waiting in (_by_canary(service, red) if is_red_night else {None: red}).items():
             with service.database.write() as session:
-                owe(session, [case.id for case in waiting], canary_id)
+                queue_for_bisection(session, [case.id for case in waiting], canary_id)
             if canary_id:
                 notes.append(
                     f"Most of this upload turned red, so bisection {canary_id} tries its good pair first, "
                     f"before {count_words(len(waiting), 'other case')}."
                 )
-    start_owed(service)
+    start_waiting(service)
     return notes
 
 

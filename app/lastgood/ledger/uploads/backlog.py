@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from lastgood.errors import InputError
-from lastgood.ledger.triage.owed import start_owed
 from lastgood.ledger.triage.red_nights import settle_red_night
+from lastgood.ledger.triage.starting import start_waiting
 from lastgood.ledger.uploads.accept import enter, locate
 from lastgood.ledger.uploads.pending import claim_pending, load_pending, settle_pending
 from lastgood.ledger.uploads.retract import retract_upload
@@ -14,7 +14,7 @@ from lastgood.store.tables.ledger import UploadState
 
 def catch_up(service: Service) -> bool:
     """One step, which costs no machine hours. True when there may be more."""
-    return settle_red_night(service) or start_owed(service) or _finish_upload(service)
+    return settle_red_night(service) or start_waiting(service) or _finish_upload(service)
 
 
 def _finish_upload(service: Service) -> bool:

@@ -8,14 +8,14 @@ from pydantic import TypeAdapter
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from lastgood.ledger.cases.recording import Said, content_key
+from lastgood.ledger.cases.recording import CaseResult, content_key
 from lastgood.ledger.uploads.requests import Upload
 from lastgood.service import Service
 from lastgood.store.cases import Case
 from lastgood.store.database import now
 from lastgood.store.tables.ledger import UploadRecord, UploadState
 
-_RESULTS = TypeAdapter(list[tuple[Case, Said]])
+_RESULTS = TypeAdapter(list[tuple[Case, CaseResult]])
 _RETRY_SECONDS = 60.0
 # After this long a commit is not going to appear.
 _KEEP_SECONDS = 7 * 86_400

@@ -15,7 +15,7 @@ from lastgood.bisections.intake.bisection_request import choose_test, slowdown
 from lastgood.bisections.intake.requests import CaseFields, Line, SourceUrl, Versions
 from lastgood.config.schema import Config
 from lastgood.errors import InputError, TooLargeError
-from lastgood.ledger.cases.recording import Said
+from lastgood.ledger.cases.recording import CaseResult
 from lastgood.logs import (
     MAX_RESULTS,
     FailureKind,
@@ -82,7 +82,7 @@ class ResultFileFields(CaseFields):
 class Upload:
     commits: dict[str, str]
     source_url: str | None
-    results: dict[Case, Said] = field(default_factory=dict)
+    results: dict[Case, CaseResult] = field(default_factory=dict)
     # How many results were left out, by the reason.
     left_out: Counter[str] = field(default_factory=Counter)
     remarks: list[str] = field(default_factory=list)
@@ -98,7 +98,7 @@ class Upload:
         if metric and not (result.passed or finding) and result.value is not None:
             finding = slowdown(case, result.value)
         stored = finding_as_json(finding) | {"model": case.model, "test_id": case.test_id} if finding else None
-        said = Said(result.passed, not result.passed, result.value, stored)
+        said = CaseResult(result.passed, not result.passed, result.value, stored)
         self.results[case] = _merged(earlier, said) if (earlier := self.results.get(case)) else said
 
     def leave_out_unproven(self, status: str) -> None:
@@ -115,12 +115,12 @@ class Upload:
         return notes[:_MOST_NOTES] + more
 
 
-def _merged(one: Said, other: Said) -> Said:
+def _merged(one: CaseResult, other: CaseResult) -> CaseResult:
     """A night that has a case both ways has not passed it."""
     values = sorted({*one.values, *other.values} if len(one.values) < _MOST_VALUES else one.values)
     # A log gives the cause where a table gives only a status.
     finding = max(filter(None, (one.finding, other.finding)), key=lambda it: bool(it["cause"]), default=None)
-    return Said(
+    return CaseResult(
         one.passed and other.passed, one.failed or other.failed, min(values, default=None), finding, (*values[1:],)
     )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime
 
-from lastgood.ledger.cases.change_points import Point, SeriesView
+from lastgood.ledger.cases.history import Point, SeriesView
 from lastgood.web.pictures.plot import Axis, column_x
 
 # More than a year's nights would be a smear.
