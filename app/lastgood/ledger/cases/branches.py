@@ -51,7 +51,7 @@ def admit(database: Database, pair: LedgerPair) -> list[int]:
 
 
 def _admit(session: Session, pair: LedgerPair, ids: list[int]) -> list[int]:
-    """Off the branch, they were filed under the main branch's cases."""
+    """Moves the pair's entries to the cases of its branch. While it was off the branch, they were the main one's."""
     cases = session.scalars(select(LedgerCase).where(LedgerCase.id.in_(ids))).all()
     metrics = {track.id: track.metric for track in tracks_by_id(session, ids)}
     tracks = tracks_of(session, {case.key: Case.of(case, case.test) for case in cases}, pair.branch)

@@ -18,7 +18,7 @@ _RECENT_UPLOADS = 100
 
 
 def remove_entries(database: Database, upload: UploadRecord) -> list[int]:
-    """Returns their cases, which stand as if it had never come. If it is cut short, calling it again completes it."""
+    """Removes the upload's entries and returns their cases. If it is cut short, calling it again completes it."""
     with database.read() as session:
         depth = session.get_one(LedgerPair, upload.pair_id).depth
         ids = list(session.scalars(select(Entry.case_id).where(Entry.source == upload.source)))
@@ -35,7 +35,7 @@ def remove_entries(database: Database, upload: UploadRecord) -> list[int]:
 
 
 def _restore_upload_times(session: Session, upload: UploadRecord, ids: list[int]) -> None:
-    """Most of the cases were in one of the uploads just before. Only the others need their whole histories read."""
+    """Resets each case's `uploaded_at` to its latest other upload. Recent uploads are tried first, as it is faster."""
     theirs = one_of(session, LedgerCase.id, ids), LedgerCase.uploaded_at <= upload.sent_at
     left = set(session.scalars(select(LedgerCase.id).where(*theirs)))
     before = select(UploadRecord).where(

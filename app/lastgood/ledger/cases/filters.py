@@ -25,7 +25,7 @@ Conditions = list[ColumnElement[bool]]
 
 
 class CaseFilter(BaseModel):
-    """What is left out fits anything, but for the branch."""
+    """A field that is left out fits any case. Without `branch`, only the main branch's cases fit."""
 
     model: Term | None = None
     device: Term | None = None
@@ -47,7 +47,7 @@ class CaseFilter(BaseModel):
     retired: bool = Field(False, description="The cases that are retired or superseded, in place of the others.")
 
     def checked(self, config: Config) -> Self:
-        """With the main branch's name taken for that branch."""
+        """Refuses a branch that the config does not name, and turns the main branch's name into None."""
         if not self.branch or self.branch in config.further_branches:
             return self
         if self.branch not in (repo.branch for repo in config.repos):
@@ -63,7 +63,7 @@ class CaseFilter(BaseModel):
         return holding_back(session, pinned(session, fitting))[1] if self.holding_back else fitting
 
     def fitting(self, session: Session) -> Conditions:
-        """All but `holding_back`."""
+        """The conditions of every field but `holding_back`."""
         given = {name: value for name in (*CASE_FIELDS, "status") if (value := getattr(self, name))}
         given |= {name: None for name in OPTIONAL if given.get(name) == NONE}
         conditions = [LedgerCase.status.is_not(None), *(getattr(LedgerCase, name) == given[name] for name in given)]
@@ -85,7 +85,7 @@ def in_use() -> ColumnElement[bool]:
 
 
 def pinned(session: Session, conditions: Conditions) -> Conditions:
-    """Those that an all-green pair speaks for. CI never runs a case that only verdicts speak of."""
+    """The cases that an all-green pair must pass: those that CI uploads, if any fit, and not those of reports."""
     uploaded = [*conditions, LedgerCase.first_depth.is_not(None)]
     return uploaded if session.scalar(select(LedgerCase.id).where(*uploaded).limit(1)) else conditions
 

@@ -16,7 +16,7 @@ from lastgood.store.bulk import one_of
 from lastgood.store.tables.ledger import Entry, LedgerCase, LedgerPair, Mark
 
 _MOST_SHOWN = 100
-# How many of the cases that rule out one pair are asked which others they rule out.
+# When a pair is not all green, this many of the cases at fault are used to rule out older pairs in one query.
 _WITNESSES = 20
 _EXISTENCE = LedgerCase.first_depth, LedgerCase.inherited_from, LedgerCase.inherited_to
 
@@ -53,7 +53,7 @@ def _existed_at(depth: int) -> ColumnElement[bool]:
 
 
 def _newest_green(session: Session, conditions: Conditions, branch: str | None) -> LedgerPair | None:
-    """Tries the newest pair, and lets each case that lacks a pass on it rule out more."""
+    """Tries the pairs from the newest on. A case with no pass on one also rules out the others that it lacks."""
     began = func.min(func.coalesce(LedgerCase.inherited_from, LedgerCase.first_depth, 0))
     since = session.scalar(select(began).where(*conditions))
     if since is None:

@@ -54,7 +54,7 @@ class SeriesView(BaseModel):
 
 
 def series_view(session: Session, config: Config, case: LedgerCase) -> tuple[SeriesView | None, dict[int, float]]:
-    """Also gives the baseline that each pair's values were held against."""
+    """The series, and by pair the baseline that its values were compared with."""
     [track] = tracks_by_id(session, [case.id])
     if not track.metric:
         return None, {}
@@ -95,7 +95,7 @@ def series_view(session: Session, config: Config, case: LedgerCase) -> tuple[Ser
 
 
 def _move_back(nights: list[Point]) -> None:
-    """A gain is believed after a few nights, but began with the first of them."""
+    """A gain becomes the baseline on its third night. This moves its change point back to the first."""
     first, last = nights[0], nights[-1]
     first.turn, first.change, last.turn, last.change = last.turn, last.change, None, None
     for night in nights:
@@ -176,7 +176,7 @@ def case_history(session: Session, config: Config, number: int, limit: int = PAG
 def _entries(
     session: Session, case: LedgerCase, baselines: Mapping[int, float], page: slice
 ) -> tuple[list[EntryView], int]:
-    """A page of them, and their number. Uploads on one pair are shown as one, unless their values differ."""
+    """A page of entries, and their total. Uploads on one pair are shown as one, unless their values differ."""
     entries = session.scalars(select(Entry).where(Entry.case_id == case.id).order_by(Entry.source.desc())).all()
     pairs = pairs_by_id(session, (entry.pair_id for entry in entries))
     alike: dict[tuple[int, int, float | None], list[Entry]] = {}

@@ -10,7 +10,7 @@ from lastgood.store.cases import SUBJECT_FIELDS, Case, title_of
 from lastgood.store.tables import Bisection
 from lastgood.store.tables.ledger import CaseBisection, LedgerCase
 
-# A canary can answer for thousands.
+# A red night's bisection can be linked to thousands of cases.
 _MOST_CASES = 20
 
 
@@ -27,7 +27,7 @@ class CaseLink(BaseModel):
 def link(
     session: Session, case: LedgerCase, bisection_id: int, good_id: int | None = None, bad_id: int | None = None
 ) -> None:
-    """This bisection now answers for the case's failure. The pairs are the results that called for it, if any did."""
+    """Makes this the case's current bisection. `good_id` and `bad_id` are the uploaded pairs that started it."""
     case.bisection_id, case.owed, case.refusal = bisection_id, False, None
     known = mention(session, case.id, bisection_id)
     if bad_id:
@@ -42,13 +42,13 @@ def mention(session: Session, case_id: int, bisection_id: int) -> CaseBisection:
 
 
 def bisections_of(session: Session, case: LedgerCase) -> list[Bisection]:
-    """The newest first, with those of the cases that it succeeds."""
+    """The bisections of the case and of its predecessors, the newest first."""
     about: list[ColumnElement[bool]] = []
     link_of = select(CaseBisection.bisection_id)
     while True:
         about.append(Bisection.id.in_(link_of.where(CaseBisection.case_id == case.id)))
         if not case.branch:
-            # One that a report started is linked only by its verdict, if at all.
+            # A bisection that a report started has no link until its verdict, so it is matched by its fields.
             same = (getattr(Bisection, name) == getattr(case, name) for name in ("test", *SUBJECT_FIELDS))
             about.append(and_(*same, ~exists(link_of.where(CaseBisection.bisection_id == Bisection.id))))
         if not case.predecessor_id:

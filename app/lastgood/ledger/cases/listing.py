@@ -71,7 +71,7 @@ class CasePage(BaseModel):
 
 
 class _Row(NamedTuple):
-    """Thousands of these are read in half the time of SQLAlchemy's own rows or objects."""
+    """A case's columns. A named tuple is read in half the time of SQLAlchemy's own rows or objects."""
 
     id: int
     test: str

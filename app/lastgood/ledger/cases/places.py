@@ -32,7 +32,7 @@ def place_of(mirrors: Mirrors, commits: Commits) -> Place:
     depths, fork, on_branch, branch = {}, {}, True, None
     for mirror in mirrors.holders_first():
         sha = commits[mirror.name]
-        # Only first parents count: there depth and ancestry are one, and a later merge changes nothing.
+        # Only the first-parent line counts: on it, the deeper of two commits descends from the other.
         cut_at = mirror.line_leaves_at(sha, mirror.head())
         if cut_at != sha:
             base = mirrors.pinned(mirror, commits) == sha and mirror.merge_base(sha, mirror.head())
@@ -53,7 +53,7 @@ def find_pair(session: Session, commits: Commits) -> LedgerPair | None:
 
 
 def pair_at(session: Session, place: Place) -> LedgerPair:
-    """Once a pair is on a branch, it keeps its place."""
+    """Finds or adds the pair. One that is on a branch keeps its stored place."""
     pair = find_pair(session, place.commits) or LedgerPair(key=digest(place.commits), commits=dict(place.commits))
     if not pair.on_branch:
         pair.depths, pair.depth, pair.time = dict(place.depths), sum(place.depths.values()), place.time
@@ -82,7 +82,7 @@ def newest_before(
 def newest_before_place(
     session: Session, case: LedgerCase, marks: Sequence[Mark], place: Place | None
 ) -> LedgerPair | None:
-    """The same on the case's own branch, or else on the main one before the place's was cut."""
+    """`newest_before` on the case's own branch, or else on the main branch before the place's branch was cut."""
     own = (
         newest_before(session, case.id, marks, place.depths if place else None)
         if not place or case.branch == place.branch
@@ -92,7 +92,7 @@ def newest_before_place(
 
 
 def on_main_branch(session: Session, case: LedgerCase) -> LedgerCase | None:
-    """The same case there."""
+    """The case with the same fields on the main branch."""
     return session.scalar(select(LedgerCase).where(LedgerCase.key == Case.of(case, case.test).key))
 
 

@@ -46,12 +46,12 @@ class Recorded:
     pair: LedgerPair
     # By case, in the order of the results.
     ids: list[int] = field(default_factory=list)
-    # Those of which no pair as new as this one was known.
+    # The cases for which this pair is newer than any that was known.
     advanced: set[int] = field(default_factory=set)
 
 
 def content_key(results: Mapping[str, CaseResult], source_url: str | None) -> str:
-    """Of results by their cases' keys."""
+    """A digest by which a repeated upload is recognised. `results` are by their cases' keys."""
     return digest(sorted((key, it.passed, it.failed, it.values, it.finding) for key, it in results.items()), source_url)
 
 
@@ -65,7 +65,7 @@ def record(
     left_out: int = 0,
     pending_id: int | None = None,
 ) -> Recorded:
-    """A repeat is the same upload again, and completes one that was cut short."""
+    """Enters the results. Sending the same ones again keeps the upload's id, and completes it if it was cut short."""
     listed = [(case.key, case, said) for case, said in results.items()]
     key = content_key({key: said for key, _, said in listed}, source_url)
     with database.write() as session:

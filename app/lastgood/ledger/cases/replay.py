@@ -21,15 +21,15 @@ from lastgood.store.tables.base import digest
 from lastgood.store.tables.ledger import Entry, LedgerCase, LedgerPair, Mark, Status, UploadRecord
 
 _STANDING = [getattr(LedgerCase, name) for name in Standing._fields]
-# How many uploaded pairs back to look for a checkpoint, and how many at a second try.
+# A replay looks for a checkpoint in the 2 uploaded pairs before the change, then in 30, then in the whole history.
 _REACHES = (2, 30)
-# Of a history that has no checkpoints, only the newest entries get one: late uploads are seldom very late.
+# A replay adds checkpoints only to this many of the newest entries, since late uploads are seldom very late.
 _FRESH_CHECKPOINTS = 5
 
 
 @dataclass(slots=True)
 class Track:
-    """A case as the fold needs it: how its values compare, and where it stands."""
+    """A case's id, metric and standing. A night has thousands, and ORM objects would take most of its time."""
 
     id: int
     metric: Metric | None
@@ -49,7 +49,7 @@ def tracks_by_id(session: Session, ids: Iterable[int]) -> list[Track]:
 
 
 def tracks_of(session: Session, cases: Mapping[str, Case], branch: str | None) -> list[Track]:
-    """Of cases by their keys, in the order given. Those that the ledger has not heard of are added."""
+    """The tracks of `cases`, which are given by key, in their order. Unknown cases are added to the ledger."""
     wanted = {key_on(branch, key): case for key, case in cases.items()}
     known = _by_key(session, one_of(session, LedgerCase.key, wanted))
     if new := {key: vars(case) | {"key": key, "branch": branch} for key, case in wanted.items() if key not in known}:
@@ -95,7 +95,7 @@ def _by_key(session: Session, condition: ColumnElement[bool]) -> dict[str, Track
 
 
 class Stored(NamedTuple):
-    """An entry, as the fold needs it."""
+    """The columns of an entry that a replay reads."""
 
     case_id: int
     pair_id: int
@@ -116,7 +116,7 @@ History = list[tuple[Claim, list[Stored]]]
 
 
 def replay(session: Session, tracks: Sequence[Track], depth: int = 0) -> None:
-    """Nothing has changed on pairs above `depth`. It marks the entries; the caller saves the standings."""
+    """Works the standings out again from the pairs at `depth` on, and marks the entries. The caller saves them."""
     changed: list[dict[str, object]] = []
     for floor in _floors(session, depth) if tracks else ():
         histories, unfinished = histories_of(session, tracks, floor), []
@@ -126,7 +126,7 @@ def replay(session: Session, tracks: Sequence[Track], depth: int = 0) -> None:
             if saved and (checkpoint := history[saved[-1]][1][0].checkpoint):
                 standing = standing_at(checkpoint)
                 if history[saved[-1]][0].inherited:
-                    # It may be a copy, which speaks of the predecessor's uploads.
+                    # A copied checkpoint holds the depths of the predecessor's uploads, not of this case's.
                     standing = standing._replace(first_depth=None, last_depth=None)
                 changed += _fold(track, standing, history[saved[-1] + 1 :])
             elif floor:
@@ -139,7 +139,7 @@ def replay(session: Session, tracks: Sequence[Track], depth: int = 0) -> None:
 
 
 def histories_of(session: Session, tracks: Sequence[Track], floor: int = 0) -> dict[int, History]:
-    """From a depth on, by case."""
+    """Each case's history, from the depth `floor` on."""
     placed = select(LedgerPair.id, LedgerPair.depth).where(LedgerPair.on_branch, LedgerPair.depth >= floor)
     depths = dict(session.execute(placed.order_by(LedgerPair.depth, LedgerPair.key)).all())
     ranks = {pair_id: rank for rank, pair_id in enumerate(depths)}
@@ -182,7 +182,7 @@ def _floors(session: Session, depth: int) -> list[int]:
 
 
 def _fold(track: Track, standing: Standing, history: History) -> Iterator[dict[str, object]]:
-    """Sets the standing, and gives the entries that change."""
+    """Sets the track's standing, and yields the entries whose mark or checkpoint changes."""
     for left, (claim, rows) in zip(range(len(history), 0, -1), history, strict=True):
         standing, mark = step(standing, claim, track.metric)
         keeps_one = not claim.is_verdict and (left <= _FRESH_CHECKPOINTS or rows[0].checkpoint)

@@ -11,20 +11,20 @@ from typing import NamedTuple
 
 # The figures are tuned on benchmarks/series.py. Limits are in standard deviations of the noise.
 
-# Until a case has shown its own noise, it is taken to be this share of the tolerance, as firmly as so many nights.
+# A new case's noise is assumed to be 0.36 of its tolerance. That guess weighs as much as two measured nights.
 _ASSUMED_NOISE, _ASSUMED_NIGHTS = 0.36, 2
-# The noise follows about this many nights. The baseline settles after its own, so that it cannot follow a drift.
+# The noise is averaged over about 80 nights. The baseline is fixed after 30, so that it cannot follow a drift.
 _NOISE_NIGHTS, _BASELINE_NIGHTS = 80, 30
-# With up to so many samples, little is known of the noise.
+# With this many samples or fewer, the noise is still a rough guess.
 _FEW = 10
-# Tonight's share of the moving average, and how much of the variance that leaves in it.
+# Tonight's weight in the moving average, and the average's variance as a share of a single night's.
 _SMOOTHING = 0.3
 _SMOOTHED = _SMOOTHING / (2 - _SMOOTHING)
-# What is an alarm, what is too far off to be averaged with the nights before, and what is no evidence at all.
+# A value past _ALARM is slow, one past _JUMP is a step and is not averaged in, and one within _USUAL is ordinary.
 _ALARM, _JUMP, _USUAL = 3.5, 3.0, 2.0
-# A step of so many tolerances is an alarm however little is known of the noise, if it stands out of what is.
+# A step of this many tolerances need not pass the wider limits that `_doubt` gives a new, noisy case.
 _CLEAR = 4
-# So many nights in a row, each better by so much, make a new baseline.
+# Three nights in a row that are each better by _GAIN standard deviations make a new baseline.
 _GAIN_NIGHTS, _GAIN = 3, 1.7
 # Stands in for a loss against a baseline of zero.
 _HUGE = 1e6
@@ -131,7 +131,7 @@ def _doubt(series: Series, metric: Metric) -> float:
 
 
 def _stays_slow(series: Series, loss: float, trend: float, jumped: bool, metric: Metric) -> bool:
-    """A level near the limit must not turn red and green by turns, so it takes a clear return."""
+    """A slow case recovers only on a clear return. Otherwise a level near the limit would alternate."""
     usual = _USUAL * series.noise
     if loss < usual and trend < usual * math.sqrt(_SMOOTHED + 1 / series.weight):
         # The case is noisier than it seemed.
@@ -143,7 +143,7 @@ def _deviation(series: Series, value: float, metric: Metric) -> float:
     """Tonight's sample of the noise. A step or a drift hardly touches the change from one night to the next."""
     if series.samples > _FEW or series.slow_nights or series.trend > series.noise:
         return min(abs(metric.loss(value, series.recent[-1])) / math.sqrt(2), _JUMP * series.noise)
-    # The distance from the baseline says more for each night, and a first guess must be able to grow fast.
+    # In the first nights the distance from the baseline is the better sample, and may raise the guess faster.
     return min(abs(metric.loss(value, series.baseline)) / math.sqrt(1 + 1 / series.weight), 4 * series.noise)
 
 

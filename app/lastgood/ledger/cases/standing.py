@@ -44,10 +44,10 @@ class Standing(NamedTuple):
     streak: int = 0
     # Where a bisection starts: the last known good pair, or for a drift the last one of the old level.
     start_id: int | None = None
-    # Of its own oldest and newest upload.
+    # The depths of its oldest and newest uploaded pairs, not counting inherited ones.
     first_depth: int | None = None
     last_depth: int | None = None
-    # A verdict has shown it to be slow up to this depth, though its first steps be within the tolerance.
+    # A verdict has shown that it is slow up to this depth, even where a value is within the tolerance.
     slow_until: int | None = None
     series: Series | None = None
 

@@ -28,14 +28,14 @@ _SAID = ("pair_id", "source", "passed", "failed", "value", "repeats", "rate", "s
 
 @cache
 def superseded() -> ColumnElement[bool]:
-    """Uploads have moved on from the case to a successor. One more of its own brings it back."""
+    """True for a case whose results now go to a successor. A newer result of its own makes it false again."""
     old, new = aliased(LedgerCase), aliased(LedgerCase)
     moved_on = old.last_depth <= new.first_depth, old.last_depth < new.last_depth
     return LedgerCase.id.in_(select(old.id).join(new, new.predecessor_id == old.id).where(*moved_on))
 
 
 def settle_successors(database: Database, depth: int, changed: Collection[int] | None = None) -> None:
-    """After these cases, or any, have gained or lost entries at a depth. An ordinary night leaves it nothing to do."""
+    """Chooses predecessors again after the `changed` cases, or any, have gained or lost entries at `depth`."""
     may_succeed = LedgerCase.hardware.is_not(None), LedgerCase.variant.is_not(None)
     began_since = (LedgerCase.first_depth >= depth) & or_(*may_succeed)
     emptied = LedgerCase.first_depth.is_(None) & LedgerCase.predecessor_id.is_not(None)
@@ -54,7 +54,7 @@ def settle_successors(database: Database, depth: int, changed: Collection[int] |
     chosen = []
     for heir in heirs:
         former = [known[key] for key in keys[heir.id] if key in known]
-        # One that began on the same night has no history to leave, but may have been replaced all the same.
+        # Prefer a predecessor that began earlier. One from the same night has no history, but is still superseded.
         possible = (row for row in former if _precedes(row, heir))
         predecessor = min(possible, key=lambda row: row.first_depth == heir.first_depth, default=None)
         if (predecessor or heir.predecessor_id) and (
@@ -62,7 +62,7 @@ def settle_successors(database: Database, depth: int, changed: Collection[int] |
         ):
             words = bool(heir.hardware) + len((heir.variant or "").replace("+", " ").split())
             chosen.append((words, heir.id, predecessor and predecessor.id))
-    # The more a case says of itself, the later its turn, since it may inherit from one that inherits.
+    # Less specific cases go first: `pvc dynamic` inherits from `pvc` what that has inherited from the plain case.
     for _, alike in groupby(sorted(chosen), lambda choice: choice[0]):
         for batch in batches(list(alike), _BATCH):
             with database.write() as session:
@@ -71,7 +71,7 @@ def settle_successors(database: Database, depth: int, changed: Collection[int] |
 
 
 def _former_keys(heir: _Row, kinds: Collection[tuple[str | None, ...]]) -> Iterator[str]:
-    """Of the cases that it may have been, the nearest first. `kinds` are the ledger's (hardware, variant)."""
+    """The keys of its possible predecessors, the nearest first. `kinds` are the ledger's (hardware, variant)."""
     case = Case.of(heir, heir.test)
     # An eager latency keeps that word when it gains another.
     eager = "eager" if "eager" in (case.variant or "").split("+") else None
@@ -86,13 +86,13 @@ def _precedes(former: _Row, heir: _Row) -> bool:
 
 
 def update_successors(session: Session, ids: Collection[int]) -> None:
-    """After a verdict on these cases has come or gone."""
+    """Copies these cases' histories to their successors again, after a verdict was entered or removed."""
     while ids := session.scalars(select(LedgerCase.id).where(one_of(session, LedgerCase.predecessor_id, ids))).all():
         inherit(session, ids)
 
 
 def inherit(session: Session, ids: Collection[int]) -> None:
-    """It replaces whatever these cases had inherited."""
+    """Gives each case a fresh copy of its predecessor's entries from before its own first upload."""
     session.flush()
     session.connection().execute(delete(Entry).where(one_of(session, Entry.case_id, ids), Entry.inherited.is_(True)))
     former = aliased(LedgerCase)
@@ -100,7 +100,7 @@ def inherit(session: Session, ids: Collection[int]) -> None:
     kin = kin.where(one_of(session, LedgerCase.id, ids)).execution_options(populate_existing=True)
     pairs = session.execute(kin).all()
     whole = _heirs(session, [(heir, predecessor) for heir, predecessor in pairs if predecessor])
-    # Where the history reads the same for both, the predecessor's checkpoints save a replay of all of it.
+    # Where the copied entries get the same marks, the predecessor's checkpoints save a replay of the whole history.
     plain = whole - _reading_otherwise(session, whole)
     _copy(session, whole, plain)
     tracks = tracks_by_id(session, ids)
@@ -131,7 +131,7 @@ def _heirs(session: Session, pairs: Sequence[tuple[LedgerCase, LedgerCase]]) -> 
 
 
 def _reading_otherwise(session: Session, ids: Collection[int]) -> set[int]:
-    """Those with a verdict of their own, or whose predecessor both passed and failed on one pair."""
+    """The heirs whose marks may differ: they have a verdict, or their predecessor passed and failed on one pair."""
     heirs = select(LedgerCase.id).where(one_of(session, LedgerCase.id, ids))
     judged = select(Entry).where(Entry.case_id == LedgerCase.id, Entry.source > 0)
     both_ways = select(Entry).where(Entry.case_id == LedgerCase.predecessor_id, Entry.failed, Entry.mark != Mark.FAILED)
@@ -152,7 +152,7 @@ def _copy(session: Session, ids: Collection[int], with_checkpoints: Collection[i
 
 
 def _take_over_bisection(session: Session, predecessor: LedgerCase, heir: LedgerCase) -> None:
-    """Unless it found no culprit, which may be because it ran on another card."""
+    """Links the predecessor's bisection, unless it found no culprit: it may have run on another card."""
     if predecessor.bisection_id and not heir.bisection_id:
         row = session.get_one(Bisection, predecessor.bisection_id)
         if row.culprit or row.state.is_active:

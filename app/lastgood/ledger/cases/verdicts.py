@@ -1,4 +1,4 @@
-"""Enters what a verdict has proven, until it is retracted."""
+"""Enters in the ledger what a verdict has proven, and removes it when the verdict is taken back."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def verdict_places(mirrors: Mirrors, row: Bisection, verdict: VerdictView) -> Pl
 
 
 def take_verdict(session: Session, row: Bisection, verdict: VerdictView, places: Places) -> None:
-    """It replaces whatever the bisection said before. A pair without a place counts only if the ledger knows it."""
+    """Replaces the entries of this bisection. A pair that is not in `places` counts only if the ledger has it."""
     drop_verdict(session, row)
     if is_script(row.test):
         return
@@ -65,7 +65,7 @@ def take_verdict(session: Session, row: Bisection, verdict: VerdictView, places:
 
 
 def drop_verdict(session: Session, row: Bisection, *conditions: ColumnElement[bool]) -> None:
-    """All of its entries, or those that meet the conditions."""
+    """Removes the bisection's entries: all of them, or those that meet the conditions."""
     said = Entry.source == row.id, *conditions
     if entries := session.execute(select(Entry.case_id, LedgerPair.depth).join(LedgerPair).where(*said)).all():
         session.execute(delete(Entry).where(*said))
@@ -101,7 +101,7 @@ def _is_slowdown(row: Bisection) -> bool:
 
 
 def _sides(row: Bisection, verdict: VerdictView) -> list[_Side]:
-    """Nobody can check out our own reverts, so a pair with one is of no use in the ledger."""
+    """The proven pairs, but for those that hold a revert of lastgood's own, which nobody else can check out."""
     return [side for side in _proven(row, verdict) if not any(split_reverts(sha)[1] for sha in side.commits.values())]
 
 
@@ -114,7 +114,7 @@ def _proven(row: Bisection, verdict: VerdictView) -> Iterator[_Side]:
         if bad:
             yield _Side(bad, failed=True, rate=_flaky(bad_rate))
         if _is_slowdown(row):
-            # The further steps of a drift. What lies just before one is slow already.
+            # The later steps of a drift. Only their slow sides are entered: the pair before each is slow too.
             yield from (_Side(later.after, failed=True) for later in verdict.second_causes if later.after)
     elif row.bad and verdict.kind is Kind.FLAKY:
         failures = sum(run.outcome is Outcome.FAIL for run in verdict.proof)

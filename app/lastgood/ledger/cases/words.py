@@ -1,4 +1,4 @@
-"""The same words for a measurement in the terminal and on the pages."""
+"""Formats measurements, so that the terminal and the pages agree."""
 
 from __future__ import annotations
 

@@ -28,7 +28,7 @@ _BATCH = 250
 
 
 def choose_canary(service: Service, case_id: int) -> tuple[int | None, bool]:
-    """The canary of this case's night, and whether it is this case's own. A night sent in parts has only one."""
+    """The canary of this case's night, and whether it is this case's bisection. A night sent in parts shares one."""
     with service.database.read() as session:
         case = session.get_one(LedgerCase, case_id)
     [called] = plan_bisections(service, [case])
@@ -63,7 +63,7 @@ def settle_red_night(service: Service) -> bool:
 
 
 def _next_canary(session: Session) -> Bisection | None:
-    """One whose followers do not yet agree with its verdict."""
+    """A canary that has ended, and whose followers have yet to be given its verdict or released."""
     followed = select(Bisection).join(Follower, Follower.canary_id == Bisection.id)
     followed = followed.join(LedgerCase, LedgerCase.id == Follower.case_id)
     unanswered = LedgerCase.bisection_id.is_distinct_from(Bisection.id)
@@ -74,13 +74,13 @@ def _next_canary(session: Session) -> Bisection | None:
 
 
 def _answer(session: Session, canary: Bisection) -> None:
-    """The environment is at fault, so the one verdict answers for all."""
+    """Gives the canary's `environment` verdict to a batch of its followers."""
     waiting = Follower.canary_id == canary.id, LedgerCase.bisection_id.is_distinct_from(canary.id)
     answered = []
     for case in session.scalars(select(LedgerCase).join(Follower).where(*waiting).limit(_BATCH)).all():
         own = session.get(Bisection, case.bisection_id) if case.bisection_id else None
         if own and not (own.automatic and own.state is State.QUEUED):
-            # Somebody has taken it in hand.
+            # Its own bisection has begun, or a person has asked for it.
             unfollow(session, [case.id])
             continue
         if own:
@@ -92,7 +92,7 @@ def _answer(session: Session, canary: Bisection) -> None:
 
 
 def _release(session: Session, canary: Bisection) -> None:
-    """The canary speaks for itself alone, also where an environment verdict was taken back."""
+    """Lets each follower have its own bisection: the canary has no `environment` verdict, or no longer."""
     others = Bisection.joined_id == canary.id, Bisection.identity != canary.identity
     session.execute(update(Bisection).where(*others).values(joined_id=None))
     followers = select(Follower.case_id).where(Follower.canary_id == canary.id)

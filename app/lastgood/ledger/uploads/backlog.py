@@ -13,7 +13,7 @@ from lastgood.store.tables.ledger import UploadState
 
 
 def catch_up(service: Service) -> bool:
-    """One step, which costs no machine hours. True when there may be more."""
+    """Does one piece of the backlog. True when there may be more."""
     return settle_red_night(service) or start_waiting(service) or _finish_upload(service)
 
 

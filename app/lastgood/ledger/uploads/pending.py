@@ -22,7 +22,7 @@ _KEEP_SECONDS = 7 * 86_400
 
 
 def waiting_as(service: Service, upload: Upload) -> int | None:
-    """The id under which this very upload is pending, if it is."""
+    """The id of a pending upload with the same commits and results, if there is one."""
     with service.database.read() as session:
         return _twin(session, upload)
 
@@ -44,7 +44,7 @@ def keep_pending(service: Service, upload: Upload) -> int:
 
 
 def claim_pending(service: Service) -> UploadRecord | None:
-    """One that is due. Unless it is settled, it is due again in a while."""
+    """An upload that is due for another try. It comes due again in a minute, unless `settle_pending` ends that."""
     with service.database.read() as session:
         number = session.scalar(select(UploadRecord.id).where(UploadRecord.due_at <= now(session)).limit(1))
     if not number:
@@ -62,7 +62,7 @@ def load_pending(service: Service, row: UploadRecord) -> Upload:
 
 
 def settle_pending(service: Service, number: int, error: str | None = None) -> None:
-    """It has been entered or retracted, or this try has failed."""
+    """Ends the tries of an upload that was entered or retracted. With an `error`, they go on for up to a week."""
     with service.database.write() as session:
         row = session.get_one(UploadRecord, number)
         if error and row.state is UploadState.PENDING:

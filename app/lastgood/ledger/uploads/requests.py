@@ -35,7 +35,7 @@ _FAILURES = frozenset({"fail", "failed", "error", *statuses.FAILURES})
 _UNPROVEN = frozenset({"skip", "skipped", "xfail", "cancelled", *statuses.UNPROVEN})
 _STATUSES = _PASSES | _FAILURES | _UNPROVEN
 _MOST_NOTES = 10
-# Of one case in one upload. More would not move their median.
+# The values kept of one case in one upload. More would hardly move their median.
 _MOST_VALUES = 100
 
 
@@ -116,7 +116,7 @@ class Upload:
 
 
 def _merged(one: CaseResult, other: CaseResult) -> CaseResult:
-    """A night that has a case both ways has not passed it."""
+    """Two results for one case in one upload. If either failed, the case has failed."""
     values = sorted({*one.values, *other.values} if len(one.values) < _MOST_VALUES else one.values)
     # A log gives the cause where a table gives only a status.
     finding = max(filter(None, (one.finding, other.finding)), key=lambda it: bool(it["cause"]), default=None)
@@ -156,7 +156,7 @@ def upload_of(config: Config, request: ResultsRequest) -> Upload:
 
 
 def _finding(subject: Mapping[str, str | None], status: str, findings: Sequence[Finding]) -> Finding | None:
-    """One about another model would have the search look for the wrong failure."""
+    """The finding that is about this case. One about another model would make the search look for the wrong failure."""
     about_it = [finding for finding in findings if len(findings) == 1 or finding.model in (None, subject["model"])]
     if len(about_it) > 1:
         named = {name: value for name, value in subject.items() if value}

@@ -25,9 +25,9 @@ from lastgood.store.tables.bisections import ACTIVE
 from lastgood.store.tables.ledger import CaseBisection, Entry, LedgerCase, Mark, UploadRecord, UploadState
 from lastgood.store.tables.triage import Follower
 
-# If it has not ended by then, its process has died, and the backlog takes it over.
+# A retraction that has not ended after this long has lost its process, and the backlog completes it.
 _TAKE_OVER_SECONDS = 600.0
-# To a transaction. Each may cancel a bisection and replay a case.
+# Links withdrawn in one transaction. Each may cancel a bisection and replay a case.
 _BATCH = 100
 
 
@@ -36,7 +36,7 @@ class Retracted(UploadView):
 
 
 def retract_upload(service: Service, number: int) -> Retracted:
-    """A pending one is dismissed. Doing it again does no harm."""
+    """Makes the ledger what it would be without the upload. A pending one is dismissed. Repeating it is safe."""
     with service.database.write() as session:
         upload = find_upload(session, number)
         if upload.state is not UploadState.RETRACTED:
@@ -56,7 +56,7 @@ def retract_upload(service: Service, number: int) -> Retracted:
 
 
 def withdraw_bisections(service: Service, pair_id: int, case_ids: Collection[int]) -> list[int]:
-    """After entries of these cases have left a pair. Returns the bisections that were stopped."""
+    """Unlinks the bisections whose pass or failure was just removed from these cases. Returns those it stopped."""
     with service.database.read() as session:
         active = CaseBisection.bisection_id.in_(
             select(Bisection.id).where(Bisection.state.in_(ACTIVE), Bisection.verdict_kind.is_(None))
@@ -94,7 +94,7 @@ def withdraw_bisections(service: Service, pair_id: int, case_ids: Collection[int
 def _said(
     pair_id: InstrumentedAttribute[int | None], what: ColumnElement[bool] | InstrumentedAttribute[bool]
 ) -> Exists:
-    """By an upload, or by another bisection's verdict."""
+    """Whether an upload, or another bisection's verdict, still says `what` of the link's case on that pair."""
     others = Entry.source != CaseBisection.bisection_id
     return exists().where(Entry.case_id == CaseBisection.case_id, Entry.pair_id == pair_id, others, what)
 
@@ -108,7 +108,7 @@ def _passed_on_main(session: Session, link: CaseBisection) -> bool:
 
 
 def _take_back(service: Service, session: Session, case_id: int, number: int) -> bool:
-    """Whether that stopped the bisection. One that a person has reported too goes on, and its verdict stays."""
+    """Withdraws one link, and returns whether that stopped the bisection. A bisection with a report goes on."""
     session.get_one(CaseBisection, (case_id, number)).retracted = True
     row, case = session.get_one(Bisection, number), session.get_one(LedgerCase, case_id)
     is_reported = session.scalar(select(ReportLink.report_id).where(ReportLink.bisection_id == number).limit(1))
