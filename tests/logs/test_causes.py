@@ -136,7 +136,6 @@ FAILURES = {
     "setuptools": ("error: command '/usr/bin/gcc' failed with exit code 1", "build", "gcc"),
     "HSA": ("Memory critical error by agent node-1 on address 0x7f00.", "crash", "Memory critical"),
     "pytest's last lines": ("E       AssertionError: sums differ", "assertion", "sums differ"),
-    "a bare verdict": ("weight gradient: relative error 1.35e+00, allowed 1.00e-03\nFAIL\n", "assertion", "FAIL"),
     "a verdict with a reason": ("FAIL: row 3 differs by 0.5\nrelu\nPASS\n", "assertion", "FAIL: row 3"),
     "a verdict that is not Ninja's": ("FAILED: the loss did not fall\n", "assertion", "did not fall"),
     "a verdict at the end": ("ADD(type=f32): OK\nMUL(type=f16): NMSE = 0.1 > 1e-7 FAIL\n", "assertion", "MUL"),
@@ -175,6 +174,7 @@ def test_failure_has_one_finding_with_its_kind_and_cause(log, kind, cause):
     ("log", "kind"),
     [
         ("##[error]Process completed with exit code 1.", "crash"),
+        ("weight gradient: relative error 1.35e+00, allowed 1.00e-03\nFAIL\n", "assertion"),
         ("Since the update there is a 30% performance drop.", "performance"),
         ("The job hangs after the first epoch.", "timeout"),
         ("# Segfault in the data loader\nSee the screenshot.", "crash"),

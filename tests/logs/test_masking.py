@@ -2,12 +2,14 @@ import json
 
 import pytest
 
-from lastgood.logs import as_json, clean_text, mask, read
+from lastgood.logs import Rules, as_json, clean_text, mask, read
 from lastgood.logs.decoding import CHUNK_SIZE
+from lastgood.logs.masking import secrets_in
 
 SECRET = "Zq9" * 12
 PLACES = [
     "ghp" + "_{}",
+    "ghs" + "_123456_eyJhbGciOiJFUzI1NiJ9.a-b.{}",
     "using hf" + "_{}",
     "xoxb" + "-{}",
     "key sk" + "-{}",
@@ -69,5 +71,18 @@ def test_secrets_on_one_huge_line_are_hidden_wherever_it_is_cut():
 
 
 def test_secret_in_xml_is_hidden_even_when_spelled_with_entities():
-    xml = f'<testsuite><testcase name="a"><failure message="ghp&#95;{SECRET}"/></testcase></testsuite>'
-    assert read(xml).findings[0].cause == "***"
+    xml = f'<testsuite><testcase name="a"><failure message="no ghp&#95;{SECRET}"/></testcase></testsuite>'
+    assert read(xml).findings[0].cause == "no ***"
+
+
+def test_variable_is_a_secret_by_its_name():
+    secret = ("HF_TOKEN", "WANDB_API_KEY", "ARTIFACTORY_PASSWORD", "db_pwd", "GH_PAT", "AWS_SECRET_ACCESS_KEY")
+    plain = ("PWD", "PATH", "TOKENIZERS_PARALLELISM", "MAX_TOKENS", "HF_TOKEN_PATH", "SSH_AUTH_SOCK", "GIT_AUTHOR_NAME")
+    assert set(secrets_in({name: name for name in secret + plain} | {"USE_TOKEN": "false"})) == set(secret)
+
+
+def test_known_secret_is_hidden_line_by_line_and_however_it_is_quoted():
+    secrets = secrets_in({"DEPLOY_KEY": 'one "line"/+\nand another'})
+    log = 'OSError: one%20%22line%22%2F%2B, one \\"line\\"/+, and another\n'
+    assert "".join(clean_text(log, secrets)) == "OSError: ***, ***, ***\n"
+    assert read(log, Rules(secrets=secrets)).findings[0].cause == "OSError: ***, ***, ***"

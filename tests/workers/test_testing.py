@@ -51,3 +51,15 @@ def test_files_in_the_out_folder_are_kept_but_not_what_links_point_to(plain_proj
     plain_project.history(size=2).before("test.sh", lines)
     run = do_run(plain_project, plain_project.submit())
     assert {name: plain_project.service.files.read(key) for name, key in run.files.items()} == {"loss.txt": b"0.3\n"}
+
+
+def test_secrets_that_commands_are_handed_are_kept_nowhere(plain_project, monkeypatch):
+    monkeypatch.setenv("WANDB_API_KEY", "kV7q'Lm2/ZpXw")
+    monkeypatch.setenv("WANDB_PROJECT", "convolutions")
+    plain_project.service.config.project.pass_env.append("WANDB_*")
+    lines = 'env | grep WANDB | cut -d= -f2 > "$LASTGOOD_OUT/env.txt"; bash -xc \': "$WANDB_API_KEY"\'\n'
+    plain_project.history(size=2).before("test.sh", lines + 'echo "OSError: $WANDB_PROJECT $WANDB_API_KEY"; exit 1')
+    run = do_run(plain_project, plain_project.submit())
+    kept = plain_project.service.files.read(run.files["env.txt"]).decode()
+    for text in (run.cause, run_log(plain_project.service, run), kept):
+        assert ("convolutions" in text, "***" in text, "ZpXw" in text) == (True, True, False)

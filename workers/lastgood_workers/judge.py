@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from lastgood.config.schema import TestRule, last_value
-from lastgood.logs import FailureKind, Finding, Rules, Subject, finding_of, read, same_failure
+from lastgood.logs import FailureKind, Finding, Rules, Subject, finding_of, is_vague, read, same_failure
+from lastgood.logs.evidence import Ran, evidence_of_running
+from lastgood.logs.records import NotRun, Unrun
 from lastgood.logs.symptoms import TIMED_OUT, Sample, is_left_to_runs, symptom_in, with_ending
 from lastgood.search.records import Outcome
 from lastgood_workers.workspace import Output
@@ -18,6 +20,15 @@ _NEVER_RAN = (126, 127)
 # The dynamic loader exits with 127 too, and a commit can be its cause.
 _LOADER_ERRORS = ("symbol lookup error: ", "error while loading shared libraries: ")
 _LONGEST_CAUSE = 300
+_NOT_RUN = {
+    NotRun.SKIPPED: "The test was skipped, which proves nothing: {}",
+    NotRun.EXPECTED_TO_FAIL: "The test is marked as expected to fail, which proves nothing: {}",
+    NotRun.DESELECTED: "The test was deselected, so it did not run: {}",
+    NotRun.NOT_FOUND: "The test was not found among those that ran: {}",
+    NotRun.NO_COMMAND: "The test did not start, though its command exited with 0: {}",
+    NotRun.UNFINISHED: "The benchmark began, but gave no status: {}",
+    NotRun.MAYBE_SKIPPED: "The test may have been skipped. Have the command name each test, as with -v: {}",
+}
 
 
 @dataclass(frozen=True)
@@ -47,16 +58,22 @@ def judge_test(
     has_run = status not in _NEVER_RAN or any(words in output.text for words in _LOADER_ERRORS)
     if output.ending.timed_out:
         findings.append(finding_of(FailureKind.TIMEOUT, None, case))
-    elif status and not findings and has_run:
-        findings.append(finding_of(FailureKind.CRASH, last_line(output), case))
+    # A last line may be one that every failure ends with, so it is matched, but never handed on to be searched for.
+    told = next((finding for finding in findings if not is_vague(finding)), None)
+    if status and not findings and has_run:
+        findings.append(finding_of(FailureKind.CRASH, last_line(output), Subject()))
+    evidence = evidence_of_running(reading, output.text, case, reported)
 
     if reported and is_left_to_runs(reported) and has_run:
-        return _judge_by_symptom(output, rule, reported, findings, reading.machine_trouble)
+        judgement = _judge_by_symptom(output, rule, reported, told, reading.machine_trouble)
+        has_passed = isinstance(judgement, Judgement) and judgement.outcome is Outcome.PASS
+        return (has_passed and _unproven(evidence, has_own_proof=rule.pass_pattern is not None)) or judgement
 
     measures = rule.metric if reported and reported.kind is FailureKind.PERFORMANCE else None
     # A sender may call the model or test by another name than the log does, and a run may print either.
     renamed = reported and replace(reported, model=case.model, test_id=case.test_id)
-    same = None if measures or not has_run else matching(reported, findings) or matching(renamed, findings)
+    telling = [it for it in findings if not (is_vague(it) and reported and reported.cause)]
+    same = None if measures or not has_run else matching(reported, telling) or matching(renamed, telling)
     # A report that gives no cause would match a full disk too.
     if reading.machine_trouble and not (same and reported and reported.cause):
         return Trouble(reading.machine_trouble)
@@ -68,20 +85,19 @@ def judge_test(
     )
     unrelated = [finding for finding in findings if finding.kind is not FailureKind.PERFORMANCE]
     if not output.succeeded or (unrelated and not pattern_holds):
-        finding = findings[0] if findings else None
-        return Judgement(Outcome.OTHER, _cause(output, finding), finding)
-    if reading.unproven:
-        return Judgement(Outcome.SKIP, f"The status {reading.unproven} proves nothing.")
+        return Judgement(Outcome.OTHER, _cause(output, told), told)
+    value = last_value(rule.metric, output.text) if rule.metric else None
+    if unproven := _unproven(evidence, has_own_proof=pattern_holds or value is not None):
+        return unproven
     if rule.pass_pattern is not None and not pattern_holds:
         return Judgement(Outcome.OTHER, "No line matches pass_pattern.")
-    value = last_value(rule.metric, output.text) if rule.metric else None
     if measures and value is None:
         return Judgement(Outcome.OTHER, "No line matches the metric's pattern.")
     return Judgement(Outcome.PASS, value=value if measures else None)
 
 
 def _judge_by_symptom(
-    output: Output, rule: TestRule, reported: Finding, findings: Sequence[Finding], trouble: str | None
+    output: Output, rule: TestRule, reported: Finding, told: Finding | None, trouble: str | None
 ) -> Judgement | Trouble:
     """Until the two ends have shown the symptom, the exit status stands in for it."""
     run = Sample(output.text, TIMED_OUT if output.ending.timed_out else str(output.ending.status))
@@ -96,11 +112,17 @@ def _judge_by_symptom(
     if fails:
         return Judgement(Outcome.FAIL, reported.cause, reported)
     if fails is None:
-        finding = findings[0] if findings else None
-        return Judgement(Outcome.OTHER, _cause(output, finding), finding)
+        return Judgement(Outcome.OTHER, _cause(output, told), told)
     if rule.pass_pattern is not None and not re.search(rule.pass_pattern, output.text, re.MULTILINE):
         return Judgement(Outcome.OTHER, "No line matches pass_pattern.")
     return Judgement(Outcome.PASS)
+
+
+def _unproven(evidence: Ran | Unrun | None, has_own_proof: bool) -> Judgement | None:
+    """A line that matches `pass_pattern` or the metric shows that something ran, but not that no test was skipped."""
+    if not isinstance(evidence, Unrun) or (has_own_proof and evidence.reason in (NotRun.NO_COMMAND, NotRun.UNFINISHED)):
+        return None
+    return Judgement(Outcome.SKIP, _NOT_RUN[evidence.reason].format(evidence.words))
 
 
 def matching(reported: Finding | None, findings: Sequence[Finding]) -> Finding | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lastgood.config.schema import Config, TestRule
 from lastgood.config.scripts import script_rule
-from lastgood.fleet.commands.shell import CommandError
+from lastgood.fleet.commands.shell import CommandError, allowed_environment
 from lastgood.fleet.jobs.outcomes import BuildLost, Ending, Judged, Troubled
 from lastgood.fleet.jobs.records import MOST_FILES, USED_FILE, TestJob
 from lastgood.logs import FailureKind, finding_as_json, finding_from_json, mask
@@ -41,6 +41,9 @@ def test(job: TestJob, workspace: Workspace) -> Ending:
     variables |= {f"LASTGOOD_{name.upper()}": value or "" for name, value in asdict(job.case).items()}
     variables["LASTGOOD_KIND"] = reported.kind if reported else ""
     variables |= {name: str(folder.path) for name, folder in folders.items()}
+    if job.case.test_id:
+        # pytest then names the tests that passed, which shows whether this one is among them.
+        variables["PYTEST_ADDOPTS"] = f"-rfEpxX {allowed_environment(config).get('PYTEST_ADDOPTS', '')}".strip()
     # Noting what is used costs time, which a measurement would count.
     if not (reported and reported.kind is FailureKind.PERFORMANCE):
         variables["LASTGOOD_USED"] = str(slot.out / USED_FILE)

@@ -28,6 +28,7 @@ from lastgood.fleet.jobs.records import (
 )
 from lastgood.fleet.jobs.values import Checksum
 from lastgood.logs import decode, mask
+from lastgood.logs.masking import hide
 from lastgood.store.files import BLOCK_BYTES
 from lastgood_workers.build_folder import BuildFolder, empty
 from lastgood_workers.calls import Lease
@@ -151,7 +152,7 @@ class Workspace:
                 and len(self._kept) < MOST_FILES
             ):
                 room -= path.stat().st_size
-                self._keep(out_file(len(self._kept)), partial(_blocks, path))
+                self._keep(out_file(len(self._kept)), partial(_blocks, path, self.config.secrets))
                 self._kept.append(name)
 
     def _keep(self, name: str, blocks: Callable[[], Iterable[bytes]]) -> Checksum:
@@ -182,6 +183,9 @@ def _cleaned(transcript: Transcript) -> str:
     return mask(decode(transcript.whole()))
 
 
-def _blocks(path: Path) -> Iterable[bytes]:
+def _blocks(path: Path, secrets: tuple[str, ...]) -> Iterable[bytes]:
+    """A text file is kept without the secrets. Masking would break a binary one."""
     with path.open("rb") as file:
-        yield from iter(partial(file.read, BLOCK_BYTES), b"")
+        is_masked = bool(secrets) and b"\0" not in file.peek()
+        for block in iter(partial(file.read, BLOCK_BYTES), b""):
+            yield hide(secrets, block + file.readline()) if is_masked else block

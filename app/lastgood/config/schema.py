@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+import os
 import re
 from collections import deque
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -13,6 +15,7 @@ from pydantic import AfterValidator, Field, PrivateAttr, model_validator
 
 from lastgood.config.notifiers import Author, GitHub, Notifier
 from lastgood.config.values import Bytes, Command, Globs, Lowercase, Minutes, Name, Pattern, Seconds, Table
+from lastgood.logs.masking import secrets_in
 from lastgood.logs.records import FailureKind, Rules
 
 HOUR = 3600.0
@@ -259,12 +262,19 @@ class Config(Table):
         return tuple(dict.fromkeys(name for repo in self.repos for name in repo.branches if name != repo.branch))
 
     @property
+    def secrets(self) -> tuple[str, ...]:
+        """The values on this machine that `pass_env` hands to commands and that are named like secrets."""
+        passed = (name for pattern in self.project.pass_env for name in os.environ if fnmatchcase(name, pattern))
+        return secrets_in({name: os.environ[name] for name in passed})
+
+    @property
     def log_rules(self) -> Rules:
         failures = tuple((failure.pattern, failure.kind) for failure in self.logs.failures)
         return Rules(
             repos=self.repo_names,
             noise=tuple(self.logs.noise),
             failures=failures,
+            secrets=self.secrets,
             hardware=tuple(self.cases.hardware),
             variants=tuple(self.cases.variants),
         )

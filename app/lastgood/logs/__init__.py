@@ -1,7 +1,7 @@
 """Reads logs and reports: text in; findings, results and versions out."""
 
 from lastgood.logs.decoding import MAX_LOG_BYTES, decode
-from lastgood.logs.findings import finding_of, same_failure
+from lastgood.logs.findings import finding_of, is_vague, same_failure
 from lastgood.logs.json_form import as_json, finding_as_json, finding_from_json
 from lastgood.logs.masking import clean_text, mask
 from lastgood.logs.notes import MAX_RESULTS
@@ -23,6 +23,7 @@ __all__ = [
     "finding_as_json",
     "finding_from_json",
     "finding_of",
+    "is_vague",
     "mask",
     "read",
     "same_failure",

@@ -10,7 +10,7 @@ from lastgood.logs.masking import mask
 from lastgood.logs.paths import file_names, without_paths
 from lastgood.logs.records import FailureKind, Finding, Subject
 from lastgood.logs.signals import WORKER_CRASHED, signal_in
-from lastgood.logs.signatures import TOLD_BY_KIND, gist, signature_of
+from lastgood.logs.signatures import TOLD_BY_KIND, gist, is_generic, signature_of
 from lastgood.logs.subjects import fields_of
 from lastgood.logs.unit_tests import same_test
 
@@ -26,9 +26,17 @@ IMPORTED_FROM = re.compile(r"(cannot import name .*?) \((?!most likely).*")
 def finding_of(
     kind: FailureKind, cause: str | None, subject: Subject, details: Mapping[str, object] | None = None
 ) -> Finding:
-    cause = mask(cause)[:LONGEST_CAUSE].strip() or None if cause else None
+    cause = mask(cause or "")[:LONGEST_CAUSE].strip() or None
+    if cause and kind in ERRORS and is_generic(cause):
+        cause = None
     signature = signature_of(kind, cause, subject)
     return Finding(**fields_of(subject), kind=kind, cause=cause, signature=signature, details=details or {})
+
+
+def is_vague(finding: Finding) -> bool:
+    """Whether it says only that something failed, and so would match an unrelated failure too."""
+    is_told = finding.cause or finding.test_id or "status" in finding.details
+    return finding.kind not in TOLD_BY_KIND and not is_told
 
 
 def same_failure(reported: Finding, seen: Finding) -> bool:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from string import ascii_lowercase
-from typing import IO
+from typing import IO, AnyStr
+from urllib.parse import quote
 
 from lastgood.logs.bundles import report_chunks
 from lastgood.logs.decoding import storable
@@ -50,7 +52,7 @@ STARTS = "\n =:\"'`/(,m"
 SHAPES = tuple(
     (tuple(cues), re.compile(pattern))
     for cues, pattern in (
-        (("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"), r"()(?:gh[pousr]_|github_pat_)\w{20,}"),
+        (("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"), r"()(?:gh[pousr]_|github_pat_)[\w.-]{19,}[\w-]"),
         (("glpat-", "pypi-age"), r"()(?:glpat-|pypi-AgE)[\w-]{20,}"),
         (("xoxa-", "xoxb-", "xoxp-", "xoxr-", "xoxs-", "xapp-"), r"()(?:xox[abprs]|xapp)-[\w-]{10,}"),
         ((f"{start}hf_" for start in STARTS), r"()hf_[A-Za-z0-9]{30,}"),
@@ -76,6 +78,15 @@ KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/=]{16,}|(?<=\n)[A-Za-z0-9+/=]+(?=\n)")
 # Longer than any key, so that one without its end does not hide the rest of the log.
 LONGEST_KEY = 8192
 
+# A variable that holds a secret, and not the place of one. `PWD` alone is the shell's folder.
+SECRET_VARIABLE = re.compile(
+    r"(?!.*_(?:FILE|PATH|DIR|HOME|SOCK)$)"
+    r".*(?:TOKEN(?!S|IZ)|PASSW|PASSPHRASE|SECRET|CREDENTIAL|WEBHOOK|(?:KEY|_PWD|(?<![A-Z])(?:PAT|PASS|AUTH))(?![A-Z]))",
+    re.IGNORECASE,
+)
+# A shorter value, such as `false`, is a setting, and hiding it would garble the log.
+SHORTEST_VALUE = 6
+
 NAMED_FLAG = 1 << len(SHAPES)
 KEY_FLAG = NAMED_FLAG << 1
 SECRET_CUES = {
@@ -85,11 +96,31 @@ SECRET_CUES = {
 }
 
 
-def clean_text(source: str | IO[bytes]) -> Iterator[str]:
+def secrets_in(variables: Mapping[str, str]) -> tuple[str, ...]:
+    """The values of those that are named like secrets: line by line, and as shells, URLs and JSON quote them."""
+    values = (value for name, value in variables.items() if SECRET_VARIABLE.match(name))
+    lines = (storable(line).strip() for value in values for line in value.splitlines())
+    spellings = {
+        spelling
+        for line in lines
+        if len(line) >= SHORTEST_VALUE
+        for spelling in (line, quote(line, safe=""), json.dumps(line)[1:-1], line.replace("'", "'\\''"))
+    }
+    # One may hold another, so the longest goes first.
+    return tuple(sorted(spellings, key=len, reverse=True))
+
+
+def hide(secrets: Iterable[str], text: AnyStr) -> AnyStr:
+    for secret in secrets:
+        text = text.replace(secret, MASK) if isinstance(text, str) else text.replace(secret.encode(), MASK.encode())
+    return text
+
+
+def clean_text(source: str | IO[bytes], secrets: tuple[str, ...] = ()) -> Iterator[str]:
     """The log as it may be stored: unpacked, decoded and masked, in chunks."""
     held = ""
     for chunk in report_chunks(source):
-        text = held + chunk
+        text = held + hide(secrets, chunk)
         cut = _open_key_start(text)
         held = text[cut:]
         yield mask(text[:cut])

@@ -8,7 +8,7 @@ from enum import IntEnum
 
 from lastgood.logs import statuses
 from lastgood.logs.clues import Clue, Weight
-from lastgood.logs.records import FailureKind, Rules, Subject
+from lastgood.logs.records import FailureKind, NotRun, Rules, Subject, Totals, Unrun
 from lastgood.logs.subjects import FIELDS, NOBODY, filled
 from lastgood.logs.unit_tests import function_of
 from lastgood.logs.variants import joined
@@ -97,6 +97,8 @@ class Notes:
         self.versions: list[Version] = []
         self.environment: dict[str, str] = {}
         self.unproven: str | None = None
+        self.unrun: list[Unrun] = []
+        self.totals: list[Totals] = []
         self.ended_well = False
         self.left_out: str | None = None
         self.unknown_format: str | None = None
@@ -190,6 +192,10 @@ class Notes:
     def record_passed_test(self, test_id: str, line: int) -> None:
         if test_id in self.passed_tests or self._has_room(len(self.passes) + len(self.passed_tests)):
             self.passed_tests[test_id] = line
+
+    def did_not_run(self, reason: NotRun, words: str, name: str | None = None) -> None:
+        if len(self.unrun) < MAX_RESULTS:
+            self.unrun.append(Unrun(reason, words.strip()[:LONGEST_FACT], name))
 
     def _has_room(self, taken: int) -> bool:
         if taken >= MAX_RESULTS:

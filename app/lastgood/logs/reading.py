@@ -14,7 +14,9 @@ from lastgood.logs.causes import finding_from
 from lastgood.logs.documents.csv_file import layout_of, other_csv, read_csv
 from lastgood.logs.documents.json_file import JSON_START, read_json
 from lastgood.logs.documents.junit import junit_start, other_xml, read_junit
+from lastgood.logs.evidence import SKIPS, skips_in
 from lastgood.logs.file_types import not_read
+from lastgood.logs.masking import hide
 from lastgood.logs.merging import distinct_failures
 from lastgood.logs.notes import Certainty, Episode, Notes
 from lastgood.logs.records import FailureKind, Finding, Reading, Result, Rules, Subject
@@ -43,6 +45,7 @@ def path_in(archive: str, member: str) -> str:
 
 def read_file(chunks: Iterator[str], rules: Rules, path: str) -> Reading:
     notes = Notes(rules)
+    chunks = (hide(rules.secrets, chunk) for chunk in chunks)
     # A sheet is a part of its workbook, and no file in a folder.
     *folders, file = re.split(r"(?<!\.xlsx)[/\\]", path)
     notes.setting, notes.check = _named_setting(folders, file), check_in(file)
@@ -84,6 +87,8 @@ def _reading(notes: Notes, path: str, is_empty: bool) -> Reading:
         place, variant=joined(place.variant, *notes.variants) if len(notes.variants) == 1 else place.variant
     )
     findings = [_placed(finding, place) for finding in findings]
+    if skipped := skips_in(notes.totals):
+        findings = [replace(it, details={**it.details, SKIPS: skipped}) if it.test_id else it for it in findings]
     results = _results(notes, list(zip(failures, findings, strict=True)), stated)
     is_understood = findings or results or notes.unproven or notes.left_out
     unknown = None if is_understood or not notes.unknown_format else not_read(path, notes.unknown_format)
@@ -96,6 +101,8 @@ def _reading(notes: Notes, path: str, is_empty: bool) -> Reading:
         environment=notes.environment,
         subject=_placed(mentioned, place),
         unproven=notes.unproven,
+        unrun=tuple(notes.unrun),
+        totals=tuple(notes.totals),
         machine_trouble=troubles[0] if troubles and all(troubles) else None,
         why=None if findings else unknown or _why(notes, is_empty),
         left_out=notes.left_out,

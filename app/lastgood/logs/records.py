@@ -76,6 +76,40 @@ class Result(Subject):
     finding: Finding | None = None
 
 
+class NotRun(StrEnum):
+    """Why a run that ended well does not show that its test passed."""
+
+    SKIPPED = "skipped"
+    EXPECTED_TO_FAIL = "expected_to_fail"
+    DESELECTED = "deselected"
+    NOT_FOUND = "not_found"
+    NO_COMMAND = "no_command"
+    # A benchmark named its model, and never gave a status.
+    UNFINISHED = "unfinished"
+    # Tests were skipped, and the output does not say which.
+    MAYBE_SKIPPED = "maybe_skipped"
+
+
+@dataclass(frozen=True)
+class Unrun:
+    """A test or model that did not run, with the output's words for that."""
+
+    reason: NotRun
+    words: str = ""
+    name: str | None = None
+
+
+@dataclass(frozen=True)
+class Totals:
+    """The line in which a test runner sums up."""
+
+    words: str
+    ran: int = 0
+    skipped: int = 0
+    expected_to_fail: int = 0
+    deselected: int = 0
+
+
 @dataclass(frozen=True, kw_only=True)
 class Reading:
     findings: tuple[Finding, ...] = ()
@@ -88,6 +122,8 @@ class Reading:
     subject: Subject = Subject()
     # The last status word, if it proves nothing, such as `pass_due_to_skip`.
     unproven: str | None = None
+    unrun: tuple[Unrun, ...] = ()
+    totals: tuple[Totals, ...] = ()
     # The line that shows trouble with the machine (disk, network, a missing device) as the cause of a failure.
     machine_trouble: str | None = None
     # Why there is no finding, for the sender.
@@ -111,6 +147,8 @@ class Rules:
     # Regular expressions, each held against one line.
     noise: tuple[str, ...] = ()
     failures: tuple[tuple[str, FailureKind], ...] = ()
+    # Values that are masked wherever they stand.
+    secrets: tuple[str, ...] = field(default=(), repr=False)
     # The only hardware and variant words that are inferred.
     hardware: tuple[str, ...] = ()
     variants: tuple[str, ...] = ()

@@ -50,6 +50,20 @@ REWRITES = tuple(
     )
 )
 
+# Lines that a runner, a build tool or a script prints for any failure.
+GENERIC = re.compile(
+    r"(?:\W|\d|\b(?:fail(?:s|ed|ures?)?|errors?|not ok|tests?|checks?|some|results?|status|run|job|the|with|of|out"
+    r"|exit(?:ed)?|code|command|process|completed|passed|skipped|total|and printed nothing)\b)*+$"
+    r"|Errors while running CTest|Output from these tests are in|Use \"--rerun-failed|The following tests FAILED"
+    r"|g?make(?:\[\d+\])?: (?:\*\*\* .* Error \d+$|Leaving directory)|ninja: build stopped",
+    re.IGNORECASE,
+)
+
+
+def is_generic(line: str) -> bool:
+    """Whether the line fits every failure, and so tells none from another."""
+    return GENERIC.match(line) is not None and not signal_in(line)
+
 
 def signature_of(kind: FailureKind, cause: str | None, subject: Subject) -> str:
     error = gist(cause) if cause and kind not in TOLD_BY_KIND else ""

@@ -11,7 +11,7 @@ from functools import cached_property
 from lastgood.logs.findings import finding_of
 from lastgood.logs.lines import COLOUR
 from lastgood.logs.records import FailureKind, Finding, Subject
-from lastgood.logs.signatures import gist, signature_of
+from lastgood.logs.signatures import gist, is_generic, signature_of
 
 SUCCESS, TIMED_OUT = "0", "timeout"
 # The keys of a finding's details: that runs define it, what they have shown, and how one of them ended.
@@ -139,6 +139,7 @@ def _reported(lines: list[str], run: Sample, report: Sample, form: Callable[[str
 
 def _telling(new: list[str], gone: list[str]) -> list[str]:
     """Other commits add lines too. Words of alarm go first, then a line that takes the place of one of the good run."""
+    new = [line for line in new if not is_generic(line)] or new
     if alarming := [line for line in new if _ALARMING.search(line)]:
         return alarming[-_MOST_MARKS:]
     last = new[-_MOST_MARKS:]

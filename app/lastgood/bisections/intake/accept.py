@@ -45,7 +45,7 @@ class Accepted:
 
 
 @contextmanager
-def masked_copy(log: str | BinaryIO) -> Iterator[tuple[BinaryIO, str]]:
+def masked_copy(service: Service, log: str | BinaryIO) -> Iterator[tuple[BinaryIO, str]]:
     """The log as it is kept, and its checksum."""
     if isinstance(log, str) and len(log) > MAX_LOG_BYTES:
         raise TooLargeError(
@@ -53,7 +53,7 @@ def masked_copy(log: str | BinaryIO) -> Iterator[tuple[BinaryIO, str]]:
         )
     checksum = hashlib.sha256()
     with tempfile.TemporaryFile() as copy:
-        for chunk in clean_text(log):
+        for chunk in clean_text(log, service.config.secrets):
             data = chunk.encode(errors="replace")
             checksum.update(data)
             copy.write(data)
@@ -81,7 +81,7 @@ def accept_report(
 
     `corrects` is the bisection of an earlier try at this report.
     """
-    with masked_copy(log) as (copy, checksum):
+    with masked_copy(service, log) as (copy, checksum):
         reading, asked = read_report(service, fields, copy, name)
         ranged = list(zip(asked.requests, find_ranges(service, asked.requests, git_timeout), strict=True))
         refusals = [*asked.refusals, *(found for _, found in ranged if isinstance(found, InputError))]

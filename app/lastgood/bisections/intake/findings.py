@@ -13,7 +13,7 @@ from lastgood.config.schema import Config, last_value
 from lastgood.config.scripts import script_test
 from lastgood.errors import InputError
 from lastgood.history.mirrors import Commits
-from lastgood.logs import FailureKind, Finding, Reading, Subject
+from lastgood.logs import FailureKind, Finding, Reading, Subject, is_vague
 from lastgood.logs.symptoms import left_to_runs, unread_failure
 from lastgood.logs.unit_tests import same_test
 from lastgood.search.records import Goal
@@ -43,7 +43,11 @@ def asked_in(
     """`text` gives the log. `unseen` asks for a bisection even if the log shows no failure."""
     named = _about(fields, reading.findings)
     troubles = [] if fields.failed else [it.machine_trouble for it in named if it.machine_trouble]
-    findings: list[Finding | None] = [it for it in named if fields.failed or not it.machine_trouble]
+    findings: list[Finding | None] = [
+        left_to_runs(it) if is_vague(it) and not it.model and it.kind not in _NOT_IN_OUTPUT else it
+        for it in named
+        if not it.machine_trouble
+    ]
     if fields.failed or (fields.script and not named):
         findings = [it if it.kind in _NOT_IN_OUTPUT else left_to_runs(it) for it in named]
         findings = findings or [unread_failure(text(), reading.subject)]

@@ -57,7 +57,7 @@ class Plans(BaseModel):
 
 def plan_report(service: Service, fields: ReportFields, log: str | BinaryIO | None, name: str = "") -> Plans:
     """With no log, the plan is for a failure of which nothing is known."""
-    with masked_copy(log or "") as (copy, _):
+    with masked_copy(service, log or "") as (copy, _):
         reading, asked = read_report(service, fields, copy, name, unseen=log is None)
     requested, refusals = asked.requests, list(asked.refusals)
     plans, since = [], time.monotonic()

@@ -14,6 +14,7 @@ from pathlib import Path
 from time import monotonic
 
 from lastgood.fleet.commands.guard import SIGNALLED
+from lastgood.logs.masking import hide
 
 _GAP = b"\n[lastgood left out the middle of this log]\n"
 _GUARD = Path(__file__).with_name("guard.py")
@@ -24,9 +25,10 @@ _SHUTDOWN_SECONDS = 1.0
 
 
 class Transcript:
-    """Of a long output, the start and the end are kept."""
+    """Of a long output, the start and the end are kept. It gives out none of `secrets`."""
 
     def __init__(self, head_bytes: int = 4 * 2**20, tail_bytes: int = 60 * 2**20) -> None:
+        self.secrets: tuple[str, ...] = ()
         self._head_bytes = head_bytes
         self._most_bytes = head_bytes + tail_bytes
         self._data = bytearray()
@@ -42,14 +44,14 @@ class Transcript:
         """The last whole lines within `size` bytes. Safe to call while another thread writes."""
         last = bytes(self._data[-size - 1 :])
         # A line cut at its start could hold the end of a secret, without what marks it as one.
-        return last.partition(b"\n")[2] if len(last) > size else last
+        return hide(self.secrets, last.partition(b"\n")[2] if len(last) > size else last)
 
     def whole(self) -> bytes:
         self._cut()
         if not self._has_gap:
-            return bytes(self._data)
+            return hide(self.secrets, bytes(self._data))
         head, tail = self._data[: self._head_bytes], self._data[self._head_bytes :]
-        return b"".join((head, _GAP, tail.partition(b"\n")[2] or tail))
+        return hide(self.secrets, b"".join((head.rpartition(b"\n")[0] or head, _GAP, tail.partition(b"\n")[2] or tail)))
 
     def _cut(self) -> None:
         if (excess := len(self._data) - self._most_bytes) > 0:

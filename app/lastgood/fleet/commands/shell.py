@@ -71,6 +71,8 @@ class Shell:
 
     def run(self, line: str, output: Transcript, timeout: float, errors: Transcript | None = None) -> Ending:
         environment = allowed_environment(self.config) | dict(self.variables)
+        for transcript in filter(None, (output, errors)):
+            transcript.secrets = self.config.secrets
         command = Command(
             line=line, folder=self.config.folder, environment=environment, timeout=timeout, stop=self.stop
         )

@@ -9,7 +9,7 @@ from lastgood.logs.clues import Clue, Weight
 from lastgood.logs.lines import Line
 from lastgood.logs.notes import Certainty, Episode
 from lastgood.logs.reader import Reader, Turn
-from lastgood.logs.records import Subject
+from lastgood.logs.records import NotRun, Subject
 from lastgood.logs.subjects import DEVICES, MODEL, NOBODY, WORDS, filled
 
 PLAIN_WORDS = (*(status for status in statuses.ALL if status not in statuses.TELLING), "fail")
@@ -48,6 +48,7 @@ class BenchmarkLog(Reader):
             subject = Subject(device=case[1].lower(), mode=WORDS["mode"][case[2].lower()], model=case[3])
             self.notes.begin(subject, line.number)
             self.notes.hint(subject, Certainty.STATED)
+            self.notes.did_not_run(NotRun.UNFINISHED, case[0], case[3])
             text = text[case.end() :].lstrip()
         if self.notes.running.test_id:
             return

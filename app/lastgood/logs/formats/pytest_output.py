@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 
 from lastgood.logs.clues import Clue, Weight
 from lastgood.logs.exceptions import EXCEPTION, clue_of_error
 from lastgood.logs.lines import Line
 from lastgood.logs.notes import MAX_RESULTS, Episode
 from lastgood.logs.reader import Reader, Turn
+from lastgood.logs.records import NotRun, Totals
 from lastgood.logs.signals import WORKER_CRASHED
 from lastgood.logs.subjects import subject_of_test
 from lastgood.logs.unit_tests import FILE, NODE_ID
@@ -36,7 +38,10 @@ FAILURE = re.compile(
 SECTION = re.compile(r"=+ ([A-Za-z][A-Za-z \d]{3,40}) =+$")
 HARMLESS_SECTIONS = frozenset({"passes", "xfailures", "xpasses", "reruns", "warnings summary"})
 CRASHED = re.compile(rf"worker '?gw\d+'? crashed while running '({NODE_ID})'")
-TOTALS = re.compile(r"[= ]*+((?:\d+ [a-z]+(?: [a-z]+)?, ){0,9}\d+ [a-z]+(?: [a-z]+)?) in [\d.,]+ ?s", re.IGNORECASE)
+COUNTED = r"\d{1,9} (?:subtests )?(?:x?passed|x?failed|skipped|deselected|errors?|warnings?|rerun)"
+TOTALS = re.compile(rf"[= ]*+({COUNTED}(?:, \d{{1,9}} [a-z ]+){{0,9}}|no tests ran) in [\d.,]+ ?s", re.IGNORECASE)
+COUNT = re.compile(r"(\d+) (\w+)")
+NOT_RUN = {"SKIPPED": NotRun.SKIPPED, "XFAIL": NotRun.EXPECTED_TO_FAIL}
 FAILED_COUNT = re.compile(r"\b[1-9]\d* (?:failed|error)", re.IGNORECASE)
 PROGRESS_CUES = (".py::", "\npassed", "z passed")
 RESULT_CUES = (
@@ -44,7 +49,18 @@ RESULT_CUES = (
     *(f"{word}{after}" for word in ("failed", "error") for after in (" [", "  ", "\n")),
     *("_ test", "_ error ", " ___", " __\n", ".test_", "= test session", "= failures", "= errors", "= short test"),
     *(f"= {section}" for section in HARMLESS_SECTIONS),
-    *("0 passed", "0 failed", "0 error", "crashed while running"),
+    *(
+        "0 passed",
+        "0 failed",
+        "0 error",
+        "0 skipped",
+        "0 xfailed",
+        "0 xpassed",
+        "0 deselected",
+        "0 warning",
+        "no tests ran",
+        "crashed while running",
+    ),
 )
 
 
@@ -116,8 +132,10 @@ class PytestOutput(Reader):
         if self._running_test() == test_id:
             clues, self.notes.current = self.notes.clues, None
         self.notes.end()
-        if outcome == "PASSED":
+        if outcome in ("PASSED", "XPASS"):
             self._pass(test_id, line.number)
+        elif outcome in NOT_RUN:
+            self.notes.did_not_run(NOT_RUN[outcome], line.text, test_id)
         if outcome not in ("FAILED", "ERROR"):
             return
         if message:
@@ -137,6 +155,9 @@ class PytestOutput(Reader):
 
     def _finish(self, totals: str, line: Line) -> None:
         self._section, self._is_parallel = "", False
+        counts = Counter({word.lower(): int(count) for count, word in COUNT.findall(totals)})
+        ran = counts["passed"] + counts["xpassed"] + counts["failed"]
+        self.notes.totals.append(Totals(totals, ran, counts["skipped"], counts["xfailed"], counts["deselected"]))
         if FAILED_COUNT.search(totals):
             self.notes.end()
             self.notes.add(Clue(message=totals, line=line.number, weight=Weight.ECHO))
