@@ -16,7 +16,6 @@ from pydantic import TypeAdapter
 
 from lastgood.config.schema import Repo
 from lastgood.errors import InputError
-from lastgood.history.remembered import remembered
 from lastgood.logs import mask
 
 _REFS = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
@@ -178,6 +177,9 @@ class Mirror:
         return next(iter(newer.rpartition("\n")[2].split()[1:]), None) if newer else end
 
     def _depth(self, sha: str, boundary: str) -> int:
+        # Imported here, so that a worker without a database never loads SQLite.
+        from lastgood.history.remembered import remembered
+
         question = "depth", sha, boundary
         return remembered(self.path, question, _NUMBER, lambda: int(self.git("rev-list", "--count", sha)))
 
