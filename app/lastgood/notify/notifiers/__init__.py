@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import importlib
 import logging
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
 from sqlalchemy.orm import Session
 
 from lastgood.config.notifiers import Notifier
 from lastgood.config.schema import Config
+from lastgood.notify.notifiers import console, github, slack, slack_webhook, webhook
+from lastgood.notify.notifiers.github import GITHUB
 from lastgood.notify.outbox import Outbox
 from lastgood.notify.sending import Pace, Parcel, Receipt
 from lastgood.store.tables import Bisection
 from lastgood.views.bisection import find_bisection
 
 log = logging.getLogger(__name__)
-
-GITHUB = Notifier(kind="github")
 
 
 class NotifierKind(Protocol):
@@ -36,8 +35,17 @@ class NotifierKind(Protocol):
         """The environment variables that hold its secrets."""
 
 
+_KINDS: dict[str, NotifierKind] = {
+    "console": console,
+    "github": github,
+    "slack": slack,
+    "slack_webhook": slack_webhook,
+    "webhook": webhook,
+}
+
+
 def kind_of(notifier: Notifier) -> NotifierKind:
-    return cast(NotifierKind, importlib.import_module(f"{__name__}.{notifier.kind}"))
+    return _KINDS[notifier.kind]
 
 
 def configured(config: Config) -> list[Notifier]:

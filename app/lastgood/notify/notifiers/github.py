@@ -15,7 +15,6 @@ from lastgood.config.schema import Config
 from lastgood.logs import mask
 from lastgood.notify.claims import authors_to_mention, short_title
 from lastgood.notify.github_api import Issue, call, github_of, refused
-from lastgood.notify.notifiers import GITHUB
 from lastgood.notify.outbox import Outbox
 from lastgood.notify.sending import GoneError, Pace, Parcel, Receipt
 from lastgood.notify.text import one_line
@@ -26,6 +25,8 @@ from lastgood.views.markdown import as_markdown, escape
 from lastgood.views.standing import standing_of
 from lastgood.views.words import count_words
 
+# The notifier that a [github] table gives when no [[notify]] table adds routes to it.
+GITHUB = Notifier(kind="github")
 # GitHub takes 500 writes an hour. Any hour holds at most 80 + 400 of ours, which leaves the token's owner a few.
 PACE = Pace(pause=1.0, burst=80, per_hour=400)
 
