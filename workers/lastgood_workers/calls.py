@@ -9,7 +9,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from lastgood.fleet.commands.running import Transcript
+from tenacity import RetryCallState
+
+from lastgood.fleet.commands.running import StoppedError, Transcript
 from lastgood.fleet.jobs.outcomes import JobOutcome, Receipt
 from lastgood.fleet.jobs.records import Job, StoredBuild, file_key
 from lastgood.fleet.jobs.slots import Claim, Heartbeat, HeartbeatAnswer, Holding
@@ -82,6 +84,15 @@ class Lease:
     def warn(self, event: str, words: str) -> None:
         self._log(logging.WARNING, event, words, {})
 
+    def warning_of(self, event: str, words: str) -> Callable[[RetryCallState], None]:
+        """For tenacity's `before_sleep`: logs the error that is about to be retried."""
+        return lambda state: self.warn(event, f"{words}: {state.outcome and state.outcome.exception()}")
+
     def _log(self, level: int, event: str, words: str, more: dict[str, str]) -> None:
         fields = {"event": event, "bisection": self.bisection, "run": self.run, "worker": self.worker, **more}
         log.log(level, "Run %s %s", self.run, words, extra=fields)
+
+
+def sleep_unless(stop: threading.Event, seconds: float) -> None:
+    if stop.wait(seconds):
+        raise StoppedError

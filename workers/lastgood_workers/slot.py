@@ -5,8 +5,11 @@ from __future__ import annotations
 import logging
 import threading
 from collections.abc import Callable
+from functools import partial
 from time import monotonic
 from typing import TypeVar
+
+from tenacity import Retrying, retry_if_exception_type, wait_fixed
 
 from lastgood.fleet.commands.running import StoppedError
 from lastgood.fleet.commands.shell import CommandError
@@ -17,7 +20,7 @@ from lastgood.fleet.jobs.slots import BUILD_QUEUE, Claim, Roles, SlotRole, SlotS
 from lastgood.search.records import Source
 from lastgood.views.words import pair_words
 from lastgood_workers.build_folder import empty
-from lastgood_workers.calls import Calls, Lease, UnreachableError
+from lastgood_workers.calls import Calls, Lease, UnreachableError, sleep_unless
 from lastgood_workers.execution import execute
 from lastgood_workers.slot_context import Machine, SlotContext, UnfitError, name_of, take_folder
 
@@ -162,14 +165,13 @@ class Slot:
         )
 
     def _persistently(self, lease: Lease, call: Callable[[], T]) -> T:
-        """Hours of work may hang on the call, so a service that is unreachable is waited for."""
-        while True:
-            try:
-                return call()
-            except UnreachableError as error:
-                lease.warn("database_away", f"waits: {error}")
-                if self._stopping.wait(_RETRY_SECONDS):
-                    raise StoppedError from error
+        """Wait for an unreachable service without a limit, since giving up could lose hours of work."""
+        return Retrying(
+            retry=retry_if_exception_type(UnreachableError),
+            wait=wait_fixed(_RETRY_SECONDS),
+            before_sleep=lease.warning_of("database_away", "waits"),
+            sleep=partial(sleep_unless, self._stopping),
+        )(call)
 
     def _pause(self, trouble: str) -> None:
         if not self.trouble:

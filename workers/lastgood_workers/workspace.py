@@ -11,6 +11,8 @@ from pathlib import Path
 from time import monotonic
 from typing import TypeVar
 
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_chain, wait_fixed
+
 from lastgood.fleet.commands.guard import SIGNALLED
 from lastgood.fleet.commands.running import Ending, StoppedError, Transcript
 from lastgood.fleet.jobs.outcomes import Spent
@@ -31,7 +33,7 @@ from lastgood.logs import decode, mask
 from lastgood.logs.masking import hide
 from lastgood.store.files import BLOCK_BYTES
 from lastgood_workers.build_folder import BuildFolder, empty
-from lastgood_workers.calls import Lease
+from lastgood_workers.calls import Lease, sleep_unless
 from lastgood_workers.checkouts import Checkouts
 from lastgood_workers.slot_context import SlotContext
 
@@ -165,18 +167,21 @@ class Workspace:
             yield block
 
     def _patiently(self, transfer: Callable[[], T]) -> T:
-        """Hours of work may hang on it. Time in which the service itself is unreachable does not count."""
-        for seconds in _STORE_WAITS:
-            try:
-                return transfer()
-            except OSError as error:
-                self.lease.warn("store_away", f"waits for the store: {error}")
-                stopped = self.lease.stop.wait(seconds)
-                while not (stopped or self.lease.is_in_touch()):
-                    stopped = self.lease.stop.wait(_OUT_OF_TOUCH_SECONDS)
-                if stopped:
-                    raise StoppedError from error
-        return transfer()
+        """Retry while the store fails. The waits are suspended while the service itself is unreachable."""
+
+        def sleep(seconds: float) -> None:
+            sleep_unless(self.lease.stop, seconds)
+            while not self.lease.is_in_touch():
+                sleep_unless(self.lease.stop, _OUT_OF_TOUCH_SECONDS)
+
+        return Retrying(
+            retry=retry_if_exception_type(OSError),
+            wait=wait_chain(*map(wait_fixed, _STORE_WAITS)),
+            stop=stop_after_attempt(len(_STORE_WAITS) + 1),
+            before_sleep=self.lease.warning_of("store_away", "waits for the store"),
+            sleep=sleep,
+            reraise=True,
+        )(transfer)
 
 
 def _cleaned(transcript: Transcript) -> str:

@@ -9,11 +9,13 @@ import time
 import zlib
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from dataclasses import dataclass, field
 from functools import partial
 
 from anyio.to_thread import run_sync
 from fastapi import HTTPException
+from limits import RateLimitItemPerMinute
+from limits.storage import MemoryStorage
+from limits.strategies import MovingWindowRateLimiter
 from sqlalchemy.exc import OperationalError
 from starlette.datastructures import Headers
 from starlette.requests import Request
@@ -40,25 +42,6 @@ _GUARDED = ("/api/", "/metrics")
 WORKER_ROUTES = "/api/v1/work/"
 _BLOCK_BYTES = 2**20
 _IDENTIFYING_THREADS = 8
-_MINUTE = 60.0
-
-
-@dataclass
-class _Allowance:
-    """A minute's requests, refilled evenly."""
-
-    per_minute: int
-    used: float = 0.0
-    at: float = field(default_factory=time.monotonic)
-
-    def seconds_to_wait(self) -> int:
-        """0 if one more request is allowed, which is then counted."""
-        moment = time.monotonic()
-        self.used, self.at = max(0.0, self.used - (moment - self.at) * self.per_minute / _MINUTE), moment
-        if self.used + 1 > self.per_minute:
-            return math.ceil((self.used + 1 - self.per_minute) * _MINUTE / self.per_minute)
-        self.used += 1
-        return 0
 
 
 class AdmissionMiddleware:
@@ -67,7 +50,7 @@ class AdmissionMiddleware:
         self._app = app
         self._service = service
         self._trusted = trusted
-        self._allowances: dict[str, _Allowance] = {}
+        self._limiter = MovingWindowRateLimiter(MemoryStorage())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -99,10 +82,11 @@ class AdmissionMiddleware:
         if caller is None:
             cause = "The token is unknown or revoked" if secret else "A token is needed"
             return problem(401, f"{cause}. {_TOKEN_ADVICE}", {"WWW-Authenticate": "Bearer"})
-        limit = self._service.config.limits.requests_per_minute
+        limit = RateLimitItemPerMinute(self._service.config.limits.requests_per_minute)
         counted = not (self._trusted or _is_working(scope, caller))
-        if counted and (wait := self._allowances.setdefault(caller.name, _Allowance(limit)).seconds_to_wait()):
-            detail = f"Over {limit:,} requests a minute. Wait {wait} s, or raise limits.requests_per_minute."
+        if counted and not self._limiter.hit(limit, caller.name):
+            wait = max(1, math.ceil(self._limiter.get_window_stats(limit, caller.name).reset_time - time.time()))
+            detail = f"Over {limit.amount:,} requests a minute. Wait {wait} s, or raise limits.requests_per_minute."
             return problem(429, detail, {"Retry-After": str(wait)})
         scope.setdefault("state", {})["caller"] = caller
         return None

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import httpx
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt, wait_chain, wait_fixed
 
 from lastgood.cli.terminal import UnreachableError, tell
 from lastgood.config.service_url import api_client
@@ -35,30 +35,49 @@ class Client:
 
     def call(self, method: str, path: str, *, retry: bool = False, file: BinaryIO | None = None, **request: Any) -> Any:
         """The JSON answer. With `retry`, wait for an unreachable service; `file` is the body, and must be seekable."""
-        waits = list(_RETRY_WAITS) if retry and not self.is_local else []
-        while True:
-            asked_wait = 0
-            try:
-                if file:
-                    file.seek(0)
-                response = self._http.request(method, path, content=file, **request)
-            except httpx.TransportError as error:
-                cause = f"Cannot reach {self._http.base_url.netloc.decode()}: {str(error) or 'timed out'}."
-            else:
-                if response.is_success:
-                    return _json(response)
-                cause = _detail(response)
-                if (
-                    response.status_code < httpx.codes.INTERNAL_SERVER_ERROR
-                    and response.status_code != httpx.codes.TOO_MANY_REQUESTS
-                ):
-                    raise InputError(cause)
-                asked_wait = int(after) if (after := response.headers.get("Retry-After", "")).isdecimal() else 0
-            if not waits:
-                raise UnreachableError(f"{cause} Check that `lastgood serve` runs there.")
-            wait = max(waits.pop(0), min(asked_wait, _RETRY_WAITS[-1]))
-            tell(f"{cause} Trying again in {wait} s.")
-            time.sleep(wait)
+        retrying = Retrying(
+            retry=retry_if_exception_type(_UnavailableError),
+            stop=stop_after_attempt(len(_RETRY_WAITS) + 1 if retry and not self.is_local else 1),
+            wait=_next_wait,
+            before_sleep=lambda state: tell(f"{_error_of(state)} Trying again in {state.upcoming_sleep:g} s."),
+            reraise=True,
+        )
+        try:
+            return retrying(self._call_once, method, path, file, request)
+        except _UnavailableError as error:
+            raise UnreachableError(f"{error} Check that `lastgood serve` runs there.") from None
+
+    def _call_once(self, method: str, path: str, file: BinaryIO | None, request: dict[str, Any]) -> Any:
+        if file:
+            file.seek(0)
+        try:
+            response = self._http.request(method, path, content=file, **request)
+        except httpx.TransportError as error:
+            host = self._http.base_url.netloc.decode()
+            raise _UnavailableError(f"Cannot reach {host}: {str(error) or 'timed out'}.") from None
+        if response.is_server_error or response.status_code == httpx.codes.TOO_MANY_REQUESTS:
+            raise _UnavailableError(_detail(response), response.headers.get("Retry-After", ""))
+        if not response.is_success:
+            raise InputError(_detail(response))
+        return _json(response)
+
+
+class _UnavailableError(Exception):
+    def __init__(self, cause: str, retry_after: str = "") -> None:
+        super().__init__(cause)
+        self.asked_wait = int(retry_after) if retry_after.isdecimal() else 0
+
+
+def _error_of(state: RetryCallState) -> _UnavailableError:
+    error = state.outcome and state.outcome.exception()
+    assert isinstance(error, _UnavailableError)
+    return error
+
+
+def _next_wait(state: RetryCallState) -> float:
+    """The service's Retry-After can lengthen a wait, up to the longest of our own."""
+    usual = wait_chain(*map(wait_fixed, _RETRY_WAITS))(state)
+    return max(usual, min(_error_of(state).asked_wait, _RETRY_WAITS[-1]))
 
 
 def own_service(config: Path | None) -> Service:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,11 +14,9 @@ from lastgood.errors import InputError
 from lastgood.fleet.queues.broker import Broker
 from lastgood.history.mirrors import Mirrors
 from lastgood.logs import mask
-from lastgood.store.database import Database, WriterBusyError
+from lastgood.store.database import Database
 from lastgood.store.files import FileStore
 from lastgood.store.schema import migrate
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,18 +35,9 @@ def open_service(config_path: Path | None = None, settings: Settings | None = No
     settings.make_home()
     database = Database(settings.database_url)
     try:
-        _migrate_in_turn(database)
+        migrate(database)
     except DBAPIError as error:
         cause = mask(str(error.orig).strip().partition("\n")[0])
         raise InputError(f"Cannot open the database: {cause}. Check LASTGOOD_DATABASE_URL.") from None
     files = FileStore(config.store.url, config.folder, settings.home)
     return Service(config, settings, database, files, Mirrors(config, settings.home), Broker(settings))
-
-
-def _migrate_in_turn(database: Database) -> None:
-    """Another process's migration may take longer than a writer usually waits."""
-    while True:
-        try:
-            return migrate(database)
-        except WriterBusyError:
-            log.warning("Waiting for another process, which may be migrating the database.")

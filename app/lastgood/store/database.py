@@ -13,6 +13,7 @@ from typing import Any
 from sqlalchemy import Connection, Engine, create_engine, event, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 from sqlalchemy.orm import Session
+from tenacity import retry, retry_if_exception, stop_after_delay, wait_fixed
 
 from lastgood.errors import InputError
 
@@ -154,15 +155,12 @@ def _engine(written: str) -> Engine:
     return engine
 
 
+@retry(
+    retry=retry_if_exception(lambda error: getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY),
+    wait=wait_fixed(0.05),
+    stop=stop_after_delay(_BUSY_SECONDS),
+    reraise=True,
+)
 def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
-    # The switch ignores the busy timeout, and processes that start together on a new file all make it.
-    deadline = time.monotonic() + _BUSY_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.05)
-        else:
-            return
+    """This pragma ignores SQLite's busy timeout, and processes that start together on a new file all run it."""
+    connection.execute("PRAGMA journal_mode = WAL")

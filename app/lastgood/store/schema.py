@@ -1,22 +1,33 @@
-"""Brings a database up to this release's schema."""
+"""Brings a database up to this release's schema, and refuses one that a newer release has migrated."""
 
 from __future__ import annotations
 
+import logging
+from functools import cache
 from importlib.resources import files
 
 from sqlalchemy import inspect, text
 from sqlalchemy.orm import Session
+from tenacity import retry, retry_if_exception_type
 
 from lastgood.errors import InputError
-from lastgood.store.database import Database
+from lastgood.store.database import Database, WriterBusyError
+
+log = logging.getLogger(__name__)
 
 
+@cache
 def known_revisions() -> list[str]:
     """Oldest first. Read from the files' names, so that an up-to-date database never waits for Alembic's import."""
     names = (file.name for file in (files("lastgood_migrations") / "versions").iterdir())
     return sorted(name.partition("_")[0] for name in names if name[0].isdigit())
 
 
+# Another process's migration can take longer than a writer waits for its turn.
+@retry(
+    retry=retry_if_exception_type(WriterBusyError),
+    before_sleep=lambda _: log.warning("Waiting for another process, which may be migrating the database."),
+)
 def migrate(database: Database) -> None:
     """Safe when several processes start together: they take turns as the one writer."""
     with database.read() as session:
@@ -32,14 +43,22 @@ def migrate(database: Database) -> None:
             command.upgrade(config, "head")
 
 
+def refuse_newer_schema(database: Database) -> None:
+    """For a process that runs for long, since a newer release can migrate the database while it does."""
+    with database.read() as session:
+        _known_revision(session)
+
+
 def _is_current(session: Session) -> bool:
-    if not inspect(session.connection()).has_table("alembic_version"):
-        return False
-    revision = session.scalar(text("SELECT version_num FROM alembic_version"))
-    known = known_revisions()
-    if revision and revision not in known:
+    has_revision = inspect(session.connection()).has_table("alembic_version")
+    return has_revision and _known_revision(session) == known_revisions()[-1]
+
+
+def _known_revision(session: Session) -> str | None:
+    revision: str | None = session.scalar(text("SELECT version_num FROM alembic_version"))
+    if revision and revision not in known_revisions():
         raise InputError(
-            f"The database has schema {revision}, from a newer release of lastgood; this one knows up to {known[-1]}. "
-            "Upgrade lastgood, or restore the backup from before the upgrade."
+            f"The database has schema {revision}, from a newer release of lastgood; this one knows up to "
+            f"{known_revisions()[-1]}. Upgrade lastgood on this machine, or restore the backup from before the upgrade."
         )
-    return bool(revision == known[-1])
+    return revision
