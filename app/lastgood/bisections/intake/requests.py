@@ -14,8 +14,6 @@ from lastgood.search.records import Goal
 
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _RATE = re.compile(r"(?P<part>(?:\d+\.?\d*|\.\d+)(?:e-?\d{1,3})?)\s*(?:(?P<percent>%)|(?:/|in|of)\s*(?P<of>\d+))?")
-# Releases stored their reports' digests without these.
-_LATER_FIELDS = ("hardware", "variant", "failed", "script", "script_name")
 _SPELLINGS = {"train": "training", "eval": "inference", "fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
 
 
@@ -119,9 +117,8 @@ class ReportFields(_SearchFields):
 
     @property
     def identifying(self) -> dict[str, object]:
-        """What makes two reports of one log differ."""
-        said = self.model_dump(exclude={"log", "priority"})
-        return {name: value for name, value in said.items() if value or name not in _LATER_FIELDS}
+        """What makes two reports of one log differ. Defaults are left out, so a new field changes no stored digest."""
+        return self.model_dump(exclude={"log", "priority"}, exclude_defaults=True)
 
 
 class ReportRequest(ReportFields):
