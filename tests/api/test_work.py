@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from lastgood.fleet.jobs.configs import JOB_FORMAT, JOB_FORMAT_HEADER
 from lastgood.fleet.jobs.slots import Holding, SlotRole
 from lastgood.fleet.jobs.values import LEASE_HEADER
 from lastgood.store.tables import Report, RunState
@@ -22,7 +23,9 @@ def project(plain_project):
 def client(project, name, scope=Scope.WORK):
     with project.service.database.write() as session:
         secret = create_token(session, name, scope)
-    return project.client(secret)
+    api = project.client(secret)
+    api.headers[JOB_FORMAT_HEADER] = JOB_FORMAT
+    return api
 
 
 @pytest.fixture
@@ -71,6 +74,13 @@ def test_no_other_token_may_work(project):
     answers = [api.request(*route) for route in routes(api) if "/work/" in route[1]]
     assert [answer.status_code for answer in answers] == [403] * 5
     assert "--scope work" in answers[0].json()["detail"]
+
+
+def test_worker_of_another_release_is_told_so_whatever_it_sends(ours):
+    del ours.headers[JOB_FORMAT_HEADER]
+    answers = [ours.request(*route, json={"unknown": 1}) for route in routes(ours) if "/work/" in route[1]]
+    assert [answer.status_code for answer in answers] == [412] * 5
+    assert "Its release of lastgood is not the service's" in answers[0].json()["detail"]
 
 
 def test_job_is_completed_by_its_holder_alone_and_once(project, ours, job):

@@ -186,6 +186,14 @@ def test_worker_whose_token_is_revoked_ends(project, remote):
         worker.wait()
 
 
+def test_worker_ends_with_a_message_when_its_service_is_upgraded(project, remote, monkeypatch, caplog):
+    worker = remote.start()
+    monkeypatch.setattr("lastgood.api.work.JOB_FORMAT", "next")
+    with pytest.raises(InputError, match="Its release of lastgood is not the service's"):
+        worker.wait()
+    assert "Traceback" not in caplog.text
+
+
 def far_away(project):
     return {"LASTGOOD_HOME": project.folder / "far", "LASTGOOD_DATABASE_URL": None}
 

@@ -16,6 +16,7 @@ from lastgood.fleet.queues.broker import Broker
 from lastgood.fleet.scheduling.scheduler import Scheduler, publish_config
 from lastgood.service import Service
 from lastgood.store.database import is_unreachable
+from lastgood.store.schema import refuse_newer_schema
 from lastgood_workers.calls import SharedStore, UnreachableError
 from lastgood_workers.service_tasks import ServiceTasks
 from lastgood_workers.slot_context import Machine
@@ -27,26 +28,32 @@ class DatabaseCalls:
         self._scheduler = scheduler
 
     def claim(self, claim: Claim) -> Job | Receipt:
-        with _reaching():
+        with self._reaching():
             return self._scheduler.claim(claim)
 
     def renew(self, heartbeat: Heartbeat) -> HeartbeatAnswer:
-        with _reaching():
+        with self._reaching():
             return self._scheduler.renew(heartbeat)
 
     def complete(self, outcome: JobOutcome) -> Receipt:
-        with _reaching():
+        with self._reaching():
             return self._scheduler.complete(outcome)
 
-
-@contextmanager
-def _reaching() -> Iterator[None]:
-    try:
-        yield
-    except DBAPIError as error:
-        if not is_unreachable(error):
-            raise
-        raise UnreachableError(f"The database does not answer: {error.orig}") from error
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        database = self._scheduler.service.database
+        try:
+            refuse_newer_schema(database)
+            try:
+                yield
+            except DBAPIError:
+                # A migration can end between the check and the call.
+                refuse_newer_schema(database)
+                raise
+        except DBAPIError as error:
+            if not is_unreachable(error):
+                raise
+            raise UnreachableError(f"The database does not answer: {error.orig}") from error
 
 
 def worker_on(service: Service, roles: Roles) -> AbstractContextManager[Worker]:

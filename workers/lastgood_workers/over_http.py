@@ -14,6 +14,7 @@ from lastgood.config.service_url import api_client
 from lastgood.config.settings import Settings
 from lastgood.errors import InputError
 from lastgood.fleet.commands.running import StoppedError
+from lastgood.fleet.jobs.configs import JOB_FORMAT, JOB_FORMAT_HEADER
 from lastgood.fleet.jobs.outcomes import JobOutcome, Receipt
 from lastgood.fleet.jobs.records import Job, StoredBuild
 from lastgood.fleet.jobs.slots import Claim, Heartbeat, HeartbeatAnswer, Roles
@@ -116,6 +117,7 @@ def working_for(url: str, config: Config, settings: Settings, roles: Roles, shar
         raise InputError("Set LASTGOOD_TOKEN. On the service, `lastgood token create NAME --scope work` makes one.")
     settings.make_home()
     with api_client(url, settings.token, _TIMEOUT) as http:
+        http.headers[JOB_FORMAT_HEADER] = JOB_FORMAT
         service, home = HttpService(http), settings.home
         files = SharedStore(FileStore(config.store.url, config.folder, home)) if shared_store else service
         with opened_worker(Machine(config, home, Mirrors(config, home), files), service, roles) as worker:

@@ -69,7 +69,7 @@ class Worker:
             note_heartbeat(slot.context.folder, slot.name)
         if answer.differs and answer.differs != self._differs:
             log.warning(
-                "This worker takes no job that depends on it, as %s. Give it the same, and restart it.",
+                "This worker leaves jobs undone, because %s. Make the two equal, and restart it.",
                 difference_words(answer.differs),
                 extra={"event": "config_differs"},
             )
@@ -179,9 +179,20 @@ class Process:
 
     def _take(self, stage: Stage, queue: str, run: int) -> None:
         slot = self._slots[queue]
-        if slot.take(run, stage) and (slot.trouble or not self._is_sent_jobs):
+        try:
+            has_worked = slot.take(run, stage)
+        except InputError as refusal:
+            self._refuse(refusal)
+            return
+        if has_worked and (slot.trouble or not self._is_sent_jobs):
             self._ask_seconds = _SOONEST_ASK_SECONDS
             self._beat_now.set()
+
+    def _refuse(self, refusal: InputError) -> None:
+        """The service or its database no longer accepts this worker, and waiting cannot help. `wait` raises it."""
+        if not self._refusal:
+            log.error("%s", refusal, extra={"event": "refused"})
+        self._refusal = refusal
 
     def _keep_beating(self) -> None:
         asked_at = float("-inf")
@@ -199,7 +210,7 @@ class Process:
         try:
             answer = self._worker.beat(self._broker.id if listens else None, asks)
         except InputError as refusal:
-            self._refusal = refusal
+            self._refuse(refusal)
             return
         except Exception:
             log.exception("The heartbeat failed, and will try again")

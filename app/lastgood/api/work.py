@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect
 
 from lastgood.api.dependencies import WORK, TheService, in_threads_for
 from lastgood.api.problems import responses
+from lastgood.fleet.jobs.configs import JOB_FORMAT, JOB_FORMAT_HEADER
 from lastgood.fleet.jobs.outcomes import JobOutcome, Receipt
 from lastgood.fleet.jobs.records import Job
 from lastgood.fleet.jobs.slots import Claim, Heartbeat, HeartbeatAnswer
@@ -20,10 +21,19 @@ from lastgood.fleet.scheduling.job_files import readable_build, store_file
 from lastgood.fleet.scheduling.scheduler import Scheduler
 from lastgood.store.files import BLOCK_BYTES
 
-router = APIRouter(prefix="/work", tags=["workers"], dependencies=WORK)
-
 # An upload that brings less than a block in this time has lost its sender.
 _SILENT_SECONDS = 120
+
+
+async def _same_release(job_format: Annotated[str, Header(alias=JOB_FORMAT_HEADER)] = "") -> None:
+    """Checked before the body, whose fields may differ between releases."""
+    if job_format != JOB_FORMAT:
+        raise HTTPException(412, "Its release of lastgood is not the service's. Install the same one, and restart it.")
+
+
+router = APIRouter(
+    prefix="/work", tags=["workers"], dependencies=[*WORK, Depends(_same_release)], responses=responses(412)
+)
 
 
 async def _scheduler(request: Request, service: TheService) -> Scheduler:

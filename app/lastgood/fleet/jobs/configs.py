@@ -10,8 +10,9 @@ from pydantic import BaseModel
 
 from lastgood.config.schema import Config
 
-# Raise it when a worker that ignored a new field of a job would give a wrong outcome.
-_JOB_FORMAT = 1
+# Raise it in a release whose jobs, outcomes or judging differ from the last one's. A worker with another gets no job.
+JOB_FORMAT = "2"
+JOB_FORMAT_HEADER = "Lastgood-Job-Format"
 # These only steer the search.
 _SERVICE_KEYS = {"minutes", "match", "ignore", "try_values", "list", "hermetic", "mix", "overlay_minutes"}
 _FOR_EVERY_JOB = ("version", "repos", "logs", "control")
@@ -24,7 +25,7 @@ def config_digests(config: Config) -> dict[str, str]:
     tables["control"] = config.control
     tables |= {f"tests.{name}": rule for name, rule in config.tests.items()}
     parts: dict[str, object] = {
-        "version": _JOB_FORMAT,
+        "version": JOB_FORMAT,
         "repos": {it.name: [it.build and it.build.command, it.submodules] for it in config.repos},
     }
     for name, table in tables.items():
