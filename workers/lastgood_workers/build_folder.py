@@ -17,7 +17,7 @@ from lastgood.fleet.jobs.values import Summing
 from lastgood.store.files import BLOCK_BYTES
 
 _LOOK_SECONDS, _LONGEST_TICK_SECONDS = 0.002, 2.5
-# By path, what any change to an entry alters.
+# By path, the parts of `stat` that any change to the entry would alter.
 _Marks = dict[str, tuple[int, ...]]
 
 
@@ -50,7 +50,7 @@ def _remove(path: Path) -> None:
 class BuildFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        # The checksum of the archive last laid out here, and the folder as that left it.
+        # The checksum of the archive last unpacked here, and the folder's marks just afterwards.
         self._held: tuple[str, _Marks] | None = None
 
     def clear(self) -> None:
@@ -64,9 +64,9 @@ class BuildFolder:
                 yield block
 
     def holds(self, sha256: str) -> bool:
-        """Whether the folder is as that archive left it, once what was added since, such as bytecode, is removed.
+        """Whether the folder still equals that archive. Files added since, such as bytecode, are removed.
 
-        So a test that spoils its build spoils no other run. No program can set a file's time of change.
+        A test that alters its build thus affects no other run. The check uses ctime, which no program can set.
         """
         if not self._held or self._held[0] != sha256:
             return False
@@ -88,7 +88,7 @@ class BuildFolder:
             # tar writes nothing outside the folder, and keeps the absolute links that a virtual environment needs.
             with _tar("-x", "--no-same-owner", "--no-same-permissions", "-C", self.path, stdin=subprocess.PIPE) as tar:
                 assert tar.stdin
-                # To the end even if tar gives up, since only the checksum tells whose fault that is.
+                # Read it all even if tar fails: the checksum tells a corrupt archive from a fault of this machine.
                 for block in summing:
                     with suppress(BrokenPipeError):
                         tar.stdin.write(block)
@@ -104,7 +104,7 @@ class BuildFolder:
 
 @contextmanager
 def _tar(mode: str, *arguments: str | Path, **pipes: Any) -> Iterator[subprocess.Popen[bytes]]:
-    """The program, since Python's tarfile takes several times as long."""
+    """Runs the tar program, since Python's tarfile takes several times as long."""
     if not (program := shutil.which("tar")):
         raise TarError("There is no tar on this machine's PATH. Install it.")
     with tempfile.TemporaryFile() as errors:
@@ -118,7 +118,7 @@ def _tar(mode: str, *arguments: str | Path, **pipes: Any) -> Iterator[subprocess
 
 
 def _marks(root: Path) -> _Marks:
-    # Adding an entry changes its folder's times.
+    # Folders are marked by mode alone, since adding an entry changes their times.
     marks: _Marks = {"": (root.lstat().st_mode,)}
     folders = [os.fspath(root)]
     while folders:
@@ -134,7 +134,7 @@ def _marks(root: Path) -> _Marks:
 
 
 def _await_next_tick(folder: Path) -> bool:
-    """A change within the same tick of the file system's clock would leave no mark. False if it never ticks."""
+    """Wait for the file system's clock to tick, so that any later write gets a new ctime. False if it does not."""
     clock = folder / "clock"
     clock.touch()
     first, deadline = clock.stat().st_ctime_ns, time.monotonic() + _LONGEST_TICK_SECONDS

@@ -62,7 +62,7 @@ def _compile(workspace: Workspace, rule: Build) -> Output:
     first = _fill(workspace, rule.command, rule.timeout)
     if first.succeeded or first.ending.status == SKIP_STATUS or not rule.clean:
         return first
-    # Cleaning would cure no network, and the next build would start from nothing.
+    # Cleaning cannot fix a fault of the machine, such as its network, and would make the next build a full one.
     if read(first.text, workspace.config.output_rules).machine_trouble:
         return first
     # What an incremental build leaves behind can fail a pair that is sound.

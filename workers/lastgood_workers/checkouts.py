@@ -26,7 +26,7 @@ _PASSWORD = re.compile(r"^(https?://)[^/]*@")
 _BYTECODE_BLIND_SECONDS = 2.0
 _GITLINK = "160000 "
 _UPDATE_SECONDS = 3 * 3600.0
-# One that could not be cloned is not asked for again for this long.
+# A submodule that could not be cloned is not tried again for this long.
 _LEFT_OUT_SECONDS = 600
 _left_out: dict[Path, tuple[float, str]] = {}
 # The same revert gets the same SHA on every machine.
@@ -112,7 +112,7 @@ def _reset(mirror: Mirror, tree: Path, sha: str) -> None:
 
 
 def _repair(mirror: Mirror, tree: Path, sha: str) -> None:
-    """From the cheapest cure to the dearest: fetch the commit, remove stale locks, clone anew."""
+    """Try the cheapest repair first: fetch the commit, then remove stale locks, then clone again."""
     if not mirror.has(sha):
         mirror.refresh()
         if not mirror.obtain(sha):
@@ -171,7 +171,7 @@ def submodules_of(tree: Path, chosen: bool | list[str] = True) -> dict[str, str]
 def update_submodules(
     mirror: Mirror, tree: Path, paths: Sequence[str], fresh: bool, stop: threading.Event
 ) -> list[str]:
-    """With theirs in turn. Returns a note on each that was never had and cannot be: a build that needs it will say."""
+    """Recursively. One that cannot be cloned is left out, since the build may not need it. Returns a note on each."""
     due = [path for path in paths if _left_out.get(tree / path, (0, ""))[0] < time.monotonic()]
     if due and _update(mirror, tree, due, stop):
         remove_locks(tree)
@@ -193,7 +193,7 @@ def update_submodules(
 
 
 def _update(mirror: Mirror, tree: Path, paths: Sequence[str], stop: threading.Event) -> str | None:
-    """Git's complaint, if any. It can take an hour, so it runs as commands do: it can be cancelled."""
+    """Returns git's error, if any. This can take an hour, so it runs as a `Command`, which can be cancelled."""
     # Git refuses local submodule URLs by default, which protects only against a remote repository's.
     local = "-c protocol.file.allow=always" if mirror.url.startswith(("/", "file://")) else ""
     git, named = f"git {local} -c core.hooksPath=/dev/null -c gc.auto=0 submodule --quiet", shlex.join(paths)

@@ -92,7 +92,7 @@ class Consumer:
         consumer, celery = self, self._celery
 
         class Pool(BasePool):  # type: ignore[misc]
-            """Celery's own thread pool has a size, so tasks would wait behind builds, and no process can leave it."""
+            """A thread per task. Celery's own pool has a fixed size, so tasks and exit would wait for builds."""
 
             body_can_be_buffer = True
 

@@ -60,7 +60,7 @@ def _ending(job: Job, workspace: Workspace) -> Ending:
 def executor(
     config: Config, home: Path, store: Path, folder: Path, device: Device | None
 ) -> Callable[[Job], JobOutcome]:
-    """A slot in `folder`, whose jobs leave their builds and logs in `store`."""
+    """Runs jobs without a service, for `lastgood reproduce`: in `folder`, with builds and logs kept in `store`."""
     files = SharedStore(FileStore(str(store), config.folder, home))
     slot = SlotContext(Machine(config, home, Mirrors(config, home), files), folder, device)
     return lambda job: execute(job, slot, Lease(job.run, id=job.lease))

@@ -35,7 +35,7 @@ _CLAIMED: TypeAdapter[Job | Receipt] = TypeAdapter(Annotated[Job | Receipt, Fiel
 
 
 class HttpService:
-    """Both the calls and the files."""
+    """Implements both `Calls` and `Files`."""
 
     def __init__(self, http: httpx.Client) -> None:
         self._http = http
@@ -97,7 +97,7 @@ def _refusal(answer: httpx.Response, place: str) -> Exception:
         answer.read()
         detail = str(answer.json()["detail"])
     except (ValueError, KeyError, TypeError):
-        # A proxy's word, which may be anything while the service behind it restarts.
+        # The answer is a proxy's, whose status can be anything while the service behind it restarts.
         return UnreachableError(f"{place} answered {status} {answer.reason_phrase}.")
     if answer.is_server_error or status == httpx.codes.TOO_MANY_REQUESTS:
         return UnreachableError(detail)

@@ -29,8 +29,8 @@ _SWEEP_SECONDS = 1.0
 # Looking for a backlog costs more than all the rest of a sweep.
 _BACKLOG_SECONDS = 5.0
 _EXPIRY_SECONDS = 3600.0
-# Bisections that are due go one at a time, most urgent first. One that has taken this long no longer holds up the
-# next, up to a number that keeps a night of them from swamping the machine.
+# Bisections are advanced one at a time, most urgent first. When a step takes longer than _SLOW_SECONDS, the next
+# starts beside it, up to _MOST_ADVANCING at once.
 _SLOW_SECONDS = 0.5
 _MOST_ADVANCING = 16
 
@@ -90,7 +90,7 @@ class ServiceTasks:
         self._alone(Task.EXPIRE, partial(expire, self._service))
 
     def sweep(self, *wanted: str) -> None:
-        """Send all that is due, whether or not it was sent before; or of that, only the tasks `wanted`."""
+        """Send every task that is due, even if it was sent before. `wanted` limits that to some kinds of task."""
         if not wanted or Task.ADVANCE in wanted:
             self._send_advance()
         if not wanted or Task.NOTIFY in wanted:
@@ -120,7 +120,7 @@ class ServiceTasks:
         self._service.broker.send(task, SERVICE_QUEUE, *arguments)
 
     def _alone(self, key: Hashable, step: Callable[[], bool | None], goes_on: bool = True) -> bool:
-        """Step until that returns False. If it is under way already, it takes one step more there, and not here."""
+        """Repeat `step` until it is false. If another thread runs this key, it steps once more; return False."""
         with self._lock:
             if key in self._began:
                 self._again.add(key)

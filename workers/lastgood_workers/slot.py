@@ -31,7 +31,7 @@ T = TypeVar("T")
 # How long a slot pauses before it tries again, after its device or its disk has failed it.
 _PAUSE_SECONDS = 10.0
 _RETRY_SECONDS = 1.0
-# Its next job is sent as its last is completed, so the message can come a moment before it is free.
+# The service sends the next job while the last is being completed, so it can arrive just before the slot is free.
 _HAND_OVER_SECONDS = 1.0
 _ENDING = "its worker is stopping."
 
@@ -69,7 +69,7 @@ class Slot:
         return self._busy.locked()
 
     def take(self, run: int, stage: Stage) -> bool:
-        """False if the run was not to be had, or the slot could not take it."""
+        """False if the run was no longer available, or the slot could not take it."""
         if not self._busy.acquire(timeout=_HAND_OVER_SECONDS):
             return False
         try:
@@ -78,7 +78,7 @@ class Slot:
         except StoppedError:
             return False
         except OSError as error:
-            # Left idle, it would be offered the same run again and again.
+            # Pause, or the slot would be offered the same run again and again.
             self._pause(str(error))
             return False
         finally:

@@ -27,12 +27,12 @@ from lastgood_workers.calls import Files
 
 # With less than this, a disk counts as full.
 _LEAST_FREE_BYTES = 16 * 2**20
-# Its age is for health checks. It holds the slot's name, because a container that is made anew has another.
+# Health checks look at this file's age. It records the slot's name, which changes when a container is recreated.
 _HEARTBEAT_FILE = "heartbeat"
 
 
 class UnfitError(Exception):
-    """The slot's device or disk has failed it. The text reads on from "paused: "."""
+    """The slot's device is unhealthy, or its disk is full. The text is shown after "paused: "."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class SlotContext:
             "LASTGOOD_TRAIN_CHECK": str(Path(__file__).with_name("train_check.py")),
         }
         if self.device:
-            # These show a test its device alone.
+            # The mask hides the machine's other devices from the test.
             masks = filter(None, ("LASTGOOD_DEVICE_INDEX", DEVICE_MASKS.get(self.device.kind)))
             variables |= dict.fromkeys(masks, str(self.device.index))
         return Shell(self.machine.config, variables, stop)
@@ -100,19 +100,19 @@ class SlotContext:
 
 class CleanRoom:
     def __init__(self, folder: Path, lasting_cache: Path, keep: Sequence[str]) -> None:
-        # The paths never change, since what a command leaves in a kept folder may name them.
+        # Fixed paths, since files in a kept folder, such as ccache's, may refer to them.
         self.checkouts = folder / "src"
         self._cache, self._compiled = folder / "cache", folder / "compiled"
         self._lasting, self._keep = lasting_cache, keep
 
     @property
     def leaves_out_something(self) -> bool:
-        """Whether the lasting cache has anything that a command could miss."""
+        """Whether the machine's cache holds anything that the clean room hides from a command."""
         return any(entry.name not in self._keep for entry in self._lasting.iterdir())
 
     @contextmanager
     def variables(self, lasting_cache: bool) -> Iterator[dict[str, str]]:
-        """For one command."""
+        """The variables that give one command empty caches and an empty temporary folder."""
         self._reset()
         # Not in the slot's folder: the path of a socket in it must be short.
         with tempfile.TemporaryDirectory(prefix="lastgood-", ignore_cleanup_errors=True) as temporary:
@@ -154,7 +154,7 @@ def take_folder(home: Path, device: Device | None) -> tuple[Path, BaseFileLock]:
 
 
 def name_of(folder: Path) -> str:
-    """It holds an id of the home, since CI runners made from one image share their host name and their paths."""
+    """The name includes a random id, since CI runners made from one image share their host name and paths."""
     home_id = folder.parent / "id"
     if not (home_id.exists() and home_id.read_text()):
         home_id.write_text(secrets.token_hex(3))
@@ -167,7 +167,7 @@ def note_heartbeat(folder: Path, name: str) -> None:
 
 
 def dead_slots(home: Path) -> list[str]:
-    """The names of this home's slots whose locks can be had."""
+    """The names of this home's slots whose process has ended, as their free locks show."""
     dead = []
     for path in (home / "slots").glob("*.lock"):
         with suppress(Timeout, OSError), FileLock(path, timeout=0):

@@ -44,7 +44,7 @@ def test(job: TestJob, workspace: Workspace) -> Ending:
     if job.case.test_id:
         # pytest then names the tests that passed, which shows whether this one is among them.
         variables["PYTEST_ADDOPTS"] = f"-rfEpxX {allowed_environment(config).get('PYTEST_ADDOPTS', '')}".strip()
-    # Noting what is used costs time, which a measurement would count.
+    # Recording what the test uses takes time, which would distort a measurement.
     if not (reported and reported.kind is FailureKind.PERFORMANCE):
         variables["LASTGOOD_USED"] = str(slot.out / USED_FILE)
     command, timeout = rule.command, rule.timeout
@@ -64,7 +64,7 @@ def test(job: TestJob, workspace: Workspace) -> Ending:
         return is_told or (output.succeeded and (job.layers or job.diagnose))
 
     output, judgement = workspace.with_the_cache_it_needs(attempt, has_told)
-    # A failing card makes any failure, and any slowdown.
+    # A card that failed during the test could have caused any failure or slowdown.
     slot.need_health(workspace.lease.stop)
     workspace.keep_log(output.text)
     if isinstance(judgement, Trouble):
@@ -94,7 +94,7 @@ def rule_for(job: TestJob, config: Config, folder: Path) -> tuple[TestRule, dict
     """The job's test, and the variables that it needs beside the usual ones. A script is written under `folder`."""
     if job.script is None:
         return config.tests[job.test], {}
-    # The service offers it to no such worker, but it is not the service's to decide.
+    # The service checks this too, but a worker does not rely on the service for it.
     if not config.scripts.allow:
         raise PermissionError("This worker runs no scripts. Set scripts.allow in its config.")
     # Python imports from a script's folder first, so nothing else lies there.

@@ -12,7 +12,7 @@ if __name__ == "__main__":
     folder = os.path.dirname(os.path.realpath(__file__))  # noqa: PTH120
     # This file's neighbours must not hide modules that torch or the model imports.
     sys.path = [entry for entry in sys.path if entry != folder]
-    # An empty package in its place leads to the parts, and to nothing that the workers need.
+    # Register an empty `lastgood_workers` package, so that `training` can be imported without lastgood installed.
     sys.modules["lastgood_workers"] = ModuleType("lastgood_workers")
     sys.modules["lastgood_workers"].__path__ = [folder]
 

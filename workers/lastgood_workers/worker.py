@@ -24,10 +24,10 @@ from lastgood_workers.slot_context import Machine, dead_slots, note_heartbeat
 
 log = logging.getLogger(__name__)
 
-# A worker that nobody sends jobs asks for them: soon after its last, when the search's next is likely, and then less
-# and less often.
+# A worker without a broker polls for jobs: quickly just after a job, when the search's next one is likely, and then
+# more and more slowly.
 _SOONEST_ASK_SECONDS, _LATEST_ASK_SECONDS = 0.05, 1.0
-# One that is sent them asks as seldom as this, in case its broker is not the service's after all.
+# A worker with a broker still polls this often, in case its broker is not the service's.
 _CHECK_SECONDS = 30.0
 _LOOK_SECONDS = 0.1
 _STOP_SECONDS = 5.0
@@ -39,7 +39,7 @@ class Worker:
         self._calls = calls
         self._process = secrets.token_hex(8)
         self._config = config_digests(machine.config)
-        # Told in the first heartbeat that gets through. No job is taken before that.
+        # The dead slots are reported in the first heartbeat that gets through. No job is taken before that.
         self._died = died
         self._differs: list[str] = []
         # Why the last heartbeat got no answer.
@@ -53,7 +53,7 @@ class Worker:
             elif not slot.is_busy:
                 slot.has_room()
         leases = [slot.lease for slot in self.slots]
-        # A claim that is still on its way is renewed too, but the answer says nothing about it.
+        # A lease whose claim is still in flight would be reported as lost, so only granted ones can be stopped.
         granted = [lease for lease in leases if lease and lease.bisection]
         states = [slot.state(lease) for slot, lease in zip(self.slots, leases, strict=True)]
         heartbeat = Heartbeat(
@@ -83,7 +83,7 @@ class Worker:
 
     def leave(self) -> None:
         names = [slot.name for slot in self.slots]
-        # Its token may be what has ended it.
+        # The worker may be ending because the service refuses it.
         with suppress(InputError):
             self._renew(Heartbeat(process=self._process, slots=[], config=self._config, left=names))
 
@@ -105,14 +105,14 @@ class Worker:
 def opened_worker(machine: Machine, calls: Calls, roles: Roles) -> Iterator[Worker]:
     with ExitStack() as cleanup:
         slots = []
-        # Processes that start together take turns, or one would take a lock that the other only probes for taken.
+        # One starting process at a time: `dead_slots` holds each lock briefly, which would make the slot look taken.
         with FileLock(machine.home / "starting.lock"):
             died = dead_slots(machine.home)
             for role in roles.slots:
                 slots.append(Slot(machine, calls, role, roles))
                 cleanup.callback(slots[-1].close)
             worker = Worker(machine, calls, slots, died)
-            # Within the turn, or the next process could take a dead slot's folder, and then be reported dead.
+            # Report the dead slots before releasing the lock, or another process could reuse one and be reported dead.
             if slots or died:
                 worker.beat()
         if slots:
@@ -172,7 +172,7 @@ class Process:
                     self._beat_now.set()
                     for slot in self._worker.slots:
                         slot.stop()
-                    # Or a last heartbeat could enter the slots again after they have left.
+                    # Otherwise a last heartbeat could register the slots again after they have left.
                     beating.join(_STOP_SECONDS)
         finally:
             self._broker.consumer = None

@@ -67,7 +67,7 @@ class Workspace:
         self.checkouts = Checkouts(
             slot.machine.mirrors, slot.clean_room.checkouts if job.clean else slot.folder / "src", lease.stop
         )
-        # Set for a clean job that cannot do without.
+        # True for a clean job that does not work with an empty cache.
         self.has_lasting_cache = isinstance(job, TestJob) and job.lasting_cache
         # The time that its commands have taken.
         self.seconds = 0.0
@@ -79,7 +79,7 @@ class Workspace:
         return Spent(seconds=self.seconds, has_log=self._has_log, files=self._kept)
 
     def ask(self, key: str, command: str, variables: Mapping[str, str]) -> str:
-        """What the command of this config key prints. It reads the same in a clean job as in others."""
+        """What the command of this config key prints. The clean room's paths are replaced, so runs compare equal."""
         shell = self.slot.shell(self.lease.stop).adding({**self.checkouts.put_at(self._job.pair), **variables})
         return shell.ask(key, command).replace(str(self.slot.clean_room.checkouts), str(self.slot.folder / "src"))
 
@@ -98,14 +98,14 @@ class Workspace:
         # On a full disk a command can leave half a build, or skip half a test, and still exit with 0.
         self.slot.need_room()
         text = _cleaned(self.lease.transcript)
-        # A shell that runs one command lets it die silently.
+        # `sh -c` execs a lone command, so no shell is left to print "Segmentation fault". Add that line.
         if not ending.timed_out and ending.status - SIGNALLED in _CRASHES:
             words = signal.strsignal(ending.status - SIGNALLED) or ""
             text += "" if words in text[-1000:] else f"\n{words}\n"
         return Output(ending, text)
 
     def with_the_cache_it_needs(self, attempt: Callable[[], T], has_worked: Callable[[T], bool]) -> T:
-        """A clean job's command that does not work with an empty cache gets the lasting one."""
+        """If a clean job's command does not work with an empty cache, try it again with the machine's own."""
         first = attempt()
         if (
             has_worked(first)
@@ -133,7 +133,7 @@ class Workspace:
         self._has_log = True
 
     def keep_unfinished_log(self) -> None:
-        """Of a command that was stopped."""
+        """Store what a stopped command had printed."""
         if self.lease.transcript and not self._has_log:
             self.keep_log(_cleaned(self.lease.transcript))
 

@@ -18,7 +18,8 @@ T = TypeVar("T")
 
 # The middleware has checked the token. This only tells the OpenAPI page of it.
 _BEARER = HTTPBearer(auto_error=False)
-# A limiter cannot wake a task of another event loop, so each loop has its own.
+# Heartbeats, uploads and token look-ups each get a pool of threads, since FastAPI's own may all be waiting for the
+# database's writer. A limiter cannot wake a task of another event loop, so each loop has its own pools.
 _POOLS: RunVar[dict[str, CapacityLimiter]] = RunVar("pools of threads")
 
 

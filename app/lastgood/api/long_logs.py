@@ -14,10 +14,10 @@ from fastapi.routing import APIRoute
 
 from lastgood.bisections.intake.requests import ReportRequest
 
-# A stretch of a JSON string that can be decoded alone: it parts no character, escape or surrogate pair.
+# A stretch of a JSON string that can be decoded alone: it splits no character, escape or surrogate pair.
 _STRETCH = rb'(?:[^"\\\0]{1,500}+[\x80-\xbf]*+|\\u[dD][89abAB]\w\w\\u\w{4}|\\u\w{4}|\\.){0,2000}+'
 _NEXT_STRETCH = re.compile(_STRETCH)
-# A repository may be named "log" too, but a full stretch is longer than its version may be.
+# Only a value longer than one stretch matches, so the version of a repository named "log" does not.
 _LONG_LOG = rb'"log"\s*+:\s*+"(%b)(?!")' % _STRETCH
 _UP_TO_A_LONG_LOG = re.compile(rb'(?:[^"\0]++|(?!%b)"(?:[^"\\]++|\\.)*+")*+%b' % (_LONG_LOG, _LONG_LOG))
 

@@ -38,7 +38,7 @@ _TOKEN_ADVICE = (
     "Send `Authorization: Bearer TOKEN`, or for a command set LASTGOOD_TOKEN. `lastgood token create NAME` makes one."
 )
 _GUARDED = ("/api/", "/metrics")
-# Builds of gigabytes are put there, and a fleet's heartbeats must never be turned away.
+# Exempt from the limits on size and rate: builds take gigabytes, and heartbeats must never be refused.
 WORKER_ROUTES = "/api/v1/work/"
 _BLOCK_BYTES = 2**20
 _IDENTIFYING_THREADS = 8
@@ -46,7 +46,7 @@ _IDENTIFYING_THREADS = 8
 
 class AdmissionMiddleware:
     def __init__(self, app: ASGIApp, service: Service, trusted: Caller | None) -> None:
-        """Every request is `trusted`'s, when the API is called from within its own process."""
+        """With `trusted`, every request is taken to come from that caller. That is for calls from this process."""
         self._app = app
         self._service = service
         self._trusted = trusted
@@ -124,5 +124,5 @@ async def _unpacked(request: Request) -> AsyncGenerator[Message, None]:
                 400, "The body is not whole gzip data. Pack it again, or drop Content-Encoding."
             ) from None
     yield {"type": "http.request"}
-    # What follows the body is the news that the client has gone.
+    # After the body, ASGI's next message is the client's disconnect.
     yield await request.receive()

@@ -21,7 +21,7 @@ from lastgood.fleet.scheduling.job_files import readable_build, store_file
 from lastgood.fleet.scheduling.scheduler import Scheduler
 from lastgood.store.files import BLOCK_BYTES
 
-# An upload that brings less than a block in this time has lost its sender.
+# An upload that sends less than one block in this time is given up.
 _SILENT_SECONDS = 120
 
 

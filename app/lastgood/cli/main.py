@@ -66,7 +66,7 @@ def lastgood(
 
 
 def _with_bare_flags(command: Any) -> Any:
-    """Or the help shows `--json <bool>`, as if a flag took a value."""
+    """Clear each flag's metavar, or the help would show `--json <bool>`, as if it took a value."""
     for option in command.get_params(typer.Context(command)):
         if getattr(option, "is_flag", False):
             option.metavar = ""
@@ -91,5 +91,5 @@ def main() -> None:
         tell(str(error))
         sys.exit(Exit.FAILED)
     finally:
-        # Or the collector would go through everything once more as Python exits.
+        # Saves the garbage collection that Python would run at exit.
         gc.freeze()

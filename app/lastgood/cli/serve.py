@@ -122,7 +122,7 @@ def worker(
 
 
 def _url_from_environment(settings: Settings) -> str | None:
-    """Beside a database, LASTGOOD_URL may be there only for `lastgood submit`."""
+    """LASTGOOD_URL, unless this machine has a database: then it may be set only for `lastgood submit`."""
     from lastgood.config.settings import Variables
 
     given = Variables()

@@ -27,12 +27,12 @@ class UnreachableError(Exception):
 
 
 def plain(text: str) -> str:
-    """Logs and commit subjects must not steer the terminal."""
+    """Strip control characters, so that logs and commit subjects cannot send escape sequences to the terminal."""
     return _CONTROL.sub("", text).encode(errors="replace").decode()
 
 
 def shortened(cause: str) -> str:
-    """The middle goes, since a message often starts with a long path and ends with the point."""
+    """Cut out the middle, since a message often starts with a long path and ends with what matters."""
     return cause if len(cause) <= 2 * _KEPT_END else f"{cause[:_KEPT_END]}…{cause[-_KEPT_END:]}"
 
 

@@ -34,7 +34,7 @@ class Verdicts:
     """Prints each verdict as soon as it is proven, and in the end what its follow-ups have added."""
 
     as_json: bool
-    # With these `lastgood reproduce` finds a bisection; by default, at its address.
+    # The options to print in the `lastgood reproduce` command. None gives --url with the service's address.
     options: str | None = None
     _shown: dict[int, BisectionView] = field(default_factory=dict)
 
@@ -119,9 +119,9 @@ def _news(view: BisectionView) -> list[tuple[object, str]]:
     """Runs come before the notes that they may have caused."""
     phase, details = phase_of(view), (view.finding or {}).get("details", {})
     done = [(step, run) for step, run in enumerate(view.steps, start=1) if run.state is RunState.DONE]
-    # Until the next run is chosen, the progress is that from before the last one.
+    # Progress is updated only when the next run is chosen, so the last run is not printed until then.
     caught_up = not (done and view.state.is_active) or len(done) < len(view.steps) or view.verdict
-    # Where runs are to tell what the failure is, the first of them are judged only once both ends have run.
+    # With --failed, the two ends' runs define the failure, so no outcome is known until both have run.
     unjudged = view.state.is_active and details.get("by_runs") and not details.get("symptom")
     news: list[tuple[object, str]] = [("title", f"Bisection {view.id}: {view.title}")]
     for step, run in [] if unjudged and not view.verdict else done if caught_up else done[:-1]:

@@ -49,7 +49,7 @@ def load_config(given: Path | None = None) -> Config:
 
 
 def _quote_line(text: str, error: tomllib.TOMLDecodeError) -> str:
-    """With escapes, since what pasting breaks (a no-break space, a curly quote) looks right in an editor."""
+    """Quote the line with escapes, since a pasted no-break space or curly quote looks right in an editor."""
     place = re.search(r"at line (\d+)", str(error))
     line = text.split("\n")[int(place[1]) - 1] if place else ""
     return f" The line reads {mask(line)[:_LONGEST_QUOTE]!a}." if line else ""

@@ -24,5 +24,5 @@ def script_rule(config: Config) -> TestRule:
 
 
 def allowing_scripts(config: Config) -> Config:
-    """For somebody at this machine's own command line, who could as well run the script by hand."""
+    """Allow scripts for a user at this machine's command line, who could run them by hand anyway."""
     return config.model_copy(update={"scripts": config.scripts.model_copy(update={"allow": True})})

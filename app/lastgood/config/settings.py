@@ -25,7 +25,7 @@ class Variables(BaseSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """Apart from `Variables`, so that one made in code, as the demo's is, takes nothing from a real service."""
+    """Separate from `Variables`, so that settings made in code, such as the demo's, never read the environment."""
 
     home: Path
     database_url: str = field(repr=False)

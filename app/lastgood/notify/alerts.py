@@ -26,7 +26,7 @@ _MOST_FULLER = 3
 
 
 def _topics(row: Bisection) -> list[str]:
-    """The alerts that would be true of the bisection, its own first. None while it has nothing to tell."""
+    """The topics of the alerts that the bisection could share, its own first. Empty until it has a verdict or error."""
     alike: list[tuple[object, ...]] = []
     if row.verdict_kind:
         alike.append((row.verdict_kind, row.culprit or row.range_key))
@@ -41,7 +41,7 @@ def _topics(row: Bisection) -> list[str]:
 @dataclass(frozen=True)
 class Alerts:
     outbox: Outbox
-    # An alert that can be edited goes at once and grows. One that cannot first waits for the rest of its range,
+    # An editable alert is sent at once, and edited later. Any other waits for the other bisections over its range,
     # and for the revert check.
     editable: bool
 
@@ -75,7 +75,7 @@ class Alerts:
         self._reword(alert)
 
     def _news(self, alert: Message, link: MessageLink, claim: Claim) -> dict[str, Any] | None:
-        """Nobody is told of an edit, so a change in who is blamed gets a message of its own."""
+        """Chats do not notify of an edit, so a change in the blamed commits gets a message of its own."""
         if link.withdrawn:
             return update_words("Confirmed again", claim)
         before = Claim.model_validate(link.claim).blamed if link.claim else []
@@ -106,7 +106,7 @@ class Alerts:
             self.outbox.revise(alert, withdrawn_words(claim))
 
     def _follow(self, alert: Message, about: str, body: dict[str, Any]) -> None:
-        """Add a message that overtakes neither the alert nor what was last said of it."""
+        """Add a message that is sent after the alert and its earlier updates."""
         topic = f"after {alert.id}"
         self.outbox.post(topic, about, body, after=self.outbox.latest(topic) or alert)
 
@@ -124,7 +124,7 @@ class Alerts:
             alert.due_at = alert.created_at + (self.outbox.notifier.gather if waits else 0)
 
     def _release_gathered(self) -> None:
-        """The last bisection over a range may end otherwise than those that waited for it."""
+        """Look at the held alerts again: the bisection that they waited for may have ended with another verdict."""
         held = Message.topic.startswith(_ALERT), Message.tried_at.is_(None), Message.due_at > now(self.outbox.session)
         for alert in self.outbox.session.scalars(self.outbox.messages().where(*held)).all():
             self._reword(alert)
@@ -136,7 +136,7 @@ class Alerts:
 
 
 def alert_words(claims: Sequence[Claim], still_searching: int) -> dict[str, Any]:
-    """Headed by the claim that blames least, which they all share. Follow-ups may have added to the others."""
+    """The heading is from the claim with the fewest commits. The others blame those too, and what follow-ups added."""
     current = [claim for claim in claims if not claim.superseded_by]
     first = min(current or claims, key=lambda claim: len(claim.blamed))
     fuller = {tuple(claim.blamed): claim for claim in reversed(claims) if claim.blamed != first.blamed}
@@ -173,7 +173,7 @@ def superseded_words(claim: Claim) -> dict[str, Any]:
 
 
 def withdrawn_words(claim: Claim) -> dict[str, Any]:
-    """Takes the place of an alert that no bisection stands behind any more."""
+    """The text that replaces an alert once all its verdicts are withdrawn."""
     return Text.body(
         [
             span("Withdrawn", bold=True),

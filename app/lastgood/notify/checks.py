@@ -42,7 +42,7 @@ def check_notifiers(config: Config) -> list[str]:
 
 
 def send_tests(config: Config) -> list[Tested]:
-    """Try each notifier once, past its routes and the outbox."""
+    """Send each notifier one message directly, ignoring its routes and the outbox."""
     receivers = {notifier.name: notifier for notifier in configured(config)}
     return [_send_test(config, notifier) for notifier in receivers.values()]
 

@@ -36,7 +36,7 @@ class Claim(BaseModel):
     url: str | None
     range_key: str
     is_verdict: bool
-    # The cases follow it.
+    # The start of the first line, such as "core b86001272a broke". The cases' titles are appended.
     heading: str
     summary: str
     # Who is to act, how to undo the commit, and why to believe it.
@@ -63,7 +63,7 @@ def short_title(row: Bisection) -> str:
 
 
 def claim_of(outbox: Outbox, row: Bisection) -> Claim:
-    """Of a bisection with a verdict or an error."""
+    """The bisection must have a verdict or an error."""
     bisection = outbox.summary(row)
     known: dict[str, Any] = {
         "number": row.id,
@@ -127,7 +127,7 @@ def _grounds(verdict: VerdictView, bisection: BisectionSummary) -> Iterator[str]
 
 
 def authors_to_mention(config: Config, bisection: BisectionSummary) -> dict[str, Author]:
-    """By SHA. Nobody is called for a fix, nor for a range, in which most commits are innocent."""
+    """By SHA. Nobody is mentioned for a fix, nor for a range, in which most commits are innocent."""
     if not bisection.verdict or bisection.goal is Goal.FIX:
         return {}
     known = {name.casefold(): author for name, author in config.authors.items()}

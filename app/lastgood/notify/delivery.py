@@ -33,7 +33,7 @@ LONGEST_WAIT_SECONDS = 3600.0
 _LONGEST_BACK_OFF_SECONDS = 900.0
 _DRAIN_POLL_SECONDS = 0.05
 _LONGEST_ERROR = 400
-# Error pages repeat the path that was asked for. Parts of a secret shorter than this are words such as "hooks".
+# An error page can repeat parts of a secret URL, so its long parts are masked. Short ones are words like "hooks".
 _SECRET_PART = re.compile(r"[\w-]{9,}")
 
 
@@ -131,7 +131,7 @@ def _settle(session: Session, claim: _Claim, result: Receipt | DeliveryError) ->
     message = session.get_one(Message, claim.message)
     lane = session.get_one(Lane, message.notifier)
     if lane.free_at != claim.lease_until:
-        # Another sender has taken over, and what this one wrote may have landed on top of something newer.
+        # Another sender has taken over. Our edit may have overwritten its newer one, so send the message again.
         if message.receipt and message.due_at is None:
             message.due_at = now(session)
         return

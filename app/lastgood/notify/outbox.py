@@ -18,7 +18,7 @@ from lastgood.store.tables import Bisection, State
 from lastgood.store.tables.outbox import Message, MessageLink
 from lastgood.views.bisection import BisectionSummary, summary_of, url_of
 
-# A bisection shares a message with others unless it started this long after it: by then it is another night's news.
+# A bisection that starts this long after a message is of another night, and gets a message of its own.
 _SHARE_SECONDS = 20 * 3600.0
 
 
@@ -33,7 +33,7 @@ class Outbox:
     notifier: Notifier
 
     def wants(self, row: Bisection, news: str | None = None) -> bool:
-        """Whether the routes let the bisection in. What has been told is kept true whatever they say."""
+        """Whether the notifier's routes match the bisection. Corrections of what was sent do not ask this."""
         news = news or (ERROR if row.state is State.ERROR else row.verdict_kind)
         routes = (
             (self.notifier.devices, row.device),
@@ -83,10 +83,10 @@ class Outbox:
         return message
 
     def revise(self, message: Message, body: dict[str, Any]) -> None:
-        """Have it say this instead, unless it has arrived where nothing can be edited."""
+        """Change the message's text, unless it has been delivered to a receiver that cannot edit."""
         if body == message.body or message.receipt == {}:
             return
         message.body = body
-        # One that is waiting out a failure keeps its turn.
+        # A message that is backing off after a failure keeps its time.
         if message.due_at is None:
             message.due_at, message.attempts, message.first_tried_at = now(self.session), 0, None

@@ -42,7 +42,7 @@ class Pace:
 
     # The seconds to leave between two.
     pause: float = 0.0
-    # After a rest so many go at that pace, and then no more than `per_hour`.
+    # After a quiet spell, `burst` messages go with only that pause. The rest are held to `per_hour`.
     burst: int = 1
     per_hour: float = math.inf
 
@@ -62,7 +62,7 @@ class Parcel:
     # Its own receipt if it has arrived before, and that of the message which it follows.
     receipt: Receipt | None = None
     after: Receipt | None = None
-    # None on the first attempt. One made since then may have arrived without our knowing.
+    # None on the first attempt. Otherwise an attempt since this time may have been delivered without an answer.
     tried_since: float | None = None
 
 
@@ -111,7 +111,7 @@ def secret_url(variable: str | None) -> str:
 
 @functools.cache
 def _trusted_authorities() -> SSLContext:
-    """Loading them takes longer than most requests."""
+    """Cached, since loading the certificates takes longer than most requests."""
     import httpx
 
     return httpx.create_ssl_context()
@@ -136,7 +136,7 @@ def request(
 
 
 def refusal(response: Response, advice: str, wait_seconds: float = 0.0) -> DeliveryError:
-    """`advice` is for the refusals that do not pass by themselves."""
+    """`advice` is given unless the refusal is temporary, such as a rate limit or a server error."""
     wait_seconds = retry_after(response.headers) or wait_seconds
     passing = wait_seconds or response.is_server_error or response.status_code == 429
     status = response.status_code
@@ -147,7 +147,7 @@ def refusal(response: Response, advice: str, wait_seconds: float = 0.0) -> Deliv
 
 
 def _words_of(body: str) -> str:
-    """A proxy answers with a whole page, whose title says it all."""
+    """The text of an answer. Of an HTML page, such as a proxy's error, only the title."""
     body = body[:_LONGEST_READ]
     if not body.lstrip().startswith("<"):
         return body

@@ -13,7 +13,7 @@ from lastgood.config.notifiers import Author
 from lastgood.config.schema import Config
 from lastgood.views.markdown import escape
 
-# Control characters, and those that turn the direction of what follows.
+# White space, control characters, and Unicode's overrides of text direction.
 _UNSEEN = re.compile("[\\s\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]+")
 # What chats read as markup beyond GitHub's: the start of a heading, list or rule, and :emoji:.
 _CHAT_MARKUP = re.compile(r"^\d+[.)]|^[#+=-]|:(?=[\w+-]+:)")
@@ -61,7 +61,7 @@ class Text(BaseModel):
 
     @classmethod
     def body(cls, *lines: Line) -> dict[str, Any]:
-        """As the outbox keeps it. Lines that do not fit are left out, so put the weightiest first."""
+        """The JSON that the outbox stores. Lines that do not fit are left out, so put the most important first."""
         kept, room = [], _LONGEST_TEXT
         for line in filter(None, lines):
             size = sum(len(part.words) + len(part.url or "") for part in line)

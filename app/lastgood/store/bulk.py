@@ -59,7 +59,7 @@ def insert_rows(session: Session, table: type[Table], rows: Rows) -> None:
 
 
 def update_rows(session: Session, table: type[Table], rows: Rows, **for_all: object) -> None:
-    """Each row holds its primary key, and all have the same keys. The session's own objects do not hear of it."""
+    """Each row holds its primary key, and all have the same keys. Objects loaded in the session are not refreshed."""
     keys = class_mapper(table).primary_key
     if rows and is_sqlite(session):
         found_by = [key.name for key in keys]

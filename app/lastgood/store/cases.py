@@ -9,11 +9,11 @@ from lastgood.logs.records import Subject
 from lastgood.store.tables.base import digest
 
 SUBJECT_FIELDS = tuple(field.name for field in fields(Subject))
-_LATER_FIELDS = ("hardware", "variant")
+_IN_KEY_IF_SET = ("hardware", "variant")
 
 
 def title_of(case: Any) -> str:
-    """Of anything with a case's attributes, such as a bisection or a row."""
+    """The title of anything with a case's attributes, such as a bisection or a row of the ledger."""
     name = case.test_id or case.model or case.test
     # A test called "train" or "inference" has said its mode already.
     mode = None if name == case.test and (case.mode or "").startswith(name.lower()) else case.mode
@@ -33,8 +33,8 @@ class Case(Subject):
 
     @property
     def key(self) -> str:
-        # Stored keys were made without these two.
-        return digest({name: value for name, value in vars(self).items() if value or name not in _LATER_FIELDS})
+        # The key is stored, so its form must not change: hardware and variant count only when they are set.
+        return digest({name: value for name, value in vars(self).items() if value or name not in _IN_KEY_IF_SET})
 
     @property
     def title(self) -> str:

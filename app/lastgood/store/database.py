@@ -19,7 +19,7 @@ from lastgood.errors import InputError
 
 # The longest that a writer waits for its turn.
 _BUSY_SECONDS = 60.0
-# The longest that a write which may not wait does so all the same, for the sake of one that is just ending.
+# How long `write_aside` waits for its write before it leaves it to the background.
 _ASIDE_SECONDS = 0.5
 # Any number will do: advisory locks are scoped to the database.
 _WRITER_LOCK = 0x1A57600D
@@ -43,7 +43,7 @@ class Database:
     def __init__(self, url: str) -> None:
         self.engine = _engine(url)
         self.is_sqlite = self.engine.dialect.name == "sqlite"
-        # Threads queue here, because SQLite's own waiting is by sleeping and asking again.
+        # Threads queue on this lock, because SQLite itself waits by polling, which is slow.
         self._writer = threading.Lock()
         self._owing = threading.Lock()
         self._owed: dict[str, Callable[[Session], None]] = {}
@@ -74,10 +74,10 @@ class Database:
             self._writer.release()
 
     def write_aside(self, key: str, change: Callable[[Session], None]) -> None:
-        """A change that does not wait for the writer, and whose statements each stand alone, as a heartbeat's do.
+        """Write without waiting for the writer's lock, as heartbeats must. The statements are not one transaction.
 
-        SQLite has no way past a writer. There the change waits in the background, until a later one of the same key
-        takes its place.
+        SQLite allows no second writer, so there the change waits in a background thread. A later change with the same
+        key replaces one that still waits.
         """
         if not self.is_sqlite:
             # With no transaction it holds one row at a time, and so cannot deadlock with the writer.

@@ -74,7 +74,7 @@ class FileStore:
             self._system.rm(self._path(key), recursive=True)
 
     def remove_abandoned(self, folder: str, needed: Container[str | None], older_than: timedelta) -> None:
-        """Remove what writers that were killed have left: half an entry, or a whole one that nothing came to need."""
+        """Remove what killed writers have left: partial files, and whole ones that are not in `needed`."""
         limit = datetime.now(UTC) - older_than
         with _os_errors(), contextlib.suppress(FileNotFoundError):
             if self._is_s3:

@@ -15,7 +15,7 @@ BUILDS = "builds"
 
 
 def run_queue(queue: str) -> str:
-    """From the config's spelling."""
+    """The runs' queue for a [[launch]] table's `queue`."""
     return BUILD_QUEUE if queue == BUILDS else f"test:{queue}"
 
 
@@ -26,11 +26,11 @@ def is_for(queue: str, hardware: str | None, run: WaitingRun) -> bool:
 
 
 def note_arrival(session: Session, process: str, slots: Sequence[Worker]) -> None:
-    """A launch command cannot name its worker, so a new one is taken to be that of the oldest launch that it fits."""
+    """A worker does not know which launch started it, so a new one is credited to the oldest launch that it fits."""
     if session.scalar(select(Launch.id).where(Launch.process == process)):
         return
     awaited = select(Launch).where(Launch.process.is_(None), Launch.failed_at.is_(None))
-    # A worker that tests may build too, but not the other way round.
+    # Launches for a device go first: their workers may build too, and would otherwise be credited to a builder's.
     for launch in session.scalars(awaited.order_by(Launch.queue == BUILDS, Launch.id)).all():
         if any(_fits(launch, slot) for slot in slots):
             launch.process = process

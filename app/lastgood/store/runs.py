@@ -28,7 +28,7 @@ def unfinished_runs(session: Session, bisection: Bisection) -> list[Run]:
 
 
 def release(run: Run, state: RunState) -> None:
-    """End the run's lease: whatever its holder says from now on is refused."""
+    """End the run's lease. Later calls from its holder are refused."""
     run.state = state
     run.lease = run.lease_until = run.overdue_since = run.token = run.tail = None
 

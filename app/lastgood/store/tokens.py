@@ -25,7 +25,7 @@ class Scope(StrEnum):
         return needed in _ALLOWED[self]
 
 
-# `work` stands apart: commits can read a worker's token, and its holder can put code into a cached build.
+# `work` is separate from the others: commits can read a worker's token, and its holder can put code into a build.
 _ALLOWED = {
     Scope.READ: {Scope.READ},
     Scope.SUBMIT: {Scope.READ, Scope.SUBMIT},

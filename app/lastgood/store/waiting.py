@@ -69,7 +69,7 @@ def is_made_for(slot: Worker, run: WaitingRun) -> bool:
 
 
 def hindrance(slot: Worker, run: WaitingRun) -> str | None:
-    """Why a slot that is made for the run cannot take it now."""
+    """Why a slot of the right kind for the run cannot take it now."""
     differing = bearing_on(None if run.stage is Stage.BUILD else run.test, slot.differs or ())
     paused = run.paused.get(slot.name) if run.stage is Stage.BUILD else None
     return slot.trouble or paused or (difference_words(differing) if differing else None)
@@ -103,7 +103,7 @@ def _in_order() -> Select[*tuple[Any, ...]]:
     in_range = func.row_number().over(
         partition_by=(Bisection.range_key, Run.queue), order_by=(Bisection.priority.desc(), Run.id)
     )
-    # A kind of machine that has measured nothing, because it died or its card did, has no claim on the rest.
+    # A bisection is tied to a kind of machine only once that has measured something, or is measuring now.
     measured = or_(and_(other.value.is_not(None), ~other.retracted), and_(held, other.queue != BUILD_QUEUE))
     is_bound = select(true()).where(other.bisection_id == Run.bisection_id, measured).exists()
     return (

@@ -65,7 +65,7 @@ def check_service(service: Service) -> Iterator[Check]:
 
 
 def _pins(service: Service) -> Iterator[Check]:
-    """Only where the holder is mirrored already, since a clone can take an hour."""
+    """Checked only where the repository that holds the pin is mirrored already, since a clone can take an hour."""
     for repo in service.config.repos:
         if (pin := repo.pinned_by) and (holder := service.mirrors[pin.repo]).path.exists():
             head = holder.commit(f"refs/heads/{holder.repo.branch}")

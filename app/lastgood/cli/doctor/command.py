@@ -73,7 +73,7 @@ def _examine(path: Path | None, to_try: ReportFields | None) -> Iterator[Check]:
     from lastgood.config.load import config_path, load_config
     from lastgood.service import open_service
 
-    # What the checks after it need: a fault in one of these ends the examination.
+    # The check that is under way. Later checks depend on it, so an error in it ends them all.
     needed = "config"
     try:
         yield from check_config(load_config(path), config_path(path))

@@ -15,9 +15,9 @@ from lastgood.views.words import count_words, value_words
 
 _MEASUREMENTS = 5
 _MOST_RUNS = 300
-# A flaky failure is missed this seldom, even if it is only so common a share of what the search estimated.
+# Run often enough to miss a flaky failure only 1% of the time, even if its rate is 75% of the search's estimate.
 _MISSED, _DISCOUNT = 0.01, 0.75
-# So many standard errors apart, two failure rates come out in the wrong order that seldom too.
+# Two failure rates that are this many standard errors apart come out in the wrong order 1% of the time.
 _STANDARD_ERRORS = 2.33
 
 
@@ -112,7 +112,7 @@ class Reproduction(BaseModel):
 
 
 def plan_reproduction(bisection: BisectionSummary, metric: MetricRule | None, unit: str) -> Reproduction:
-    """Of its verdict; or, while it has none, of its report."""
+    """What each side should show, by the bisection's verdict or, while it has none, by its report."""
     pairs, verdict = bisection.sides, bisection.verdict
     good, bad = Side(name="good", pair=pairs[0] or {}), Side(name="bad", pair=pairs[1] or {})
     if not (bisection.measures and metric):

@@ -19,7 +19,7 @@ _KILL_AGAIN_SECONDS = 0.005
 
 
 def _adopt_orphans() -> None:
-    """On Linux, children that leave the process group (torchrun's do) still come back to us."""
+    """On Linux, become the parent of orphans, so that those outside the process group (torchrun's) die too."""
     if sys.platform == "linux":
         import ctypes
 

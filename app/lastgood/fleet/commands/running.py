@@ -20,7 +20,7 @@ _GAP = b"\n[lastgood left out the middle of this log]\n"
 _GUARD = Path(__file__).with_name("guard.py")
 _STOP_CHECK_SECONDS = 0.1
 _BLOCK_BYTES = 2**16
-# A machine that shuts down signals its processes one by one, so a command may hear of it before its worker.
+# At shutdown a command can get SIGTERM before its worker does. Wait this long, so that it is not taken for a crash.
 _SHUTDOWN_SECONDS = 1.0
 
 
@@ -43,7 +43,7 @@ class Transcript:
     def end(self, size: int) -> bytes:
         """The last whole lines within `size` bytes. Safe to call while another thread writes."""
         last = bytes(self._data[-size - 1 :])
-        # A line cut at its start could hold the end of a secret, without what marks it as one.
+        # Drop a partial first line: with its `token=` cut off, a secret in it would escape masking.
         return hide(self.secrets, last.partition(b"\n")[2] if len(last) > size else last)
 
     def whole(self) -> bytes:

@@ -38,7 +38,7 @@ class CommandError(Exception):
 
 
 def without_secrets(config: Config) -> dict[str, str]:
-    """This process's variables, but for the service's own."""
+    """This process's environment, without lastgood's settings and the notifiers' secrets."""
     secrets: set[str | None] = {name for to in config.notify for name in (to.url_env, to.token_env, to.secret_env)}
     if config.github:
         secrets |= {config.github.secret_env, config.github.token_env}

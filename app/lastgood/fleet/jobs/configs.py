@@ -1,4 +1,4 @@
-"""A worker runs its own config's commands, so in what bears on an outcome that config must be the service's."""
+"""Compares a worker's config with the service's. The worker runs its own commands, so those must be the same."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ from lastgood.config.schema import Config
 # Raise it in a release whose jobs, outcomes or judging differ from the last one's. A worker with another gets no job.
 JOB_FORMAT = "2"
 JOB_FORMAT_HEADER = "Lastgood-Job-Format"
-# These only steer the search.
+# Only the search reads these keys, so a worker's may differ.
 _SERVICE_KEYS = {"minutes", "match", "ignore", "try_values", "list", "hermetic", "mix", "overlay_minutes"}
 _FOR_EVERY_JOB = ("version", "repos", "logs", "control")
 _FOR_BUILDS = ("build", "prebuilt")
 
 
 def config_digests(config: Config) -> dict[str, str]:
-    """By part. Addresses, `environment` and `pass_env` are each machine's own."""
+    """A digest for each part of the config. URLs, `environment` and `pass_env` may differ, and are left out."""
     tables: dict[str, BaseModel | None] = {"logs": config.logs, "build": config.build, "prebuilt": config.prebuilt}
     tables["control"] = config.control
     tables |= {f"tests.{name}": rule for name, rule in config.tests.items()}
@@ -40,7 +40,7 @@ def differences(service: Mapping[str, str], worker: Mapping[str, str]) -> list[s
 
 
 def bearing_on(test: str | None, parts: Collection[str]) -> list[str]:
-    """Those of `parts` that matter to a job of this test, or with None to a build."""
+    """Those of `parts` that a job of this test depends on. With `test` None, those that a build does."""
     needed = (*_FOR_EVERY_JOB, *([f"tests.{test}"] if test else _FOR_BUILDS))
     return [name for name in needed if name in parts]
 

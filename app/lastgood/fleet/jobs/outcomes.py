@@ -1,4 +1,4 @@
-"""How a job ended. An outcome names no key of the file store, so it can point to nothing but its own job's files."""
+"""How a job ended. The service derives the files' keys, so a worker cannot point an outcome at another job's files."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from lastgood.search.records import Outcome
 class Spent(Record):
     """What a job took and left, however it ended."""
 
-    # In its commands.
+    # The time that its commands ran.
     seconds: Annotated[float, Field(ge=0, lt=1e9)] = 0.0
     has_log: bool = False
     # The names in $LASTGOOD_OUT, in the order of `out_file`.
@@ -25,7 +25,7 @@ class Built(Record):
     kind: Literal["built"] = "built"
     archive: Checksum
     overlaid: bool = False
-    # It is clean, but could not be made with an empty cache.
+    # A clean build that failed with an empty cache, and was made with the machine's own.
     lasting_cache: bool = False
 
 
@@ -58,9 +58,9 @@ class Troubled(Record):
 
     kind: Literal["troubled"] = "troubled"
     cause: Text
-    # Against the run, which may be what fills disks or kills cards.
+    # Whether it counts towards the run's limit of retries. The commit itself may be what fills disks or hangs cards.
     counts: bool = True
-    # The slot takes nothing more until it is fit again.
+    # The slot takes no more jobs until its disk and its device are sound again.
     pauses: bool = False
 
 
@@ -88,12 +88,12 @@ class JobOutcome(Record):
 
 
 class Receipt(Record):
-    """What the service made of an outcome, or of a claim that left nothing to do."""
+    """The service's answer to an outcome, or to a claim that needs no job."""
 
     kind: Literal["receipt"] = "receipt"
     bisection: int | None = None
     # False when the run is not the worker's.
     accepted: bool = False
-    # Once the run has ended.
+    # These two are set once the run has ended.
     outcome: Outcome | None = None
     cause: str | None = None

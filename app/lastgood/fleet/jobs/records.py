@@ -11,9 +11,9 @@ from lastgood.search.records import Source
 
 # The names under which a job stores things, besides those of `out_file`.
 ARCHIVE, BUILD_LOG, TEST_LOG = "build.tar", "build.log", "test.log"
-# Of what a command leaves in $LASTGOOD_OUT.
+# The limits on the files that a command leaves in $LASTGOOD_OUT.
 MOST_FILES, MOST_FILE_BYTES = 200, 256 * 2**20
-# The name there of $LASTGOOD_USED.
+# The file in $LASTGOOD_OUT that $LASTGOOD_USED names.
 USED_FILE = "used.txt"
 
 
@@ -35,7 +35,7 @@ class Base(Record):
     build: StoredBuild
     # The paths that differ, by repository.
     changed: dict[str, list[str]]
-    # Its binary is not the pair's own, so compiling would be no substitute.
+    # The binary is of another commit on purpose, so a failed overlay must not fall back to compiling.
     mixed: bool = False
 
 
@@ -60,7 +60,7 @@ class TestJob(_Job):
     kind: Literal["test"] = "test"
     # The name of the config's [tests.NAME].
     test: str
-    # In place of that test: Python that an admin has sent. It is the only text of a job that is ever run.
+    # Python that an admin has sent, to run in place of that test. No other text of a job is ever executed.
     script: str | None = None
     case: Subject
     # None while any failure counts.
@@ -73,7 +73,7 @@ class TestJob(_Job):
     diagnose: bool = False
     # The packages' own builds.
     packages: dict[str, StoredBuild] = {}
-    # Although it is clean.
+    # Use the machine's cache although the job is clean.
     lasting_cache: bool = False
 
 
@@ -85,10 +85,10 @@ def out_file(place: int) -> str:
 
 
 def file_key(run: int, lease: str, name: str) -> str:
-    """Keys hold the lease, so a late worker never overwrites the files of the one that counted."""
+    """The key includes the lease, so a worker that has lost the run cannot overwrite its successor's files."""
     if name == ARCHIVE:
         return f"builds/{run}-{lease}.tar"
-    # It lies apart from the run's files, because other runs use the build too.
+    # Not under the run's folder, because other runs use the build too.
     if name == BUILD_LOG:
         return f"build-logs/{run}-{lease}.log"
     return f"runs/{run}/{lease}/{name}"

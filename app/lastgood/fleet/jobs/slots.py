@@ -67,7 +67,7 @@ class SlotState(Record):
     queues: list[Label]
     device: Label | None = None
     machine: Label
-    # With none, it serves any.
+    # None takes the cases of any hardware.
     hardware: Label | None = None
     # Its config allows scripts.
     scripts: bool = False
@@ -93,9 +93,9 @@ class Heartbeat(Record):
     config: dict[Label, Label]
     # The id of the broker on which it hears messages now.
     broker: Label | None = None
-    # It wants offers in the answer.
+    # It asks for offers in the answer, as it does when no broker brings them.
     asks: bool = False
-    # Slots that have ended in good order, and those of its home that it has found dead.
+    # `left`: its own slots, as it shuts down. `died`: slots in the same home whose process was killed.
     left: Annotated[list[Label], Field(max_length=_MOST_SLOTS)] = []
     died: Annotated[list[Label], Field(max_length=_MOST_SLOTS)] = []
 

@@ -33,7 +33,7 @@ def _whole_finding(value: dict[str, Any]) -> dict[str, Any]:
 Text = Annotated[str, BeforeValidator(_storable)]
 Label = Annotated[str, Field(min_length=1, max_length=300, pattern=r"^[^\x00]*$")]
 RunId = Annotated[int, Field(ge=1, lt=2**31)]
-# The worker makes it up, so a claim whose answer was lost can be sent again. It becomes part of files' names.
+# The worker generates it, so a claim whose answer was lost can be repeated. It becomes part of file names.
 LeaseId = Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 # A SHA, and those reverted on top of it. It goes to git, which must never take it for an option.
@@ -47,7 +47,7 @@ class Checksum(Record):
 
 
 class Summing:
-    """Sums the bytes that pass."""
+    """Passes blocks through, and computes their checksum on the way."""
 
     def __init__(self, blocks: Iterable[bytes]) -> None:
         self._blocks = blocks

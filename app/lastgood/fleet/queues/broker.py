@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 SERVICE_QUEUE = "service"
 _SOCKET_SECONDS = 2
-# After the broker has failed, nobody waits on it again for this long.
+# After the broker has failed, it is not tried again for this long.
 _PAUSE_SECONDS = 10
 # Redis drops what a slot that died has left in its queue.
 _UNUSED_QUEUE_SECONDS = 3600
@@ -58,7 +58,7 @@ def slot_queue(name: str, queues: Collection[str], device: str | None) -> str:
 class Broker:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        # Equal for processes that can hear each other. They may call one Redis server by different names.
+        # Equal for processes on the same broker. It is not the URL, since one Redis server can have several names.
         self.id = f"embedded-{secrets.token_hex(4)}" if settings.embedded else f"redis-{settings.broker_prefix}"
         self.is_embedded = settings.embedded
         self.consumer: OwnConsumer | None = None
@@ -117,7 +117,7 @@ class Broker:
         return None
 
     def wake(self, *tasks: Task) -> None:
-        """Have the service send those of these tasks that are due. Call it after the commit that made the work."""
+        """Have the service look for work of these kinds now. Call it after the transaction that made the work."""
         self.send(Task.SWEEP, SERVICE_QUEUE, *tasks)
 
     def offer(self, offer: Offer, queue: str) -> None:
@@ -145,7 +145,7 @@ class Broker:
 
 
 def _verifying(url: str) -> str:
-    """kombu checks no certificate unless it is told to. What the URL itself says stands."""
+    """Turn on certificate checks, which kombu leaves off by default, unless the URL sets them itself."""
     parts = urlsplit(url)
     if parts.scheme != "rediss":
         return url

@@ -1,4 +1,4 @@
-"""The embedded broker: kombu's transport in memory, woken by a message where that one asks again and again."""
+"""The embedded broker: kombu's in-memory transport, changed to wait for a message instead of polling."""
 
 from __future__ import annotations
 

@@ -30,7 +30,7 @@ from lastgood.store.waiting import can_take, waiting_runs
 
 
 def claim_run(service: Service, claim: Claim, slot: Worker, token: str | None) -> Job | Receipt:
-    """A receipt stands for nothing to do: the run is not to be had, or has moved on without a job."""
+    """Returns a receipt when there is no job: the run is no longer available, or its build is cached already."""
     with service.database.write() as session:
         # A claim whose answer was lost comes again with the same lease.
         run = held_run(session, claim.run, claim.lease, token) or _take(session, service.config, claim, slot, token)
@@ -106,7 +106,7 @@ def _test_job(session: Session, run: Run, common: dict[str, Any]) -> TestJob:
 
 
 def changed_paths(mirrors: Mirrors, base: Mapping[str, str], pair: Mapping[str, str]) -> dict[str, list[str]]:
-    """By repository. It asks git, so no transaction may be open."""
+    """The paths that differ between a pair and its base, by repository. Runs git, so call it outside a transaction."""
     changed: dict[str, list[str]] = {}
     for mirror in mirrors:
         (old, undone), (new, undoing) = (split_reverts(commits[mirror.name]) for commits in (base, pair))

@@ -1,4 +1,4 @@
-"""Takes in a job's outcome. Only the holder of the lease is heard, and only once."""
+"""Records a job's outcome. It is accepted only from the holder of the lease, and only once."""
 
 from __future__ import annotations
 
@@ -88,7 +88,7 @@ def _end(service: Service, session: Session, run: Run, outcome: JobOutcome) -> l
 
 
 def _unused_archive(session: Session, outcome: JobOutcome) -> list[str]:
-    """The outcome may be a repeat of one that counted, or name a lease that is somebody else's."""
+    """The archive to remove after a refused outcome. It stays if a stored build or the present lease holder uses it."""
     file, run = file_key(outcome.run, outcome.lease, ARCHIVE), session.get(Run, outcome.run)
     if not isinstance(outcome.ending, Built) or (run and run.lease == outcome.lease):
         return []

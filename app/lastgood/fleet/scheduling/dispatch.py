@@ -40,7 +40,7 @@ def offers_for(
     offers = []
     for run in waiting_runs(session, only) if free else ():
         if able := [slot for slot in free if run.is_due and can_take(slot, run)]:
-            # The name decides among equals, so one slot gets a search's runs, and its builds stay incremental.
+            # Ties go by name, so the same slot gets a search's runs, and its builds stay incremental.
             slot = min(able, key=lambda it: (it.name == run.troubled_on, load[_host(it.name)], it.name))
             offers.append(Offer(slot=slot.name, run=run.id, stage=run.stage))
             free.remove(slot)

@@ -14,7 +14,7 @@ from lastgood.store.tables import Bisection, Build, BuildState, Launch, Report, 
 from lastgood.views.verdict import VerdictView
 
 _BATCH = 500
-# By then nobody is still writing a file, and nobody wonders where a worker went.
+# After this long, half-written files and the rows of workers that have gone are removed.
 _ABANDONED = timedelta(days=1)
 
 

@@ -37,7 +37,7 @@ def readable_build(scheduler: Scheduler, number: int, lease: str, key: str) -> S
 
 
 def store_file(scheduler: Scheduler, number: int, lease: str, name: str, blocks: Iterable[bytes]) -> Checksum:
-    """It appears whole or not at all, and only if the lease has lasted to its end."""
+    """Store a job's file atomically, and only if the worker still holds the lease when the upload ends."""
 
     def need_lease() -> Run:
         with scheduler.service.database.read() as session:

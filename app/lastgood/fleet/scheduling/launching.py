@@ -42,9 +42,9 @@ _KEPT_LOGS = 100
 @dataclass(frozen=True)
 class Demand:
     rule: LaunchRule
-    # Its runs that wait, and that no standing worker serves.
+    # The waiting runs that this rule is for, and that no permanent worker can take.
     runs: list[WaitingRun]
-    # Its launches that are neither over nor failed, and the failures since the last that went well.
+    # The rule's launches that are pending or running, and those that have failed since the last success.
     launches: list[Launch]
     failures: list[Launch]
     # All live slots, and the names of those that have a job.
@@ -79,7 +79,7 @@ class Demand:
 
 def demands(session: Session, rules: list[LaunchRule]) -> Iterator[Demand]:
     launches = session.scalars(select(Launch).order_by(Launch.id)).all()
-    # Until its run would be taken back, a silent worker may yet return, and so counts.
+    # A silent worker counts until its lease would be taken back, since it may still return.
     slots = list(session.scalars(select(Worker).where(Worker.seen_at > now(session) - LEASE_SECONDS - OVERDUE_SECONDS)))
     busy = set(session.scalars(select(Run.worker).where(Run.state == RunState.RUNNING)))
     standing = [slot for slot in slots if slot.process not in {it.process for it in launches}]
@@ -158,7 +158,7 @@ class Launcher:
                 _update_stalled(session)
 
     def _command(self, rule: LaunchRule, number: int) -> str | None:
-        """It may be the worker itself, or leave one behind. So it has no guard, and outlives the service."""
+        """The command may be the worker or start one in the background, so it is left to outlive the service."""
         config, folder = self._service.config, self._service.settings.home / "launches"
         folder.mkdir(exist_ok=True)
         (folder / f"{number - _KEPT_LOGS}.log").unlink(missing_ok=True)
@@ -184,12 +184,12 @@ def _fail(session: Session, launch: Launch, error: str) -> None:
 
 
 def _update_stalled(session: Session) -> None:
-    """They say what they wait for."""
+    """Advance the stalled bisections, so that their status shows how the launch is going."""
     session.execute(update(Bisection).where(Bisection.stalled).values(due_at=now(session)))
 
 
 def _last_words(path: Path) -> str:
     with path.open("rb") as file:
-        # Far enough back for the start of a secret, by which it is known.
+        # Read more than is shown, so that masking sees the prefix by which it knows a secret.
         file.seek(max(0, path.stat().st_size - 10 * _COMPLAINT_BYTES))
         return mask(decode(file.read())).replace("\0", "").strip()[-_COMPLAINT_BYTES:] or "it printed nothing."

@@ -22,11 +22,11 @@ from lastgood.store.tables.work import PausedBuilder
 
 log = logging.getLogger(__name__)
 
-# The waits before trying again after trouble with the machine. Past them a run is skipped, since a commit can cause
-# the same messages.
+# The waits before trying again after trouble with the machine. After the last, the run is skipped, since its commit
+# may be the cause.
 TROUBLE_WAITS = (1, 4, 16, 64, 256)
-# While the service or the database is unreachable every lease runs out. So an overdue one is taken back only after its
-# holder has had this long, with both of them up, to renew it.
+# During an outage of the service or the database, every lease expires. So an expired lease is first marked as overdue,
+# and is taken back only if its worker does not renew it within this time.
 OVERDUE_SECONDS = 10.0
 
 
@@ -66,7 +66,7 @@ def put_back(session: Session, run: Run, cause: str, at_once: bool = False) -> N
 
 
 def bury(session: Session, run: Run) -> None:
-    """A death counts against the run, or a commit that hangs machines would go round the fleet for ever."""
+    """Requeue a dead worker's run. It counts as trouble, or a commit that crashes machines would never stop."""
     fields = {"event": "worker_lost", "bisection": run.bisection_id, "run": run.id, "worker": run.worker}
     log.warning("Run %s is taken back from %s, which has died", run.id, run.worker, extra=fields)
     put_back(session, run, f"Its worker {run.worker} died.", at_once=True)
@@ -114,7 +114,7 @@ def lost_leases(session: Session, heartbeat: Heartbeat, token: str | None) -> li
 
 
 def forget_slots(service: Service, heartbeat: Heartbeat, token: str | None) -> None:
-    """Their runs need not wait for the leases to end."""
+    """Remove the slots that have left or died, and queue their runs again without waiting for the leases to expire."""
     gone = [*heartbeat.left, *heartbeat.died]
     with service.database.write() as session:
         held = select(Run).where(Run.worker.in_(gone), Run.token == token, Run.state == RunState.RUNNING)

@@ -55,10 +55,10 @@ class Scheduler:
         return receipt
 
     def _go_on(self, receipt: Receipt) -> None:
-        # A run that has only been built, or been given up, may have made its bisection due too.
+        # Also without an outcome: a finished build or a requeued run can make the bisection due.
         if receipt.bisection:
             self.service.broker.send(Task.ADVANCE, SERVICE_QUEUE, receipt.bisection)
-        # What was committed stands, and the sweep dispatches too.
+        # The outcome is committed already, and the next sweep will dispatch if this fails.
         with suppress(DBAPIError):
             dispatch(self.service, self.only)
 

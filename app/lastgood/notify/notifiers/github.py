@@ -48,7 +48,7 @@ def variables(config: Config, notifier: Notifier) -> list[str]:
 
 
 def sample(config: Config) -> dict[str, Any]:
-    """There is no issue to test on, so an empty body stands for a look at each repository."""
+    """There is no issue to test on. Given this empty body, `send` only checks that it can read each repository."""
     return {}
 
 
@@ -76,7 +76,7 @@ def send(parcel: Parcel) -> Receipt:
 
 
 def _find(github: GitHub, comment: Comment, mark: str, tried_since: float) -> Receipt | None:
-    """The comment of an attempt whose answer was lost."""
+    """Look for our comment by its hidden mark, in case an earlier attempt posted it and the answer was lost."""
     since = datetime.fromtimestamp(tried_since - _CLOCK_SLACK_SECONDS, UTC)
     path = f"/issues/{comment.number}/comments?since={since:%Y-%m-%dT%H:%M:%SZ}&per_page={_PAGE_SIZE}"
     for page in range(1, _MOST_PAGES + 1):
@@ -132,7 +132,7 @@ def _comment_on(outbox: Outbox, issue: Issue) -> Message:
 
 
 def _link(outbox: Outbox, message: Message, row: Bisection) -> None:
-    """A verdict that is taken back stays in the link, so that whoever read it also reads its correction."""
+    """Link the comment to the bisection. A withdrawn verdict is kept, so that the comment can show a correction."""
     link, blamed = outbox.link(message, row), (row.culprit or "").split()
     link.withdrawn = link.claim is not None and not (row.verdict and set(link.claim["blamed"]) <= set(blamed))
     if row.verdict and not link.withdrawn:

@@ -26,6 +26,6 @@ class SignIn(Table):
     is_link: Mapped[bool]
     name: Mapped[str]
     scope: Mapped[str]
-    # Ties it to the token behind it, so that it ends when that is revoked or replaced.
+    # Derived from the token that signed in, so that the sign-in ends when that token is revoked or replaced.
     seal: Mapped[str]
     expires_at: Mapped[float]

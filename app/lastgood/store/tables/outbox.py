@@ -11,14 +11,14 @@ from lastgood.store.tables.base import Table
 
 
 class Message(Table):
-    """What one message should say. It is due for as long as its receiver may show something else."""
+    """One message, with its latest text. It stays due until the receiver is known to have that text."""
 
     __tablename__ = "outbox"
     __table_args__ = (Index(None, "notifier", "topic"),)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     notifier: Mapped[str]
-    # What it is found by when there is more to say, and what it is called on the dashboard.
+    # `topic` is the key by which it is found for an update. `about` is its label on the dashboard.
     topic: Mapped[str]
     about: Mapped[str]
     body: Mapped[dict[str, Any]]
@@ -34,7 +34,7 @@ class Message(Table):
     attempts: Mapped[int] = mapped_column(default=0)
     first_tried_at: Mapped[float | None]
     error: Mapped[str | None]
-    # Once set, somebody may have read it.
+    # Set at the first attempt. From then on it may have been read, so it can only be corrected, and not dropped.
     tried_at: Mapped[float | None] = mapped_column(index=True)
     created_at: Mapped[float]
 
@@ -59,5 +59,5 @@ class Lane(Table):
     notifier: Mapped[str] = mapped_column(primary_key=True)
     # The end of a sender's lease, of the pause between messages, or of the wait that the receiver asked for.
     free_at: Mapped[float]
-    # Where a receiver limits the messages of an hour: when those sent so far will have been made up for.
+    # For a receiver with an hourly limit: the time at which a whole burst is allowed again.
     rested_at: Mapped[float | None]
