@@ -99,6 +99,15 @@ def test_message_is_given_up_after_three_days_and_shown_for_a_week(office, hook)
     assert not office.failures()
 
 
+def test_stuck_correction_names_its_bisection(office, hook):
+    number = office.configure(hook.table).conclude(office.queue(), CULPRIT)
+    office.send_due()
+    hook.outage = Fault(503)
+    office.withdraw(number)
+    office.wait(5)
+    assert [(it.about, it.bisections) for it in office.failures()] == [("the correction of bisection 1", [number])]
+
+
 def test_blame_withdrawn_during_an_outage_is_not_delivered_afterwards(office, hook):
     hook.outage = Fault(503)
     number = office.configure(hook.table).conclude(office.queue(), CULPRIT)

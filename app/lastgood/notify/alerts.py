@@ -70,7 +70,7 @@ class Alerts:
         if link.claim == claim.model_dump() and not link.withdrawn:
             return
         if alert.tried_at and claim.is_verdict and (news := self._news(alert, link, claim)):
-            self._follow(alert, f"an update on bisection {row.id}", news)
+            self._follow(alert, claim, f"an update on bisection {row.id}", news)
         link.claim, link.withdrawn = claim.model_dump(), False
         self._reword(alert)
 
@@ -97,7 +97,9 @@ class Alerts:
             # Nobody has heard the claim, so there is nothing to correct.
             self.outbox.session.execute(delete(MessageLink).filter_by(message_id=alert.id, withdrawn=True))
         elif claim.is_verdict:
-            self._follow(alert, f"the correction of bisection {claim.number}", correction_words(claim, len(standing)))
+            self._follow(
+                alert, claim, f"the correction of bisection {claim.number}", correction_words(claim, len(standing))
+            )
         if standing:
             self._reword(alert)
         elif alert.tried_at is None:
@@ -105,10 +107,11 @@ class Alerts:
         else:
             self.outbox.revise(alert, withdrawn_words(claim))
 
-    def _follow(self, alert: Message, about: str, body: dict[str, Any]) -> None:
+    def _follow(self, alert: Message, claim: Claim, about: str, body: dict[str, Any]) -> None:
         """Add a message that is sent after the alert and its earlier updates."""
         topic = f"after {alert.id}"
-        self.outbox.post(topic, about, body, after=self.outbox.latest(topic) or alert)
+        message = self.outbox.post(topic, about, body, after=self.outbox.latest(topic) or alert)
+        self.outbox.link(message, self.outbox.session.get_one(Bisection, claim.number))
 
     def _standing(self, alert: Message) -> list[Claim]:
         links = select(MessageLink.claim).where(MessageLink.message_id == alert.id, ~MessageLink.withdrawn)

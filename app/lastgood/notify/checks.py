@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from datetime import datetime
 
 from pydantic import BaseModel, Field
@@ -100,8 +99,7 @@ def failures(config: Config, session: Session) -> list[FailureView]:
 
 
 def _spoken_of(session: Session, message: Message) -> list[int]:
-    linked = session.scalars(select(MessageLink.bisection_id).filter_by(message_id=message.id))
-    return sorted({*linked, *map(int, re.findall(r"bisection (\d+)", message.about))})
+    return sorted(session.scalars(select(MessageLink.bisection_id).filter_by(message_id=message.id)))
 
 
 def _next_try(session: Session, message: Message) -> float | None:

@@ -36,6 +36,7 @@ def announce(outbox: Outbox, row: Bisection) -> None:
     for event in _events(bisection, told.model_dump(mode="json") if told else {}):
         body = {"event": event, "project": project.name, "bisection": bisection}
         last = outbox.post(topic, f'the "{event}" event of bisection {row.id}', body, after=last)
+        outbox.link(last, row)
 
 
 def _events(present: dict[str, Any], told: dict[str, Any]) -> Iterator[str]:
