@@ -1,3 +1,4 @@
+import random
 import subprocess
 import threading
 from contextlib import closing
@@ -6,6 +7,9 @@ import pytest
 
 from lastgood_workers.checkouts import Checkouts
 from tests.support.project import BUG, Project, blamed
+from tests.support.repos import HOUR
+
+MONTH = 30 * 24 * HOUR
 
 
 def set_git(monkeypatch, default_hash):
@@ -53,3 +57,27 @@ def test_mirror_and_checkouts_follow_a_source_that_is_deepened(plain_project):
         checkouts.put_at(plain_project.head | {"core": line[10 - depth]})
         assert git("-C", "src/core", "rev-list", "--count", "HEAD") == "2\n"
     assert (folder / "src/core/conv.o").exists()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ancestry_does_not_depend_on_the_dates_of_commits(plain_project, seed):
+    dice, core = random.Random(seed), plain_project.core
+
+    def backdated(count):
+        """With a stretch of eight commits that are dated a month back."""
+        first = dice.randrange(1, count - 8)
+        return [
+            {"files": {"a": str(dice.random())}, "time": (len(core.line) + at) * HOUR - MONTH * (0 <= at - first < 8)}
+            for at in range(count)
+        ]
+
+    line = core.commits(backdated(20))
+    side = backdated(12)
+    side[0] |= {"ref": "refs/heads/side", "parents": [line[17]]}
+    tip = core.commits(side)[-1]
+    fork = core.commit({"b": ""}, ref="refs/pull/1/head")
+    mirror = plain_project.service.mirrors["core"]
+    mirror.refresh()
+    assert all(map(mirror.is_published, line))
+    assert (mirror.obtain(fork), mirror.is_published(fork)) == (True, False)
+    assert mirror.line_leaves_at(tip, line[-1]) == mirror.line_leaves_at(line[-1], tip) == line[17]

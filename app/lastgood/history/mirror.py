@@ -7,6 +7,7 @@ import re
 import shutil
 import threading
 import time
+from bisect import bisect_left
 from functools import lru_cache
 from pathlib import Path
 
@@ -160,21 +161,28 @@ class Mirror:
 
     def is_published(self, sha: str) -> bool:
         """Whether a branch or tag holds the commit. Forks' commits can be had by SHA too, and must not be built."""
-        if (
-            sha not in self._published
-            and self.has(sha)
-            and not self.git("rev-list", "-1", sha, "--not", "--branches", "--tags")
-        ):
+        if sha not in self._published and self.has(sha) and self._is_on_a_ref(sha):
             self._published.add(sha)
         return sha in self._published
+
+    def _is_on_a_ref(self, sha: str) -> bool:
+        # `rev-list --not` is quick, but stops early at backdated commits, so only its yes is certain.
+        if not self.git("rev-list", "-1", sha, "--not", "--branches", "--tags"):
+            return True
+        return bool(self.git("for-each-ref", "--count=1", f"--contains={sha}", "refs/heads", "refs/tags"))
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         return older == newer or self.merge_base(older, newer) == older
 
     def line_leaves_at(self, sha: str, end: str) -> str | None:
         """The newest commit on the first-parent line of `end` that `sha` holds. None if they share none."""
-        newer = self.git("rev-list", "--first-parent", "--parents", end, f"^{sha}")
-        return next(iter(newer.rpartition("\n")[2].split()[1:]), None) if newer else end
+        newer = self.git("rev-list", "--first-parent", "--parents", end, f"^{sha}").splitlines()
+        line = [end, *(parents[0] for _, *parents in map(str.split, newer) if parents)]
+        if line[-1] == sha:
+            return sha
+        # Where `sha` holds backdated commits, git lists some of its ancestors too.
+        held_from = bisect_left(line, True, key=lambda commit: self.is_ancestor(commit, sha))
+        return line[held_from] if held_from < len(line) else None
 
     def _depth(self, sha: str, boundary: str) -> int:
         # Imported here, so that a worker without a database never loads SQLite.
