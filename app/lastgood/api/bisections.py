@@ -21,7 +21,7 @@ _MISSING, _CORRECTION = responses(404), responses(400, 404, 409)
 
 
 class Reopening(BaseModel):
-    wrong: bool = Field(False, description="The verdict is wrong: the runs so far cannot prove it again.")
+    wrong: bool = Field(False, description="Withdraw the verdict, so that only new runs can prove it again.")
     afresh: bool = Field(False, description="Retract all its runs, as after the test has been fixed.")
 
 
@@ -42,7 +42,7 @@ class Priority(BaseModel):
 
 @router.get("/bisections", dependencies=READ)
 def bisections(which: Annotated[BisectionFilter, Query()], service: TheService, base_url: BaseUrl) -> BisectionPage:
-    """Newest first."""
+    """The bisections, newest first."""
     with service.database.read() as session:
         return list_bisections(session, which, base_url)
 
@@ -56,7 +56,7 @@ def culprits(which: Annotated[BisectionFilter, Query()], service: TheService, ba
 
 @router.get("/bisections/{number}", dependencies=READ, responses=_MISSING)
 def bisection(number: int, service: TheService, base_url: BaseUrl) -> BisectionView:
-    """Its state, verdict and runs."""
+    """One bisection's state, verdict and runs."""
     with service.database.read() as session:
         return view_of(session, find_bisection(session, number), base_url)
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 from anyio import CapacityLimiter, to_thread
 from anyio.lowlevel import RunVar
-from fastapi import Depends, HTTPException, Request
+from fastapi import Depends, HTTPException, Request, Security
 from fastapi.security import HTTPBearer
 
 from lastgood.service import Service
@@ -57,7 +57,7 @@ def _needing(needed: Scope) -> list[Any]:
                 f"This needs a token with the {needed} scope. `lastgood token create NAME --scope {needed}` makes one.",
             )
 
-    return [Depends(check)]
+    return [Security(check, scopes=[needed])]
 
 
 # For a route's `dependencies`.

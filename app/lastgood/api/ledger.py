@@ -113,6 +113,7 @@ def uploads(query: Annotated[UploadQuery, Query()], service: TheService) -> Uplo
 
 @router.get("/uploads/{number}", dependencies=READ, responses=responses(404))
 def one_upload(number: int, service: TheService) -> UploadView:
+    """One upload."""
     with service.database.read() as session:
         return upload_view(session, number)
 

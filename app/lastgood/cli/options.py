@@ -17,29 +17,33 @@ if TYPE_CHECKING:
 
 _CASE = "What failed (read from the log when left out)"
 
-ConfigPath = Annotated[Path | None, Option("--config", help="The config; else $LASTGOOD_CONFIG or ./lastgood.toml.")]
+ConfigPath = Annotated[
+    Path | None, Option("--config", help="The config; by default $LASTGOOD_CONFIG or ./lastgood.toml.")
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Url = Annotated[
     str | None,
     Option(
-        "--url", envvar="LASTGOOD_URL", help="A service to call, with $LASTGOOD_TOKEN; else this machine's own data."
+        "--url", envvar="LASTGOOD_URL", help="A service to call, with $LASTGOOD_TOKEN. Without it, the local database."
     ),
 ]
 Log = Annotated[Path, Argument(help="A log or report, in any encoding, gzipped or not; - reads standard input.")]
 Number = Annotated[int, Argument(help="The bisection's id.")]
 Good = Annotated[list[str] | None, Option(metavar="REPO=REV", help="Where it passed; once for each repository.")]
-Bad = Annotated[list[str] | None, Option(metavar="REPO=REV", help="Where it fails; else the log's, or the heads.")]
+Bad = Annotated[
+    list[str] | None, Option(metavar="REPO=REV", help="Where it fails; by default the log's, or the heads.")
+]
 Goal = Annotated[str, Option(metavar="break|fix", help="Find the commit that broke it, or the one that fixed it.")]
 Rate = Annotated[str | None, Option(metavar="SHARE", help="How often it fails, if not always: 0.1, 10% or 1/10.")]
 Failed = Annotated[
     bool, Option("--failed", help="It is a failure, whatever is read from the log. The bad pair's run defines it.")
 ]
 Priority = Annotated[int, Option(help="Higher goes first, from -100 to 100.")]
-Model = Annotated[str | None, Option(rich_help_panel=_CASE)]
+Model = Annotated[str | None, Option(rich_help_panel=_CASE, help="The model, such as dla102.")]
 Device = Annotated[str | None, Option(rich_help_panel=_CASE, help="xpu, cuda, cpu and so on.")]
 Dtype = Annotated[str | None, Option(rich_help_panel=_CASE, help="float32, float16, bfloat16, amp_fp16 or amp_bf16.")]
 Mode = Annotated[str | None, Option(rich_help_panel=_CASE, help="training or inference.")]
-Suite = Annotated[str | None, Option(rich_help_panel=_CASE)]
+Suite = Annotated[str | None, Option(rich_help_panel=_CASE, help="The benchmark suite, such as timm_models.")]
 Hardware = Annotated[str | None, Option(rich_help_panel=_CASE, help="The card, such as pvc or bmg-lts.")]
 Variant = Annotated[str | None, Option(rich_help_panel=_CASE, help="How it was run, such as dynamic.")]
 Test = Annotated[str | None, Option(rich_help_panel=_CASE, help="The name of a test in the config.")]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import logging
-import os
 import signal
 import sys
 import threading
@@ -12,6 +11,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from lastgood.config.settings import Variables
 from lastgood.logs import mask
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def log_to_terminal() -> None:
 
 def log_as_a_service() -> None:
     """JSON lines, unless a person is watching. LASTGOOD_LOG_FORMAT (json or text) overrides that."""
-    wanted = os.environ.get("LASTGOOD_LOG_FORMAT", "").lower() or ("text" if sys.stderr.isatty() else "json")
+    wanted = Variables().log_format.lower() or ("text" if sys.stderr.isatty() else "json")
     _log_with(_JsonLines() if wanted == "json" else _Masked("%(asctime)s %(levelname)s %(message)s"), logging.INFO)
 
 

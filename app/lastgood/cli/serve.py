@@ -19,13 +19,13 @@ Grace = Annotated[
     Option(
         envvar="LASTGOOD_GRACE",
         metavar="TIME",
-        help="After SIGTERM, let the jobs in hand go on for up to this long, such as 3h. Else they are queued again.",
+        help="After SIGTERM, how long running jobs may go on, such as 3h. The rest are queued again.",
     ),
 ]
 
 
 def serve(
-    port: Annotated[int, Option(min=0, max=65535)] = 8000,
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
     host: Annotated[str, Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
     no_worker: Annotated[bool, Option("--no-worker", help="Leave all builds and tests to `lastgood worker`.")] = False,
     grace: Grace = "0s",
@@ -58,26 +58,28 @@ def serve(
 def worker(
     url: Annotated[
         str | None,
-        Option(help="The service to work for, with a `work` token in $LASTGOOD_TOKEN. Else it opens the database."),
+        Option(help="The service to work for, with a `work` token. Without it, the worker opens the database."),
     ] = None,
     builds: Annotated[bool, Option("--builds", help="Take builds.")] = False,
     device: Annotated[
-        list[str] | None, Option(metavar="KIND:N", help="Take tests on this device, one at a time.")
+        list[str] | None,
+        Option(metavar="KIND:N", help="Take this device's tests, and those that name none. For the CPU, write cpu."),
     ] = None,
-    slots: Annotated[int, Option(min=1, help="How many builds at once; with neither option above, how many runs.")] = 1,
+    slots: Annotated[int, Option(min=1, help="Builds at once; without --builds or --device, runs at once.")] = 1,
     hardware: Annotated[
         str | None,
-        Option(envvar="LASTGOOD_HARDWARE", help="Its card, such as pvc. It then leaves the cases of any other alone."),
+        Option(envvar="LASTGOOD_HARDWARE", help="Its card, such as pvc. It then takes no case of other hardware."),
     ] = None,
     machine: Annotated[
         str | None,
         Option(
             envvar="LASTGOOD_MACHINE",
-            help="The kind of machine: all of a metric's runs stay on one. Else the host's name.",
+            help="A name shared by machines that measure alike; by default the host's.",
         ),
     ] = None,
     until_idle: Annotated[
-        str | None, Option(metavar="SECONDS", help="Exit with 0 after this long without a job.")
+        str | None,
+        Option(metavar="SECONDS", help="Exit after this long without a job: with 1 if the service is unreachable."),
     ] = None,
     grace: Grace = "0s",
     shared_store: Annotated[

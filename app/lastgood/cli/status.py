@@ -113,14 +113,14 @@ def cancel(
 def reopen(
     number: options.Number,
     wrong: Annotated[
-        bool, Option("--wrong", help="The verdict is wrong: the runs so far cannot prove it again.")
+        bool, Option("--wrong", help="Withdraw the verdict, so that only new runs can prove it again.")
     ] = False,
     afresh: Annotated[bool, Option("--afresh", help="Retract all its runs, as after you have fixed the test.")] = False,
     url: options.Url = None,
     config: options.ConfigPath = None,
     as_json: options.Json = False,
 ) -> None:
-    """Have a bisection go on from its runs, with a new budget."""
+    """Have a bisection go on, with a new budget. After an error, it retries what could not be built or tested."""
     _correct(_connect(url, config), number, "reopen", as_json, wrong=wrong, afresh=afresh)
 
 
@@ -155,7 +155,7 @@ def retract(
     config: options.ConfigPath = None,
     as_json: options.Json = False,
 ) -> None:
-    """Strike a run from the evidence."""
+    """Strike a run from the evidence. A verdict that rests on it is withdrawn."""
     client = _connect(url, config)
     answer = client.call("POST", f"/runs/{run}/retract")
     if as_json:

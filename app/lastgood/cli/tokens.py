@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from typing import Annotated
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 from lastgood.cli import options
 from lastgood.cli.terminal import say, say_json, say_table, tell
@@ -13,11 +13,13 @@ from lastgood.errors import InputError
 
 app = Typer(help="Make, list and revoke access tokens.", no_args_is_help=True)
 
+Name = Annotated[str, Argument(help="The token's name.")]
+
 
 @app.command()
 def create(
-    name: str,
-    scope: Annotated[str, Option(metavar="read|submit|admin|work")] = "submit",
+    name: Name,
+    scope: Annotated[str, Option(metavar="read|submit|admin|work", help="What it may do.")] = "submit",
     config: options.ConfigPath = None,
     as_json: options.Json = False,
 ) -> None:
@@ -55,7 +57,7 @@ def list_tokens(config: options.ConfigPath = None, as_json: options.Json = False
 
 
 @app.command()
-def revoke(name: str, config: options.ConfigPath = None) -> None:
+def revoke(name: Name, config: options.ConfigPath = None) -> None:
     """Revoke a token, at once."""
     from lastgood.service import open_service
     from lastgood.store.tokens import revoke_token

@@ -64,21 +64,26 @@ Login = Annotated[
 class Author(Table):
     """How to mention the author of a commit."""
 
-    slack: SlackId | None = None
-    mattermost: Login | None = None
-    github: Login | None = None
+    slack: SlackId | None = Field(None, description='The member ID, from "Copy member ID" in a profile\'s menu.')
+    mattermost: Login | None = Field(None, description="The user name.")
+    github: Login | None = Field(None, description="The login.")
 
 
 class GitHub(Table):
     """Issues that may start a bisection and get its comment."""
 
-    repos: Annotated[list[RepoName], Field(min_length=1), OneOrMany]
-    label: Annotated[str, Field(min_length=1)] = "bisect"
-    # Logins whose label counts although they cannot write to the repository, such as a triage bot.
-    trusted: Annotated[list[str], OneOrMany] = []
-    secret_env: Variable = "GITHUB_WEBHOOK_SECRET"
-    token_env: Variable = "GITHUB_TOKEN"
-    api_url: ApiUrl = "https://api.github.com"
+    repos: Annotated[list[RepoName], Field(min_length=1), OneOrMany] = Field(
+        description="The only repositories that are written to, as `OWNER/NAME`."
+    )
+    label: Annotated[str, Field(min_length=1)] = Field("bisect", description="The label that starts a bisection.")
+    trusted: Annotated[list[str], OneOrMany] = Field(
+        [], description="Logins whose label counts without write access, such as a triage bot."
+    )
+    secret_env: Variable = Field("GITHUB_WEBHOOK_SECRET", description="Holds the webhook's secret.")
+    token_env: Variable = Field("GITHUB_TOKEN", description="Holds a token that can write issues and read metadata.")
+    api_url: ApiUrl = Field(
+        "https://api.github.com", description="For GitHub Enterprise Server, `https://HOST/api/v3`."
+    )
 
     @property
     def web_url(self) -> str:
@@ -91,18 +96,25 @@ class GitHub(Table):
 
 
 class Notifier(Table):
-    kind: Annotated[str, _one_of(*_KEYS), Lowercase]
-    url_env: Variable | None = None
-    token_env: Variable = "SLACK_BOT_TOKEN"
-    secret_env: Variable | None = None
-    channel: Annotated[str, Field(min_length=1)] | None = None
-    api_url: ApiUrl = "https://slack.com/api"
-    # How long an alert that cannot be edited waits for the other bisections over its range.
-    gather: Seconds = 600.0
-    # Routes, with shell wildcards in the first two. An empty one lets everything through.
-    devices: Annotated[list[str], OneOrMany] = []
-    suites: Annotated[list[str], OneOrMany] = []
-    verdicts: Annotated[list[Annotated[str, _one_of(*Kind, ERROR, MISHAP), Lowercase]], OneOrMany] = []
+    kind: Annotated[str, _one_of(*_KEYS), Lowercase] = Field(
+        description="`slack`, `slack_webhook`, `webhook`, `console`, or `github` to put routes on its comments."
+    )
+    url_env: Variable | None = Field(None, description="Holds the URL. Required for `slack_webhook` and `webhook`.")
+    token_env: Variable = Field("SLACK_BOT_TOKEN", description="For `slack`: holds the bot's token.")
+    secret_env: Variable | None = Field(None, description="For `webhook`: holds the key to sign with.")
+    channel: Annotated[str, Field(min_length=1)] | None = Field(None, description="Required for `slack`.")
+    api_url: ApiUrl = Field("https://slack.com/api", description="For `slack`.")
+    gather: Seconds = Field(
+        600.0,
+        description="For `slack_webhook` and `console`: how long an alert waits for follow-ups and for other "
+        "bisections of its range.",
+    )
+    devices: Annotated[list[str], OneOrMany] = Field([], description="Send only for these devices, with wildcards.")
+    suites: Annotated[list[str], OneOrMany] = Field([], description="The same for suites.")
+    verdicts: Annotated[list[Annotated[str, _one_of(*Kind, ERROR, MISHAP), Lowercase]], OneOrMany] = Field(
+        [],
+        description="Send only these kinds of verdict, `error` or `mishap`. With it, Slack gets no progress message.",
+    )
 
     @property
     def name(self) -> str:

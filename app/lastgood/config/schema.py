@@ -1,4 +1,4 @@
-"""The keys of lastgood.toml."""
+"""The keys of lastgood.toml. Their descriptions become docs/reference/config.md."""
 
 from __future__ import annotations
 
@@ -31,55 +31,86 @@ def _queue(written: str) -> str:
 
 
 class LaunchRule(Table):
-    queue: Annotated[str, AfterValidator(_queue), Lowercase]
-    command: Command
-    max: Annotated[int, Field(ge=1)] = 1
-    # As its workers declare it. With none, they are started for the cases of any.
-    hardware: Annotated[Name, Lowercase] | None = None
-    # How long a worker may take to come. Until then it counts towards `max`.
-    timeout: Seconds = 3600.0
+    queue: Annotated[str, AfterValidator(_queue), Lowercase] = Field(
+        description='`"builds"`, or a kind of device. Tests that name no device go to the first device\'s table, or '
+        'to one for `"any"`.'
+    )
+    command: Command = Field(
+        description="Starts one worker, or is the worker. It gets the service's environment, less its settings and "
+        "secrets."
+    )
+    max: Annotated[int, Field(ge=1)] = Field(1, description="Workers at once, counting those still starting.")
+    hardware: Annotated[Name, Lowercase] | None = Field(
+        None, description="Launch only for cases of this hardware, or of none."
+    )
+    timeout: Seconds = Field(
+        3600.0, description="How long a worker may take to appear, your scheduler's queue included."
+    )
 
 
 class Project(Table):
-    name: str = "lastgood"
-    pass_env: list[str] = []
-    # Where people reach the service, for links in messages.
-    url: str | None = None
+    name: str = Field("lastgood", description="Shown on pages and in messages.")
+    pass_env: list[str] = Field([], description='Further variables that commands inherit, with wildcards: `["HF_*"]`.')
+    url: str | None = Field(None, description="The service's public address, for links.")
 
 
 class Pin(Table):
-    repo: str
-    file: str
-    # Its group is the revision, in a file that holds more than the pin.
-    pattern: Pattern | None = None
+    repo: str = Field(description="The repository that holds the pin.")
+    file: str = Field(
+        description="A submodule, or a text file whose first SHA, or else first line that is no comment, is the pin."
+    )
+    pattern: Pattern | None = Field(
+        None, description="A regular expression whose group is the pin, where the file holds more."
+    )
 
 
 class PackageBuild(Table):
-    command: Command
-    minutes: Minutes | None = None
-    timeout: Seconds = 6 * HOUR
+    command: Command = Field(
+        description="Builds the package alone into `$LASTGOOD_BUILD`. Cached by commit, command and "
+        "`build.fingerprint`."
+    )
+    minutes: Minutes | None = Field(None, description="The cost to plan with; by default as measured, at first 10.")
+    timeout: Seconds = Field(6 * HOUR, description="Its time limit.")
 
 
 class Repo(Table):
-    name: Name
-    url: Annotated[str, Field(min_length=1, pattern=r"^[^-]")]
-    branch: Annotated[str, Field(pattern=r"^[^-\s]\S*$")] = "main"
-    # Further ones, such as a release's, each with a last known good of its own. Whole names, with no wildcard.
-    branches: list[Annotated[str, Field(pattern=r"^[^-\s*?\[~^:][^\s*?\[~^:]*$")]] = []
-    ignore: Globs = []
-    no_rebuild: Globs = []
-    pinned_by: Pin | None = None
-    # A package: it follows its pin, and is searched only between the old and the new pin of a suspected bump.
-    only_pinned: bool = False
-    build: PackageBuild | None = None
-    # Commands get the package only while the search varies it, so it is not cloned before.
-    lazy: bool = False
-    # Which to check out: all, none, or those at these paths.
-    submodules: bool | Globs = True
-    # Files that pin what is not searched, such as Triton.
-    pin_files: Globs = ["**/ci_commit_pins/**", "*pin*.txt", "*version*.txt", "third_party/*.txt", "requirements*.txt"]
-    nightly_branch: str = "nightly"
-    web_url: Annotated[str, Field(pattern=r"^https?://")] | None = None
+    name: Name = Field(description="As in `--good NAME=REV`.")
+    url: Annotated[str, Field(min_length=1, pattern=r"^[^-]")] = Field(description="A git URL or a local path.")
+    branch: Annotated[str, Field(pattern=r"^[^-\s]\S*$")] = Field(
+        "main", description="Its head is the default bad commit."
+    )
+    branches: list[Annotated[str, Field(pattern=r"^[^-\s*?\[~^:][^\s*?\[~^:]*$")]] = Field(
+        [], description="Further branches for the ledger to follow, without wildcards."
+    )
+    ignore: Globs = Field(
+        [],
+        description="Commits that touch only these paths are passed over, unless they change the test or a pin, or "
+        "the control shows that they matter.",
+    )
+    no_rebuild: Globs = Field([], description="Pairs that differ only in these and `ignore` paths share a binary.")
+    pinned_by: Pin | None = Field(None, description="How another repository pins this one.")
+    only_pinned: bool = Field(
+        False, description="Search it only when a move of its pin is the suspect. Whatever it pins needs this too."
+    )
+    build: PackageBuild | None = Field(None, description="With `only_pinned`: a build of its own.")
+    lazy: bool = Field(
+        False,
+        description="With `only_pinned`: clone it only when the search varies it. Until then, commands must follow "
+        "the pin themselves.",
+    )
+    submodules: bool | Globs = Field(
+        True, description="Which to check out: all, none, or a list of paths. One that cannot be cloned is left out."
+    )
+    pin_files: Globs = Field(
+        ["**/ci_commit_pins/**", "*pin*.txt", "*version*.txt", "third_party/*.txt", "requirements*.txt"],
+        description="A verdict names what a culprit changes in these files, and in submodules.",
+    )
+    nightly_branch: str = Field(
+        "nightly", description="Its subjects, `DATE nightly release (SHA)`, map nightly versions to commits."
+    )
+    web_url: Annotated[str, Field(pattern=r"^https?://")] | None = Field(
+        None, description="The start of links to commits; by default derived from `url`."
+    )
 
     @property
     def variable(self) -> str:
@@ -88,37 +119,54 @@ class Repo(Table):
 
 
 class Build(Table):
-    command: Command
-    minutes: Minutes | None = None
-    timeout: Seconds = 6 * HOUR
-    fingerprint: Command | None = None
-    clean: Command | None = None
-    overlay: Command | None = None
-    overlay_minutes: Minutes | None = None
-    # The operator's word that a build depends on its pair alone, and that `overlay` works over any binary.
-    hermetic: bool = False
-    mix: bool = False
+    command: Command = Field(description="Fills `$LASTGOOD_BUILD` with files that work from another path.")
+    minutes: Minutes | None = Field(None, description="The cost to plan with; by default as measured, at first 45.")
+    timeout: Seconds = Field(6 * HOUR, description="Its time limit.")
+    fingerprint: Command | None = Field(
+        None,
+        description="A command that prints the toolchain and your scripts. When its output changes, cached builds "
+        "are not reused. It sees no checkouts.",
+    )
+    clean: Command | None = Field(None, description="A command to run after a failed build, which is then tried again.")
+    overlay: Command | None = Field(
+        None,
+        description="A command that updates a copy of a nearby build to the pair. If it fails, the pair is "
+        "compiled. Without it, that build is used unchanged.",
+    )
+    overlay_minutes: Minutes | None = Field(
+        None, description="The cost to plan with; by default as measured, at first 0.5."
+    )
+    hermetic: bool = Field(
+        False, description="You promise that a build depends only on its pair, so the control needs no clean builds."
+    )
+    mix: bool = Field(False, description="`overlay` works over any commit's binary. Needs `overlay` and `no_rebuild`.")
 
 
 class Control(Table):
-    # The folders of $LASTGOOD_CACHE that are keyed by content, and so carry over into a clean run.
-    keep: list[Name] = ["ccache", "environments"]
+    keep: list[Name] = Field(
+        ["ccache", "environments"],
+        description="The folders of `$LASTGOOD_CACHE` that clean runs keep. List only caches keyed by content.",
+    )
 
 
 class Prebuilt(Table):
-    list: Command
-    fetch: Command
-    minutes: Minutes | None = None
-    timeout: Seconds = HOUR
+    list: Command = Field(
+        description='Prints one `{"REPO": "SHA"}` object a line for each ready build; pinned repositories are '
+        "optional. Runs on the service's machine, and is cached for ten minutes."
+    )
+    fetch: Command = Field(description="Fills `$LASTGOOD_BUILD`. If it fails, the pair is built.")
+    minutes: Minutes | None = Field(None, description="The cost to plan with; by default as measured.")
+    timeout: Seconds = Field(HOUR, description="The time limit of `fetch`.")
 
 
 class MetricRule(Table):
-    pattern: Pattern
-    better: Annotated[Literal["higher", "lower"], Lowercase]
-    tolerance: Annotated[float, Field(gt=0, lt=1)] = 0.05
-    # As verdicts and plots call it, such as "compiled latency" and "ms".
-    name: str | None = None
-    unit: str | None = None
+    pattern: Pattern = Field(description="A regular expression. The first group of its last match is the value.")
+    better: Annotated[Literal["higher", "lower"], Lowercase] = Field(description='`"higher"` or `"lower"`.')
+    tolerance: Annotated[float, Field(gt=0, lt=1)] = Field(
+        0.05, description="The smallest relative change worth blaming."
+    )
+    name: str | None = Field(None, description="For verdicts and plots; by default the words before the group.")
+    unit: str | None = Field(None, description="By default the word after the group.")
 
     @model_validator(mode="after")
     def _captures_the_number(self) -> Self:
@@ -128,101 +176,135 @@ class MetricRule(Table):
 
 
 class TestRule(Table):
-    command: Command
-    # A value or a list of them, with shell wildcards. `kind` is the finding's.
-    match: dict[CaseField | Literal["kind"], str | list[str]] = {}
-    minutes: Minutes | None = None
-    timeout: Seconds = 2 * HOUR
-    pass_pattern: Pattern | None = None
-    metric: MetricRule | None = None
-    # By repository; it replaces that repository's own list.
-    ignore: dict[str, Globs] = {}
-    # Values to try on the bad pair for what a report leaves open.
-    try_values: dict[CaseField, list[str]] = {}
-    # Writes $LASTGOOD_OUT/layers.json; needed only when `command` does not use the training check.
-    layers: Command | None = None
-    # Writes $LASTGOOD_OUT/diagnosis.json: the stage of the compiler, and the operator, at which the test fails.
-    diagnose: Command | None = None
+    command: Command = Field(description="Runs one case.")
+    match: dict[CaseField | Literal["kind"], str | list[str]] = Field(
+        {},
+        description="Values or lists, with wildcards, for the case's fields and the failure's `kind`. A field that "
+        "the report leaves open matches, except `model` and `test_id`.",
+    )
+    minutes: Minutes | None = Field(None, description="The cost to plan with; by default as measured.")
+    timeout: Seconds = Field(2 * HOUR, description="Its time limit.")
+    pass_pattern: Pattern | None = Field(None, description="A multiline regular expression that every pass must print.")
+    metric: MetricRule | None = Field(None, description="A number to bisect slowdowns by.")
+    ignore: dict[str, Globs] = Field({}, description="By repository; replaces its `ignore` for this test.")
+    try_values: dict[CaseField, list[str]] = Field(
+        {}, description='Values to try on the bad pair for fields that a report leaves open: `{ dtype = ["float32"] }`.'
+    )
+    layers: Command | None = Field(
+        None, description="A command that writes `layers.json`, if `command` does not use the training check."
+    )
+    diagnose: Command | None = Field(
+        None, description="A command that writes `diagnosis.json`. Runs once on the culprit."
+    )
 
 
 class Cases(Table):
-    """What may be inferred from a command line, a file's name or a folder. A sender can always state either."""
-
-    hardware: list[Annotated[Name, Lowercase]] = []
-    # With shell wildcards, as in "batch-*".
-    variants: list[Annotated[str, Lowercase]] = []
+    hardware: list[Annotated[Name, Lowercase]] = Field(
+        [], description="The cards that may be inferred from files and command lines. A sender can state any."
+    )
+    variants: list[Annotated[str, Lowercase]] = Field([], description="The same for variants, with wildcards.")
 
 
 class Scripts(Table):
-    """For reports that bring a Python script in place of a test."""
-
-    # It gets the script's path as its last argument.
-    python: Command | None = None
-    timeout: Seconds = 2 * HOUR
-    # Whether this machine's worker runs the scripts that a service's admins send.
-    allow: bool = False
+    python: Command | None = Field(
+        None,
+        description="The command to which the script's path is appended. By default `python3`, with the build, each"
+        " checkout and its `src/` on `PYTHONPATH`.",
+    )
+    timeout: Seconds = Field(2 * HOUR, description="Its time limit.")
+    allow: bool = Field(
+        False, description="Whether this machine's worker runs scripts that admins send to the service."
+    )
 
 
 class Environment(Table):
-    command: Command | None = None
-    health: Command | None = None
+    command: Command | None = Field(
+        None,
+        description="Prints drivers and packages before each test. An `environment` verdict shows what has changed "
+        "in its output.",
+    )
+    health: Command | None = Field(
+        None,
+        description="Runs before and after each test. If it fails, the test does not count, and the slot pauses "
+        "until it passes.",
+    )
 
 
 class Search(Table):
-    confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.99
-    follow_up: bool = True
-    parallel: Annotated[int, Field(ge=1, le=64)] = 1
-    budget: Seconds = 48 * HOUR
-    daily_budget: Seconds = 200 * HOUR
-    step_back: Annotated[int, Field(ge=1)] = 2048
+    confidence: Annotated[float, Field(ge=0.5, lt=1)] = Field(0.99, description="How sure a verdict must be.")
+    follow_up: bool = Field(
+        True, description="After a verdict, try the revert, and look for a partner commit and the faulty layer."
+    )
+    parallel: Annotated[int, Field(ge=1, le=64)] = Field(1, description="Pairs that one bisection tries at once.")
+    budget: Seconds = Field(
+        48 * HOUR, description="Machine time for one bisection. A command counts as at least its `minutes`."
+    )
+    daily_budget: Seconds = Field(
+        200 * HOUR, description="Machine time in 24 hours for all bisections that uploaded results start."
+    )
+    step_back: Annotated[int, Field(ge=1)] = Field(
+        2048, description="How many commits to go back when no good pair is known."
+    )
 
 
 class FailurePattern(Table):
-    pattern: Pattern
-    kind: Annotated[FailureKind, Lowercase] = FailureKind.CRASH
+    pattern: Pattern = Field(description="A regular expression.")
+    kind: Annotated[FailureKind, Lowercase] = Field(FailureKind.CRASH, description="The kind of failure.")
 
 
 class Logs(Table):
-    noise: list[Pattern] = []
-    failures: list[FailurePattern] = []
+    noise: list[Pattern] = Field([], description="Regular expressions for lines that are never a failure.")
+    failures: list[FailurePattern] = Field([], description="Lines that are always a failure.")
 
 
 class Store(Table):
-    url: str | None = None
-    cache_size: Bytes = 200 * 10**9
-    keep_logs: Seconds = 90 * 24 * HOUR
+    url: str | None = Field(
+        None, description="A folder or an fsspec URL; by default `store` in the home. Give each database its own."
+    )
+    cache_size: Bytes = Field(200 * 10**9, description="Past this, the least recently used builds are removed.")
+    keep_logs: Seconds = Field(90 * 24 * HOUR, description="Verdicts, and the logs that prove them, stay longer.")
 
 
 class Limits(Table):
-    range: Annotated[int, Field(ge=1)] = 50_000
-    queue: Annotated[int, Field(ge=1)] = 10_000
-    requests_per_minute: Annotated[int, Field(ge=1)] = 6_000
+    range: Annotated[int, Field(ge=1)] = Field(50_000, description="Commits in a range.")
+    queue: Annotated[int, Field(ge=1)] = Field(10_000, description="Bisections queued or running.")
+    requests_per_minute: Annotated[int, Field(ge=1)] = Field(
+        6_000, description="For each token, in each service process. Workers are exempt."
+    )
 
 
 class Access(Table):
-    anonymous_read: bool = False
+    anonymous_read: bool = Field(False, description="Let anybody read, without a token.")
 
 
 class Config(Table):
-    project: Project = Project()
-    repos: Annotated[list[Repo], Field(min_length=1)]
-    build: Build | None = None
-    prebuilt: Prebuilt | None = None
-    tests: Annotated[dict[Name, TestRule], Field(min_length=1)]
-    cases: Cases = Cases()
-    scripts: Scripts = Scripts()
-    environment: Environment = Environment()
-    search: Search = Search()
-    control: Control = Control()
-    logs: Logs = Logs()
-    store: Store = Store()
-    limits: Limits = Limits()
-    access: Access = Access()
-    launch: list[LaunchRule] = []
-    github: GitHub | None = None
-    notify: list[Notifier] = []
-    # By the name or the e-mail address in their commits.
-    authors: dict[str, Author] = {}
+    project: Project = Field(Project(), description="What the project is called, and where.")
+    repos: Annotated[list[Repo], Field(min_length=1)] = Field(
+        description="One table for each repository whose commits may be at fault."
+    )
+    build: Build | None = Field(None, description="How a pair is built. Pure Python needs none.")
+    prebuilt: Prebuilt | None = Field(None, description="Ready builds that somebody else made, such as nightly wheels.")
+    tests: Annotated[dict[Name, TestRule], Field(min_length=1)] = Field(
+        description="A report uses the test that it names, or else the first whose `match` fits. A slowdown prefers"
+        " one with a `metric`, and other failures one without."
+    )
+    cases: Cases = Field(Cases(), description="What tells cases apart.")
+    scripts: Scripts = Field(Scripts(), description="For reports that bring a Python script.")
+    environment: Environment = Field(Environment(), description="Checks of the machine.")
+    search: Search = Field(Search(), description="How far a search goes.")
+    control: Control = Field(Control(), description="The clean runs that prove a verdict.")
+    logs: Logs = Field(Logs(), description="Your own words for failures.")
+    store: Store = Field(Store(), description="Where builds and logs are kept.")
+    limits: Limits = Field(Limits(), description="Requests past these are refused.")
+    access: Access = Field(Access(), description="Who may read.")
+    launch: list[LaunchRule] = Field([], description="Starts workers on demand.")
+    github: GitHub | None = Field(None, description="Bisecting from GitHub issues.")
+    notify: list[Notifier] = Field(
+        [], description="One table for each receiver of alerts. Keys that end in `_env` name an environment variable."
+    )
+    authors: dict[str, Author] = Field(
+        {}, description="Whom to mention, by the name or e-mail address in their commits."
+    )
 
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pydantic import Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from lastgood.errors import InputError
@@ -15,12 +16,18 @@ EMBEDDED_BROKER = "memory://localhost/"
 class Variables(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="LASTGOOD_", env_ignore_empty=True, str_strip_whitespace=True)
 
-    home: Path | None = None
-    database_url: str | None = None
-    broker_url: str = EMBEDDED_BROKER
-    broker_prefix: str = "lastgood"
-    token: str | None = None
-    url: str | None = None
+    home: Path | None = Field(
+        None,
+        description="This machine's mirrors and checkouts, on a local disk. By default `.lastgood` beside the config.",
+    )
+    database_url: str | None = Field(None, description="PostgreSQL or SQLite. By default `lastgood.db` in the home.")
+    broker_url: str = Field(EMBEDDED_BROKER, description="A Redis server. By default messages stay inside the process.")
+    broker_prefix: str = Field("lastgood", description="Keeps services on one Redis apart. By default `lastgood`.")
+    token: str | None = Field(
+        None, description="For `lastgood serve`, an admin token to accept. For other commands, the token to send."
+    )
+    url: str | None = Field(None, description="The service to call. A worker that has a database uses that instead.")
+    log_format: str = Field("", description="`json` or `text`. By default `text` on a terminal, and `json` elsewhere.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -30,7 +30,7 @@ def demo(
     ] = False,
     port: Annotated[int, Option(min=0, max=65535, help="The dashboard's; by default a free one.")] = 0,
     folder: Annotated[
-        Path | None, Option(help="An empty folder to keep the demo in; else it is removed at the end.")
+        Path | None, Option(help="An empty folder to keep the demo in; by default a temporary one.")
     ] = None,
     as_json: options.Json = False,
 ) -> None:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def doctor(
     rehearse: Annotated[bool, typer.Option("--try", help="Also make one real build and test, here.")] = False,
     good: Annotated[
-        list[str] | None, typer.Option(metavar="REPO=REV", help="The pair to try; else the heads and their pins.")
+        list[str] | None, typer.Option(metavar="REPO=REV", help="The pair to try; by default the heads and their pins.")
     ] = None,
     model: options.Model = None,
     device: options.Device = None,

@@ -18,7 +18,7 @@ _MOST_NAMED = 3
 def reproduce(
     number: options.Number,
     runs: Annotated[
-        int | None, typer.Option(min=1, help="The most runs on each side; else as many as its failure rate needs.")
+        int | None, typer.Option(min=1, help="The most runs on each side; by default as its failure rate needs.")
     ] = None,
     device: Annotated[str | None, typer.Option(metavar="KIND:N", help="Test on this device, such as xpu:1.")] = None,
     url: options.Url = None,
