@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST_FLAGS ?=
 
-.PHONY: demo test quick lint install constraints
+.PHONY: demo test quick lint docs install constraints
 
 demo: .venv/.demo
 	$(BIN)/lastgood demo
@@ -19,6 +19,10 @@ lint: .venv/.demo .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Writes docs/reference/ from the descriptions in the code. A test fails when it is out of date.
+docs: .venv/.dev
+	$(BIN)/python docs/generate.py
 
 install: .venv/.demo .venv/.dev
 

@@ -1,4 +1,23 @@
-# The service and one worker on one host. docs/deploying.md says what to put in .env.
+# The service, one worker on the database, PostgreSQL and Redis, on one host. The images have not been built: the tests
+# validate this file, and run its commands and health checks as plain processes.
+#
+#     cat > .env <<END
+#     LASTGOOD_PROJECT=/srv/my-project
+#     POSTGRES_PASSWORD=$(openssl rand -hex 24)
+#     REDIS_PASSWORD=$(openssl rand -hex 24)
+#     END
+#     docker compose up --build --detach
+#     docker compose exec api lastgood token create me --scope admin
+#
+# LASTGOOD_PROJECT is the folder that holds lastgood.toml. The notifiers' secrets go in .env too, and so may these:
+#
+#     LASTGOOD_LISTEN           0.0.0.0:8000
+#     LASTGOOD_WORKER_BASE      an image with your compilers, drivers, Python 3.11 and apt
+#     LASTGOOD_WORKER_OPTIONS   --builds --device xpu:0
+#     LASTGOOD_DEVICES          /dev/dri
+#     LASTGOOD_DEVICE_GROUP     the number of the host's `render` group
+#     LASTGOOD_SHM_SIZE         32gb
+#     LASTGOOD_GRACE, LASTGOOD_HARDWARE and LASTGOOD_MACHINE, as the worker's options of those names
 name: lastgood
 
 x-addresses: &addresses

@@ -32,7 +32,7 @@ _GIVEN_TO_COMMANDS = {
     "CACHE": "A lasting folder for compiler caches and environments.",
     "PYTHON TRAIN_CHECK": "The worker's Python, and the [training check](../training-check.md).",
     "DEVICE_INDEX": "The number of the slot's device. Its mask, such as `ZE_AFFINITY_MASK`, is set too.",
-    "MODEL DEVICE DTYPE MODE SUITE TEST_ID HARDWARE VARIANT KIND": "For tests: the case and the kind of failure, or empty.",
+    "MODEL DEVICE DTYPE MODE SUITE TEST_ID HARDWARE VARIANT KIND": "For tests: the case, and the kind of failure.",
     "BUILD_<REPO>": "For tests: a package's own build.",
     "USED": "For tests, unless they measure speed: a file for the operators or source paths used, one a line.",
     "LAYERS": "For tests: `1` asks for `layers.json`.",
@@ -59,8 +59,9 @@ def _described(what: str, description: str | None) -> str:
 
 def _config() -> Iterator[str]:
     yield "# Config keys\n"
-    yield 'Times have units: `"90s"`, `"1h30m"`, `"2d"`. Lists of paths are `.gitignore` patterns. Relative paths start at the'
-    yield "config's folder. Defaults are in brackets, unless they are empty or false. Restart the service after a change."
+    yield 'Times have units: `"90s"`, `"1h30m"`, `"2d"`. Lists of paths are `.gitignore` patterns.'
+    yield "Keys may be in any letter case. Relative paths start at the config's folder."
+    yield "Defaults are in brackets, unless they are empty or false. Restart the service after a change."
     for name, field in Config.model_fields.items():
         heading = {list: f"[[{name}]]", dict: f"[{name}.NAME]"}.get(get_origin(field.annotation), f"[{name}]")
         yield f"\n## `{heading}`\n\n{_described(name, field.description)}\n"
@@ -105,7 +106,7 @@ def _commands() -> Iterator[str]:
     for name, command in commands.items():
         arguments = [_argument(it) for it in command.params if it.param_type_name == "argument"]
         yield f"\n## `{' '.join((name, *arguments))}`\n\n{_described(name, command.help)}"
-        own = [it for it in _options(command) if uses[_option(it)] < _SHARED and it.help]
+        own = [it for it in _options(command) if uses[_option(it)] < _SHARED and (it.help or it.metavar)]
         if others := [f"`{it.opts[0]}`" for it in _options(command) if it not in own]:
             yield f"Takes {', '.join(others)}{', and:' if own else '.'}"
         if own:
@@ -145,7 +146,7 @@ def _variables() -> Iterator[str]:
 
 def _routes() -> Iterator[str]:
     yield "# Routes\n"
-    yield "The scope that a route needs is in brackets. A running service describes every field at `/docs` and `/openapi.json`."
+    yield "The scope that a route needs is in brackets. A service describes every field at `/docs` and `/openapi.json`."
     by_tag: dict[str, list[str]] = {}
     for path, methods in _openapi()["paths"].items():
         for method, route in methods.items():

@@ -88,7 +88,7 @@ def submit_result_files(
     git_timeout: GitTimeout,
     accept: Accept = "",
 ) -> Response:
-    """The same from a log, a benchmark's CSV, JUnit XML or a tar archive of them, gzipped or not."""
+    """As POST /results, from a log, a benchmark's CSV, JUnit XML or a tar archive of them, gzipped or not."""
     upload = upload_of_files(service.config, fields, body)
     if not fields.variant:
         with service.database.read() as session:

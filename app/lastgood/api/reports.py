@@ -95,7 +95,7 @@ def submit_file(
     git_timeout: GitTimeout,
     response: Response,
 ) -> ReportAnswer:
-    """The same, with the log as the body: in any encoding, gzipped or not."""
+    """As POST /reports, with the log as the body: in any encoding, gzipped or not."""
     return _answer(accept_report(service, fields.report_fields(), log, fields.name, git_timeout), base_url, response)
 
 

@@ -1,4 +1,8 @@
-"""One alert for all the bisections that end alike, corrected when one of them takes its verdict back."""
+"""One alert for all the bisections that end alike, corrected when one of them takes its verdict back.
+
+Verdicts share an alert when they blame the same commits or, blaming none, have the same kind and range. Errors share
+one when their range and cause are the same. A verdict that is withdrawn before any attempt to send it is never sent.
+"""
 
 from __future__ import annotations
 

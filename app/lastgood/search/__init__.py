@@ -1,4 +1,4 @@
-"""The search: from the runs so far to the next runs, or a verdict. Pure, and explained in docs/search.md."""
+"""The search: from the runs so far to the next runs, or a verdict. Pure, and explained in docs/design.md."""
 
 from lastgood.search.follow_ups import follow_up
 from lastgood.search.graph import timeline_pairs

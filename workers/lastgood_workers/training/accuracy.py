@@ -1,4 +1,15 @@
-"""Holds a step's tensors against float64."""
+"""Holds a step's tensors against float64.
+
+The step is repeated from the same weights in float64 on the CPU, and once more as a baseline. As in PyTorch's
+benchmarks, a tensor passes if it is within `tol` of the baseline, or if
+
+    RMSE(result, float64) <= multiplier * RMSE(baseline, float64) + tol / 10
+
+A compiled run's baseline is the eager run on the same device, and the multiplier is PyTorch's: 2, or 3 for half
+precision and small tensors. An eager run would share its fault with such a baseline. Its baseline is float64
+arithmetic, rounded to the dtype between modules, with three times the multiplier. That is drawn up to four times with
+different rounding, and a tensor fails only if every draw rejects it.
+"""
 
 from __future__ import annotations
 

@@ -27,22 +27,28 @@ def parse_options(arguments: Sequence[str] | None) -> argparse.Namespace:
     def case(field: str, default: str | None = None) -> str | None:
         return os.environ.get(f"LASTGOOD_{field}") or default
 
-    parser = argparse.ArgumentParser(description=DESCRIPTION)
+    parser = argparse.ArgumentParser(description=DESCRIPTION, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     add = parser.add_argument
     add("model", nargs="?", default=case("MODEL"), help="module:factory, or a name in timm or in --zoo")
     add("--zoo", metavar="MODULE", help="look plain names up in this module, not in timm")
-    add("--device", default=case("DEVICE", "cpu"))
+    add("--device", default=case("DEVICE", "cpu"), help="cpu, xpu, cuda, rocm, npu and so on")
     add("--dtype", default=case("DTYPE", "float32"), choices=DTYPES)
     add("--mode", default=case("MODE", "training"), choices=("training", "inference"))
     add("--compile", nargs="?", const="inductor", metavar="BACKEND", help="use torch.compile")
     add("--dynamic", action="store_true", default=None, help="compile for dynamic shapes")
-    add("--steps", type=int, default=6)
+    add("--steps", type=int, default=6, help="of clipped gradient descent, on one fixed batch")
     add("--learning-rate", type=float, default=0.02)
-    add("--tolerance", type=float, default=0.001)
+    add("--tolerance", type=float, default=0.001, help="raise it if a sound build fails")
     add("--performance", action="store_true", help="time the steps, and leave the float64 comparison out")
     add("--batch-size", type=int, default=4, help="for a model that brings no inputs")
     add("--input-shape", type=int, nargs="+", metavar="N", help="of one sample, for a model that brings no inputs")
-    add("--timm-arguments", type=json.loads, default={}, metavar="JSON", help="for timm.create_model")
+    add(
+        "--timm-arguments",
+        type=json.loads,
+        default={},
+        metavar="JSON",
+        help="for timm.create_model; nothing is downloaded",
+    )
     options = parser.parse_args(arguments)
     if not options.model:
         parser.error("name a model, here or in LASTGOOD_MODEL")

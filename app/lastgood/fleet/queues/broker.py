@@ -31,11 +31,16 @@ _UNUSED_QUEUE_SECONDS = 3600
 
 
 class Task(StrEnum):
+    # One job, on its slot's own queue. The other tasks use SERVICE_QUEUE.
     BUILD = "lastgood.build"
     TEST = "lastgood.test"
+    # One step of one bisection.
     ADVANCE = "lastgood.advance"
+    # One notifier's outbox.
     NOTIFY = "lastgood.deliver"
+    # Every hour: removes old logs and builds.
     EXPIRE = "lastgood.expire"
+    # Every second: takes back dead leases, sends lost messages again, launches workers and finishes uploads.
     SWEEP = "lastgood.sweep"
 
 
