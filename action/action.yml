@@ -20,7 +20,7 @@ inputs:
     description: How they were run, such as dynamic or cpp_wrapper+dynamic.
     default: ""
   strict:
-    description: Set it to true to fail the step when all results are left out.
+    description: Set it to true to fail the step when nothing is entered, or a file of results cannot be read.
     default: "false"
   case:
     description: What the files do not say, as NAME=VALUE, one to a line. The names are those of a case, such as device.

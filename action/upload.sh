@@ -43,14 +43,17 @@ status=$(
 ) || fail "Cannot reach $LASTGOOD_URL. Check url, and run this job again: a repeat does no harm."
 
 [[ $status == 2* ]] || fail "The service answered $status: $(head -c 2000 "$scratch/answer" | tr '\r\n' '  ')"
+# A proxy in front of the service may answer 200 with its sign-in page.
+[ "$(head -n 1 "$scratch/answer")" = "### lastgood" ] ||
+  fail "The answer is not lastgood's, so nothing may have been entered. Check url, and any proxy in front of it. It began: $(head -c 200 "$scratch/answer" | tr '\r\n' '  ')"
 cat "$scratch/answer" >>"$GITHUB_STEP_SUMMARY"
 if grep -qxF '> [!WARNING]' "$scratch/answer"; then
-  nothing="Nothing was entered: all results were left out. The job summary says why."
+  missing="Some or all of the results were not entered. The job summary says why."
   if [ "${STRICT:-}" = true ]; then
-    echo "::error title=lastgood::$nothing"
+    echo "::error title=lastgood::$missing"
     exit 1
   fi
-  echo "::warning title=lastgood::$nothing"
+  echo "::warning title=lastgood::$missing"
   exit
 fi
 echo "The results are with lastgood. The job summary says what they started."

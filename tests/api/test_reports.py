@@ -99,10 +99,10 @@ def test_each_finding_gets_a_bisection_unless_the_sender_names_one(plain_project
 
 
 def test_healthy_log_starts_nothing_and_says_why(plain_project):
-    answer = plain_project.client().post(REPORTS, json={"log": "epoch 1 loss 0.31\ndone\n"})
+    answer = plain_project.client().post(REPORTS, json={"log": "epoch 1 loss 0.31\ndone, exit status 0\n"})
     assert (started(answer), answer.json()["parsed"]["failed"]) == ([], False)
-    (note,) = answer.json()["notes"]
-    assert (note.startswith(answer.json()["parsed"]["why"]), "--failed" in note) == (True, True)
+    why, how = answer.json()["notes"]
+    assert (why, "--failed" in how, answer.json()["sure"]) == ("The log shows a run that passed.", True, True)
 
 
 def test_file_in_any_encoding_is_read_and_kept_with_secrets_masked(project):

@@ -7,8 +7,11 @@ from lastgood.bisections.intake.accept import accept_report
 from lastgood.bisections.intake.bisection_request import choose_test
 from lastgood.bisections.intake.requests import ReportFields
 from lastgood.errors import InputError, describe_faults
-from lastgood.logs import FailureKind, Subject
+from lastgood.logs import FailureKind, Subject, finding_from_json
+from lastgood.logs.symptoms import is_left_to_runs
+from lastgood.store.tables import Bisection
 from tests.support.project import failure_log
+from tests.workers.runs import stored
 
 TESTS = """
 [tests.loss]
@@ -65,6 +68,32 @@ def test_failed_download_starts_nothing_unless_the_sender_insists(plain_project)
     assert (refused.bisections, "trouble with the machine" in refused.notes[0]) == ([], True)
     assert [row.model for row in accept(project, DOWNLOAD + failure_log("vgg")).bisections] == ["vgg"]
     assert len(accept(project, DOWNLOAD, failed=True).bisections) == 1
+
+
+def test_unsure_report_gets_a_question_and_once_confirmed_is_defined_by_runs(plain_project):
+    api = plain_project.history(size=4).client()
+    report = plain_project.report() | {"log": "##[error]No artifact\n##[error]Process completed with exit code 1."}
+    for route, started in (("plans", "plans"), ("reports", "bisections")):
+        answer = api.post(f"/api/v1/{route}", json=report).json()
+        assert (answer["sure"], "No artifact" in answer["question"], answer[started]) == (False, True, [])
+    confirmed = api.post("/api/v1/reports", json=report | {"failed": True}).json()
+    assert (confirmed["sure"], confirmed["question"], len(confirmed["bisections"])) == (True, None, 1)
+    assert is_left_to_runs(finding_from_json(stored(plain_project, 1, Bisection).finding))
+
+
+def test_good_version_answers_the_question_about_a_baseline(plain_project):
+    metric = "metric = { pattern = '(.+)x', better = 'higher' }"
+    project = plain_project.configure(test=metric).history(size=4)
+    log = "It is slower than the 2.11 release.\n\nModel | Ratio\n-- | --\nresnet | 0.8\n"
+    assert "2.11" in accept_report(project.service, ReportFields(), log).remarks.question
+    assert len(accept(project, log).bisections) == 1
+
+
+def test_ctest_test_is_not_bisected_beside_its_own_failing_test_unless_it_is_named(plain_project):
+    project = plain_project.history(size=4)
+    log = "1/1 Test #1: ops ....***Failed  0.1 sec\n[ RUN      ] Ops.Mul\n[  FAILED  ] Ops.Mul (0 ms)\n"
+    assert [row.test_id for row in accept(project, log).bisections] == ["Ops.Mul"]
+    assert [row.test_id for row in accept(project, log, test_id="ops").bisections] == ["ops"]
 
 
 def test_file_of_an_unknown_format_is_refused_and_not_taken_for_a_healthy_log(plain_project):

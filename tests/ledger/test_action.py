@@ -3,6 +3,8 @@ import re
 import shutil
 import subprocess
 import textwrap
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -34,6 +36,26 @@ def test_the_action_and_the_documented_workflow_pass_actionlint(tmp_path):
     (workflows / "steps.yml").write_text(f"on:\n  workflow_call:\n    inputs:\n{typed}{job}{steps}")
     done = subprocess.run(["actionlint"], cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+class SignInPage(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(b"<html>Please sign in</html>")
+
+
+@needing("curl")
+def test_the_action_fails_on_an_answer_that_is_not_ours(tmp_path):
+    (tmp_path / ACCURACY).write_text(STATUSES)
+    job = dict.fromkeys(("GITHUB_SERVER_URL", "GITHUB_REPOSITORY", "GITHUB_RUN_ID", "LASTGOOD_TOKEN"), "x")
+    job |= {"PATH": os.environ["PATH"], "GITHUB_STEP_SUMMARY": "job.md", "RESULTS": ACCURACY, "COMMITS": "", "CASE": ""}
+    with HTTPServer(("127.0.0.1", 0), SignInPage) as proxy:
+        threading.Thread(target=proxy.handle_request, daemon=True).start()
+        job["LASTGOOD_URL"] = f"http://127.0.0.1:{proxy.server_port}"
+        done = subprocess.run(["bash", ACTION / "upload.sh"], cwd=tmp_path, env=job, capture_output=True, text=True)
+    assert (done.returncode, "not lastgood's" in done.stderr, (tmp_path / "job.md").exists()) == (1, True, False)
 
 
 @pytest.mark.slow

@@ -1,6 +1,6 @@
 import pytest
 
-from lastgood.logs import Rules, Subject, notes, read
+from lastgood.logs import Rules, Subject, cases, read
 
 MISMATCH = """xpu  train dla102
 (I): Detected 512 spills, recompiling the kernel using large GRF mode
@@ -152,7 +152,7 @@ def test_row_that_cannot_be_read_is_named():
 
 
 def test_flood_of_passes_is_cut_off_and_hides_no_failure(monkeypatch):
-    monkeypatch.setattr(notes, "MAX_RESULTS", 3)
+    monkeypatch.setattr(cases, "MAX_RESULTS", 3)
     reading = read("dev,name,batch_size,accuracy\n" + "".join(f"xpu,m{n},8,pass\n" for n in range(5)) + "xpu,z,8,OOM\n")
     assert [result.model for result in reading.results] == ["m0", "m1", "m2", "z"]
     assert "more than 3 results" in reading.left_out

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lastgood.logs import Rules, as_json, read
+from lastgood.logs.decoding import holds_more
 
 SETTINGS = {"device": "xpu", "amp_dtype": "bfloat16", "disable_cudagraphs": True, "dynamic_shapes": True}
 SETTINGS |= {"accuracy": True, "batch_size": 8}
@@ -117,3 +118,9 @@ def test_any_value_in_any_place_gives_a_reading_that_can_be_stored(document, val
 def test_results_that_a_report_quotes_are_read():
     (finding,) = read(f"### Tonight\n```json\n{json.dumps(TORCHBENCH, indent=4)}\n```\n").findings
     assert (finding.model, finding.kind) == ("b", "out_of_memory")
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.dictionaries(st.text('{"\\a', max_size=3), st.text('{[,"\\', max_size=40), max_size=2), max_size=6))
+def test_objects_are_counted_without_parsing_whatever_their_strings_hold(objects):
+    assert holds_more(json.dumps(objects).encode(), 3) == (len(objects) > 3)

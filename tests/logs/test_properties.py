@@ -6,12 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lastgood.logs import Rules, as_json, decode, read, same_failure
-from lastgood.logs.formats import reader_types
-from lastgood.logs.notes import Notes
+from lastgood.logs.formats import readers
 from lastgood.logs.sieve import FOLD, cued_lines
 
 SAMPLES = [path.read_text() for path in sorted(Path(__file__).with_name("samples").glob("*.txt"))]
-CUES = sorted({cue for reader_type in reader_types() for cue in reader_type(Notes(Rules())).cues})
+CUES = sorted({cue for reader in readers(Rules()) for cue in reader.cues})
 MARKUP = ["<testsuite>", '<testcase name="a">', "<failure>", "</failure>", "</testcase>", "<table>", "<tr>", "<td>"]
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 
@@ -39,6 +38,7 @@ def test_any_text_gives_a_reading_that_can_be_stored(text):
     stored = json.dumps(as_json(reading), allow_nan=False, ensure_ascii=False).encode()
     assert b"\\u0000" not in stored
     assert reading.failed != bool(reading.why)
+    assert reading.is_sure != bool(as_json(reading)["question"])
     assert all(same_failure(finding, finding) for finding in reading.findings)
 
 

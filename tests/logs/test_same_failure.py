@@ -9,6 +9,10 @@ from lastgood.logs import FailureKind, Subject, finding_as_json, finding_from_js
 CASE = "xpu  train dla102\n"
 MISMATCH = CASE + "Accuracy failed for key name {}\nfail_accuracy"
 IMPORT = "ImportError: cannot import name 'Rotary' from 'fw.a' ({})"
+CRASHED = """<testsuite><testcase classname="t" name="test_x">
+<error message="failed on setup with &quot;worker 'gw0' crashed while running 't.py::test_x'&quot;"/>
+</testcase></testsuite>"""
+PROBLEM = "0:FAILED (errors:6 total:96) (3 ms) __REPRO: --pool --dt={} --attr-scales=src:0.5 mb4ic24"
 SAME = {
     "another tensor": (MISMATCH.format("a.grad"), MISMATCH.format("b.grad")),
     "measured values": (
@@ -46,6 +50,11 @@ SAME = {
         "worker 'gw0' crashed while running 't.py::test_x'",
         "t.py::test_x \nSegmentation fault (signal 11)",
     ),
+    "crashed worker that hung": (CRASHED, "t.py::test_x +++++ Timeout +++++"),
+    "crashed worker that lost the device": (CRASHED, "FAILED t.py::test_x - RuntimeError: UR_RESULT_ERROR_DEVICE_LOST"),
+    "crashed worker that segfaults": (CRASHED, "Fatal Python error: Segmentation fault"),
+    "crashed worker, cut short": (CRASHED, "FAILED t.py::test_x - worker 'gw3' crashed while..."),
+    "unexpected success": ("UNEXPECTED SUCCESS: test_x (t.T)", "FAILED t.py::T::test_x - [XPASS(strict)] known"),
     "hang": (CASE + "timeout", CASE + "Timeout (0:10:00)!"),
     "other allocation": ("RuntimeError: XPU out of memory. Tried 2 GiB", "torch.OutOfMemoryError: XPU out of memory."),
 }
@@ -63,6 +72,8 @@ DIFFERENT = {
     "another name to import": (IMPORT.format("/a/a.py"), IMPORT.format("/a/a.py").replace("Rotary", "Linear")),
     "abort that is no segfault": ("exit code 139", "  what():  bad stream\nAborted (signal 6)"),
     "two reasons to abort": ("  what():  no device\nAborted", "  what():  bad stream\nAborted"),
+    "crashed worker, and a wrong result": (CRASHED, "FAILED t.py::test_x - AssertionError: 1 != 2"),
+    "another problem of benchdnn": (PROBLEM.format("f16"), PROBLEM.format("bf16")),
     "another test": ("op_ut,t.TestA,test_x", "FAILED t.py::TestA::test_y - TypeError: any"),
     "another class": ("op_ut,t.TestA,test_x", "FAILED t.py::TestB::test_x - TypeError: any"),
     "other parameters": ("FAILED t.py::test_x[1] - TypeError: any", "FAILED t.py::test_x[2] - TypeError: any"),

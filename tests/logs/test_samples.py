@@ -1,4 +1,7 @@
-"""Each report in samples/ against its model-labelled reading. A key that a label leaves out is not judged."""
+"""Each report in samples/ against its model-labelled reading. A key that a label leaves out is not judged.
+
+Where a label has `may_ask`, a question to the sender is as good as the right reading.
+"""
 
 import json
 from pathlib import Path
@@ -18,13 +21,15 @@ def test_sample_is_read_as_labelled(sample):
     def values(field):
         return {getattr(finding, field) for finding in reading.findings} - {None}
 
-    for key, label in json.loads(sample.with_suffix(".json").read_text()).items():
+    labels = json.loads(sample.with_suffix(".json").read_text())
+    assert labels.pop("may_ask", False) or reading.is_sure
+    for key, label in labels.items() if reading.is_sure else ():
         if key in ("failed", "good", "bad"):
             assert getattr(reading, key) == label
         elif key == "models":
             assert values("model") == set(label)
         elif key == "tests":
-            assert {test_id.split("::")[-1] for test_id in values("test_id")} == set(label)
+            assert {test_id.split("::")[-1].split(".")[-1] for test_id in values("test_id")} == set(label)
         elif key == "cause_contains":
             assert any(label in cause for cause in values("cause"))
         else:

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -42,6 +43,28 @@ FAILED = {
     "ops/test_ops.py::test_needs": ("crash", "OSError: no fixture"),
 }
 PASSED = {"ops/test_ops.py::TestOps::test_passes", "ops/test_ops.py::test_crashes[c.d]"}
+ODD_SUITE = """
+import os, pytest
+
+def double(x):
+    '''
+    >>> double(2)
+    5
+    '''
+    return 2 * x
+
+def test_dies():
+    os._exit(1)
+
+@pytest.mark.xfail(strict=True)
+def test_mended():
+    pass
+"""
+ODD_FAILED = {
+    "test_odd.py::test_odd.double": ("assertion", None),
+    "test_odd.py::test_dies": ("crash", "worker crashed while running the test"),
+    "test_odd.py::test_mended": ("assertion", "Unexpected success"),
+}
 
 
 @pytest.fixture(scope="module")
@@ -128,6 +151,64 @@ def test_googletest_is_read():
     log = "[ RUN      ] Ops.Add\n[       OK ] Ops.Add (1 ms)\n[ RUN      ] Ops.Mul\na.cc:3: Failure\nValue of: ok\n"
     reading = read(log + "[  FAILED  ] Ops.Mul (1 ms)\n[  PASSED  ] 1 test.\n[  FAILED  ] Ops.Mul\n")
     assert (failed(reading), passed(reading)) == ({"Ops.Mul": ("assertion", "Value of: ok")}, {"Ops.Add"})
+
+
+def test_googletests_xml_and_json_name_tests_and_causes_as_its_output_does():
+    failure = "a.cc:3\nValue of: ok\n  Actual: false"
+    escaped = failure.replace("\n", "&#10;")
+    xml = f"""<testsuites name="AllTests"><testsuite name="Small/Ops">
+    <testcase name="Add/0" status="run" result="completed" classname="Small/Ops"/>
+    <testcase name="Off" status="run" result="skipped" classname="Small/Ops"/>
+    <testcase name="Mul" status="run" classname="Small/Ops"><failure message="{escaped}"/>
+    </testcase></testsuite></testsuites>"""
+    tests = [
+        {"name": "Add/0"},
+        {"name": "Off", "result": "SKIPPED"},
+        {"name": "Mul", "failures": [{"failure": failure}]},
+    ]
+    suite = {"name": "Small/Ops", "testsuite": [{"status": "RUN", **test} for test in tests]}
+    for reading in map(read, (xml, json.dumps({"tests": 3, "testsuites": [suite]}))):
+        assert failed(reading) == {"Small/Ops.Mul": ("assertion", "Value of: ok")}
+        assert passed(reading) == {"Small/Ops.Add/0"}
+
+
+@pytest.mark.parametrize("options", ["--output-on-failure", "--output-on-failure -j3"])
+def test_ctest_gives_each_test_the_error_of_its_own_output(tmp_path, options):
+    tests = {
+        "ok": "echo TypeError: printed",
+        "raises": "echo OSError: own; false",
+        "dies": "kill -SEGV $$",
+        "bare": "false",
+    }
+    lines = (f'add_test({name} sh -c "{command}")\n' for name, command in tests.items())
+    (tmp_path / "CTestTestfile.cmake").write_text("".join(lines))
+    command = ["ctest", *options.split(), "--output-junit", "out.xml"]
+    text = read(subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout)
+    xml = read((tmp_path / "out.xml").read_text())
+    causes = {test: cause for test, (_, cause) in failed(text).items()}
+    assert causes == {"raises": "OSError: own", "dies": "killed by SIGSEGV", "bare": None}
+    assert (failed(xml).keys(), passed(xml), passed(text)) == (causes.keys(), {"ok"}, {"ok"})
+
+
+def test_benchdnns_problems_are_tests_named_by_their_arguments():
+    log = "0:PASSED (2 ms) __REPRO: --sum 8\n1:SKIPPED (Invalid case) (0 ms) __REPRO: --sum 0\n"
+    reading = read(log + "2:FAILED (errors:6 total:96) (3 ms) __REPRO: --sum --ddt=f16 96\n" * 2)
+    assert (list(failed(reading)), passed(reading)) == (["--sum --ddt=f16 96"], {"--sum 8"})
+
+
+def test_test_that_pytorchs_runner_saw_pass_on_another_try_has_not_failed():
+    log = "FAILED [0.1s] t.py::T::test_a - OSError: once\n"
+    log += "The following tests failed and then succeeded when run in a new process['test/t.py::T::test_a']\n"
+    assert list(failed(read(log + "The following tests failed consistently: ['t.py::T::test_b']"))) == [
+        "t.py::T::test_b"
+    ]
+
+
+@pytest.mark.slow
+def test_doctests_crashes_and_unexpected_successes_under_xdist_read_alike_in_text_and_xml(tmp_path):
+    (tmp_path / "test_odd.py").write_text(ODD_SUITE)
+    text = read(run(tmp_path, "pytest", "-p", "xdist", "-n1", "-v", "--doctest-modules", "--junitxml=out.xml"))
+    assert failed(text) == failed(read((tmp_path / "out.xml").read_text())) == ODD_FAILED
 
 
 def test_xml_that_breaks_off_keeps_what_came_before_and_says_so():

@@ -43,6 +43,13 @@ def test_archive_is_one_report_in_which_a_log_explains_its_table(pack):
     assert "".join(clean_text(io.BytesIO(data))).splitlines()[finding.line - 1] == finding.cause
 
 
+def test_each_log_of_an_archive_keeps_its_own_versions():
+    logs = {f"{it}.log": f"xpu  train {it}\nfail_accuracy\nlast good: {it}12b3c4" for it in "ab"}
+    assert [finding.good for finding in reading_of(zipped(logs)).findings] == [
+        {"pytorch": f"{it}12b3c4"} for it in "ab"
+    ]
+
+
 def test_good_ending_of_one_file_excuses_nothing_in_another():
     assert reading_of(zipped({"1.txt": "TypeError: x", "2.txt": "3 passed in 1.0s"})).failed
 
@@ -87,7 +94,7 @@ def test_damaged_archive_is_refused_or_read_right(whole, data):
         (pickle.dumps(list(range(99))), "binary data that starts with"),
         (b"\xff\xfeno UTF-16 at all\nTypeError: x\n", "binary data"),
         (zipped({"[Content_Types].xml": "<a/>", "word/document.xml": "<a/>"}), "a .docx file"),
-        (zipped({"a.png": "x"}), "holds no log and no results"),
+        (zipped({"a.py": "x", "b.png": b"\x89PNG\r\n\x1a\n\0"}), "holds no log and no results"),
         (zipped({"a.log": "x"}, zipfile.ZIP_BZIP2), "unusual method"),
     ],
     ids=["pdf", "png", "zstd", "pickle", "false mark", "docx", "no log", "bzip2"],

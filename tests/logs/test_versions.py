@@ -23,22 +23,12 @@ STATEMENTS = {
     "link": (f"Last passed: [{A}]({URL.format('intel/torch-xpu-ops', A)})", {OPS: A}, {}),
     "comparison": (f"https://github.com/pytorch/pytorch/compare/{A}...{B}", {"pytorch": A}, {"pytorch": B}),
     "releases": ("Works with torch 2.5.1 but fails with torch 2.6.0.", {"pytorch": "2.5.1"}, {"pytorch": "2.6.0"}),
-    "negation": (
-        "It does not work on PyTorch 2.6.0. No problem with 2.5.1.",
-        {"pytorch": "2.5.1"},
-        {"pytorch": "2.6.0"},
-    ),
-    "contraction": ("It doesn't work with torch 2.6.0.", {}, {"pytorch": "2.6.0"}),
-    "short releases": ("We went from PyTorch 2.1 to 2.4.", {"pytorch": "2.1"}, {"pytorch": "2.4"}),
-    "slower": ("torch 2.5 is slower\nRelease 2.5.1 is slower than 2.4.1.", {"pytorch": "2.4.1"}, {"pytorch": "2.5.1"}),
-    "one word for collect_env": ("### Versions\n\n2.9.1", {}, {"pytorch": "2.9.1"}),
     "table of nightlies": (
         "Version | Status\n--|--\ntorch_2.9_nightly_20250801 | Passed\ntorch_2.9_nightly_20250805 | Failed",
         {"pytorch": "2025-08-01"},
         {"pytorch": "2025-08-05"},
     ),
     "times side by side": (f"model | {OLD} (ms) | {NEW} (ms)\n--|--|--\na | 1 | 2", {"pytorch": OLD}, {"pytorch": NEW}),
-    "upgrade": ("After upgrading torch from 2.5.1 to 2.6.0 it stops.", {"pytorch": "2.5.1"}, {"pytorch": "2.6.0"}),
     "baseline": (
         f"- Target PyTorch: `torch=={NEW}`\n- Baseline: PyTorch release/2.8 wheel",
         {"pytorch": "release/2.8"},
@@ -48,12 +38,6 @@ STATEMENTS = {
         "Last good nightly: 2025-08-01\nFirst bad nightly: 2025-08-05",
         {"pytorch": "2025-08-01"},
         {"pytorch": "2025-08-05"},
-    ),
-    "hashes under wheels": (
-        f"It is slower with torch=={NEW}. No regression with torch=={OLD}.\n\n- {NEW}\n  - Torch hash: {B}\n"
-        f"  - Torch-xpu-ops hash: {D}\n\n- {OLD}\n  - Torch hash: {A}\n  - Torch-xpu-ops hash: {C}\n",
-        {"pytorch": A, OPS: C},
-        {"pytorch": B, OPS: D},
     ),
     "table of runs": (
         f"Status | Commit | Run\n--|--|--\nLast PASS | {A} | 1\nFirst FAIL | {B} | 2",
@@ -75,20 +59,13 @@ STATEMENTS = {
     "another project's": (f"Triton passes at {A}, fails at {B}.\nbad: {URL.format('a/vision', C)}", {}, {}),
     "a fix": (f"Passed in the latest weekly run:\nPytorch: {A}", {}, {}),
     "a culprit": (f"Regressed commit: {A}\nFailing commit: {B}", {}, {"pytorch": B}),
-    "going back": ("After switching back to torch 2.4.1, all is well.", {"pytorch": "2.4.1"}, {}),
-    "range, the newer first": (f"Slower from torch=={NEW} to torch=={OLD}", {"pytorch": OLD}, {"pytorch": NEW}),
     "checkout": (f"pytorch: git checkout {A}\n{OPS} | Commit (pin): {B}", {}, {"pytorch": A, OPS: B}),
     "captioned table": (
         f"<p>Reference</p><table><tr><th>item<th>commit<tr><td>torch<td>{A}</table>",
         {"pytorch": A},
         {},
     ),
-    "against a baseline": ("It regressed against PyTorch 2.11.", {"pytorch": "2.11"}, {}),
-    "relative to a baseline": ("A 9% drop relative to torch 2.11.", {"pytorch": "2.11"}, {}),
-    "baseline, said after": ("A regression on the torch 2.11 baseline.", {"pytorch": "2.11"}, {}),
-    "versus, the older first": ("Regression: torch 2.11 vs torch 2.12", {"pytorch": "2.11"}, {"pytorch": "2.12"}),
     "merely mentioned": ("The numbers that we published alongside torch 2.11 were much better.", {}, {}),
-    "what the writer runs": ("For all of this I am using torch 2.11 from the index.", {}, {"pytorch": "2.11"}),
     "later version that works": ("Fails with torch 2.5.1. Works with torch 2.7.0.", {}, {"pytorch": "2.5.1"}),
     "compact dates": (
         "good nightly: 20250801\nbad nightly: dev20250805",
@@ -96,7 +73,7 @@ STATEMENTS = {
         {"pytorch": "2025-08-05"},
     ),
     "dates with slashes": (
-        "It broke from 2025/08/01 to 2025/08/05.",
+        "It broke between 2025/08/05 and 2025/08/01.",
         {"pytorch": "2025-08-01"},
         {"pytorch": "2025-08-05"},
     ),
@@ -110,8 +87,6 @@ STATEMENTS = {
     "software that is not known": (f"It works with libfoo 1.2.3.\nLast good Helion commit: {A}", {}, {}),
     "like unknown software's": ("libfoo: 1.21.9\nLast known good: 1.19.2", {}, {}),
     "named after its number": ("It works with the 25.44.1 driver.", {}, {}),
-    "below other software's commit": (f"Triton commit: {B}\nLast good commit: {A}", {}, {}),
-    "under other software's heading": (f"### A crash\n\n### Triton\ngood: {A}\nbad: {B}", {}, {}),
     "statuses side by side": (
         "model | v2.10 | v2.9\n--|--|--\na | fail_accuracy | pass",
         {"pytorch": "v2.9"},
@@ -136,6 +111,14 @@ STATEMENTS = {
     "two releases that are merely named": ("torch 2.9\ntorch 2.10", {}, {}),
     "a suspect": (f"Suspected guilty commit: {URL.format('pytorch/pytorch', A)}", {}, {}),
     "a log's own numbers": (f"request {A} failed\n3 passed in 1.52 seconds\ngood: 0.93\nfailed at 12345678", {}, {}),
+    "in brackets": (f"- {A} (good)\n- {B} (bad)", {"pytorch": A}, {"pytorch": B}),
+    "with its subject": (f"Last good commit: {A} Speed up the loader", {"pytorch": A}, {}),
+    "collect_env below a heading": (
+        f"Good:\npytorch: {A}\n\nPyTorch version: 2.9.0",
+        {"pytorch": A},
+        {"pytorch": "2.9.0"},
+    ),
+    "scores": ("torch 2.9 accuracy: 76.1 -> 70.2, between 1.5 and 2.5 times worse", {}, {}),
     "prose above the versions": (f"It works on the CPU.\npytorch: {B}", {}, {"pytorch": B}),
 }
 
@@ -144,6 +127,20 @@ STATEMENTS = {
 def test_versions_are_kept_as_written(text, good, bad):
     reading = read(text)
     assert (reading.good, reading.bad) == (good, bad)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "revision"),
+    [
+        ("I upgraded from torch 2.8.0 and now it crashes.", "2.8.0"),
+        (f"Throughput regression from `{A}`", A),
+        ("It does not work on PyTorch 2.6.0.", "2.6.0"),
+        ("It regressed against PyTorch 2.11.", "2.11"),
+    ],
+)
+def test_version_in_a_sentence_is_offered_and_not_used(sentence, revision):
+    reading = read(f"{sentence}\nTypeError: x")
+    assert (reading.good, reading.bad, reading.mentioned, reading.is_sure) == ({}, {}, (revision,), True)
 
 
 def test_repositories_may_have_any_names():

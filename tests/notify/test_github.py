@@ -1,3 +1,4 @@
+import json
 import time
 from dataclasses import replace
 from urllib.parse import urlencode
@@ -58,6 +59,22 @@ def test_healthy_and_refused_reports_are_answered_in_the_comment_that_a_fixed_on
     (comment,) = github.on(7)
     assert "queued" in comment
     assert "has no commit" not in comment
+
+
+def test_unsure_issue_gets_the_question_and_a_person_confirms_by_labelling_it_again(office, github, client):
+    good = office.project.history(size=4).good["core"]
+
+    def label(sender_type, updated_at):
+        event = json.loads(labelling(f"It crashes since Monday.\n\nModel: resnet\nlast good core: {good}"))
+        event["issue"]["updated_at"], event["sender"]["type"] = updated_at, sender_type
+        return post_signed(client, json.dumps(event).encode()).json()["bisections"]
+
+    before, after = "2020-01-01T00:00:00Z", "2099-01-01T00:00:00Z"
+    assert [label("User", before), label("User", before), label("Bot", after)] == [[]] * 3
+    office.wait()
+    assert "Is it a failure all the same?" in github.on(7)[0]
+    (number,) = label("User", after)
+    assert office.project.view(number).model == "resnet"
 
 
 @pytest.mark.parametrize(

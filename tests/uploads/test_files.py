@@ -66,7 +66,34 @@ def test_each_run_of_an_artifact_is_one_case_of_the_right_test(config):
     }
     assert {(case.hardware, case.dtype, case.mode) for case in upload.results} == {("bmg", "amp_bf16", "training")}
     assert {it.finding["cause"] for it in upload.results.values() if it.finding} == {"TypeError: no layout"}
-    assert upload.notes == [f"1 result left out. The machine is at fault, and no commit: {DOWNLOAD}"]
+    assert upload.notes == [
+        f"1 result left out. The machine is at fault, and no commit: {DOWNLOAD}",
+        f"1 file gave no result: Inductor-nightly-bmg.zip/{FOLDER}_performance_compilation_metrics.csv.",
+    ]
+    assert upload.warning is None
+
+
+def test_any_text_file_is_read_and_each_that_gave_nothing_is_named(config):
+    files = {f"{FOLDER}_accuracy.stderr": "xpu  train vgg16\npass\n", "pip.freeze": "torch==2.9.0\n"}
+    files |= {"run.py": "TypeError: source", "model.pt": zipped({"a.log": "xpu  train a\npass"}), ".git/HEAD": "main"}
+    upload = uploaded(config, zipped(files))
+    assert [case.model for case in upload.results] == ["vgg16"]
+    assert (upload.notes, upload.warning) == (["3 files gave no result: run.py, model.pt, pip.freeze."], None)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("mocha.err", "  3 passing\n  1 failing\n"),
+        ("cypress.json", '{"stats": {"failures": 3}}'),
+        ("crash.log", "Segmentation fault (core dumped)\n"),
+        ("scores.csv", "step,loss\n1,0.5\n"),
+        ("junit.xml", '<testsuite><testcase classname="t" name="test_a"/><testc'),
+    ],
+)
+def test_file_that_looks_like_results_and_is_not_read_is_a_warning(config, name, text):
+    upload = uploaded(config, zipped({f"{FOLDER}_accuracy.csv": ACCURACY, name: text}))
+    assert upload.warning.endswith(f": {name}.")
 
 
 def test_a_failure_on_one_card_is_not_explained_by_the_other_cards_log(config):

@@ -78,8 +78,25 @@ def test_corrections_stay_with_their_log_and_can_be_put_back(form):
     expect(form.locator(".plan h3")).to_have_text("resnet xpu training")
     press(form, "Put them back")
     expect(form.locator(".plan h3")).to_have_text("renamed xpu training")
-    drop(form, other=failure_log("mixnet"))
-    expect(model).to_have_value("")
+
+
+def test_attaching_a_file_keeps_typed_fields_and_earlier_files(project, form):
+    form.get_by_label("Good core").fill(project.core.line[1])
+    for model in ("vgg", "resnet"):
+        file = {"name": f"{model}.log", "mimeType": "text/plain", "buffer": failure_log(model).encode()}
+        form.get_by_label("Files").set_input_files(file)
+    expect(form.locator(".plan h3")).to_have_text(["vgg xpu training", "resnet xpu training"])
+    expect(form.get_by_label("Good core")).to_have_value(project.core.line[1])
+
+
+def test_going_back_to_the_form_keeps_the_good_commit_with_the_log(project, form):
+    form.get_by_label(LOG).fill(failure_log())
+    form.get_by_label("Good core").fill(project.core.line[1])
+    press(form)
+    expect(form).to_have_url("/bisections/1")
+    form.go_back()
+    expect(form.get_by_label(LOG)).to_have_value(failure_log())
+    expect(form.get_by_label("Good core")).to_have_value(project.core.line[1])
 
 
 def test_form_outlasts_its_sign_in(project, form):
@@ -129,8 +146,8 @@ def test_wrong_sha_is_told_on_the_form_however_long_git_takes(project, form):
 
 def test_log_with_no_failure_is_bisected_on_the_senders_word(project, form):
     form.get_by_label(LOG).fill("beam: tilted")
-    press(form, "Read it")
-    expect(form.locator("#answer")).to_contain_text("The log shows no failure")
+    press(form)
+    expect(form.locator("#answer")).to_contain_text(re.compile("Is it a failure.*If you confirm", re.DOTALL))
     press(form, "It is a failure: bisect it")
     expect(form).to_have_url("/bisections/1")
     form.goto("/submit?correct=1")

@@ -72,6 +72,17 @@ def test_python_test_that_does_not_run_is_no_pass(tmp_path, command):
     assert outcomes(tmp_path, command, STATES) == [Outcome.PASS, Outcome.SKIP, Outcome.SKIP, Outcome.SKIP]
 
 
+@pytest.mark.parametrize("command", ["python -m unittest -v", "python -m unittest -k test_half"])
+def test_failing_as_expected_is_the_pass_of_an_unexpected_success(tmp_path, command):
+    def output(holds):
+        suite = SUITE.format(mark="@unittest.expectedFailure", name="test_half", holds=holds)
+        (tmp_path / "test_conv.py").write_text(suite)
+        return run(tmp_path, command)
+
+    report = output(True)
+    assert [judge(report, report, 1).outcome, judge(report, output(False)).outcome] == [Outcome.FAIL, Outcome.PASS]
+
+
 def test_runner_that_names_no_test_passes_unless_it_skips_more_than_the_report_did(tmp_path):
     assert outcomes(tmp_path, "python -m unittest", ["passes", "skipped"]) == [Outcome.PASS, Outcome.SKIP]
 

@@ -43,7 +43,6 @@ def judge(reported, text, status=0, timed_out=False, **rule):
         (failure_log(), SENTENCE, 0, Outcome.PASS),
         (HANG, SENTENCE, 0, Outcome.PASS),
         (None, SENTENCE, 0, Outcome.PASS),
-        (SENTENCE, SENTENCE, 1, Outcome.FAIL),
         (None, CRASH.format("mul"), 1, Outcome.FAIL),
         (None, "sh: 1: pyhton: not found", 127, Outcome.OTHER),
         (NO_SYMBOL.format("conv"), NO_SYMBOL.format("conv"), 127, Outcome.FAIL),

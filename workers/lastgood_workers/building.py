@@ -23,7 +23,7 @@ def build(job: BuildJob, workspace: Workspace) -> Ending:
         assert job.base
         return BuildLost(file=job.base.build.file)
     workspace.keep_log(output.text)
-    reading = None if output.succeeded else read(output.text, workspace.config.output_rules)
+    reading = None if output.succeeded else read(output.text, workspace.config.log_rules)
     if reading and reading.machine_trouble and job.source is Source.BUILT:
         return Troubled(cause=reading.machine_trouble)
     workspace.keep_files()
@@ -63,7 +63,7 @@ def _compile(workspace: Workspace, rule: Build) -> Output:
     if first.succeeded or first.ending.status == SKIP_STATUS or not rule.clean:
         return first
     # Cleaning cannot fix a fault of the machine, such as its network, and would make the next build a full one.
-    if read(first.text, workspace.config.output_rules).machine_trouble:
+    if read(first.text, workspace.config.log_rules).machine_trouble:
         return first
     # What an incremental build leaves behind can fail a pair that is sound.
     workspace.run(rule.clean, rule.timeout)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hmac
 import os
+from datetime import datetime
 from typing import Annotated
 from urllib.parse import parse_qs
 
@@ -12,18 +13,23 @@ from pydantic import BaseModel, Field, ValidationError
 
 from lastgood.api.dependencies import GitTimeout, TheService
 from lastgood.api.problems import responses
-from lastgood.bisections.intake.accept import accept_report
+from lastgood.bisections.intake.accept import Accepted, accept_report
 from lastgood.bisections.intake.requests import ReportFields
 from lastgood.config.notifiers import GitHub
 from lastgood.errors import InputError, NotFoundError, TooLargeError, describe_faults
 from lastgood.fleet.queues.broker import Task
 from lastgood.notify import DeliveryError, Issue, answer_issue, is_maintainer
 from lastgood.service import Service
+from lastgood.store.tables import Report
 
 router = APIRouter(tags=["webhooks"])
 
 # An issue's body has at most 65,536 characters. Anyone can make us read this much, so it is kept small.
 _MAX_BODY_BYTES = 2**20
+_HOW_TO_CONFIRM = (
+    "To bisect it as it is, put the label on again without editing the issue. Runs of the two ends then define the "
+    "failure. It helps to add the failing run's log, or a line such as `Model: resnet50`."
+)
 
 
 class _Label(BaseModel):
@@ -32,6 +38,7 @@ class _Label(BaseModel):
 
 class _User(BaseModel):
     login: str
+    type: str = "User"
 
 
 class _Repository(BaseModel):
@@ -41,6 +48,7 @@ class _Repository(BaseModel):
 class _Issue(BaseModel):
     number: int = Field(gt=0, lt=10**10)
     body: str | None = None
+    updated_at: datetime | None = None
 
 
 class _IssuesEvent(BaseModel):
@@ -113,16 +121,34 @@ def github_webhook(
         raise HTTPException(
             502, f"GitHub did not say who is a maintainer; redeliver this event later. {error}"
         ) from None
-    return _take_report(service, github, Issue(repo, event.issue.number), event.issue.body or "", git_timeout)
+    return _take_report(service, github, Issue(repo, event.issue.number), event, git_timeout)
 
 
-def _take_report(service: Service, github: GitHub, issue: Issue, body: str, git_timeout: float | None) -> WebhookAnswer:
+def _take_report(
+    service: Service, github: GitHub, issue: Issue, event: _IssuesEvent, git_timeout: float | None
+) -> WebhookAnswer:
+    def accept(failed: bool) -> Accepted:
+        fields = ReportFields(source_url=issue.url(github), failed=failed)
+        return accept_report(service, fields, event.issue.body or "", git_timeout=git_timeout)
+
     try:
-        accepted = accept_report(service, ReportFields(source_url=issue.url(github)), body, git_timeout=git_timeout)
-        started, notes = [row.id for row in accepted.bisections], accepted.notes
+        accepted = accept(failed=False)
+        if accepted.remarks.can_confirm and _confirms(service, event, accepted):
+            accepted = accept(failed=True)
+        started, remarks = [row.id for row in accepted.bisections], accepted.remarks
+        notes = remarks.sentences(_HOW_TO_CONFIRM)
     except InputError as refusal:
         started, notes = [], [str(refusal)]
     with service.database.write() as session:
         answer_issue(service.config, session, issue, started, notes)
     service.broker.wake(Task.NOTIFY)
     return WebhookAnswer(bisections=started, notes=notes)
+
+
+def _confirms(service: Service, event: _IssuesEvent, accepted: Accepted) -> bool:
+    """Whether a person has put the label on again, after this very text was answered. A redelivery is older."""
+    if accepted.is_new or event.sender.type == "Bot":
+        return False
+    with service.database.read() as session:
+        answered_at = session.get_one(Report, accepted.report).created_at
+    return event.issue.updated_at is None or event.issue.updated_at.timestamp() > answered_at

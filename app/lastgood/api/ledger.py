@@ -9,6 +9,7 @@ from fastapi.responses import JSONResponse, PlainTextResponse
 from pydantic import BaseModel, Field
 
 from lastgood.api.dependencies import ADMIN, READ, SUBMIT, BaseUrl, GitTimeout, TheService
+from lastgood.api.long_logs import CountedRoute
 from lastgood.api.problems import responses
 from lastgood.api.reports import FILE_BODY, spooled_body
 from lastgood.bisections.intake.requests import CaseFields
@@ -36,6 +37,7 @@ from lastgood.store.tables.ledger import UploadState
 from lastgood.views.bisection import LARGEST_ID
 
 router = APIRouter(tags=["ledger"])
+_json_router = APIRouter(route_class=CountedRoute)
 
 _MOST_PER_PAGE = 10_000
 _MARKDOWN = "text/markdown"
@@ -71,12 +73,15 @@ def _accept(service: Service, upload: Upload, base_url: str, git_timeout: float 
     return JSONResponse(receipt.model_dump(mode="json"), status)
 
 
-@router.post("/results", dependencies=SUBMIT, response_model=Receipt, responses=_TAKEN)
+@_json_router.post("/results", dependencies=SUBMIT, response_model=Receipt, responses=_TAKEN)
 def submit_results(
     results: ResultsRequest, service: TheService, base_url: BaseUrl, git_timeout: GitTimeout, accept: Accept = ""
 ) -> Response:
     """Enter the results of one pair. Pass to fail starts a bisection, and a repeat does no harm."""
     return _accept(service, upload_of(service.config, results), base_url, git_timeout, accept)
+
+
+router.include_router(_json_router)
 
 
 @router.post("/results/file", dependencies=SUBMIT, response_model=Receipt, responses=_TAKEN, openapi_extra=FILE_BODY)

@@ -1,4 +1,4 @@
-"""Keeps the long log of a JSON report out of memory. As one Python string, it takes up to four times its size."""
+"""Keeps large JSON bodies out of memory: a report's long log, and too many results."""
 
 from __future__ import annotations
 
@@ -13,6 +13,9 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 
 from lastgood.bisections.intake.requests import ReportRequest
+from lastgood.ledger.uploads.requests import check_size
+from lastgood.logs import MAX_RESULTS
+from lastgood.logs.decoding import holds_more
 
 # A stretch of a JSON string that can be decoded alone: it splits no character, escape or surrogate pair.
 _STRETCH = rb'(?:[^"\\\0]{1,500}+[\x80-\xbf]*+|\\u[dD][89abAB]\w\w\\u\w{4}|\\u\w{4}|\\.){0,2000}+'
@@ -45,6 +48,21 @@ class LongLogRoute(APIRoute):
                 request.state.long_log = log if log.tell() else None
                 log.seek(0)
                 return await answer(request)
+
+        return handle
+
+
+class CountedRoute(APIRoute):
+    """Refuses too many results before its body is parsed, which takes fifty times its size."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        answer = super().get_route_handler()
+
+        async def handle(request: Request) -> Response:
+            # The body itself and its commits are objects too.
+            if await run_in_threadpool(holds_more, await request.body(), MAX_RESULTS + 2):
+                check_size(MAX_RESULTS + 1)
+            return await answer(request)
 
         return handle
 

@@ -39,6 +39,8 @@ class ReportAnswer(BaseModel):
     id: int
     parsed: dict[str, Any] = Field(description="What `lastgood parse --json` prints for the log.")
     bisections: list[Started]
+    sure: bool = Field(description="False if nothing starts until the report is sent again with `failed`.")
+    question: str | None = Field(description="What is unclear, if it is not sure.")
     notes: list[str] = Field(description="Why the report, or one of its findings, started no bisection.")
 
 
@@ -60,7 +62,15 @@ def _answer(accepted: Accepted, base_url: str, response: Response) -> ReportAnsw
         )
         for row in accepted.bisections
     ]
-    return ReportAnswer(id=accepted.report, parsed=accepted.parsed, bisections=started, notes=accepted.notes)
+    question = accepted.remarks.question
+    return ReportAnswer(
+        id=accepted.report,
+        parsed=accepted.parsed,
+        bisections=started,
+        sure=not question,
+        question=question,
+        notes=accepted.notes,
+    )
 
 
 @_json_router.post("/reports", status_code=201, dependencies=SUBMIT, responses=_TAKEN)
@@ -102,7 +112,7 @@ def submit_file(
 @_json_router.post("/plans", dependencies=SUBMIT, responses=responses(400, 413))
 def plan(report: ReportRequest, service: TheService, request: Request) -> Plans:
     """What a report would start. Nothing is stored or built."""
-    return plan_report(service, report, log_of(request, report) or None)
+    return plan_report(service, report, log_of(request, report) or None).answer
 
 
 @router.get("/reports/{number}/log", dependencies=READ, response_class=PlainTextResponse, responses=responses(404))

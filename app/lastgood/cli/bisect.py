@@ -5,13 +5,14 @@ from __future__ import annotations
 import gc
 from contextlib import nullcontext
 from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
 from lastgood.cli import options
-from lastgood.cli.terminal import Exit, say, say_json, say_table, tell
+from lastgood.cli.terminal import Exit, confirms, say, say_json, say_table, tell
 from lastgood.errors import InputError, describe_faults
 
 if TYPE_CHECKING:
@@ -64,10 +65,15 @@ def bisect(
     for mirror in service.mirrors:
         if not mirror.path.exists():
             tell(f"Cloning {mirror.name}.")
-    with options.open_log(log) if log else nullcontext("") as file:
+    with options.copy_of_log(log) if log else BytesIO() as file:
         accepted = accept_report(service, fields, file, str(log or ""), git_timeout=None)
+        if (question := accepted.remarks.question) and confirms(question, *accepted.remarks.notes):
+            fields = fields.model_copy(update={"failed": True})
+            accepted = accept_report(service, fields, file, str(log or ""), git_timeout=None)
     if not accepted.bisections:
-        raise InputError(f"There is nothing to bisect. {' '.join(accepted.notes)}")
+        raise InputError(
+            f"{'Nothing was started' if question else 'There is nothing to bisect'}. {' '.join(accepted.notes)}"
+        )
     for note in accepted.notes:
         tell(note)
 
@@ -168,7 +174,7 @@ def plan(
     case |= {"hardware": hardware, "variant": variant, "test_id": test_id}
     fields = options.file_fields(good=good, bad=bad, goal=goal, rate=rate, failed=failed, **case).report_fields()
     with options.open_log(log) if log else nullcontext() as file:
-        planned = plan_report(open_service(config), fields, file, str(log or ""))
+        planned = plan_report(open_service(config), fields, file, str(log or "")).answer
     if as_json:
         say_json(planned.model_dump(mode="json"))
         return

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -73,3 +75,12 @@ def open_log(path: Path) -> Iterator[BinaryIO]:
         raise InputError(f"Cannot read {path}: {error.strerror}. Name a log file, or - for standard input.") from None
     with file:
         yield file
+
+
+@contextmanager
+def copy_of_log(path: Path) -> Iterator[BinaryIO]:
+    """A pipe can be read only once, and a retry or a confirmation sends the log again."""
+    with open_log(path) as file, tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(file, copy)
+        copy.flush()
+        yield copy

@@ -11,6 +11,7 @@ def parse(log: options.Log, config: options.ConfigPath = None, as_json: options.
     """Show what is read from a log. It needs no config, but uses one that is there."""
     from lastgood import logs
     from lastgood.config.load import config_path, load_config
+    from lastgood.logs.questions import question_of, unused_versions
 
     rules = load_config(config).log_rules if config or config_path().exists() else logs.Rules()
     with options.open_log(log) as file:
@@ -35,11 +36,11 @@ def parse(log: options.Log, config: options.ConfigPath = None, as_json: options.
         if finding.machine_trouble:
             say("  The machine is at fault, and no commit.")
         say(f"  signature: {finding.signature}")
-    if not reading.findings:
-        say(reading.why or "The log shows no failure.")
-        if not reading.results:
-            say("If it is one, `lastgood bisect --failed` takes your word for it.")
-    elif reading.left_out:
+    if question := question_of(reading):
+        say(f"Not sure. {question}\nIt starts nothing until you confirm it, as with `lastgood bisect --failed`.")
+    elif reading.why:
+        say(reading.why)
+    if reading.findings and reading.left_out:
         say(f"It was not read whole. {reading.left_out}")
     if reading.results:
         passed = sum(result.passed for result in reading.results)
@@ -47,3 +48,5 @@ def parse(log: options.Log, config: options.ConfigPath = None, as_json: options.
     for label, versions in (("good", reading.good), ("bad", reading.bad)):
         if versions:
             say(f"{label}: " + ", ".join(f"{repo} {version}" for repo, version in versions.items()))
+    if not reading.good and (unused := unused_versions(reading)):
+        say(unused)

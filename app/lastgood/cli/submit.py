@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import tarfile
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,9 +15,9 @@ from typer import Argument, Option
 from typer import Exit as Stop
 
 from lastgood.cli import options
-from lastgood.cli.terminal import Exit, say, say_json, say_table, tell
+from lastgood.cli.terminal import Exit, confirms, say, say_json, say_table, tell
 from lastgood.errors import InputError
-from lastgood.logs.file_types import KNOWN_ENDINGS, may_hold_results
+from lastgood.logs.file_types import HEAD_BYTES, is_hidden, is_read, listed
 
 if TYPE_CHECKING:
     from lastgood.cli.client import Client
@@ -63,7 +62,9 @@ def submit(
     variant: options.Variant = None,
     source_url: Annotated[str | None, Option(help="A link to the job or the issue.")] = None,
     wait: Annotated[bool, Option("--wait", help="Wait for the verdicts, and exit as `bisect` does.")] = False,
-    strict: Annotated[bool, Option("--strict", help="Exit with 1 if all of an upload's results are left out.")] = False,
+    strict: Annotated[
+        bool, Option("--strict", help="Exit with 1 if an upload enters nothing, or has results that cannot be read.")
+    ] = False,
     summary: Annotated[
         Path | None, Option(envvar="GITHUB_STEP_SUMMARY", help="A file to append a Markdown summary to.")
     ] = None,
@@ -92,10 +93,12 @@ def submit(
     about = case | {"test_id": test_id, "source_url": source_url, "failed": failed}
     fields = options.file_fields(good=good, bad=bad, goal=goal, rate=rate, priority=priority, **about)
     query = fields.model_dump(mode="json", exclude_defaults=True)
-    files = _files_in(paths)
+    files, unsent = _files_in(paths)
     service = None if url else own_service(config)
     client = Client.local(service) if service else connect(url, config)
     sent = _upload(client, files, query | {"commit": commit}) if commit else _report(client, files, query)
+    if unsent:
+        sent.sentences.append(f"Not sent, since they are source code or no text: {listed(unsent)}.")
     if summary:
         _append(summary, summary_markdown(sent.sentences, sent.bisections, sent.warning))
     if sent.warning:
@@ -116,15 +119,25 @@ def submit(
         raise Stop(Exit.FAILED)
 
 
-def _files_in(paths: Sequence[Path]) -> dict[Path, str]:
-    """Each with the name to send it under."""
+def _files_in(paths: Sequence[Path]) -> tuple[dict[Path, str], list[str]]:
+    """Each with the name to send it under, and the files of the folders that are not worth sending."""
     files: dict[Path, str] = {}
+    unsent: list[str] = []
     for path in paths:
-        found = [file for file in sorted(path.rglob("*")) if file.is_file() and may_hold_results(file.name)]
+        below = [
+            file for file in sorted(path.rglob("*")) if file.is_file() and not is_hidden(str(file.relative_to(path)))
+        ]
+        found = dict.fromkeys(filter(_is_worth_sending, below))
         if path.is_dir() and not found:
-            raise InputError(f"{path} has no file that ends in {', '.join(KNOWN_ENDINGS)}. Name the files themselves.")
+            raise InputError(f"{path} holds no log and no results. Name the folder that the tests write to.")
         files |= {file: _name(file, path) for file in found or [path]}
-    return files
+        unsent += (str(file) for file in below if file not in found)
+    return files, unsent
+
+
+def _is_worth_sending(path: Path) -> bool:
+    with options.open_log(path) as file:
+        return is_read(path.name, file.read(HEAD_BYTES))
 
 
 def _name(file: Path, given: Path) -> str:
@@ -137,22 +150,13 @@ def _name(file: Path, given: Path) -> str:
 
 
 @contextmanager
-def _copy_of(path: Path) -> Iterator[BinaryIO]:
-    """A pipe can be read only once, and a retry sends the body again."""
-    with options.open_log(path) as file, tempfile.TemporaryFile() as copy:
-        shutil.copyfileobj(file, copy)
-        copy.flush()
-        yield copy
-
-
-@contextmanager
 def _archive_of(files: Mapping[Path, str]) -> Iterator[BinaryIO]:
     with tempfile.TemporaryFile() as packed:
         with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=_QUICK_GZIP) as archive:
             for path, name in files.items():
                 # A file that is named is read whatever its ending.
-                member = tarfile.TarInfo(name if may_hold_results(path.name) else f"{name}.log")
-                with _copy_of(path) as copy:
+                member = tarfile.TarInfo(name if is_read(path.name, b"") else f"{name}.log")
+                with options.copy_of_log(path) as copy:
                     member.size = copy.tell()
                     copy.seek(0)
                     archive.addfile(member, copy)
@@ -175,9 +179,15 @@ def _report(client: Client, files: Mapping[Path, str], query: dict[str, Any]) ->
     reports, sentences, refusals = [], [], []
     for path, name in files.items():
         try:
-            with _copy_of(path) as body:
+            with options.copy_of_log(path) as body:
                 named = query | {"name": name}
-                reports.append(client.call("POST", "/reports/file", params=named, file=body, retry=True))
+                report = client.call("POST", "/reports/file", params=named, file=body, retry=True)
+                # The last note says how to confirm with a flag.
+                if report["question"] and len(files) == 1 and confirms(*report["notes"][:-1]):
+                    report = client.call(
+                        "POST", "/reports/file", params=named | {"failed": True}, file=body, retry=True
+                    )
+                reports.append(report)
         except InputError as refusal:
             refusals.append(refusal)
             sentences.append(f"{path}: {refusal}")

@@ -48,6 +48,15 @@ def tell(text: str) -> None:
     print(plain(text), file=sys.stderr, flush=True)
 
 
+def confirms(*sentences: str) -> bool:
+    """Asks whether to bisect after all. With nobody at the terminal, the answer is no."""
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    tell("\n".join(sentences))
+    print("Bisect it? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
 def say_json(value: object) -> None:
     print(json.dumps(value, indent=2), flush=True)
 

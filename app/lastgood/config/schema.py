@@ -6,7 +6,6 @@ import math
 import os
 import re
 from collections import deque
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -360,11 +359,6 @@ class Config(Table):
             hardware=tuple(self.cases.hardware),
             variants=tuple(self.cases.variants),
         )
-
-    @property
-    def output_rules(self) -> Rules:
-        """For text that only programs have written."""
-        return replace(self.log_rules, prose=False)
 
     @model_validator(mode="after")
     def _launches_differ(self) -> Self:

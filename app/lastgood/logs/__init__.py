@@ -4,9 +4,8 @@ from lastgood.logs.decoding import MAX_LOG_BYTES, decode
 from lastgood.logs.findings import finding_of, is_vague, same_failure
 from lastgood.logs.json_form import as_json, finding_as_json, finding_from_json
 from lastgood.logs.masking import clean_text, mask
-from lastgood.logs.notes import MAX_RESULTS
 from lastgood.logs.reading import read
-from lastgood.logs.records import FailureKind, Finding, Reading, Result, Rules, Subject
+from lastgood.logs.records import MAX_RESULTS, FailureKind, Finding, Reading, Result, Rules, Subject
 
 __all__ = [
     "MAX_LOG_BYTES",

@@ -18,6 +18,7 @@ MAX_LOG_BYTES = 256 * 2**20
 TELLING_END_BYTES = 8 * 2**20
 CHUNK_SIZE = 2**18
 TAIL = 4096
+VALUES_OF_AN_OBJECT = 15
 GAPS = (", ", ". ", *(f"{digit} " for digit in range(10)), " ")
 SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -65,6 +66,15 @@ def check_size(size: int) -> None:
     if size > MAX_LOG_BYTES:
         limit = MAX_LOG_BYTES // 2**20
         raise TooLargeError(f"The log is larger than {limit} MiB, counted unpacked. Send the part around the failure.")
+
+
+def holds_more(document: bytes, objects: int) -> bool:
+    """Whether JSON has more than so many objects, or more values than those could hold. It is not parsed for that."""
+    string = rb'"(?:[^"\\]++|\\.)*+"'
+    return any(
+        re.match(rb'(?:(?:[^"%b]++|%b)*+[%b]){%d}+' % (marks, string, marks, most + 1), document)
+        for marks, most in ((b"{", objects), (rb",\[", VALUES_OF_AN_OBJECT * objects))
+    )
 
 
 def _word_end(text: str) -> int:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from lastgood.logs.errors import UNEXPECTED_SUCCESS, usual_words
 from lastgood.logs.records import Finding, NotRun, Reading, Subject, Totals, Unrun
 from lastgood.logs.unit_tests import same_test
 
@@ -33,6 +34,9 @@ def evidence_of_running(reading: Reading, output: str, case: Subject, reported: 
     tests = {it.test_id for it in (case, reported) if it and it.test_id}
     models = {it.model.lower() for it in (case, reported) if it and it.model}
 
+    # The opposite of an unexpected success is that the test fails as expected.
+    may_fail = reported is not None and usual_words(reported.cause or "") == UNEXPECTED_SUCCESS
+
     def is_ours(name: str | None) -> bool:
         return name is not None and (name.lower() in models or any(_is_part_of(test, name) for test in tests))
 
@@ -45,7 +49,9 @@ def evidence_of_running(reading: Reading, output: str, case: Subject, reported: 
     had_status = reported is not None and "status" in reported.details
     for unrun in reading.unrun:
         if is_ours(unrun.name) and (had_status or unrun.reason is not NotRun.UNFINISHED):
-            return unrun
+            return Ran() if may_fail and unrun.reason is NotRun.EXPECTED_TO_FAIL else unrun
+    if may_fail and any(one.expected_to_fail for one in reading.totals):
+        return None
     if reading.totals:
         return _by_totals(reading.totals, named, tests, reported)
     if models and (others := [result.model for result in reading.results if result.model]):

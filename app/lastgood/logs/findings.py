@@ -5,12 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 
-from lastgood.logs.clues import LONGEST_CAUSE
+from lastgood.logs.errors import LONGEST_CAUSE, WORKER_CRASHED, usual_words
 from lastgood.logs.masking import mask
 from lastgood.logs.paths import file_names, without_paths
 from lastgood.logs.records import FailureKind, Finding, Subject
-from lastgood.logs.signals import WORKER_CRASHED, signal_in
-from lastgood.logs.signatures import TOLD_BY_KIND, gist, is_generic, signature_of
+from lastgood.logs.signatures import TOLD_BY_KIND, gist, is_generic, signal_in, signature_of
 from lastgood.logs.subjects import fields_of
 from lastgood.logs.unit_tests import same_test
 
@@ -18,6 +17,11 @@ from lastgood.logs.unit_tests import same_test
 ELLIPSIS = "..."
 SHORTEST_CUT_CAUSE = 12
 ERRORS = frozenset({FailureKind.CRASH, FailureKind.ASSERTION})
+# The key of a finding's details that says that its test took an xdist worker down.
+DIED = "worker_crashed"
+DEVICE_LOST = re.compile(
+    r"device.?lost|fault (?:from|by) GPU|GPU hang|illegal memory access|unspecified launch failure", re.IGNORECASE
+)
 ERROR_TYPE = re.compile(r"^\w*(?:error|exception): ")
 # The module's name has said it, and the same module may be a source file, a binary or at an "unknown location".
 IMPORTED_FROM = re.compile(r"(cannot import name .*?) \((?!most likely).*")
@@ -68,8 +72,10 @@ def _is_bare_test(finding: Finding) -> bool:
 def _same_death(terse: Finding, other: Finding) -> bool:
     """Whether one tells only that the process died, and the other tells why it died so."""
     signal, others = (signal_in(finding.cause or "") or finding.details.get("signal") for finding in (terse, other))
-    if terse.cause == WORKER_CRASHED:
-        return others is not None
+    if usual_words(terse.cause or "") == WORKER_CRASHED:
+        # A time limit ends an xdist worker too.
+        has_died = others or DIED in other.details or DEVICE_LOST.search(other.cause or "")
+        return bool(has_died) or other.kind in (FailureKind.TIMEOUT, FailureKind.OUT_OF_MEMORY)
     if not signal_in(terse.cause or ""):
         return False
     # That is how the kernel ends a process that takes too much memory.

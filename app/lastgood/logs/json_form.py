@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from lastgood.logs.questions import question_of
 from lastgood.logs.records import FailureKind, Finding, Reading
 from lastgood.logs.subjects import FIELDS, fields_of
 
@@ -12,8 +13,11 @@ from lastgood.logs.subjects import FIELDS, fields_of
 def as_json(reading: Reading) -> dict[str, Any]:
     return {
         "failed": reading.failed,
+        "sure": reading.is_sure,
+        "question": question_of(reading),
         "good": dict(reading.good),
         "bad": dict(reading.bad),
+        "mentioned": list(reading.mentioned),
         "environment": dict(reading.environment),
         "findings": [finding_as_json(finding) for finding in reading.findings],
         "why": reading.why,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 # Longer lines are read in pieces, which bounds the work of every pattern.
 LONGEST_LINE = 2**13
@@ -46,13 +46,9 @@ PREFIX = re.compile(
 REMARK = re.compile(r"(?<![\w=])(?:DEBUG|INFO|WARN|WARNING)\b|[Ww]arning:|\[(?:W:|warn|info)")
 LONGEST_PREFIX = 160
 CARRYING_ON = ("V", "D", "I", "W")
-# What a log starts with, where a report has its title.
-NO_TITLE = re.compile(r"[\s$+/.{<=`|]|\S*(?:python|pytest|bash)\S* [-\w/]+[-./]|.* --\w|\S*$")
-WORDS = re.compile(r"(?!#|    |\||[\[(]\w+[\])]:|.* --\w)(?:\S++ ++){2}\S|.{0,80}[\u4e00-\u9fff]")
 
 
-@dataclass(slots=True)
-class Line:
+class Line(NamedTuple):
     number: int
     # Without prefixes, colours, struck-out words and trailing space. Indentation stays.
     text: str
@@ -64,8 +60,6 @@ class Line:
     level: str
     # The line above, as it stands in the log.
     above: str
-    # Set by a reader that has understood all of it, so that no later one misreads a part.
-    claimed: bool = False
 
     @classmethod
     def parse(cls, number: int, raw: str, above: str = "") -> Line:
@@ -90,15 +84,6 @@ class Line:
     def is_plain(self) -> bool:
         """No logger has written it, so a person may have."""
         return self.text == self.whole.lstrip("> ") or self.text == self.whole
-
-    @property
-    def is_title(self) -> bool:
-        return self.number == 1 and self.is_plain and not NO_TITLE.match(self.text)
-
-    @property
-    def is_sentence(self) -> bool:
-        """A title, or a line of words that is neither a heading nor a logger's remark."""
-        return self.is_plain and (self.is_title or bool(WORDS.match(self.text))) and not self.is_remark
 
     @property
     def previous(self) -> Line:

@@ -43,6 +43,7 @@ TROUBLE_CUES = (
     "for url 'https",
     "httperror: http error",
     "failed to download",
+    "unable to locate credentials",
     "no cuda gpus are available",
     "no hip gpus are available",
     "no xpu devices are available",
@@ -59,8 +60,16 @@ TROUBLE_CUES = (
     "uncorrectable ecc error",
     "fallen off the bus",
 )
+# A compiler that is killed or finds no memory, and a submodule that is not all there. No build goes on from these.
+STOPS_A_BUILD = (
+    r"killed signal terminated program|(?:internal compiler error|unable to execute command): killed"
+    r"|(?:terminated with|died due to) signal 9\b|virtual memory exhausted|cc1\w*: out of memory"
+    r"|failed: \[code=137\]|make(?:\[\d+\])?: \*\*\* .* (?:killed|error 137)$"
+    r"|(?:did you|please|try|forg[eo]t to) run\w*:? \W?git submodule update|fatal: .* submodule path"
+    r"|(?:third.?party|3rdparty|extern\w*|submodules)/\S* does not contain a cmakelists"
+)
 TROUBLE = re.compile(
-    "|".join([*map(re.escape, TROUBLE_CUES), r"curl: \((?:6|7|18|28|35|56)\)", r"libcuda\.so\.1: cannot"])
+    "|".join([*map(re.escape, TROUBLE_CUES), STOPS_A_BUILD, r"curl: \((?:6|7|18|28|35|56)\)|libcuda\.so\.1: cannot"])
 )
 CONNECTION_ERROR = re.compile(
     r"(?:\w+\.)*(?:Connect\w+|\w*Timeout(?:Error)?|timeout|SSL\w+|(?:Remote)?ProtocolError|RemoteDisconnected)\b"

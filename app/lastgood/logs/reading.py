@@ -1,28 +1,29 @@
-"""Reads a log from end to end."""
+"""Reads a text from end to end: readers give events, events make cases, and cases give findings and results.
+
+A reading is sure when a machine format names a case or a cause, or shows a run that ended well. Any other has a doubt,
+and starts nothing until its sender confirms it.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
 from operator import itemgetter
 from typing import IO, TypeVar
 
+from lastgood.logs import statuses
 from lastgood.logs.bundles import report_chunks, split
-from lastgood.logs.causes import finding_from
-from lastgood.logs.documents.csv_file import layout_of, other_csv, read_csv
-from lastgood.logs.documents.json_file import JSON_START, read_json
-from lastgood.logs.documents.junit import junit_start, other_xml, read_junit
+from lastgood.logs.cases import Cases
+from lastgood.logs.causes import cause_of, distinct_failures, finding_from, named_cases
+from lastgood.logs.errors import Weight
+from lastgood.logs.events import Certainty, Outcome
 from lastgood.logs.evidence import SKIPS, skips_in
 from lastgood.logs.file_types import not_read
 from lastgood.logs.masking import hide
-from lastgood.logs.merging import distinct_failures
-from lastgood.logs.notes import Certainty, Episode, Notes
-from lastgood.logs.records import FailureKind, Finding, Reading, Result, Rules, Subject
-from lastgood.logs.scanner import Scanner
+from lastgood.logs.records import Doubt, FailureKind, Finding, Reading, Result, Rules, Subject
 from lastgood.logs.siblings import combined
-from lastgood.logs.subjects import FIELDS, NOBODY, check_in, device_of_test, fields_of, filled, sole_device, subject_in
+from lastgood.logs.subjects import NOBODY, check_in, device_of_test, fields_of, filled, name_of, subject_in
 from lastgood.logs.variants import joined, place_in_label
 from lastgood.logs.versions import assign_versions
 
@@ -44,30 +45,16 @@ def path_in(archive: str, member: str) -> str:
 
 
 def read_file(chunks: Iterator[str], rules: Rules, path: str) -> Reading:
-    notes = Notes(rules)
-    chunks = (hide(rules.secrets, chunk) for chunk in chunks)
+    # Their patterns take a while to compile, which a command that reads no log need not wait for.
+    from lastgood.logs.formats import events_in
+
     # A sheet is a part of its workbook, and no file in a folder.
     *folders, file = re.split(r"(?<!\.xlsx)[/\\]", path)
-    notes.setting, notes.check = _named_setting(folders, file), check_in(file)
-    notes.hint(notes.setting, Certainty.STATED)
-    head = next(chunks, "")
-    text: Iterable[str] = chain([head], chunks)
-    if (start := junit_start(head)) is not None:
-        read_junit(chain(["\n" * head.count("\n", 0, start) + head[start:]], chunks), notes)
-    elif JSON_START.match(head):
-        Scanner(notes).scan(read_json(head, chunks, notes))
-    elif layout := layout_of(head, path):
-        read_csv(text, layout, notes)
-    else:
-        notes.unknown_format = other_xml(head) or other_csv(head, path)
-        Scanner(notes).scan(text)
-    return _reading(notes, path, is_empty=not head.strip())
-
-
-def _named_setting(folders: list[str], file: str) -> Subject:
     above = subject_in(" ".join(folders[-2:]))
     # Folders have all sorts of names, so they count only below a suite's.
-    return filled(subject_in(file), above) if above.suite else subject_in(file)
+    setting = filled(subject_in(file), above) if above.suite else subject_in(file)
+    said = events_in((hide(rules.secrets, chunk) for chunk in chunks), rules, path)
+    return _reading(Cases(said, setting, check_in(file)), place_in_label(path, rules), path)
 
 
 def _moved(reading: Reading, lines: int) -> Reading:
@@ -75,130 +62,120 @@ def _moved(reading: Reading, lines: int) -> Reading:
     return replace(reading, findings=tuple(moved)) if lines else reading
 
 
-def _reading(notes: Notes, path: str, is_empty: bool) -> Reading:
-    stated, implied, mentioned, in_passing = (_hinted(notes, least) for least in sorted(Certainty, reverse=True))
-    failures = distinct_failures(notes)
-    _infer_checks(notes, failures)
-    ends, findings = assign_versions(
-        notes.versions, [finding_from(failure, implied, in_passing) for failure in failures]
-    )
-    place = place_in_label(path, notes.rules)
-    place = replace(
-        place, variant=joined(place.variant, *notes.variants) if len(notes.variants) == 1 else place.variant
-    )
-    findings = [_placed(finding, place) for finding in findings]
-    if skipped := skips_in(notes.totals):
+def _reading(cases: Cases, place: Subject, path: str) -> Reading:
+    stated, implied, mentioned = map(cases.hinted, sorted(Certainty, reverse=True))
+    if len(cases.variants) == 1:
+        place = replace(place, variant=joined(place.variant, *cases.variants))
+    failures = _with_checks(cases, distinct_failures(cases))
+    named = named_cases(cases)
+    # A failure that the log ties to no case is a finding for each case that the text names, but only one result.
+    owners = named if named and len(failures) == 1 and not name_of(failures[0].subject) else [NOBODY]
+    findings = [finding_from(failure, owner, implied, mentioned) for failure in failures for owner in owners]
+    if skipped := skips_in(cases.totals):
         findings = [replace(it, details={**it.details, SKIPS: skipped}) if it.test_id else it for it in findings]
-    results = _results(notes, list(zip(failures, findings, strict=True)), stated)
-    is_understood = findings or results or notes.unproven or notes.left_out
-    unknown = None if is_understood or not notes.unknown_format else not_read(path, notes.unknown_format)
+    ends, findings = assign_versions(cases.versions, [_placed(finding, place) for finding in findings])
+    results = _results(cases, list(zip(failures, findings, strict=False)), stated)
+    is_understood = findings or results or cases.unproven or cases.unrun or cases.left_out
+    unknown = None if is_understood or not cases.unknown_format else not_read(path, cases.unknown_format)
     troubles = [finding.machine_trouble for finding in findings]
     return Reading(
         findings=tuple(findings),
         results=tuple(_placed(result, place) for result in results),
         good=ends.good,
         bad=ends.bad,
-        environment=notes.environment,
-        subject=_placed(mentioned, place),
-        unproven=notes.unproven,
-        unrun=tuple(notes.unrun),
-        totals=tuple(notes.totals),
+        mentioned=tuple(cases.mentioned),
+        environment=cases.environment,
+        subject=_placed(filled(named[0], mentioned) if len(named) == 1 else mentioned, place),
+        unproven=cases.unproven,
+        unrun=tuple(cases.unrun),
+        totals=tuple(cases.totals),
         machine_trouble=troubles[0] if troubles and all(troubles) else None,
-        why=None if findings else unknown or _why(notes, is_empty),
-        left_out=notes.left_out,
+        doubt=_doubt(cases, failures, findings, has_good=bool(ends.good)),
+        why=None if findings else unknown or _why(cases),
+        left_out=cases.left_out,
         is_unknown_format=bool(unknown),
     )
 
 
-def _infer_checks(notes: Notes, failures: list[Episode]) -> None:
+def _doubt(cases: Cases, failures: list[Outcome], findings: list[Finding], has_good: bool) -> Doubt | None:
+    if not findings:
+        is_told = cases.has_passes or cases.ended_well or cases.unproven or cases.withdrawn or cases.totals
+        return None if is_told else Doubt.NOTHING_READ
+    if all("ratio" in finding.details and not finding.good for finding in findings):
+        return Doubt.NO_BASELINE if cases.mentioned and not has_good else None
+    # A summary or a status word shows that tests ran and failed, though it may not say which.
+    if cases.totals or any(name_of(failure.subject) or failure.kind for failure in failures):
+        return None
+    cause, finding = cause_of(failures[0]), findings[0]
+    is_named = cause and cause.weight >= Weight.VERDICT and cause.is_certain and finding.cause
+    return None if is_named and not finding.machine_trouble else Doubt.NO_CAUSE
+
+
+def _with_checks(cases: Cases, failures: list[Outcome]) -> list[Outcome]:
     """A model that crashed was being checked for what the others in its log were."""
-    checks = {episode.check for episode in (*notes.passes, *failures)} - {None, FailureKind.GRAPH_BREAKS}
-    usual = notes.check or (checks.pop() if len(checks) == 1 else None)
-    for episode in failures:
-        if not episode.subject.test_id and episode.kind is not FailureKind.ACCURACY:
-            episode.check = episode.check or usual
+    checks = {outcome.check for outcome in (*cases.passes, *failures)} - {None, FailureKind.GRAPH_BREAKS}
+    usual = cases.check or (checks.pop() if len(checks) == 1 else None)
+    return [it if it.check or it.subject.test_id else replace(it, check=usual) for it in failures]
 
 
 def _placed(case: Case, place: Subject) -> Case:
     """A unit test has no variant: `test_dynamic_shapes.xml` names what it tests."""
     variant = case.variant if case.test_id else joined(case.variant, place.variant)
     hardware = place.hardware or case.hardware
-    return (
-        case
-        if (variant, hardware) == (case.variant, case.hardware)
-        else replace(case, variant=variant, hardware=hardware)
-    )
+    if (variant, hardware) == (case.variant, case.hardware):
+        return case
+    return replace(case, variant=variant, hardware=hardware)
 
 
-def _hinted(notes: Notes, least: Certainty) -> Subject:
-    """For each field, the firmest hint, unless others as firm contradict it."""
-    values: dict[str, str | None] = {}
-    for name in FIELDS:
-        if not (hints := notes.hints[name]):
-            continue
-        firmest = max([least, *hints.values()])
-        rivals = [value for value, certainty in hints.items() if certainty == firmest]
-        values[name] = sole_device(rivals) if name == "device" else rivals[0] if len(rivals) == 1 else None
-    if (
-        values.get("device") == "cuda"
-        and "rocm" in notes.hints["device"]
-        and notes.hints["device"]["cuda"] < Certainty.STATED
-    ):
-        values["device"] = "rocm"
-    return Subject(**values)
-
-
-def _results(notes: Notes, failures: list[tuple[Episode, Finding]], stated: Subject) -> tuple[Result, ...]:
+def _results(cases: Cases, failures: list[tuple[Outcome, Finding]], stated: Subject) -> list[Result]:
     """Their cases hold only what is stated, so that a night that fails names them as a night that passes does."""
-    stated = replace(stated, test_id=None)
 
-    def result(episode: Episode, finding: Finding | None = None) -> Result:
-        subject = episode.subject if episode.subject.test_id else filled(episode.subject, stated)
-        speedup = episode.value if episode.is_speedup else None
+    def result(outcome: Outcome, finding: Finding | None = None) -> Result:
+        subject = outcome.subject if outcome.subject.test_id else filled(outcome.subject, stated)
+        speedup = outcome.value if outcome.is_speedup else None
         return Result(
             **fields_of(subject),
             passed=finding is None,
-            kind=_check_of(episode, finding),
-            is_kind_open=episode.is_check_open,
-            value=episode.value,
-            latency=episode.latency,
-            eager_latency=speedup and episode.latency and round(speedup * episode.latency, 6),
+            kind=_check_of(outcome, finding),
+            is_kind_open=outcome.is_check_open,
+            value=outcome.value,
+            latency=outcome.latency,
+            eager_latency=speedup and outcome.latency and round(speedup * outcome.latency, 6),
             finding=finding,
         )
 
-    passes = {(episode.subject, episode.check, episode.value, episode.latency): episode for episode in notes.passes}
-    results = [(episode.line, result(episode)) for episode in passes.values()]
+    passes = {(outcome.subject, outcome.check, outcome.value, outcome.latency): outcome for outcome in cases.passes}
+    results = [(outcome.line, result(outcome)) for outcome in passes.values()]
     results += (
         (line, Result(test_id=test_id, device=device_of_test(test_id), passed=True))
-        for test_id, line in notes.passed_tests.items()
+        for test_id, line in cases.passed_tests.items()
     )
     results += (
-        (episode.line, result(episode, finding))
-        # A failure with several accused is one result.
-        for episode, finding in (failures[:1] if failures and failures[0][0].accused != NOBODY else failures)
-        if episode.passed is not None or episode.subject.model or episode.subject.test_id
+        (outcome.line, result(outcome, finding))
+        for outcome, finding in failures
+        if outcome.status != statuses.FAIL or name_of(outcome.subject)
     )
-    return tuple(result for _, result in sorted(results, key=itemgetter(0)))
+    return [result for _, result in sorted(results, key=itemgetter(0))]
 
 
-def _check_of(episode: Episode, finding: Finding | None) -> FailureKind | None:
+def _check_of(outcome: Outcome, finding: Finding | None) -> FailureKind | None:
     """The same on a night that passes as on one that fails, however it fails."""
     if finding and finding.kind in (FailureKind.PERFORMANCE, FailureKind.GRAPH_BREAKS):
         return finding.kind
-    if episode.check or episode.subject.test_id:
-        return episode.check
+    if outcome.check or outcome.subject.test_id:
+        return outcome.check
     return FailureKind.DIVERGENCE if finding and finding.kind is FailureKind.DIVERGENCE else FailureKind.ACCURACY
 
 
-def _why(notes: Notes, is_empty: bool) -> str:
-    if notes.left_out:
-        return f"The log shows no failure as far as it was read. {notes.left_out}"
-    if is_empty:
-        return "The log is empty."
-    if notes.withdrawn:
-        return "Every test that the report lists is struck out."
-    if notes.unproven:
-        return f"The run ended in {notes.unproven}, which proves nothing."
-    if notes.has_passes or notes.ended_well:
+def _why(cases: Cases) -> str:
+    if cases.left_out:
+        return f"The log shows no failure as far as it was read. {cases.left_out}"
+    if cases.withdrawn:
+        return "Every failing test that it lists is struck out, or passed on another try."
+    if cases.unproven:
+        return f"The run ended in {cases.unproven}, which proves nothing."
+    if cases.has_passes or cases.ended_well:
         return "The log shows a run that passed."
-    return "The log shows no failure: no traceback, failed test or status, crash or NaN loss. Send a failing run's log."
+    if cases.totals:
+        return f"No test passed or failed: {cases.totals[-1].words}."
+    return "The text holds no traceback, failed test, status word, crash or NaN loss."

@@ -6,6 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+# Of passes, and of failures, in one text.
+MAX_RESULTS = 100_000
+
 
 class FailureKind(StrEnum):
     ACCURACY = "accuracy"
@@ -110,6 +113,14 @@ class Totals:
     deselected: int = 0
 
 
+class Doubt(StrEnum):
+    NOTHING_READ = "nothing_read"
+    # Something failed, but no case or cause is named.
+    NO_CAUSE = "no_cause"
+    # A table shows a slowdown, and only a sentence says against which version.
+    NO_BASELINE = "no_baseline"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Reading:
     findings: tuple[Finding, ...] = ()
@@ -126,6 +137,10 @@ class Reading:
     totals: tuple[Totals, ...] = ()
     # The line that shows trouble with the machine (disk, network, a missing device) as the cause of a failure.
     machine_trouble: str | None = None
+    # Versions that stand in sentences. They are offered to the sender, and not used.
+    mentioned: tuple[str, ...] = ()
+    # Set if the reading is not sure. Then `findings` are a guess, and start nothing until the sender confirms them.
+    doubt: Doubt | None = None
     # Why there is no finding, for the sender.
     why: str | None = None
     # Why `results` is not all that the log holds: there are too many, a row is unreadable, or the XML breaks off.
@@ -136,6 +151,10 @@ class Reading:
     @property
     def failed(self) -> bool:
         return bool(self.findings)
+
+    @property
+    def is_sure(self) -> bool:
+        return self.doubt is None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,18 +171,10 @@ class Rules:
     # The only hardware and variant words that are inferred.
     hardware: tuple[str, ...] = ()
     variants: tuple[str, ...] = ()
-    # Whether a sentence such as "the job hangs" tells of a failure. A program may print one and pass.
-    prose: bool = True
     # More graph breaks than this are a failure, where a run only prints their number.
     expected_graph_breaks: int | None = None
 
     def for_rerun(self, reported: Finding | None) -> Rules:
         """For the output of a run that looks for this failure."""
-        details = reported.details if reported else {}
-        expected = details.get("expected_graph_breaks")
-        return replace(
-            self,
-            # A sentence counts only where the report, too, had nothing better.
-            prose=reported is not None and reported.cause is None and "status" not in details,
-            expected_graph_breaks=expected if isinstance(expected, int) else None,
-        )
+        expected = reported.details.get("expected_graph_breaks") if reported else None
+        return replace(self, expected_graph_breaks=expected if isinstance(expected, int) else None)

@@ -9,9 +9,8 @@ from pathlib import PurePosixPath
 from typing import TypeVar
 
 from lastgood.logs.findings import same_failure
-from lastgood.logs.records import FailureKind, Finding, Reading, Result, Subject
-from lastgood.logs.subjects import NOBODY, agree, fields_of, filled
-from lastgood.logs.unit_tests import function_of
+from lastgood.logs.records import FailureKind, Finding, Reading, Result
+from lastgood.logs.subjects import NOBODY, agree, fields_of, filled, name_of
 from lastgood.logs.variants import EAGER, joined
 
 Case = TypeVar("Case", Finding, Result)
@@ -37,16 +36,18 @@ def reconciled(readings: Mapping[str, Reading]) -> dict[str, Reading]:
 
 def combined(readings: Mapping[str, Reading]) -> Reading:
     """One reading of all the files."""
-    parts = list(reconciled(readings).values())
+    parts = [_with_own_versions(part) for part in reconciled(readings).values()]
+    failing = [part for part in parts if part.findings]
     known: dict[str | None, list[Finding]] = defaultdict(list)
     findings = []
-    for finding in (finding for part in parts for finding in part.findings):
-        if not any(_is_retold(other, finding) for other in known[_name(finding)][-MOST_NAMESAKES:]):
-            known[_name(finding)].append(finding)
+    # Beside a failure that is sure, the job's own log only adds that it exited with 1.
+    sure = [part for part in failing if part.is_sure]
+    for finding in (finding for part in sure or failing for finding in part.findings):
+        if not any(_is_retold(other, finding) for other in known[name_of(finding)][-MOST_NAMESAKES:]):
+            known[name_of(finding)].append(finding)
             findings.append(finding)
-    if any(map(_name, findings)):
-        # The job's own log adds that it exited with 1.
-        findings = [finding for finding in findings if _name(finding) or finding.cause]
+    if any(map(name_of, findings)):
+        findings = [finding for finding in findings if name_of(finding) or finding.cause]
     left_out = [f"{path}: {part.left_out}" for path, part in readings.items() if part.left_out]
     troubles = [finding.machine_trouble for finding in findings]
     subjects = {part.subject for part in parts} - {NOBODY}
@@ -57,6 +58,8 @@ def combined(readings: Mapping[str, Reading]) -> Reading:
         results=tuple(result for part in parts for result in part.results),
         good=_agreed(part.good for part in parts),
         bad=_agreed(part.bad for part in parts),
+        mentioned=tuple(dict.fromkeys(revision for part in parts for revision in part.mentioned)),
+        doubt=None if any(part.is_sure for part in failing or parts) else (failing or parts)[0].doubt,
         environment=_agreed(part.environment for part in parts),
         subject=subjects.pop() if len(subjects) == 1 else NOBODY,
         machine_trouble=troubles[0] if troubles and all(troubles) else None,
@@ -67,14 +70,20 @@ def combined(readings: Mapping[str, Reading]) -> Reading:
     )
 
 
+def _with_own_versions(reading: Reading) -> Reading:
+    """Another log of the archive may be of another pair."""
+    findings = (replace(it, good={**reading.good, **it.good}, bad={**reading.bad, **it.bad}) for it in reading.findings)
+    return replace(reading, findings=tuple(findings))
+
+
 def _without_digests(readings: Mapping[str, Reading]) -> dict[str, Reading]:
     """A summary or a workbook repeats the files beside it, and says less of their cases."""
     digests = {path for path in readings if "summary" in PurePosixPath(path).name.lower() or ".xlsx/" in path}
-    given = {_name(result) for path in readings.keys() - digests for result in readings[path].results}
+    given = {name_of(result) for path in readings.keys() - digests for result in readings[path].results}
     return {
         path: reading
         for path, reading in readings.items()
-        if not (path in digests and reading.results and all(_name(result) in given for result in reading.results))
+        if not (path in digests and reading.results and all(name_of(result) in given for result in reading.results))
     }
 
 
@@ -105,9 +114,9 @@ def _explained(reading: Reading, told: Mapping[str | None, list[Finding]]) -> Re
     """Gives the failures that a table only lists the errors that a log has for them."""
 
     def explained(bare: Finding) -> Finding:
-        if bare.cause or not _name(bare):
+        if bare.cause or not name_of(bare):
             return bare
-        namesakes = told.get(_name(bare), [])[:MOST_NAMESAKES]
+        namesakes = told.get(name_of(bare), [])[:MOST_NAMESAKES]
         fitting = (other for other in namesakes if _is_same_case(bare, other))
         other = next(fitting, None)
         return replace(other, **fields_of(filled(bare, other))) if other else bare
@@ -136,12 +145,8 @@ def _is_retold(known: Finding, finding: Finding) -> bool:
 def _by_name(findings: Iterable[Finding]) -> dict[str | None, list[Finding]]:
     by_name = defaultdict(list)
     for finding in findings:
-        by_name[_name(finding)].append(finding)
+        by_name[name_of(finding)].append(finding)
     return by_name
-
-
-def _name(case: Subject) -> str | None:
-    return function_of(case.test_id) if case.test_id else case.model
 
 
 def _agreed(mappings: Iterable[Mapping[str, str]]) -> dict[str, str]:

@@ -8,7 +8,6 @@ from functools import lru_cache
 
 from lastgood.logs.paths import out_of_temp
 from lastgood.logs.records import FailureKind, Subject
-from lastgood.logs.signals import signal_in
 from lastgood.logs.unit_tests import function_of
 
 SIGNATURE_LENGTH = 16
@@ -50,6 +49,28 @@ REWRITES = tuple(
     )
 )
 
+# Linux's numbers, whatever machine reads the log.
+SIGNALS = (
+    ("SIGILL", 4, "Illegal instruction"),
+    ("SIGABRT", 6, "Aborted"),
+    ("SIGBUS", 7, "Bus error"),
+    ("SIGFPE", 8, "Floating point exception"),
+    ("SIGKILL", 9, "Killed"),
+    ("SIGSEGV", 11, "Segmentation fault"),
+)
+SHELL_OFFSET = 128
+SPELLINGS = tuple(
+    (
+        name,
+        re.compile(
+            rf"\b{name}\b|(?:^|: |\d ){words}(?: +\(core dumped\)|: \d+|\.?$|  )"
+            rf"|[`(]{words}[`)] is detected"
+            rf"|(?i:\bsignal:? {number}\b"
+            rf"|(?:exit|return) ?(?:code|status)[ :=]{{1,4}}(?:-{number}|{SHELL_OFFSET + number})\b)"
+        ),
+    )
+    for name, number, words in SIGNALS
+)
 # Lines that a runner, a build tool or a script prints for any failure.
 GENERIC = re.compile(
     r"(?:\W|\d|\b(?:fail(?:s|ed|ures?)?|errors?|not ok|tests?|checks?|some|results?|status|run|job|the|with|of|out"
@@ -58,6 +79,11 @@ GENERIC = re.compile(
     r"|g?make(?:\[\d+\])?: (?:\*\*\* .* Error \d+$|Leaving directory)|ninja: build stopped",
     re.IGNORECASE,
 )
+
+
+def signal_in(message: str) -> str | None:
+    """The signal's name, if the message tells of a death by one."""
+    return next((name for name, spelling in SPELLINGS if spelling.search(message)), None)
 
 
 def is_generic(line: str) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lastgood.logs.records import FailureKind
 
-PASS = "pass"
+PASS, FAIL = "pass", "fail"
 WARMUP_FAILED = "warmup_failed"
 UNPROVEN = frozenset({"pass_due_to_skip"})
 FAILURES = {

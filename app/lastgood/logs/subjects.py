@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import Any
 
 from lastgood.logs.records import FailureKind, Subject
+from lastgood.logs.unit_tests import function_of
 
 FIELDS = ("model", "test_id", "device", "mode", "dtype", "suite", "hardware", "variant")
 _values = attrgetter(*FIELDS)
@@ -67,12 +68,6 @@ DEVICE_WORDS = {
     "hpu": (("habana", "hpu:", "gaudi"), r"habana|\bhpu:\d|\bgaudi"),
     "tpu": ((" tpu",), r"(?<!for )\btpu(?: v\d|device|_\d)"),
 }
-# Cards and libraries, which people also name for comparison.
-HARDWARE = {
-    "xpu": ("pvc", "bmg", "lnl", "ptl", "b580", "a770", "xccl", "intel gpu", "arc", "gpu max"),
-    "cuda": ("nccl", "nvidia", "geforce", "tesla", "rtx", "gtx", "v100", "a100", "h100", "h200", "b200"),
-    "rocm": ("radeon", "amd gpu", "mi210", "mi250", "mi300", "mi325", "mi355", "gfx9", "gfx1", "hsa", "rccl"),
-}
 # `test_cpu_offload` is about the CPU, but need not run on it.
 TEST_DEVICE = re.compile(rf"_(?:(?<!^test_)|(?=[a-z]+$))({'|'.join(DEVICES)})(?=_|\b)")
 CLASS_DEVICE = re.compile(rf"({'|'.join(DEVICES).upper()})(?:::|\.test)")
@@ -111,6 +106,11 @@ def subject_in(label: str) -> Subject:
         field, meaning = MEANINGS[word]
         found.setdefault(field, set()).add(meaning)
     return Subject(**{field: meanings.pop() for field, meanings in found.items() if len(meanings) == 1})
+
+
+def name_of(case: Subject) -> str | None:
+    """What all spellings of a case have in common."""
+    return function_of(case.test_id) if case.test_id else case.model
 
 
 def check_in(label: str) -> FailureKind | None:

@@ -5,7 +5,11 @@ from __future__ import annotations
 import re
 
 FILE = r"[\w./\\:+-]{1,300}?\.py"
-NODE_ID = rf"{FILE}(?:::\w[\w=]{{0,299}}+){{1,4}}(?:\[(?:(?! - ).){{0,400}}?\](?=[\s'`]|$))?"
+NODE_ID = (
+    # A doctest is named by its dotted path, and may be in a text file.
+    r"[\w./\\:+-]{1,300}?\.(?:py|rst|md|txt)(?:::\w[\w=]{0,299}+(?:\.\w{1,100}+){0,20}){1,4}"
+    r"""(?:\[(?:(?! - ).){0,400}?\](?=[\s'"`]|$))?"""
+)
 SEPARATOR = re.compile(r"::|[./\\]")
 
 
@@ -39,5 +43,8 @@ def _has_class(names: list[str]) -> bool:
 
 
 def _split(test_id: str) -> tuple[list[str], str]:
+    # benchdnn's tests are known by their arguments, which have no parts.
+    if test_id.startswith("--"):
+        return [test_id], ""
     path, bracket, parameters = test_id.partition("[")
     return [name for name in SEPARATOR.split(path) if name and name != "py"] or [""], bracket + parameters

@@ -11,12 +11,13 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from tempfile import SpooledTemporaryFile
 from typing import IO, Self
 
 from lastgood.errors import InputError, TooLargeError
 from lastgood.logs import decoding
-from lastgood.logs.file_types import KNOWN_ENDINGS, UnknownFormatError, check_text, may_hold_results
+from lastgood.logs.file_types import ADVICE, UnknownFormatError, check_text, is_hidden, is_read
 
 MOST_FILES = 100_000
 # A folder's tar, an artifact's zip in it, a tar in that, and a gzipped log in that.
@@ -37,8 +38,8 @@ class Unpacking:
     def __init__(self, most_bytes: int) -> None:
         self._most_bytes = most_bytes
         self._bytes = self._files = 0
-        # Why files of an archive were passed over, although their names promised results.
-        self.skipped: list[str] = []
+        # The files of an archive that were passed over, with the reason where their names promised results.
+        self.skipped: dict[str, str | None] = {}
 
     def files(self, sent: IO[bytes]) -> Iterator[File]:
         """Each is open, and can be rewound, until the next is asked for."""
@@ -73,14 +74,18 @@ class Unpacking:
     def _members(self, path: str, members: Iterable[tuple[str, Iterable[bytes]]], depth: int) -> Iterator[File]:
         is_empty = True
         for name, blocks in members:
-            with self._copy(blocks) as copy:
+            member, rest = f"{path}/{name}".removeprefix("/"), iter(blocks)
+            if not is_read(name, head := next(rest, b"")):
+                self.skipped[member] = None
+                continue
+            with self._copy(chain([head], rest)) as copy:
                 try:
-                    yield from self._files_in(f"{path}/{name}".removeprefix("/"), copy, depth + 1)
+                    yield from self._files_in(member, copy, depth + 1)
                     is_empty = False
                 except UnknownFormatError as refusal:
-                    self.skipped.append(str(refusal))
+                    self.skipped[member] = str(refusal)
         if is_empty:
-            why = self.skipped[0] if self.skipped and not path else f"Files must end in {', '.join(KNOWN_ENDINGS)}."
+            why = ADVICE if path else next(filter(None, self.skipped.values()), ADVICE)
             raise UnknownFormatError(f"{path or 'The archive'} holds no log and no results. {why}")
 
     def _tar_members(self, tar: tarfile.TarFile) -> Iterator[tuple[str, Iterable[bytes]]]:
@@ -90,7 +95,7 @@ class Unpacking:
             self._check_room(size, count)
         self._files += len(tar.getmembers())
         for member in tar.getmembers():
-            if member.isfile() and may_hold_results(member.name) and (body := tar.extractfile(member)):
+            if member.isfile() and not is_hidden(member.name) and (body := tar.extractfile(member)):
                 yield member.name, _blocks(body)
 
     def _zip_members(self, path: str, file: IO[bytes]) -> Iterator[tuple[str, Iterable[bytes]]]:
@@ -109,7 +114,7 @@ class Unpacking:
                     check_text(file, path)
                 else:
                     for member in members:
-                        if not member.is_dir() and may_hold_results(member.filename):
+                        if not member.is_dir() and not is_hidden(member.filename):
                             yield member.filename, _zipped_blocks(archive, member)
         except (ValueError, NotImplementedError) as error:
             raise zipfile.BadZipFile(error) from None

@@ -1,4 +1,4 @@
-"""Versions that a log names, and which of them count."""
+"""Which of the versions that a text labels are the ends of its range."""
 
 from __future__ import annotations
 
@@ -12,8 +12,6 @@ from enum import IntEnum, StrEnum
 from lastgood.logs.records import Finding
 
 SHORT_SHA = 7
-# How far above a nameless commit another may stand and still say whose it is.
-NEAR_LINES = 3
 
 
 class End(StrEnum):
@@ -34,21 +32,31 @@ class Form(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Version:
-    end: End
-    # None for other software. Its versions only help to tell whose a nameless one is.
+    # None for what the sender ran, which is the bad end unless a label says otherwise.
+    end: End | None
+    # None for another program's.
     repo: str | None
     revision: str
     form: Form
-    # False for one that is only taken to be bad, because it is what the sender ran.
-    is_labelled: bool
     # Whether the text says whose it is.
     is_named: bool
     line: int
 
     @property
-    def order(self) -> list[int]:
-        """Means something among releases, among nightlies and among dates."""
+    def numbers(self) -> list[int]:
         return [int(part) for part in re.findall(r"\d{1,18}", self.revision.partition("+")[0])]
+
+    @property
+    def core(self) -> str:
+        """The same for a SHA, its abbreviation and a build that is named after it."""
+        _, git, sha = self.revision.lower().rpartition("+git")
+        return sha[:SHORT_SHA] if git or self.form is Form.SHA else sha.partition("+")[0]
+
+    def is_newer_than(self, other: Version) -> bool:
+        """False where they do not show their order, as commits do not."""
+        mine, theirs = self.numbers, other.numbers
+        has_order = self.form is other.form and self.form is not Form.SHA and "+git" not in self.revision
+        return has_order and mine[: len(theirs)] > theirs[: len(mine)]
 
 
 @dataclass
@@ -61,26 +69,21 @@ class Ends:
 
 
 def assign_versions(versions: Sequence[Version], findings: list[Finding]) -> tuple[Ends, list[Finding]]:
-    """The ends of the whole log, and the findings with those that are theirs alone."""
+    """The ends of the whole text, and the findings with those that are theirs alone."""
     shared = Ends()
     own: dict[int, Ends] = defaultdict(Ends)
     lines = [finding.line or 0 for finding in findings]
-    best = _best([version for version in versions if version.repo and _is_ours(version, versions)])
+    best = _best([version for version in versions if _is_ours(version, versions)])
     for (end, repo), rivals in best.items():
-        nearest = _nearest(rivals, lines) if rivals[0].is_labelled and len(rivals) > 1 else []
+        nearest = _nearest(rivals, lines) if rivals[0].end and len(rivals) > 1 else []
         if len(set(nearest)) > 1:
             for index, revision in enumerate(nearest):
                 own[index].of(end)[repo] = revision
         else:
             shared.of(end)[repo] = rivals[0].revision
     for repo in shared.good.keys() & shared.bad.keys():
-        good, bad = (best[end, repo][0] for end in (End.GOOD, End.BAD))
-        if (
-            good.form is bad.form
-            and good.form in (Form.DATE, Form.RELEASE)
-            and good.order[: len(bad.order)] > bad.order[: len(good.order)]
-        ):
-            # A later version that works has the fix.
+        # A later version that works has the fix.
+        if best[End.GOOD, repo][0].is_newer_than(best[End.BAD, repo][0]):
             del shared.good[repo]
     return shared, [
         replace(finding, good=own[index].good, bad=own[index].bad) if index in own else finding
@@ -89,49 +92,31 @@ def assign_versions(versions: Sequence[Version], findings: list[Finding]) -> tup
 
 
 def _is_ours(version: Version, versions: Sequence[Version]) -> bool:
-    """One without a name belongs to the software whose version it is most like, or whose commit is just above it."""
-    if version.is_named:
-        return True
-    if version.form is Form.RELEASE:
-        named = [other for other in versions if other.is_named and other.form in (Form.RELEASE, Form.BUILD)]
-        distances = [
-            ([abs(a - b) for a, b in zip(version.order[:2], other.order, strict=False)], not other.repo)
-            for other in named
-        ]
-        alike = [is_foreign for distance, is_foreign in sorted(distances) if distance[0] <= 1]
-        return not alike[0] if alike else not any(other.repo for other in named)
-    near = (other for other in versions if other.is_named and 0 < version.line - other.line <= NEAR_LINES)
-    owners = [other.repo for other in near if other.form is version.form]
-    return any(owners) or not owners
+    """A release without a name, beside another program's, must start like one of ours. A wrong SHA is not found."""
+    if version.is_named or version.form is not Form.RELEASE:
+        return version.repo is not None
+    releases = [other for other in versions if other.form in (Form.RELEASE, Form.BUILD)]
+    ours = [other.numbers[0] for other in releases if other.repo and other.is_named]
+    return version.numbers[0] in ours if ours else all(other.repo for other in releases)
 
 
 def _best(versions: Sequence[Version]) -> dict[tuple[End, str], list[Version]]:
     """For each end and repository, those that are labelled and most exact."""
-    not_bad = {_core(version) for version in versions if version.end is not End.BAD}
+    not_bad = {version.core for version in versions if version.end in (End.GOOD, End.NEITHER)}
     groups: dict[tuple[End, str], list[Version]] = defaultdict(list)
     for version in versions:
-        if version.end is not End.NEITHER and (version.is_labelled or _core(version) not in not_bad):
-            groups[version.end, version.repo or ""].append(version)
+        if version.end is not End.NEITHER and (version.end or version.core not in not_bad):
+            groups[version.end or End.BAD, version.repo or ""].append(version)
     for group in groups.values():
-        best = max(map(_rank, group))
-        group[:] = [version for version in group if _rank(version) == best]
+        best = max((bool(version.end), version.form) for version in group)
+        group[:] = [version for version in group if (bool(version.end), version.form) == best]
         # A title says 2.5 where the text says 2.5.1.
-        series = {version.revision.rpartition(".")[0] for version in group if version.form is Form.RELEASE}
-        group[:] = [version for version in group if version.revision not in series]
-        if best == (False, Form.RELEASE) and len({tuple(version.order[:2]) for version in group}) > 1:
-            # Of two releases that are merely named, one may well be the baseline.
+        series = {version.core.rpartition(".")[0] for version in group}
+        group[:] = [version for version in group if version.core not in series]
+        # Of two that are merely named, one may well be the baseline.
+        if not group[0].end and len({version.core for version in group}) > 1:
             group.clear()
     return {key: group for key, group in groups.items() if group}
-
-
-def _core(version: Version) -> str:
-    """The same for a SHA, its abbreviation and a build that is named after it."""
-    _, git, sha = version.revision.lower().rpartition("+git")
-    return sha[:SHORT_SHA] if git or version.form is Form.SHA else sha
-
-
-def _rank(version: Version) -> tuple[bool, Form]:
-    return version.is_labelled, version.form
 
 
 def _nearest(rivals: list[Version], lines: list[int]) -> list[str]:

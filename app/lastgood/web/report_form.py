@@ -50,7 +50,7 @@ def reports_of(visit: Visit) -> Iterator[list[Sent]]:
             raise InputError("There is no log yet. Paste one, or choose a file.")
         reading = read(text, visit.service.config.log_rules) if files and pasted else None
         # A sentence such as "it broke this week" speaks of the files.
-        if reading and not any(it.cause or it.model or it.test_id for it in reading.findings):
+        if reading and not (reading.failed and reading.is_sure):
             good = reading.good if fields.goal is Goal.BREAK else {}
             said = {"good": {**good, **fields.good}, "bad": {**reading.bad, **fields.bad}}
             fields, pasted = fields.model_copy(update=said), []

@@ -7,13 +7,13 @@ import hashlib
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from shutil import copyfileobj
 from typing import Any, BinaryIO
 
 from sqlalchemy import select
 
-from lastgood.bisections.intake.findings import Asked, asked_in
+from lastgood.bisections.intake.findings import Asked, Remarks, asked_in
 from lastgood.bisections.intake.ranges import find_ranges
 from lastgood.bisections.intake.requests import ReportFields
 from lastgood.bisections.intake.start import start_or_join
@@ -40,8 +40,11 @@ class Accepted:
     bisections: list[Bisection]
     # The ids of those that were there already.
     joined: set[int]
-    # Why the report, or one of its findings, started nothing.
-    notes: list[str]
+    remarks: Remarks
+
+    @property
+    def notes(self) -> list[str]:
+        return self.remarks.sentences()
 
 
 @contextmanager
@@ -115,7 +118,7 @@ def accept_report(
     service.broker.wake(Task.ADVANCE, Task.NOTIFY)
     joined = bisections.keys() - {row.id for row, started in answers if started}
     unchecked = [row.id for row in bisections.values() if row.span is None]
-    notes = [*dict.fromkeys(map(str, refusals)), reading.left_out, *asked.notes]
+    notes = [*dict.fromkeys(map(str, refusals)), reading.left_out, *asked.remarks.notes]
     if joined:
         what = "This report is known already" if was_known else "This failure has been reported before"
         notes.append(f"{what}: see {_named(joined)}.")
@@ -129,7 +132,7 @@ def accept_report(
         parsed=parsed,
         bisections=list(bisections.values()),
         joined=joined,
-        notes=list(filter(None, notes)),
+        remarks=replace(asked.remarks, notes=list(filter(None, notes))),
     )
 
 

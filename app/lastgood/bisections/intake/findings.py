@@ -14,6 +14,9 @@ from lastgood.config.scripts import script_test
 from lastgood.errors import InputError
 from lastgood.history.mirrors import Commits
 from lastgood.logs import FailureKind, Finding, Reading, Subject, is_vague
+from lastgood.logs.cases import WRAPS
+from lastgood.logs.questions import question_of, unused_versions
+from lastgood.logs.records import Doubt
 from lastgood.logs.symptoms import left_to_runs, unread_failure
 from lastgood.logs.unit_tests import same_test
 from lastgood.search.records import Goal
@@ -23,9 +26,30 @@ from lastgood.store.cases import SUBJECT_FIELDS, Case
 _MOST_NAMED = 10
 # A test command shows neither a build's error nor, in one run, a slowdown.
 _NOT_IN_OUTPUT = (FailureKind.BUILD, FailureKind.PERFORMANCE)
-HOW_TO_INSIST = (
-    'If it is a failure all the same, say so with `--failed` ("failed": true): the bad pair\'s run then defines it.'
-)
+HOW_TO_CONFIRM = 'To bisect it, send it again with `--failed` ("failed": true). Runs of the two ends then define it.'
+
+
+class UnreadError(InputError):
+    """A document that has no reader. Its sender can still say that it shows a failure."""
+
+    def __init__(self, why: str) -> None:
+        super().__init__(f"{why} {HOW_TO_CONFIRM}")
+        self.why = why
+
+
+@dataclass(frozen=True, kw_only=True)
+class Remarks:
+    """What the sender is told. Each door adds how to confirm, in its own way."""
+
+    # Why the report, or one of its findings, starts nothing.
+    notes: list[str]
+    # Set if nothing starts until the sender confirms that it is a failure.
+    question: str | None = None
+    # Whether the sender's word would start what the reading does not.
+    can_confirm: bool = False
+
+    def sentences(self, how_to_confirm: str = HOW_TO_CONFIRM) -> list[str]:
+        return list(filter(None, (self.question, *self.notes, how_to_confirm if self.can_confirm else None)))
 
 
 @dataclass(frozen=True)
@@ -33,8 +57,7 @@ class Asked:
     requests: list[BisectionRequest]
     # What is wrong with the findings that ask for none.
     refusals: list[InputError]
-    # Why there is nothing to ask, where nothing is wrong with the report.
-    notes: list[str]
+    remarks: Remarks
 
 
 def asked_in(
@@ -42,15 +65,16 @@ def asked_in(
 ) -> Asked:
     """`text` gives the log. `unseen` asks for a bisection even if the log shows no failure."""
     named = _about(fields, reading.findings)
-    troubles = [] if fields.failed else [it.machine_trouble for it in named if it.machine_trouble]
-    findings: list[Finding | None] = [
-        left_to_runs(it) if is_vague(it) and not it.model and it.kind not in _NOT_IN_OUTPUT else it
-        for it in named
-        if not it.machine_trouble
-    ]
-    if fields.failed or (fields.script and not named):
-        findings = [it if it.kind in _NOT_IN_OUTPUT else left_to_runs(it) for it in named]
-        findings = findings or [unread_failure(text(), reading.subject)]
+    # A CTest test says no more than its own failing tests do.
+    named = [it for it in named if WRAPS not in it.details] or named
+    is_sure = reading.is_sure or (reading.doubt is Doubt.NO_BASELINE and bool(fields.good))
+    findings: list[Finding | None] = []
+    troubles: list[str] = []
+    if fields.failed or (fields.script and not (named and is_sure)):
+        findings = [_by_runs(it) for it in named] or [unread_failure(text(), reading.subject)]
+    elif named and is_sure:
+        troubles = [it.machine_trouble for it in named if it.machine_trouble]
+        findings = [_by_runs(it) if is_vague(it) and not it.model else it for it in named if not it.machine_trouble]
     elif not named and (measured := _measurement(service.config, fields, reading, text)):
         findings = [measured]
     elif not named and (unseen or fields.goal is Goal.FIX):
@@ -69,10 +93,18 @@ def asked_in(
         for trouble in list(dict.fromkeys(troubles))[:_MOST_NAMED]
     ]
     if not findings and reading.is_unknown_format:
-        refusals.append(InputError(f"{reading.why} {HOW_TO_INSIST}"))
-    elif not findings:
-        notes.append(HOW_TO_INSIST if troubles else f"{reading.why or 'The log shows no failure.'} {HOW_TO_INSIST}")
-    return Asked([complete_from_ledger(service, one) for one in requests.values()], refusals, notes)
+        refusals.append(UnreadError(reading.why or ""))
+    elif not findings and is_sure and reading.why:
+        notes.append(reading.why)
+    if not (fields.good or reading.good) and (findings or not is_sure) and (unused := unused_versions(reading)):
+        notes.append(unused)
+    question = None if findings or is_sure else question_of(reading)
+    remarks = Remarks(notes=notes, question=question, can_confirm=not findings)
+    return Asked([complete_from_ledger(service, one) for one in requests.values()], refusals, remarks)
+
+
+def _by_runs(finding: Finding) -> Finding:
+    return finding if finding.kind in _NOT_IN_OUTPUT else left_to_runs(finding)
 
 
 def _about(fields: ReportFields, findings: tuple[Finding, ...]) -> list[Finding]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any, BinaryIO
 
 from pydantic import BaseModel, Field
@@ -12,6 +13,7 @@ from lastgood import search
 from lastgood.bisections.advancing.new_runs import how_of
 from lastgood.bisections.intake.accept import masked_copy, read_report
 from lastgood.bisections.intake.bisection_request import BisectionRequest
+from lastgood.bisections.intake.findings import Remarks
 from lastgood.bisections.intake.requests import ReportFields
 from lastgood.bisections.intake.start import new_bisection
 from lastgood.bisections.snapshots.candidates import rule_of
@@ -52,10 +54,24 @@ class Plan(BaseModel):
 class Plans(BaseModel):
     parsed: dict[str, Any]
     plans: list[Plan]
+    sure: bool = Field(description="False if nothing would start until the sender answers `question`.")
+    question: str | None
     notes: list[str]
 
 
-def plan_report(service: Service, fields: ReportFields, log: str | BinaryIO | None, name: str = "") -> Plans:
+@dataclass(frozen=True)
+class Planned:
+    parsed: dict[str, Any]
+    plans: list[Plan]
+    remarks: Remarks
+
+    @property
+    def answer(self) -> Plans:
+        question, notes = self.remarks.question, self.remarks.sentences()
+        return Plans(parsed=self.parsed, plans=self.plans, sure=not question, question=question, notes=notes)
+
+
+def plan_report(service: Service, fields: ReportFields, log: str | BinaryIO | None, name: str = "") -> Planned:
     """With no log, the plan is for a failure of which nothing is known."""
     with masked_copy(service, log or "") as (copy, _):
         reading, asked = read_report(service, fields, copy, name, unseen=log is None)
@@ -68,10 +84,10 @@ def plan_report(service: Service, fields: ReportFields, log: str | BinaryIO | No
             refusals.append(refusal)
     if refusals and not plans:
         raise refusals[0]
-    notes = [*dict.fromkeys(map(str, refusals)), *asked.notes]
+    notes = [*dict.fromkeys(map(str, refusals)), *asked.remarks.notes]
     if len(requested) > _MOST_PLANS:
         notes.append(f"Only the first {_MOST_PLANS} of {len(requested):,} bisections are planned here.")
-    return Plans(parsed=as_json(reading), plans=plans, notes=notes)
+    return Planned(as_json(reading), plans, replace(asked.remarks, notes=notes))
 
 
 def _guesses(config: Config, test: str, costs: Costs) -> Iterator[str]:

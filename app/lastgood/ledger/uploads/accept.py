@@ -92,7 +92,6 @@ def enter(
 
 def _receipt(upload: Upload, number: int, commits: Commits, notes: list[str], pending: bool = False) -> Receipt:
     passed, left_out = sum(said.passed for said in upload.results.values()), upload.left_out.total()
-    why = f"all of this upload's results were left out ({left_out:,})" if left_out else "this upload holds no result"
     return Receipt(
         id=number,
         commits=dict(commits),
@@ -101,7 +100,7 @@ def _receipt(upload: Upload, number: int, commits: Commits, notes: list[str], pe
         failed=len(upload.results) - passed,
         notes=[*notes, *upload.notes],
         left_out=left_out,
-        warning=None if upload.results else f"Nothing was entered: {why}.",
+        warning=upload.warning,
     )
 
 

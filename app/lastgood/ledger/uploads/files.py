@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 from typing import IO, Any, BinaryIO
@@ -11,9 +12,9 @@ from lastgood.bisections.intake.requests import versions_of
 from lastgood.config.schema import Config, MetricRule, last_value
 from lastgood.errors import InputError
 from lastgood.ledger.uploads.requests import ResultFileFields, Upload, check_size
-from lastgood.logs import FailureKind, Reading, Result, Subject
+from lastgood.logs import FailureKind, Reading, Result, Subject, is_vague
 from lastgood.logs.decoding import text_chunks
-from lastgood.logs.file_types import ADVICE
+from lastgood.logs.file_types import ADVICE, listed
 from lastgood.logs.masking import mask
 from lastgood.logs.reading import path_in, read_file
 from lastgood.logs.siblings import reconciled
@@ -21,6 +22,7 @@ from lastgood.logs.subjects import fields_of
 from lastgood.logs.unpacking import Unpacking
 from lastgood.logs.variants import EAGER, is_eager, joined
 from lastgood.store.cases import SUBJECT_FIELDS
+from lastgood.views.words import count_words
 
 # About as much as can be read before a sender gives up.
 _MAX_ARCHIVE_BYTES = 2 * 2**30
@@ -28,6 +30,15 @@ _MAX_ARCHIVE_BYTES = 2 * 2**30
 _MOST_RETELLINGS = 6
 # A metric is the last match of its pattern, so the end of a long log is enough.
 _METRIC_TAIL_CHARACTERS = 8 * 2**20
+# What shows that a file has results, though none could be read from it.
+_TABLES = (".csv", ".tsv", ".xlsx")
+_OUTCOMES = re.compile(
+    r"\b(?:PASS|FAIL)(?:ED)?\b|^(?:not )?ok \d|\b\d+ (?:tests? )?(?:passed|failed|passing|failing)\b|<test"
+    r"|[\"'](?:pass|fail)(?:ed|ures?)?[\"']",
+    re.MULTILINE,
+)
+# A benchmark's table of compilation times lies beside its results.
+_COMPILE_TIMES = "_compilation_metrics."
 _NAMES = ("model", "test_id")
 
 
@@ -35,26 +46,61 @@ def upload_of_files(config: Config, fields: ResultFileFields, body: BinaryIO) ->
     upload = Upload(versions_of(fields.commit), fields.source_url)
     unpacking, told = Unpacking(_MAX_ARCHIVE_BYTES), 0
     readings: dict[str, Reading] = {}
+    suspects: set[str] = set()
     for member, file in unpacking.files(body):
         path = mask(path_in(fields.name or "", member))
-        reading = read_file(text_chunks(file), config.output_rules, path)
+        reading = read_file(text_chunks(file), config.log_rules, path)
         told += len(reading.results)
         # A reader stops at the limit, and says that it has left some out.
         check_size(max(len(reading.results) + bool(reading.left_out), told // _MOST_RETELLINGS))
         if not _add_metric(config, upload, fields, reading, file):
             # A tar may hold one path twice.
-            readings[path if path not in readings else f"{path} ({len(readings)})"] = reading
+            path = path if path not in readings else f"{path} ({len(readings)})"
+            readings[path] = reading
+            if _looks_like_results(path, reading, file):
+                suspects.add(path)
     readings = reconciled(readings)
     results = [result for reading in readings.values() for result in _results(reading, fields)]
     _add_all(config, upload, results, fields.test)
     check_size(len(upload.results))
     for path, reading in readings.items():
         _remark(upload, fields, path, reading)
-    upload.remarks += unpacking.skipped
+    upload.remarks += filter(None, unpacking.skipped.values())
+    _account_for_files(upload, fields, readings, suspects, unpacking.skipped)
     if not (upload.results or upload.left_out):
         advice = [] if any(ADVICE in note for note in upload.notes) else [ADVICE]
         raise InputError(" ".join(["No result was found.", *upload.notes, *advice]))
     return upload
+
+
+def _looks_like_results(path: str, reading: Reading, file: IO[bytes]) -> bool:
+    if reading.results or reading.findings or reading.is_sure or reading.unrun or _COMPILE_TIMES in path:
+        return False
+    return path.lower().removesuffix(".gz").endswith(_TABLES) or bool(_OUTCOMES.search(_tail(file)))
+
+
+def _account_for_files(
+    upload: Upload,
+    fields: ResultFileFields,
+    readings: dict[str, Reading],
+    suspects: set[str],
+    skipped: dict[str, str | None],
+) -> None:
+    """Names each file that gave no result, and apart from those, each whose results are lost."""
+    is_named = fields.model or fields.test_id or fields.test
+    has_failures = any(result.failed for result in upload.results.values())
+    empty = [mask(path) for path in skipped]
+    upload.unread += (path for path in empty if path.lower().removesuffix(".gz").endswith((*_TABLES, ".xml", ".json")))
+    for path, reading in readings.items():
+        is_entered = bool(reading.results or (reading.findings and is_named))
+        # A job's own log adds to the failures beside it only that it exited with 1.
+        is_lost = not is_entered and any(not (is_vague(it) and has_failures) for it in reading.findings)
+        if path in suspects or reading.left_out or is_lost:
+            upload.unread.append(path or "the file")
+        if path and not is_entered:
+            empty.append(path)
+    if empty and (len(readings) > 1 or skipped):
+        upload.remarks.insert(0, f"{count_words(len(empty), 'file')} gave no result: {listed(empty)}.")
 
 
 def _remark(upload: Upload, fields: ResultFileFields, path: str, reading: Reading) -> None:
@@ -69,8 +115,7 @@ def _remark(upload: Upload, fields: ResultFileFields, path: str, reading: Readin
         )
     if reading.left_out:
         upload.remarks.append(f"{path or 'The file'} was not read whole. {reading.left_out}")
-    # A benchmark's table of compilation times lies beside its results.
-    if reading.is_unknown_format and reading.why and "_compilation_metrics." not in path:
+    if reading.is_unknown_format and reading.why and _COMPILE_TIMES not in path:
         upload.remarks.append(reading.why)
     if reading.unproven and not reading.results:
         upload.leave_out_unproven(reading.unproven)

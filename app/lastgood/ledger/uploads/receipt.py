@@ -31,7 +31,7 @@ class Receipt(BaseModel):
     bisections: list[Linked] = Field([], description="Those started or joined for the failing cases.")
     notes: list[str]
     left_out: int = Field(0, description="How many results were not entered. The notes say why.")
-    warning: str | None = Field(None, description="Set if nothing at all was entered.")
+    warning: str | None = Field(None, description="Set if nothing was entered, or a file of results was not read.")
 
     @property
     def sentence(self) -> str:

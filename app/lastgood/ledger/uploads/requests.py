@@ -27,6 +27,7 @@ from lastgood.logs import (
     read,
     statuses,
 )
+from lastgood.logs.file_types import listed
 from lastgood.store.cases import SUBJECT_FIELDS, Case
 from lastgood.views.words import count_words
 
@@ -86,6 +87,8 @@ class Upload:
     # How many results were left out, by the reason.
     left_out: Counter[str] = field(default_factory=Counter)
     remarks: list[str] = field(default_factory=list)
+    # The files that look like results, and could not be read whole.
+    unread: list[str] = field(default_factory=list)
 
     def add(self, config: Config, result: Result, test: str | None) -> None:
         try:
@@ -106,6 +109,15 @@ class Upload:
 
     def leave_out_troubled(self, trouble: str) -> None:
         self.left_out[f"The machine is at fault, and no commit: {trouble[:200]}"] += 1
+
+    @property
+    def warning(self) -> str | None:
+        """What `--strict` fails on."""
+        if self.results:
+            return f"Results may be missing. Not read, or not whole: {listed(self.unread)}." if self.unread else None
+        if left_out := self.left_out.total():
+            return f"Nothing was entered: all of this upload's results were left out ({left_out:,})."
+        return "Nothing was entered: this upload holds no result."
 
     @property
     def notes(self) -> list[str]:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from fastapi import Response
 
 from lastgood.bisections.corrections.adopt import adopt
 from lastgood.bisections.intake.accept import accept_report
-from lastgood.bisections.intake.findings import HOW_TO_INSIST
+from lastgood.bisections.intake.findings import Remarks, UnreadError
 from lastgood.bisections.intake.plan import Plan, plan_report
 from lastgood.errors import InputError
 from lastgood.views.bisection import BisectionSummary, summary_of
@@ -30,8 +30,10 @@ class _Answer:
     started: dict[int, BisectionSummary] = field(default_factory=dict)
     is_new: bool = False
     notes: list[str] = field(default_factory=list)
-    # A log was read, and gave nothing to bisect.
-    is_unread: bool = False
+    guesses: list[Plan] = field(default_factory=list)
+    questions: list[str] = field(default_factory=list)
+    # Whether the sender's word would start a bisection.
+    can_confirm: bool = False
 
 
 @router.get("/submit")
@@ -41,43 +43,53 @@ def submit_page(visit: Submitter, correct: int | None = None) -> Response:
 
 @router.post("/submit")
 def submit(visit: ReportForm) -> Response:
-    answer, refusals = _Answer(), []
+    answer = _Answer()
+    refusals: list[InputError] = []
     try:
         with reports_of(visit) as reports:
             for sent in reports:
                 try:
-                    notes = _take(visit, sent, answer)
+                    remarks = _take(visit, sent, answer)
+                except UnreadError as refusal:
+                    refusals.append(refusal)
+                    remarks = Remarks(notes=[refusal.why], can_confirm=True)
                 except InputError as refusal:
                     refusals.append(refusal)
-                    notes = [str(refusal)]
-                    answer.is_unread |= notes[0].endswith(HOW_TO_INSIST)
-                # The page has a button for that.
-                notes = [note.removesuffix(HOW_TO_INSIST) for note in notes if note != HOW_TO_INSIST]
-                answer.notes += (f"{sent.name or 'The text'}: {note}" if len(reports) > 1 else note for note in notes)
+                    remarks = Remarks(notes=[str(refusal)])
+                whose = f"{sent.name or 'The text'}: " if len(reports) > 1 else ""
+                answer.notes += (whose + note for note in remarks.notes)
+                answer.questions += [whose + remarks.question] if remarks.question else []
+                answer.can_confirm |= remarks.can_confirm
     except InputError as refusal:
         refusals.append(refusal)
         answer.notes.append(str(refusal))
-    if len(answer.started) == 1 and not answer.notes:
+    if len(answer.started) == 1 and not (answer.notes or answer.questions):
         return go_to(f"/bisections/{next(iter(answer.started))}")
     status = refusals[0].status if refusals and not (answer.plans or answer.started) else 200
     return render(visit, "submit.html", status, answer=answer)
 
 
-def _take(visit: Visit, sent: Sent, answer: _Answer) -> list[str]:
+def _take(visit: Visit, sent: Sent, answer: _Answer) -> Remarks:
     """The sender waits for git, so that a wrong version is told here, with the form still filled in."""
-    if visit.entered("do") not in ("start", "failed"):
+    if visit.entered("do") in ("start", "failed"):
+        corrects = number_in(visit, "corrects")
+        accepted = accept_report(visit.service, sent.fields, sent.log, sent.name, git_timeout=None, corrects=corrects)
+        answer.started |= {row.id: summary_of(row, visit.base_url) for row in accepted.bisections}
+        answer.is_new |= len(accepted.joined) < len(accepted.bisections)
+        parsed, remarks = accepted.parsed, accepted.remarks
+    else:
         planned = plan_report(visit.service, sent.fields, sent.log, sent.name)
-        answer.findings += planned.parsed["findings"]
         answer.plans += planned.plans
-        answer.is_unread |= not planned.plans
-        return planned.notes
-    corrects = number_in(visit, "corrects")
-    accepted = accept_report(visit.service, sent.fields, sent.log, sent.name, git_timeout=None, corrects=corrects)
-    answer.findings += accepted.parsed["findings"]
-    answer.started |= {row.id: summary_of(row, visit.base_url) for row in accepted.bisections}
-    answer.is_new |= len(accepted.joined) < len(accepted.bisections)
-    answer.is_unread |= not accepted.bisections
-    return accepted.notes
+        parsed, remarks = planned.parsed, planned.remarks
+    answer.findings += parsed["findings"]
+    if remarks.question:
+        # The guess that the sender is asked to confirm, or what it still lacks.
+        confirmed = sent.fields.model_copy(update={"failed": True})
+        try:
+            answer.guesses += plan_report(visit.service, confirmed, sent.log, sent.name).plans
+        except InputError as lacking:
+            return replace(remarks, notes=[*remarks.notes, str(lacking)])
+    return remarks
 
 
 @router.post("/bisections/{number}/adopt")

@@ -12,8 +12,6 @@ export function watchReportForm(form) {
   sendInPlace(form);
 
   function setFiles(chosen) {
-    const hadLog = files.length > 0 || log.value.trim() !== "";
-    if (hadLog && chosen.some((one) => !files.includes(one))) clearCorrections();
     const list = new DataTransfer();
     for (const one of (files = chosen)) list.items.add(one);
     file.files = list.files;
@@ -21,6 +19,12 @@ export function watchReportForm(form) {
     byId("files").replaceChildren(...files.map(removable));
     if (files.length || log.value.trim()) read();
     else clearCorrections();
+  }
+
+  // A file that is chosen again replaces its earlier self.
+  function addFiles([...added]) {
+    const isAgain = (old) => added.some(({ name, size }) => name === old.name && size === old.size);
+    setFiles([...files.filter((old) => !isAgain(old)), ...added]);
   }
 
   function removable(one) {
@@ -41,8 +45,13 @@ export function watchReportForm(form) {
     if (inputType === "insertFromPaste") read();
   });
   form.addEventListener("change", ({ target }) => {
-    if (target === file) setFiles([...file.files]);
+    if (target === file) addFiles(file.files);
     else if (target !== log && (files.length || log.value.trim() || form.elements.kept)) read();
+  });
+
+  // After Back, the browser has filled the form in again.
+  addEventListener("pageshow", () => {
+    if (file.files.length) setFiles([...file.files]);
   });
 
   const holdsFile = (event) => event.dataTransfer.types.includes("Files");
@@ -50,7 +59,7 @@ export function watchReportForm(form) {
   document.addEventListener("drop", (event) => {
     if (!holdsFile(event)) return;
     event.preventDefault();
-    setFiles([...files, ...event.dataTransfer.files]);
+    addFiles(event.dataTransfer.files);
   });
 }
 

@@ -1,0 +1,158 @@
+"""The output of GoogleTest, CTest and oneDNN's benchdnn."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from lastgood.logs import statuses
+from lastgood.logs.errors import (
+    LONGEST_CAUSE,
+    Error,
+    Weight,
+)
+from lastgood.logs.events import (
+    Began,
+    Event,
+    Mark,
+    Outcome,
+    Within,
+)
+from lastgood.logs.lines import Line
+from lastgood.logs.records import FailureKind, NotRun, Subject, Totals, Unrun
+from lastgood.logs.scanner import Reader
+from lastgood.logs.subjects import (
+    subject_of_test,
+)
+
+EVENT = re.compile(r"\[ +(RUN|OK|FAILED|SKIPPED) +\] ([\w/]{1,200}\.[\w/]{1,200})")
+RAN = re.compile(r"\[=+\] (\d{1,9}) tests? from \d+ test \w+ ran\.")
+PASSED = re.compile(r"\[  PASSED  \] (\d{1,9}) tests?\.")
+FAILURE = re.compile(r"(?:\S:\d+|unknown file): Failure$")
+# In its XML and JSON, the place is the first line of a failure.
+GOOGLETEST_FAILURE = re.compile(r"(?:\S+:\d+|unknown file)\n(.+)")
+STATUSES = {"OK": statuses.PASS, "FAILED": statuses.FAIL}
+
+
+class GoogleTest(Reader):
+    cues = ("[ run      ]", "[       ok ]", "[  failed  ]", "[  skipped ]", "[  passed  ]", ": failure\n")
+
+    def read(self, line: Line) -> Iterator[Event]:
+        if event := EVENT.search(line.text):
+            subject = subject_of_test(event[2])
+            if event[1] == "RUN":
+                yield Began(subject, line.number)
+            else:
+                yield Outcome(subject=subject, line=line.number, status=STATUSES.get(event[1], event[1]))
+            if event[1] == "SKIPPED":
+                yield Unrun(NotRun.SKIPPED, line.text, event[2])
+        elif passed := PASSED.search(line.text):
+            # Where some fail, this counts them as skipped, but the list of failures follows.
+            others = int((RAN.search(line.above) or passed)[1]) - int(passed[1])
+            yield Totals(passed[0], int(passed[1]), max(0, others))
+        elif self.follows:
+            # CTest puts the test's number in front of each line, with -V.
+            yield googletest_error(re.sub(r"^\d+: ", "", line.text), line.number)
+        self.follows = bool(FAILURE.search(line.text))
+
+
+def googletest_error(message: str, line: int) -> Error:
+    """From the line below the one that has the place."""
+    return Error(message.strip()[:LONGEST_CAUSE], line, stated_kind=FailureKind.ASSERTION)
+
+
+STARTED = re.compile(r" *Start +\d+: (.{1,400})$")
+ENDED = re.compile(
+    r" *\d+/\d+ +Test +#\d+: (?P<name>.{1,400}?) \.*+ *(?:\*\*\*)?(?:Exception: )?"
+    r"(?P<status>Passed|Failed|Timeout|Skipped|Not Run(?: \(Disabled\))?|SegFault|Illegal|Numerical|Bus error"
+    r"|(?:Subprocess|Child) \w+|Other|Interrupt|Exit code)"
+)
+LISTED = re.compile(r"\s*\d+ - (?P<name>.{1,400}?) \((?P<status>[A-Za-z_ ]{3,30}|Exit code \w+\W*)\)(?: +[\w ,.-]*)?$")
+LIST = re.compile(r"The following tests (?:FAILED|did not run):")
+TOTAL = re.compile(r"\d+% tests passed(?:, \d+ tests? failed)? out of (\d{1,9})|No tests were found!!!")
+NOT_RUN = ("skipped", "disabled", "not run (disabled)")
+DEATHS = {
+    "segfault": "SIGSEGV",
+    "illegal": "SIGILL",
+    "numerical": "SIGFPE",
+    "bus error": "SIGBUS",
+    "subprocess aborted": "SIGABRT",
+    "child aborted": "SIGABRT",
+    "subprocess killed": "SIGKILL",
+}
+
+
+class CTest(Reader):
+    """A line for each test that ends, and the lists that it closes with."""
+
+    cues = (" #0", " start ", "the following tests ", "% tests passed", "no tests were found")
+    _skipped = 0
+    _running = 0
+
+    def read(self, line: Line) -> Iterator[Event]:
+        if started := STARTED.match(line.text):
+            self._running += 1
+            # With -V its output follows, mixed with that of any other that is running.
+            yield Within(started[1] if self._running == 1 else None)
+        elif test := ENDED.match(line.text):
+            self._running = max(0, self._running - 1)
+            self._skipped += test["status"] == "Skipped"
+            # With --output-on-failure, its output follows.
+            yield Within(test["name"])
+            yield from _ended(test["name"], test["status"].lower(), line)
+        elif self.follows and (test := LISTED.match(line.text)):
+            yield from _ended(test["name"], test["status"].lower(), line)
+        elif total := TOTAL.match(line.text):
+            yield Within(None)
+            yield Totals(total[0], max(0, int(total[1] or 0) - self._skipped), self._skipped)
+            self._skipped = self._running = 0
+        elif line.text:
+            if self.follows and line.text.startswith("Errors while running CTest"):
+                yield Mark.ENDED_BADLY
+            self.follows = bool(LIST.search(line.text))
+
+
+def _ended(name: str, word: str, line: Line) -> Iterator[Event]:
+    errors: tuple[Error, ...] = ()
+    if word in NOT_RUN:
+        yield Unrun(NotRun.SKIPPED, line.text, name)
+    elif word == "timeout":
+        errors = (Error("Timeout", line.number, stated_kind=FailureKind.TIMEOUT),)
+    elif word in DEATHS:
+        errors = (Error(f"killed by {DEATHS[word]}", line.number, Weight.WRAPPER),)
+    status = word if word in NOT_RUN else statuses.PASS if word == "passed" else statuses.FAIL
+    yield Outcome(subject=Subject(test_id=name), line=line.number, status=status, errors=errors)
+
+
+PROBLEM = re.compile(r"(?<!\S)\d+:(?P<state>[A-Z_]+)(?P<detail>(?: \([^()]*\))*) __REPRO: (?P<id>\S.{0,999})")
+RUNNING = re.compile(r"run: (--\S.{0,997})")
+SUMMARY = re.compile(r"tests:\d+ passed:(\d{1,9}) skipped:(\d{1,9}) .*\bfailed:(\d{1,9})")
+# A mistrusted result had too many zeros to show anything.
+NOT_CHECKED = ("SKIPPED", "MISTRUSTED", "LISTED", "INITIALIZED")
+
+
+class Benchdnn(Reader):
+    """A problem's test id is the arguments that run it again."""
+
+    cues = (" __repro: ", "run: --", "0 passed:0")
+
+    def read(self, line: Line) -> Iterator[Event]:
+        if problem := PROBLEM.search(line.text):
+            state, subject = problem["state"], Subject(test_id=problem["id"].rstrip("` "))
+            if state in NOT_CHECKED:
+                yield Unrun(NotRun.SKIPPED, line.text, subject.test_id)
+            status = (
+                state if state in NOT_CHECKED else statuses.PASS if state in ("PASSED", "EXECUTED") else statuses.FAIL
+            )
+            if "errors:" in problem["detail"]:
+                error = Error("The result differs from the reference", line.number, stated_kind=FailureKind.ASSERTION)
+            else:
+                error = Error(state, line.number, Weight.WRAPPER)
+            yield Outcome(subject=subject, line=line.number, status=status, errors=(error,))
+        elif running := RUNNING.match(line.text):
+            yield Began(Subject(test_id=running[1]), line.number)
+        elif summary := SUMMARY.search(line.text):
+            passed, skipped, failed = map(int, summary.groups())
+            yield Totals(summary[0], passed + failed, skipped)
+            if failed:
+                yield from (Mark.CASE_ENDED, Error(summary[0], line.number, Weight.ECHO), Mark.ENDED_BADLY)
