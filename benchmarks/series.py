@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from lastgood.ledger.cases.series import Metric, observe
+from lastgood.ledger.cases.series import Metric, noise_of_siblings, observe
 
 METRIC = Metric(higher_is_better=False, tolerance=0.05)
 YEAR, LEARNING, AFTER = 365, 10, 20
@@ -98,6 +98,15 @@ SLOWING = [
     drift(0.02, 0.005),
     drift(0.002, 0.005),
 ]
+NEW = [
+    Shape("two steady weeks, 2.5% noise", 0.025, [1.0] * 14),
+    Shape("two steady weeks, 4.0% noise", 0.04, [1.0] * 14),
+    step(0.1, 0.016, 3),
+    step(0.15, 0.04, 3),
+    step(0.3, 0.04, 3),
+    Shape("one night 20% slow, then a 15% step, 0.5% noise", 0.005, [1, 1.2, 1] + [1.15] * AFTER),
+]
+SIBLINGS = (0, 10, 40)
 
 
 def false_alarms(rule: Rule, shape: Shape, count: int) -> str:
@@ -116,6 +125,21 @@ def noticing(rule: Rule, shape: Shape, count: int) -> str:
     return f"{sum(nights <= 1 for nights in took) / count:.0%}; {1 - len(took) / count:.0%}; {mean}"
 
 
+def new_cases(shape: Shape, siblings: int, count: int) -> str:
+    """The share of new cases that turn slow, when each is uploaded with steady siblings of the same noise."""
+    steady, alarmed = Shape("sibling", shape.noise, [1.0] * len(shape.levels)), 0
+    began = max((night for night, level in enumerate(shape.levels) if level == 1), default=0) + 1
+    for seed in range(count):
+        values, series, turned = shape.draw(seed), None, False
+        family = [values, *(steady.draw(seed * siblings + number) for number in range(siblings))]
+        for night, value in enumerate(values):
+            noise = noise_of_siblings([METRIC.loss(it[night], it[night - 1]) for it in family]) if night else None
+            series = observe(series, value, METRIC, sibling_noise=noise)
+            turned |= series.slow_nights == 1 and (night >= began or began == len(values))
+        alarmed += turned
+    return f"{alarmed / count:.1%}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--series", type=int, default=1000)
@@ -132,6 +156,12 @@ def main() -> None:
         for shape in shapes:
             cells = (measure(rule, shape, count) for rule, count in rules.values())
             print(f"| {shape.name} | {' | '.join(cells)} |", flush=True)
+    print(f"\n| new cases that turn slow | {' | '.join(f'with {count} siblings' for count in SIBLINGS)} |")
+    print("| --- " * (1 + len(SIBLINGS)) + "|")
+    for shape in NEW:
+        print(
+            f"| {shape.name} | {' | '.join(new_cases(shape, count, asked.series) for count in SIBLINGS)} |", flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -3,7 +3,10 @@
 import httpx
 
 from lastgood.api.application import LocalTransport, create_api
+from lastgood.ledger.cases import take_verdict, verdict_places
 from lastgood.ledger.uploads.backlog import catch_up
+from lastgood.store.tables import Bisection, State
+from lastgood.views.verdict import CommitView, VerdictView
 
 METRIC = "metric = { pattern = '^([0-9.]+)x$', better = 'higher', tolerance = 0.05 }"
 
@@ -70,6 +73,15 @@ class Nights:
     def marks(self, model="resnet"):
         return [entry["mark"] for entry in reversed(self.get(f"/{self.case(model)['id']}/history")["items"])]
 
+    def bisections(self, model="resnet"):
+        """The case's, the oldest first."""
+        listed = self.get(f"/{self.case(model)['id']}/history")["bisections"]
+        return [self.project.view(it["id"]) for it in reversed(listed)]
+
+    def searched(self, model="resnet"):
+        """The nights between which each of them searches."""
+        return [(self.night_of(it.good), self.night_of(it.bad)) for it in self.bisections(model)]
+
     def catch_up(self):
         while catch_up(self.project.service):
             pass
@@ -86,3 +98,18 @@ def result(model, said):
     if not isinstance(said, dict):
         said = {"status": said} if isinstance(said, str) else {"status": "pass", "value": said}
     return {"model": model, "device": "xpu", "mode": "training", **said}
+
+
+def conclude(project, number, kind="culprit", **fields):
+    """Ends a bisection with a verdict that real runs would take long to reach. A culprit is core's commit `after`."""
+    service, sha = project.service, kind == "culprit" and fields["after"]["core"]
+    commits = [CommitView(repo="core", sha=sha, subject="", author="", time=0)] if sha else []
+    verdict = VerdictView(kind=kind, commits=commits, confidence=1, summary="", **fields)
+    with service.database.read() as session:
+        places = verdict_places(service.mirrors, session.get(Bisection, number), verdict)
+    depth = sha and service.mirrors["core"].depth(sha)
+    with service.database.write() as session:
+        row = session.get(Bisection, number)
+        row.verdict, row.verdict_kind, row.culprit = verdict.model_dump(mode="json"), verdict.kind, sha or None
+        row.state, row.due_at, row.blamed_span = State.DONE, None, {"core": [depth - 1, depth]} if sha else None
+        take_verdict(session, row, verdict, places)

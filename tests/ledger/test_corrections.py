@@ -154,6 +154,6 @@ def test_a_retired_case_holds_nothing_back_and_starts_nothing_until_it_is_restor
     assert (answer["bisections"], answer["notes"]) == ([], ["Retired, and so not bisected: 1 failing case."])
     assert (nights.get("/all-green")["commits"], nights.get()["total"]) == (nights.pair(2), 1)
     assert [case["model"] for case in nights.get(retired=True)["items"]] == ["resnet"]
-    nights.http.post(f"{path}/restore")
+    assert nights.http.post(f"{path}/restore").json()["bisection"] == 1
     assert nights.get("/all-green")["commits"] == nights.pair(1)
-    assert len(nights.started(2, resnet="fail", bert="pass")) == 1
+    assert nights.searched() == [(1, 2)]

@@ -35,7 +35,13 @@ def test_a_broken_driver_gives_one_verdict_and_overflows_no_queue(nights):
     assert {case["bisection"] for case in nights.get()["items"]} == {canary}
     with project.service.database.read() as session:
         assert set(session.scalars(select(Run.bisection_id))) == {canary}
-    assert nights.started(4, **all_say("fail")) == [canary]
+
+    # The next night may hide a real regression, so it has a canary of its own.
+    second, *_ = nights.started(4, **all_say("fail"))
+    nights.settle()
+    assert {case["bisection"] for case in nights.get()["items"]} == {second}
+    with project.service.database.read() as session:
+        assert set(session.scalars(select(Run.bisection_id))) == {canary, second}
 
 
 @pytest.mark.slow
@@ -91,15 +97,17 @@ def test_a_case_that_stays_red_after_the_driver_is_fixed_gets_its_own_bisection(
 
 
 @pytest.mark.slow
-def test_a_slower_machine_gives_one_verdict_and_a_new_level_for_all(plain_nights):
+def test_a_slower_machine_gives_one_verdict_a_night_and_a_new_baseline_on_the_third(plain_nights):
     nights = plain_nights
-    project = nights.project.configure(test=METRIC).history(size=4)
+    project = nights.project.configure(test=METRIC).history(size=8)
     project.before("test.sh", "echo 1.0x; exit")
-    nights.upload(1, **all_say(2.0, MODELS[:3]))
-    canary, *_ = nights.started(2, **all_say(1.0, MODELS[:3]))
+    for night, value in enumerate([2.0, 2.0, 1.0, 1.0, 1.0]):
+        nights.upload(night, **all_say(value, MODELS[:3]))
     nights.settle()
-    assert blamed(project.view(canary)) == ("environment", [])
-    assert nights.started(3, **all_say(1.0, MODELS[:3])) == []
+    ended = nights.http.get("/api/v1/bisections").json()["items"]
+    assert [blamed(project.view(it["id"])) for it in ended] == [("environment", [])] * 3
+    assert nights.started(5, **all_say(1.0, MODELS[:3])) == []
+    assert {case["baseline"] for case in nights.get()["items"]} == {1.0}
 
 
 @pytest.mark.slow

@@ -6,23 +6,25 @@ from hypothesis import strategies as st
 
 from lastgood.ledger.cases.replay import checkpoint_of, standing_at
 from lastgood.ledger.cases.series import Metric
-from lastgood.ledger.cases.standing import Claim, Standing, step
-from tests.ledger.nights import METRIC
-from tests.ledger.test_verdicts import conclude
+from lastgood.ledger.cases.standing import Claim, Standing, median_of, step
+from tests.ledger.nights import METRIC, conclude, result
 
 LATENCY = Metric(higher_is_better=False, tolerance=0.05)
 STEADY = [100.0] * 10
 
 
-def fold(values, excused=(), metric=LATENCY):
+def fold(values, excused=(), metric=LATENCY, rerun=None):
     """The nights that were slow, and the standing at the end. A night's pair has its number, counted from 1."""
     standing, slow = Standing(), []
     for night, value in enumerate(values, 1):
-        if night in excused:
-            standing, _ = step(standing, Claim(night, night, 1, False, False), metric)
-        standing, mark = step(standing, Claim(night, night, -night, True, False, value), metric)
+        claim = Claim(night, night, -night, True, False, value, excused=night in excused, rerun=rerun)
+        standing, mark = step(standing, claim, metric)
         slow += [night] * (mark == "slow")
     return slow, standing
+
+
+def ranges(values, **how):
+    return [(it.start_id, it.end_id) for it in fold(values, **how)[1].regressions]
 
 
 def noisy(levels, noise, seed):
@@ -42,8 +44,7 @@ def test_a_drift_of_months_does_not_take_the_baseline_along():
 
 
 def test_a_clear_step_is_slow_on_its_first_night_and_starts_the_night_before():
-    slow, standing = fold([*STEADY, 103, 103, 103, 115])
-    assert (slow, standing.start_id) == ([14], 13)
+    assert ranges([*STEADY, 103, 103, 103, 115]) == [(13, 14)]
 
 
 def test_a_large_step_is_slow_even_after_an_unsteady_start():
@@ -64,8 +65,39 @@ def test_one_slow_night_that_does_not_reproduce_leaves_the_baseline():
     assert (slow, standing.series.baseline) == ([13], 100)
 
 
-def test_a_slowdown_that_no_commit_caused_and_that_lasts_is_the_new_baseline():
-    assert fold([*STEADY, 120, 120, 121, 140], excused=[11])[0] == [14]
+def test_a_slow_night_that_passes_does_not_make_a_new_case_blind():
+    assert fold([100, 120, 100, 115])[0] == [2, 4]
+
+
+def test_an_excused_night_excuses_no_other():
+    assert fold([*STEADY, 120, 120], excused=[11])[0] == [12]
+    assert fold([*STEADY, 120, 120, 120], excused=[11, 12])[0] == [13]
+
+
+def test_three_excused_nights_in_a_row_are_the_new_baseline():
+    assert fold([*STEADY, 120, 120, 121, 120, 140], excused=[11, 12, 13])[0] == [15]
+
+
+def test_a_rerun_replaces_a_baseline_of_one_night_only_if_that_was_a_lucky_one():
+    assert fold([70, 100, 100], excused=[2], rerun=101)[0] == []
+    assert fold([70, 100, 100], excused=[2], rerun=70)[0] == [3]
+
+
+def test_a_slow_case_has_a_regression_for_each_further_slowdown():
+    assert ranges([*STEADY, 120, 121, 119, 150, 151]) == [(10, 11), (13, 14)]
+    assert ranges([*STEADY, 120, 123, 126, 129]) == [(10, 11), (11, 14)]
+    assert ranges([*STEADY, 200, 120, 120, 120, 200]) == [(10, 11), (14, 15)]
+    assert ranges([*STEADY, 120, 150, 120], excused=[12]) == [(10, 11)]
+
+
+def test_a_slow_cases_noise_is_seldom_a_further_slowdown():
+    counts = [len(ranges(noisy([100] * 40 + [130] * 60, 0.025, seed))) for seed in range(100)]
+    assert min(counts) == 1
+    assert sum(counts) <= 105
+
+
+def test_equal_values_each_count_for_the_median():
+    assert median_of([1.5, 1.5, 1.5, 1.2, 1.1], Metric(True, 0.05)) == 1.5
 
 
 def test_a_level_at_the_limit_does_not_turn_red_and_green_by_turns():
@@ -111,7 +143,7 @@ def test_a_drift_is_bisected_from_the_old_level_and_its_verdict_keeps_the_case_s
     assert steady.upload(14, resnet=2.0)["recovered"] == 1
     points = steady.get(f"/{steady.case()['id']}/history")["series"]["points"]
     turns = [(steady.night_of(it["commits"]), it["turn"], it["bisection"]) for it in points if it["turn"]]
-    assert turns == [(8, "slower", number), (14, "recovered", None)]
+    assert turns == [*((night, "slower", number) for night in (8, 10, 12)), (14, "recovered", None)]
 
 
 def test_a_gain_is_shown_at_its_first_night(steady):
@@ -145,3 +177,34 @@ def test_every_value_of_a_pair_is_kept_and_their_median_counts(steady):
         (1.4, -0.3),
     ]
     assert (history["case"]["latest"], history["case"]["unit"]) == (1.6, "x")
+
+
+def test_equal_values_of_one_upload_are_all_kept(plain_nights):
+    plain_nights.project.configure(test=METRIC).history()
+    plain_nights.upload(1, resnet=1.5)
+    assert plain_nights.post(2, [result("resnet", it) for it in (1.5, 1.2, 1.5, 1.1, 1.5)]).json()["slowed"] == 0
+    assert plain_nights.case()["latest"] == 1.5
+
+
+def test_new_cases_learn_their_noise_from_each_other_and_still_show_a_step(plain_nights):
+    plain_nights.project.configure(test=METRIC).history()
+    dice, slowed = random.Random(0), 0
+    for night in range(6):
+        values = {f"model{number}": dice.gauss(2, 0.08) for number in range(100)}
+        slowed += plain_nights.upload(night, **values, resnet=2.0 if night < 5 else 1.3)["slowed"]
+    assert (slowed, plain_nights.standing()) == (1, ("failing", 4, 5))
+
+
+def test_a_new_case_that_is_uploaded_alone_learns_from_the_stored_ones(plain_nights):
+    plain_nights.project.configure(test=METRIC).history()
+    dice = random.Random(0)
+    for night in range(2):
+        plain_nights.upload(night, **{f"model{number}": dice.gauss(2, 0.08) for number in range(30)})
+    assert plain_nights.started(2, resnet=2.1) == plain_nights.started(3, resnet=1.85) == []
+
+
+def test_a_slowdown_that_all_new_cases_share_is_no_noise(plain_nights):
+    plain_nights.project.configure(test=METRIC, more="[limits]\nqueue = 2").history()
+    models = [f"model{number}" for number in range(10)]
+    plain_nights.upload(1, **dict.fromkeys(models, 2.0))
+    assert plain_nights.upload(2, **dict.fromkeys(models, 1.7))["slowed"] == 10

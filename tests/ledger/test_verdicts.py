@@ -1,21 +1,8 @@
 import pytest
 
 from lastgood.bisections.corrections import actions
-from lastgood.ledger.cases import take_verdict, verdict_places
-from lastgood.store.tables import Bisection
-from lastgood.views.verdict import CommitView, VerdictView
-from tests.ledger.nights import METRIC
+from tests.ledger.nights import conclude
 from tests.support.project import BUG
-
-
-def conclude(project, number, kind="culprit", **fields):
-    """Gives the ledger a verdict that real runs would take long to reach."""
-    commit = CommitView(repo="core", sha="0" * 40, subject="", author="", time=0)
-    verdict = VerdictView(kind=kind, commits=[commit] * (kind == "culprit"), confidence=1, summary="", **fields)
-    with project.service.database.read() as session:
-        depths = verdict_places(project.service.mirrors, session.get(Bisection, number), verdict)
-    with project.service.database.write() as session:
-        take_verdict(session, session.get(Bisection, number), verdict, depths)
 
 
 @pytest.fixture
@@ -72,13 +59,3 @@ def test_a_verdict_off_the_branch_moves_nothing(plain_nights, red):
     before, after = (plain_nights.pair(0) | {"core": sha} for sha in side)
     conclude(plain_nights.project, red, before=before, after=after)
     assert plain_nights.standing() == ("failing", 1, 6)
-
-
-def test_a_slowdown_that_no_commit_caused_becomes_the_new_level(plain_nights):
-    nights = plain_nights
-    nights.project.configure(test=METRIC).history()
-    nights.upload(1, resnet=2.4)
-    [number] = nights.started(2, resnet=2.0)
-    conclude(nights.project, number, kind="not_reproduced")
-    assert nights.started(3, resnet=2.0) == []
-    assert nights.standing() == ("passing", 3, None)

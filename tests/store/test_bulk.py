@@ -19,7 +19,7 @@ def test_rows_come_back_as_they_were_written(project):
 
     with project.service.database.read() as session:
         assert sorted(session.scalars(select(LedgerCase.model))) == sorted(AWKWARD)
-        assert set(session.execute(select(LedgerCase.streak, LedgerCase.owed))) == {(0, False)}
+        assert set(session.execute(select(LedgerCase.streak, LedgerCase.needs_bisection))) == {(0, False)}
         stored = session.execute(select(Entry.case_id, Entry.value, Entry.finding))
         assert sorted(stored) == sorted(given)
         assert session.scalars(select(Entry.case_id).where(Entry.finding.is_(None))).all() == [ids[1]]

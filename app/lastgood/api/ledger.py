@@ -23,8 +23,9 @@ from lastgood.ledger.cases import (
     case_history,
     list_cases,
 )
-from lastgood.ledger.cases.corrections import set_retired
+from lastgood.ledger.cases.corrections import set_accepted, set_retired
 from lastgood.ledger.cases.listing import PAGE
+from lastgood.ledger.triage.regressions import correct_case
 from lastgood.ledger.uploads.accept import GIT_TIMEOUT_SECONDS, accept_results
 from lastgood.ledger.uploads.files import upload_of_files
 from lastgood.ledger.uploads.listing import UploadPage, UploadView, list_uploads, upload_view
@@ -153,10 +154,16 @@ def history(case: int, paging: Annotated[Paging, Query()], service: TheService) 
 @router.post("/last-known-good/{case}/retire", dependencies=ADMIN, responses=responses(404))
 def retire(case: int, service: TheService) -> CaseView:
     """The case keeps its history, but is not listed, holds back no pair and starts no bisection."""
-    return set_retired(service.database, service.config, case, True)
+    return correct_case(service, case, set_retired, True)
 
 
 @router.post("/last-known-good/{case}/restore", dependencies=ADMIN, responses=responses(404))
 def restore(case: int, service: TheService) -> CaseView:
-    """Bring a retired case back."""
-    return set_retired(service.database, service.config, case, False)
+    """Bring a retired case back. If it is red, it is bisected."""
+    return correct_case(service, case, set_retired, False)
+
+
+@router.post("/last-known-good/{case}/accept", dependencies=ADMIN, responses=responses(404, 409))
+def accept_slowdown(case: int, service: TheService, undo: bool = False) -> CaseView:
+    """The slowdown is intended, so the case's newest value becomes its baseline. `undo` takes that back."""
+    return correct_case(service, case, set_accepted, not undo)

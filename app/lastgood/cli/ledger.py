@@ -10,7 +10,7 @@ from lastgood.cli import options
 from lastgood.cli.terminal import say, say_json, say_table
 
 uploads = typer.Typer(no_args_is_help=True, help="List uploads, and take one back.")
-cases = typer.Typer(no_args_is_help=True, help="Retire a case of the ledger, or bring it back.")
+cases = typer.Typer(no_args_is_help=True, help="Retire a case of the ledger, bring it back, or accept its slowdown.")
 
 CaseIds = Annotated[list[int], typer.Argument(metavar="ID...", help="Cases' ids, as `lastgood lkg` lists them.")]
 
@@ -70,8 +70,25 @@ def retire(numbers: CaseIds, url: options.Url = None, config: options.ConfigPath
 
 @cases.command()
 def restore(numbers: CaseIds, url: options.Url = None, config: options.ConfigPath = None) -> None:
-    """Bring retired cases back."""
+    """Bring retired cases back. Those that are red are bisected."""
     _change(numbers, "restore", url, config)
+
+
+@cases.command()
+def accept(
+    numbers: CaseIds,
+    undo: Annotated[bool, typer.Option("--undo", help="Take back each case's latest acceptance.")] = False,
+    url: options.Url = None,
+    config: options.ConfigPath = None,
+) -> None:
+    """Accept an intended slowdown: each case's newest value becomes its baseline."""
+    from lastgood.cli.client import connect
+    from lastgood.ledger.cases.words import value_words
+
+    client = connect(url, config)
+    for number in numbers:
+        case = client.call("POST", f"/last-known-good/{number}/accept", params={"undo": undo})
+        say(f"Case {number}, {case['title']}, now has a baseline of {value_words(case['baseline'], case['unit'])}.")
 
 
 def _change(numbers: list[int], verb: str, url: options.Url, config: options.ConfigPath) -> None:
@@ -80,4 +97,5 @@ def _change(numbers: list[int], verb: str, url: options.Url, config: options.Con
     client = connect(url, config)
     for number in numbers:
         case = client.call("POST", f"/last-known-good/{number}/{verb}")
-        say(f"Case {number}, {case['title']}, is {verb}d.")
+        searching = f" It is red: see bisection {case['bisection']}." if case["first_bad"] and case["bisection"] else ""
+        say(f"Case {number}, {case['title']}, is {verb}d.{searching if verb == 'restore' else ''}")

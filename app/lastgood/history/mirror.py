@@ -184,6 +184,15 @@ class Mirror:
         held_from = bisect_left(line, True, key=lambda commit: self.is_ancestor(commit, sha))
         return line[held_from] if held_from < len(line) else None
 
+    def first_parent_lines(self, depth: int) -> dict[str, set[str]]:
+        """For each of the config's branches that exists, the commits of its first-parent line from this depth on."""
+        heads = {name: self.commit(f"refs/heads/{name}") for name in (self.repo.branch, *self.repo.branches)}
+        return {
+            name: set(self.git("rev-list", "--first-parent", f"-{max(1, self.depth(head) - depth + 1)}", head).split())
+            for name, head in heads.items()
+            if head
+        }
+
     def _depth(self, sha: str, boundary: str) -> int:
         # Imported here, so that a worker without a database never loads SQLite.
         from lastgood.history.remembered import remembered

@@ -20,8 +20,6 @@ def upgrade() -> None:
     _keep_refiled_results()
     _list_unlisted_uploads()
     op.drop_column("ledger_cases", "unlisted_at")
-    # A cache, which is filled again as nights come in.
-    op.execute("UPDATE ledger_entries SET checkpoint = NULL WHERE checkpoint IS NOT NULL")
 
 
 def _keep_refiled_results() -> None:

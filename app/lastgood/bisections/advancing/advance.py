@@ -36,7 +36,6 @@ from lastgood.store.runs import cancel_runs, unfinished_runs
 from lastgood.store.tables import Bisection, Purpose, State
 from lastgood.store.tables.bisections import among
 from lastgood.views.bisection import Progress
-from lastgood.views.verdict import VerdictView
 
 log = logging.getLogger(__name__)
 
@@ -186,8 +185,7 @@ def _progress(service: Service, snapshot: Snapshot, queue: Queue) -> Progress:
 
 def _conclude(service: Service, snapshot: Snapshot, conclusion: Conclude) -> None:
     span = _blamed_span(service, snapshot, conclusion.found)
-    proven = _for_the_ledger(snapshot, conclusion.view)
-    places = verdict_places(service.mirrors, snapshot.row, proven)
+    places = verdict_places(service.mirrors, snapshot.row, conclusion.view)
     with _changing(service, snapshot.row) as (session, row):
         row.found = row.found or STORED_VERDICT.dump_python(conclusion.found, mode="json")
         row.progress = row.progress and row.progress | {
@@ -196,7 +194,7 @@ def _conclude(service: Service, snapshot: Snapshot, conclusion: Conclude) -> Non
             "likely": [],
         }
         row.blamed_span = span
-        take_verdict(session, row, proven, places)
+        take_verdict(session, row, conclusion.view, places)
         publish(service, session, row, conclusion.view)
         if conclusion.final:
             finish(service, session, row, State.DONE)
@@ -205,12 +203,6 @@ def _conclude(service: Service, snapshot: Snapshot, conclusion: Conclude) -> Non
             begin(row)
             row.waiting, row.stalled = None, False
             row.touch(now(session))
-
-
-def _for_the_ledger(snapshot: Snapshot, verdict: VerdictView) -> VerdictView:
-    """The sides of a commit inside a pin are no pairs that anybody else can have."""
-    is_plain = not any(name in (verdict.before or ()) for name in snapshot.candidates.packages)
-    return verdict if is_plain else verdict.model_copy(update={"before": None, "after": None})
 
 
 def _blamed_span(service: Service, snapshot: Snapshot, verdict: Verdict) -> Span | None:

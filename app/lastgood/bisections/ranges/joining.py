@@ -17,6 +17,7 @@ from lastgood.config.schema import Config
 from lastgood.search.records import Goal, Kind, Outcome
 from lastgood.store.database import now
 from lastgood.store.tables import Bisection, Run, State
+from lastgood.store.tables.bisections import BLAMELESS
 from lastgood.views.words import pair_words
 
 _BLAME_THE_GOOD_PAIR = (Kind.ENVIRONMENT, Kind.FLAKY)
@@ -46,11 +47,12 @@ def _cannot_have_moved(other: Bisection) -> bool:
 
 def _answers(other: Bisection, row: Bisection, found: Range) -> bool:
     relation = relation_to(found, other)
-    if not relation:
+    # For a red night, a verdict that blames nobody answers only for the very pairs that it ran.
+    if not relation or (row.automatic and other.verdict_kind in BLAMELESS):
         return False
     is_repeat = any(asked.range.key == found.key for asked in asked_ranges(other))
     if other.culprit:
-        return relation.culprit_at_end and (is_repeat or not relation.culprit_at_start)
+        return relation.culprit_at_end and ((is_repeat and not row.automatic) or not relation.culprit_at_start)
     return is_repeat or (relation.covering is not None and not _corrects(row, relation.covering, other))
 
 

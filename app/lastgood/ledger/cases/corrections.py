@@ -1,18 +1,16 @@
-"""What people correct in the ledger: they take an upload's entries out, and retire cases."""
+"""What people correct in the ledger: they remove an upload's entries, retire cases and accept slowdowns."""
 
 from __future__ import annotations
 
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
-from lastgood.config.schema import Config
-from lastgood.ledger.cases.history import find_case
-from lastgood.ledger.cases.listing import CaseView, case_views, cases_where
-from lastgood.ledger.cases.replay import replay, save_tracks, tracks_by_id
-from lastgood.ledger.cases.succession import settle_successors
+from lastgood.errors import ConflictError
+from lastgood.ledger.cases.replay import update_standings
+from lastgood.ledger.cases.succession import settle_successors, update_successors
 from lastgood.store.bulk import batches, one_of
 from lastgood.store.database import Database, now
-from lastgood.store.tables.ledger import Entry, LedgerCase, LedgerPair, UploadRecord, UploadState
+from lastgood.store.tables.ledger import ACCEPTANCE, Entry, LedgerCase, LedgerPair, Mark, UploadRecord, UploadState
 
 _RECENT_UPLOADS = 100
 
@@ -25,10 +23,8 @@ def remove_entries(database: Database, upload: UploadRecord) -> list[int]:
     for batch in batches(ids):
         with database.write() as session:
             theirs = one_of(session, Entry.case_id, batch), Entry.pair_id == upload.pair_id
-            session.connection().execute(delete(Entry).where(*theirs, Entry.source == upload.source))
-            tracks = tracks_by_id(session, batch)
-            replay(session, tracks, depth)
-            save_tracks(session, tracks)
+            session.connection().execute(delete(Entry).where(*theirs, Entry.source.in_((upload.source, ACCEPTANCE))))
+            update_standings(session, batch, depth)
             _restore_upload_times(session, upload, batch)
     settle_successors(database, depth)
     return ids
@@ -59,9 +55,25 @@ def _set_upload_time(session: Session, ids: set[int], moment: object) -> None:
     )
 
 
-def set_retired(database: Database, config: Config, number: int, retired: bool) -> CaseView:
+def set_retired(session: Session, case: LedgerCase, retired: bool) -> None:
     """A retired case keeps its history and goes on taking results, but holds nothing back and starts nothing."""
-    with database.write() as session:
-        case = find_case(session, number)
-        case.retired_at = (case.retired_at or now(session)) if retired else None
-        return case_views(session, config, cases_where(LedgerCase.id == number))[0]
+    case.retired_at = (case.retired_at or now(session)) if retired else None
+
+
+def set_accepted(session: Session, case: LedgerCase, accepted: bool) -> None:
+    """Makes a slow case's newest value its baseline, or takes back the latest such acceptance."""
+    entries = select(Entry, LedgerPair).join(LedgerPair).where(Entry.case_id == case.id)
+    if accepted:
+        found = session.execute(entries.where(Entry.pair_id == case.newest_id, Entry.mark == Mark.SLOW)).first()
+        if not found:
+            raise ConflictError(f"Case {case.id} is not slow on its newest pair, so there is no slowdown to accept.")
+        acceptance = Entry(case_id=case.id, pair_id=case.newest_id, source=ACCEPTANCE, mark=Mark.ACCEPTED)
+        acceptance.passed = acceptance.failed = False
+        session.add(acceptance)
+    else:
+        found = session.execute(entries.where(Entry.source == ACCEPTANCE).order_by(LedgerPair.depth.desc())).first()
+        if not found:
+            raise ConflictError(f"No slowdown of case {case.id} has been accepted, so there is nothing to undo.")
+        session.delete(found.Entry)
+    update_standings(session, [case.id], found.LedgerPair.depth)
+    update_successors(session, [case.id])

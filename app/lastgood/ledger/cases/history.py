@@ -17,11 +17,11 @@ from lastgood.ledger.cases.listing import PAGE, CaseView, case_views, cases_wher
 from lastgood.ledger.cases.places import pairs_by_id
 from lastgood.ledger.cases.replay import histories_of, tracks_by_id
 from lastgood.ledger.cases.series import Metric, Series
-from lastgood.ledger.cases.standing import Standing, step
+from lastgood.ledger.cases.standing import Standing, most_telling, step
 from lastgood.search.records import Kind
 from lastgood.store.cases import title_of
 from lastgood.store.tables import Bisection, State
-from lastgood.store.tables.ledger import CaseBisection, Entry, LedgerCase, Mark
+from lastgood.store.tables.ledger import ACCEPTANCE, CaseBisection, Entry, LedgerCase, Mark
 from lastgood.views.bisection import LARGEST_ID
 from lastgood.views.verdict import CommitView
 
@@ -30,7 +30,7 @@ class Turn(StrEnum):
     SLOWER = "slower"
     RECOVERED = "recovered"
     FASTER = "faster"
-    # The baseline has moved to a slower value, for which no commit is at fault.
+    # The baseline has moved to a slower value: no commit is at fault, or a person has accepted it.
     NEW_LEVEL = "new_level"
 
 
@@ -68,7 +68,7 @@ def series_view(session: Session, config: Config, case: LedgerCase) -> tuple[Ser
         before = standing.series
         standing, mark = step(standing, claim, track.metric)
         if claim.is_verdict:
-            verdict = claim.source if claim.failed or mark is Mark.NEW_LEVEL else None
+            verdict = claim.source if claim.failed or mark is Mark.EXCUSED else None
         elif claim.passed and claim.value is not None and (series := standing.series):
             if before:
                 baselines[claim.pair_id] = before.baseline
@@ -80,7 +80,8 @@ def series_view(session: Session, config: Config, case: LedgerCase) -> tuple[Ser
                 baseline=series.baseline,
                 slow=mark is Mark.SLOW,
             )
-            if before and points and (turn := _turn(points[-1], point, before, series, track.metric)):
+            again = any(it.end_id == pair.id for it in standing.regressions[1:])
+            if before and points and (turn := _turn(points[-1], point, before, series, track.metric, again)):
                 point.turn, point.change = turn
                 if point.turn in (Turn.SLOWER, Turn.NEW_LEVEL):
                     point.bisection = verdict or started.get(pair.id)
@@ -103,12 +104,14 @@ def _move_back(nights: list[Point]) -> None:
 
 
 def _turn(
-    previous: Point, point: Point, before: Series, after: Series, metric: Metric
+    previous: Point, point: Point, before: Series, after: Series, metric: Metric, slowed_again: bool
 ) -> tuple[Turn, float | None] | None:
     """How the level changed on this night, if it did, and by how much."""
     if after.moved:
         turn = Turn.FASTER if metric.loss(after.baseline, before.baseline) < 0 else Turn.NEW_LEVEL
         return turn, change_of(after.baseline, before.baseline)
+    if point.slow and previous.slow and slowed_again:
+        return Turn.SLOWER, change_of(point.value, previous.value)
     if point.slow == previous.slow:
         return None
     if point.slow:
@@ -181,8 +184,8 @@ def _entries(
     pairs = pairs_by_id(session, (entry.pair_id for entry in entries))
     alike: dict[tuple[int, int, float | None], list[Entry]] = {}
     for entry in entries:
-        for value in (entry.value, *(entry.repeats or ())):
-            alike.setdefault((entry.pair_id, max(entry.source, 0), value), []).append(entry)
+        for value in (entry.value, *(entry.repeats or ())) if entry.source < ACCEPTANCE else [None]:
+            alike.setdefault((entry.pair_id, max(entry.source, -1), value), []).append(entry)
     newest_first = sorted(alike, key=lambda key: (pairs[key[0]].order, -key[1], key[2] or 0), reverse=True)
     views = [
         EntryView(
@@ -193,14 +196,14 @@ def _entries(
             failed=any(entry.failed for entry in said),
             value=value,
             change=change_of(value, baselines[pair_id]) if value is not None and pair_id in baselines else None,
-            cause=next(filter(None, ((entry.finding or {}).get("cause") for entry in said)), None),
-            bisection=bisection or None,
-            uploads=[-entry.source for entry in said if entry.source < 0],
+            cause=(most_telling(entry.finding for entry in said if entry.source < ACCEPTANCE) or {}).get("cause"),
+            bisection=source if source > ACCEPTANCE else None,
+            uploads=sorted({-entry.source for entry in said if entry.source < ACCEPTANCE}),
             source_url=next(filter(None, (entry.source_url for entry in said)), None),
             inherited=bool(said[0].inherited),
         )
-        for pair_id, bisection, value in newest_first[page]
-        if (said := alike[pair_id, bisection, value])
+        for pair_id, source, value in newest_first[page]
+        if (said := alike[pair_id, source, value])
     ]
     return views, len(alike)
 

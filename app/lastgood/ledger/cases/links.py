@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement, and_, exists, or_, select
+from sqlalchemy import ColumnElement, and_, exists, func, or_, select
 from sqlalchemy.orm import Session
 
 from lastgood.store.cases import SUBJECT_FIELDS, Case, title_of
@@ -24,11 +24,9 @@ class CaseLink(BaseModel):
         return cls(id=case.id, title=title_of(case), branch=case.branch)
 
 
-def link(
-    session: Session, case: LedgerCase, bisection_id: int, good_id: int | None = None, bad_id: int | None = None
-) -> None:
+def link(session: Session, case: LedgerCase, bisection_id: int, good_id: int | None, bad_id: int | None) -> None:
     """Makes this the case's current bisection. `good_id` and `bad_id` are the uploaded pairs that started it."""
-    case.bisection_id, case.owed, case.refusal = bisection_id, False, None
+    case.bisection_id, case.needs_bisection, case.refusal = bisection_id, False, None
     known = mention(session, case.id, bisection_id)
     if bad_id:
         known.good_id, known.bad_id, known.retracted = good_id, bad_id, False
@@ -39,6 +37,12 @@ def mention(session: Session, case_id: int, bisection_id: int) -> CaseBisection:
     if known is None:
         session.add(known := CaseBisection(case_id=case_id, bisection_id=bisection_id, retracted=False))
     return known
+
+
+def latest_bisection(session: Session, case: LedgerCase) -> int | None:
+    """The newest one whose link to the case has not been retracted."""
+    linked = CaseBisection.case_id == case.id, ~CaseBisection.retracted
+    return session.scalar(select(func.max(CaseBisection.bisection_id)).where(*linked))
 
 
 def bisections_of(session: Session, case: LedgerCase) -> list[Bisection]:

@@ -14,7 +14,7 @@ from lastgood.config.schema import Config
 from lastgood.ledger.cases.filters import CaseFilter, Conditions
 from lastgood.ledger.cases.places import pairs_by_id
 from lastgood.ledger.cases.replay import series_of
-from lastgood.ledger.cases.standing import passes_needed
+from lastgood.ledger.cases.standing import nights_beyond_luck
 from lastgood.store.cases import title_of
 from lastgood.store.tables.ledger import LedgerCase, Status
 from lastgood.store.tables.triage import Follower
@@ -92,7 +92,7 @@ class _Row(NamedTuple):
     rate: float | None
     streak: int
     bisection_id: int | None
-    owed: bool
+    needs_bisection: bool
     refusal: str | None
     branch: str | None
     series: str | None
@@ -147,7 +147,7 @@ def case_views(session: Session, config: Config, query: Select[Any]) -> list[Cas
             value=row.level,
             unit=units.get(row.test),
             **_measures(row.series),
-            passes_needed=passes_needed(row.rate) - row.streak if row.rate else None,
+            passes_needed=nights_beyond_luck(1 - row.rate) - row.streak if row.rate else None,
             bisection=row.bisection_id,
             waiting=_waiting(row) if row.bad_id else None,
             retired=bool(row.retired_at),
@@ -173,7 +173,7 @@ def _measures(stored: str | None) -> dict[str, Any]:
 
 
 def _waiting(row: _Row) -> str | None:
-    if not row.owed:
+    if not row.needs_bisection:
         return row.refusal and f"No bisection could start. {row.refusal}"
     if row.canary_id:
         return f"Waiting for bisection {row.canary_id}, which tries one case of a red night first."

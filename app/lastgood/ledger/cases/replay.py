@@ -10,15 +10,15 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from pydantic_core import from_json, to_json
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.orm import Session
 
 from lastgood.ledger.cases.series import Metric, Series
-from lastgood.ledger.cases.standing import Claim, Standing, median_of, step
+from lastgood.ledger.cases.standing import Claim, Regression, Standing, StoredFinding, median_of, most_telling, step
 from lastgood.store.bulk import insert_rows, one_of, update_rows
 from lastgood.store.cases import Case
 from lastgood.store.tables.base import digest
-from lastgood.store.tables.ledger import Entry, LedgerCase, LedgerPair, Mark, Status, UploadRecord
+from lastgood.store.tables.ledger import ACCEPTANCE, Entry, LedgerCase, LedgerPair, Mark, Status, UploadRecord
 
 _STANDING = [getattr(LedgerCase, name) for name in Standing._fields]
 # A replay looks for a checkpoint in the 2 uploaded pairs before the change, then in 30, then in the whole history.
@@ -67,8 +67,14 @@ def checkpoint_of(standing: Standing) -> str:
 
 
 def standing_at(checkpoint: str) -> Standing:
-    status, *rest, series = from_json(checkpoint)
-    return Standing._make((status and Status(status), *rest, _series(series)))
+    status, *rest, series, regressions = from_json(checkpoint)
+    return Standing._make(
+        (status and Status(status), *rest, _series(series), tuple(map(Regression._make, regressions)))
+    )
+
+
+def regressions_of(stored: str | None) -> tuple[Regression, ...]:
+    return tuple(map(Regression._make, from_json(stored))) if stored else ()
 
 
 def series_of(stored: str | None) -> Series | None:
@@ -81,17 +87,18 @@ def _series(fields: Any) -> Series | None:
 
 def _row(track: Track) -> dict[str, Any]:
     higher_is_better, tolerance = track.metric or (True, None)
-    series = track.standing.series and to_json(track.standing.series).decode()
-    own = {"id": track.id, "higher_is_better": higher_is_better, "tolerance": tolerance, "series": series}
-    return track.standing._asdict() | own
+    nested = {"series": track.standing.series, "regressions": track.standing.regressions}
+    own = {"id": track.id, "higher_is_better": higher_is_better, "tolerance": tolerance}
+    return track.standing._asdict() | own | {name: to_json(it).decode() if it else None for name, it in nested.items()}
 
 
 def _by_key(session: Session, condition: ColumnElement[bool]) -> dict[str, Track]:
     query = select(LedgerCase.key, LedgerCase.id, LedgerCase.higher_is_better, LedgerCase.tolerance, *_STANDING)
-    return {
-        key: Track(number, tolerance and Metric(higher, tolerance), Standing._make((*rest, series_of(series))))
-        for key, number, higher, tolerance, *rest, series in session.connection().execute(query.where(condition)).all()
-    }
+    tracks, rows = {}, session.connection().execute(query.where(condition)).all()
+    for key, number, higher, tolerance, *rest, series, regressions in rows:
+        standing = Standing._make((*rest, series_of(series), regressions_of(regressions)))
+        tracks[key] = Track(number, tolerance and Metric(higher, tolerance), standing)
+    return tracks
 
 
 class Stored(NamedTuple):
@@ -104,6 +111,8 @@ class Stored(NamedTuple):
     failed: bool
     value: float | None
     repeats: list[float] | None
+    finding: StoredFinding | None
+    noise: float | None
     rate: float | None
     slow_until: int | None
     inherited: bool | None
@@ -138,6 +147,18 @@ def replay(session: Session, tracks: Sequence[Track], depth: int = 0) -> None:
     update_rows(session, Entry, changed)
 
 
+def update_standings(session: Session, ids: Iterable[int], depth: int) -> None:
+    """Replays and saves these cases. Those whose regressions change are left for the backlog to triage."""
+    session.flush()
+    tracks = tracks_by_id(session, ids)
+    before = {track.id: track.standing.regressions for track in tracks}
+    replay(session, tracks, depth)
+    save_tracks(session, tracks)
+    changed = (track.id for track in tracks if track.standing.regressions not in ((), before[track.id]))
+    flagged = update(LedgerCase).values(needs_triage=True)
+    session.connection().execute(flagged.where(one_of(session, LedgerCase.id, changed)))
+
+
 def histories_of(session: Session, tracks: Sequence[Track], floor: int = 0) -> dict[int, History]:
     """Each case's history, from the depth `floor` on."""
     placed = select(LedgerPair.id, LedgerPair.depth).where(LedgerPair.on_branch, LedgerPair.depth >= floor)
@@ -152,7 +173,7 @@ def histories_of(session: Session, tracks: Sequence[Track], floor: int = 0) -> d
         if row.mark is not Mark.OFF_BRANCH:
             rows[row.case_id].append(row)
     for theirs in rows.values():
-        # On one pair verdicts go first, since they say how to read its uploads.
+        # On one pair the uploads come last, since verdicts and acceptances say how to read them.
         theirs.sort(key=lambda row: (ranks[row.pair_id], -row.source))
     return {track.id: list(_claims(rows[track.id], depths, track.metric)) for track in tracks}
 
@@ -161,18 +182,30 @@ def _claims(
     rows: Sequence[Stored], depths: Mapping[int, int], metric: Metric | None
 ) -> Iterator[tuple[Claim, list[Stored]]]:
     for pair_id, on_pair in groupby(rows, attrgetter("pair_id")):
-        uploads = []
+        rulings, uploads = list[Stored](), list[Stored]()
         for row in on_pair:
-            if row.source > 0:
-                said = row.source, row.passed, row.failed, None, row.rate, row.slow_until
-                yield Claim(pair_id, depths[pair_id], *said), [row]
-            else:
-                uploads.append(row)
+            (uploads if row.source < ACCEPTANCE else rulings).append(row)
+        values = [it for row in uploads if row.value is not None for it in (row.value, *(row.repeats or ()))]
+        for row in rulings:
+            ruling = Claim(pair_id, depths[pair_id], row.source, row.passed, row.failed, finding=row.finding)
+            yield ruling._replace(rate=row.rate, slow_until=row.slow_until, is_measured=bool(values)), [row]
         if uploads:
-            values = [it for row in uploads if row.value is not None for it in (row.value, *(row.repeats or ()))]
-            passed, failed = any(row.passed for row in uploads), any(row.failed for row in uploads)
-            told = uploads[0].source, passed, failed, median_of(values, metric)
-            yield Claim(pair_id, depths[pair_id], *told, inherited=all(row.inherited for row in uploads)), uploads
+            excuses = [row for row in rulings if row.source != ACCEPTANCE and not (row.passed or row.failed)]
+            together = Claim(
+                pair_id,
+                depths[pair_id],
+                uploads[0].source,
+                passed=any(row.passed for row in uploads),
+                failed=any(row.failed for row in uploads),
+                value=median_of(values, metric),
+                finding=most_telling(row.finding for row in uploads),
+                sibling_noise=uploads[0].noise,
+                excused=bool(excuses),
+                rerun=excuses[0].value if excuses else None,
+                accepted=any(row.source == ACCEPTANCE for row in rulings),
+                inherited=all(row.inherited for row in uploads),
+            )
+            yield together, uploads
 
 
 def _floors(session: Session, depth: int) -> list[int]:
@@ -185,7 +218,7 @@ def _fold(track: Track, standing: Standing, history: History) -> Iterator[dict[s
     """Sets the track's standing, and yields the entries whose mark or checkpoint changes."""
     for left, (claim, rows) in zip(range(len(history), 0, -1), history, strict=True):
         standing, mark = step(standing, claim, track.metric)
-        keeps_one = not claim.is_verdict and (left <= _FRESH_CHECKPOINTS or rows[0].checkpoint)
+        keeps_one = claim.source < ACCEPTANCE and (left <= _FRESH_CHECKPOINTS or rows[0].checkpoint)
         checkpoint = checkpoint_of(standing) if keeps_one else None
         for row in rows:
             if mark is not row.mark or checkpoint != row.checkpoint:

@@ -7,6 +7,8 @@ This is a control chart. One limit is for a single value and catches a step at o
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from statistics import median
 from typing import NamedTuple
 
 # The figures are tuned on benchmarks/series.py. Limits are in standard deviations of the noise.
@@ -26,6 +28,12 @@ _ALARM, _JUMP, _USUAL = 3.5, 3.0, 2.0
 _CLEAR = 4
 # Three nights in a row that are each better by _GAIN standard deviations make a new baseline.
 _GAIN_NIGHTS, _GAIN = 3, 1.7
+# A case with under 40 samples of its noise is new. If it has 8 siblings, each of their nights counts as 10 samples.
+_NEW, _FEWEST_SIBLINGS, _SIBLING_SAMPLES = 40, 8, 10
+# With that noise, a night slower than this is kept out of the baseline: it may begin a step that the noise hides.
+_SUSPECT = 1.5
+# The median absolute deviation of the change between two nights, in standard deviations of one night.
+_MAD_OF_CHANGE = 0.6745 * math.sqrt(2)
 # Stands in for a loss against a baseline of zero.
 _HUGE = 1e6
 
@@ -55,8 +63,8 @@ class Series(NamedTuple):
     # The moving average of the losses.
     trend: float = 0.0
     slow_nights: int = 0
-    # The newest value was slow, and a bisection found no commit behind it.
-    excused: bool = False
+    # How many nights in a row were slow with no commit at fault.
+    excused: int = 0
     # The newest value began a new baseline.
     moved: bool = False
 
@@ -64,30 +72,37 @@ class Series(NamedTuple):
     def noise(self) -> float:
         return math.sqrt(self.variance)
 
+    @property
+    def is_new(self) -> bool:
+        return self.samples < _NEW
 
-def observe(series: Series | None, value: float, metric: Metric, proven_slow: bool = False) -> Series:
+
+def observe(
+    series: Series | None, value: float, metric: Metric, proven_slow: bool = False, sibling_noise: float | None = None
+) -> Series:
     """The series after one more night."""
     if series is None:
         return Series(value, 1, (_ASSUMED_NOISE * metric.tolerance) ** 2, _ASSUMED_NIGHTS, (value,))
+    outlier = _JUMP
+    if sibling_noise and series.is_new:
+        series, outlier = _with_siblings(series, sibling_noise), _SUSPECT
     loss, noise = metric.loss(value, series.baseline), series.noise
     # A lucky night must not hide the slow ones after it.
     surprise = max(loss, -_JUMP * noise) - series.trend
     jumped = abs(surprise) > _JUMP * noise
     trend = series.trend + _SMOOTHING * surprise
     slow = proven_slow or (_stays_slow if series.slow_nights else _turns_slow)(series, loss, trend, jumped, metric)
-    if slow and series.excused and not proven_slow and not is_step(series, value, metric):
-        # Twice in a row, and no commit's doing: the machine has changed.
-        return rebased(series, value)
     if jumped and slow != bool(series.slow_nights):
         trend = series.trend + surprise
     variance, samples = series.variance, series.samples
-    if series.slow_nights or not slow:
+    # The night that turns slow, or recovers, shows a step and not the noise.
+    if slow == bool(series.slow_nights):
         samples = min(samples + 1, _NOISE_NIGHTS)
         variance += (_deviation(series, value, metric) ** 2 - variance) / samples
     baseline, weight, recent = series.baseline, series.weight, (*series.recent[1 - _GAIN_NIGHTS :], value)
     if loss < 0 and _has_gained(series, recent, metric):
         return Series(sorted(recent)[_GAIN_NIGHTS // 2], _GAIN_NIGHTS, variance, samples, recent, moved=True)
-    if weight < _BASELINE_NIGHTS and not slow and _is_typical(series, loss, trend):
+    if weight < _BASELINE_NIGHTS and not slow and _is_typical(series, loss, trend, outlier):
         weight += 1
         baseline += (value - baseline) / weight
     return Series(baseline, weight, variance, samples, recent, trend, series.slow_nights + 1 if slow else 0)
@@ -98,9 +113,32 @@ def rebased(series: Series, value: float) -> Series:
     return Series(value, 1, series.variance, series.samples, (value,), moved=True)
 
 
-def excuse(series: Series, value: float) -> Series:
-    """The series after a slow night that no commit caused. The next night tells whether the baseline has moved."""
-    return series._replace(recent=(value,), slow_nights=0, excused=True, moved=False)
+def excuse(series: Series, value: float, metric: Metric, rerun: float | None) -> Series:
+    """The series after a slow night that no commit caused. `rerun` is what the bisection measured on its good pair.
+
+    The baseline stays, so that a real slowdown on the next night is noticed. It moves once three nights in a row are
+    excused, or at once if it rests on a single night that the rerun shows to have been a lucky one.
+    """
+    recent = (*series.recent[1 - _GAIN_NIGHTS :], value)
+    if series.weight == 1 and rerun and not metric.exceeded_by(metric.loss(value, rerun)):
+        return rebased(series, value)
+    if series.excused + 1 >= _GAIN_NIGHTS:
+        return rebased(series, median(recent))
+    return series._replace(recent=recent, excused=series.excused + 1, moved=False)
+
+
+def noise_of_siblings(changes: Sequence[float]) -> float | None:
+    """From each sibling's loss since its night before. A change that all share, such as a regression, is no noise."""
+    if len(changes) < _FEWEST_SIBLINGS:
+        return None
+    shared = median(changes)
+    return median(abs(change - shared) for change in changes) / _MAD_OF_CHANGE
+
+
+def is_slower(series: Series, value: float, other: float, metric: Metric) -> bool:
+    """Whether the value is slower than another night's by more than the tolerance, and than both nights' noise."""
+    loss = metric.loss(value, other)
+    return metric.exceeded_by(loss) and loss > _ALARM * math.sqrt(2) * series.noise
 
 
 def is_step(series: Series, value: float, metric: Metric) -> bool:
@@ -112,6 +150,13 @@ def is_step(series: Series, value: float, metric: Metric) -> bool:
 def is_at_baseline(series: Series, metric: Metric) -> bool:
     """Whether the newest night shows no sign of a slowdown that has yet to be noticed."""
     return metric.loss(series.recent[-1], series.baseline) <= series.noise / 2 and series.trend <= series.noise
+
+
+def _with_siblings(series: Series, noise: float) -> Series:
+    """Noisier siblings raise its noise. Quieter ones only confirm what it has."""
+    samples = series.samples + _SIBLING_SAMPLES
+    excess = max(0.0, noise**2 - series.variance)
+    return series._replace(variance=series.variance + excess * _SIBLING_SAMPLES / samples, samples=samples)
 
 
 def _turns_slow(series: Series, loss: float, trend: float, jumped: bool, metric: Metric) -> bool:
@@ -152,7 +197,8 @@ def _has_gained(series: Series, recent: tuple[float, ...], metric: Metric) -> bo
     return len(recent) == _GAIN_NIGHTS and all(metric.loss(value, series.baseline) < -least for value in recent)
 
 
-def _is_typical(series: Series, loss: float, trend: float) -> bool:
+def _is_typical(series: Series, loss: float, trend: float, outlier: float) -> bool:
     """Neither an outlier nor the start of a slowdown, which would pull the baseline along."""
     unsure = 1 / series.weight
-    return abs(loss) < _JUMP * series.noise * math.sqrt(1 + unsure) and trend < series.noise * (1.2 + unsure)
+    spread = series.noise * math.sqrt(1 + unsure)
+    return -_JUMP * spread < loss < outlier * spread and trend < series.noise * (1.2 + unsure)

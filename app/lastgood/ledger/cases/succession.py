@@ -11,19 +11,19 @@ from typing import Any
 from sqlalchemy import ColumnElement, Row, case, delete, func, insert, null, or_, select, true
 from sqlalchemy.orm import Session, aliased
 
-from lastgood.ledger.cases.links import link
+from lastgood.ledger.cases.links import link, mention
 from lastgood.ledger.cases.replay import key_on, replay, save_tracks, tracks_by_id
 from lastgood.store.bulk import batches, one_of, update_rows
 from lastgood.store.cases import SUBJECT_FIELDS, Case
 from lastgood.store.database import Database
 from lastgood.store.tables import Bisection
-from lastgood.store.tables.ledger import Entry, LedgerCase, LedgerPair, Mark
+from lastgood.store.tables.ledger import ACCEPTANCE, Entry, LedgerCase, LedgerPair, Mark
 
 # Cases to a transaction. Each may copy a whole history.
 _BATCH = 200
 
 _Row = Row[*tuple[Any, ...]]
-_SAID = ("pair_id", "source", "passed", "failed", "value", "repeats", "rate", "slow_until", "finding", "source_url")
+_COPIED = [it.name for it in Entry.__table__.c if it.name not in ("case_id", "inherited", "checkpoint")]
 
 
 @cache
@@ -133,7 +133,7 @@ def _heirs(session: Session, pairs: Sequence[tuple[LedgerCase, LedgerCase]]) -> 
 def _reading_otherwise(session: Session, ids: Collection[int]) -> set[int]:
     """The heirs whose marks may differ: they have a verdict, or their predecessor passed and failed on one pair."""
     heirs = select(LedgerCase.id).where(one_of(session, LedgerCase.id, ids))
-    judged = select(Entry).where(Entry.case_id == LedgerCase.id, Entry.source > 0)
+    judged = select(Entry).where(Entry.case_id == LedgerCase.id, Entry.source >= ACCEPTANCE)
     both_ways = select(Entry).where(Entry.case_id == LedgerCase.predecessor_id, Entry.failed, Entry.mark != Mark.FAILED)
     return set(session.scalars(heirs.where(judged.exists() | both_ways.exists())))
 
@@ -142,13 +142,13 @@ def _copy(session: Session, ids: Collection[int], with_checkpoints: Collection[i
     if not ids:
         return
     checkpoint = case((one_of(session, LedgerCase.id, with_checkpoints), Entry.checkpoint), else_=null())
-    copies = select(*(getattr(Entry, name) for name in _SAID), Entry.mark, LedgerCase.id, true(), checkpoint)
+    copies = select(*(getattr(Entry, name) for name in _COPIED), LedgerCase.id, true(), checkpoint)
     copies = copies.join(LedgerCase, LedgerCase.predecessor_id == Entry.case_id)
     copies = copies.join(LedgerPair, LedgerPair.id == Entry.pair_id).where(one_of(session, LedgerCase.id, ids))
     earlier = copies.where(LedgerPair.depth < LedgerCase.first_depth, Entry.mark != Mark.OFF_BRANCH)
     # In the order of the indexes by pair and source, which is several times faster.
     earlier = earlier.order_by(Entry.pair_id, LedgerCase.id)
-    session.execute(insert(Entry).from_select([*_SAID, "mark", "case_id", "inherited", "checkpoint"], earlier))
+    session.execute(insert(Entry).from_select([*_COPIED, "case_id", "inherited", "checkpoint"], earlier))
 
 
 def _take_over_bisection(session: Session, predecessor: LedgerCase, heir: LedgerCase) -> None:
@@ -156,4 +156,5 @@ def _take_over_bisection(session: Session, predecessor: LedgerCase, heir: Ledger
     if predecessor.bisection_id and not heir.bisection_id:
         row = session.get_one(Bisection, predecessor.bisection_id)
         if row.culprit or row.state.is_active:
-            link(session, heir, row.id)
+            ends = mention(session, predecessor.id, row.id)
+            link(session, heir, row.id, ends.good_id, ends.bad_id)

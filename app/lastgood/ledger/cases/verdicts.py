@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, delete, select
@@ -10,9 +10,9 @@ from sqlalchemy.orm import Session
 
 from lastgood.config.scripts import is_script
 from lastgood.history.mirrors import Commits, Mirrors
-from lastgood.ledger.cases.links import link, mention
-from lastgood.ledger.cases.places import Place, find_pair, pair_at, pairs_by_id, place_of
-from lastgood.ledger.cases.replay import Track, replay, save_tracks, tracks_by_id, tracks_of
+from lastgood.ledger.cases.links import mention
+from lastgood.ledger.cases.places import Place, find_pair, pair_at, place_of
+from lastgood.ledger.cases.replay import regressions_of, tracks_of, update_standings
 from lastgood.ledger.cases.succession import update_successors
 from lastgood.search.records import STEADY_RATE, Goal, Kind, Outcome, split_reverts
 from lastgood.store.cases import Case
@@ -30,6 +30,7 @@ class _Side:
     passed: bool = False
     failed: bool = False
     rate: float | None = None
+    rerun: float | None = None
 
 
 def verdict_places(mirrors: Mirrors, row: Bisection, verdict: VerdictView) -> Places:
@@ -37,8 +38,9 @@ def verdict_places(mirrors: Mirrors, row: Bisection, verdict: VerdictView) -> Pl
     pairs = [side.commits for side in _sides(row, verdict)]
     if pairs and row.bad and _is_slowdown(row):
         pairs.append(row.bad)
-    whole = (commits for commits in pairs if all(mirror.name in commits for mirror in mirrors))
-    return {digest(commits): place_of(mirrors, {it.name: commits[it.name] for it in mirrors}) for commits in whole}
+    # A pair with a commit inside a pin names a package too, and is none that CI could test.
+    whole = (commits for commits in pairs if set(commits) == {mirror.name for mirror in mirrors})
+    return {digest(commits): place_of(mirrors, commits) for commits in whole}
 
 
 def take_verdict(session: Session, row: Bisection, verdict: VerdictView, places: Places) -> None:
@@ -53,15 +55,19 @@ def take_verdict(session: Session, row: Bisection, verdict: VerdictView, places:
             continue
         [track] = tracks_of(session, {case.key: case}, pair.branch)
         entry = Entry(case_id=track.id, pair_id=pair.id, source=row.id, mark=Mark.GOOD)
-        entry.passed, entry.failed, entry.rate = side.passed, side.failed, side.rate
+        entry.passed, entry.failed, entry.rate, entry.value = side.passed, side.failed, side.rate, side.rerun
+        entry.finding = row.finding if side.failed else None
         if side.failed and end and end.on_branch and end.branch == pair.branch:
             entry.slow_until = sum(end.depths.values())
         session.merge(entry)
-        _update_standings(session, [track], pair.depth)
+        _update(session, [track.id], pair.depth)
         mention(session, track.id, row.id)
-        known = session.get_one(LedgerCase, track.id)
-        if side.failed and row.goal is Goal.BREAK and (track.standing.bad_id == pair.id or not known.bisection_id):
-            link(session, known, row.id)
+        known = session.get_one(LedgerCase, track.id, populate_existing=True)
+        # While it searched, it answered for every regression in its range.
+        known.needs_triage = True
+        is_latest = [it.is_proven for it in regressions_of(known.regressions)] == [True] and known.bad_id == pair.id
+        if side.failed and row.goal is Goal.BREAK and (is_latest or not known.bisection_id):
+            known.bisection_id = row.id
 
 
 def drop_verdict(session: Session, row: Bisection, *conditions: ColumnElement[bool]) -> None:
@@ -69,18 +75,17 @@ def drop_verdict(session: Session, row: Bisection, *conditions: ColumnElement[bo
     said = Entry.source == row.id, *conditions
     if entries := session.execute(select(Entry.case_id, LedgerPair.depth).join(LedgerPair).where(*said)).all():
         session.execute(delete(Entry).where(*said))
-        tracks = tracks_by_id(session, {entry.case_id for entry in entries})
-        _update_standings(session, tracks, min(entry.depth for entry in entries))
+        _update(session, {entry.case_id for entry in entries}, min(entry.depth for entry in entries))
 
 
-def clear_slowdowns(session: Session, row: Bisection, cases: Sequence[LedgerCase]) -> None:
-    """The bisection found the machine slower, which goes for these cases too: their slow nights are excused."""
-    slow = [case for case in cases if case.bad_id]
-    for case in slow:
-        said = {"passed": False, "failed": False, "mark": Mark.NEW_LEVEL}
-        session.merge(Entry(case_id=case.id, pair_id=case.bad_id, source=row.id, **said))
-    depths = (pair.depth for pair in pairs_by_id(session, (case.bad_id for case in slow)).values())
-    _update_standings(session, tracks_by_id(session, (case.id for case in slow)), min(depths, default=0))
+def excuse_cases(session: Session, row: Bisection, ids: Collection[int]) -> None:
+    """The bisection found the machine at fault on its bad pair, which goes for these cases too."""
+    if pair := find_pair(session, row.bad or {}):
+        for number in ids:
+            excuse = Entry(case_id=number, pair_id=pair.id, source=row.id, passed=False, failed=False)
+            excuse.mark = Mark.EXCUSED if pair.on_branch else Mark.OFF_BRANCH
+            session.merge(excuse)
+        _update(session, ids, pair.depth)
 
 
 def _pair(session: Session, commits: Commits, places: Places) -> LedgerPair | None:
@@ -89,11 +94,9 @@ def _pair(session: Session, commits: Commits, places: Places) -> LedgerPair | No
     return pair if pair and pair.on_branch else None
 
 
-def _update_standings(session: Session, tracks: Sequence[Track], depth: int) -> None:
-    session.flush()
-    replay(session, tracks, depth)
-    save_tracks(session, tracks)
-    update_successors(session, [track.id for track in tracks])
+def _update(session: Session, ids: Collection[int], depth: int) -> None:
+    update_standings(session, ids, depth)
+    update_successors(session, ids)
 
 
 def _is_slowdown(row: Bisection) -> bool:
@@ -109,7 +112,8 @@ def _proven(row: Bisection, verdict: VerdictView) -> Iterator[_Side]:
     if verdict.commits:
         sides = [(verdict.before, verdict.rate_before), (verdict.after, verdict.rate_after)]
         (good, good_rate), (bad, bad_rate) = sides if row.goal is Goal.BREAK else reversed(sides)
-        if good and (good_rate or 0) <= STEADY_RATE:
+        fails_otherwise = any(run.pair == good and run.outcome is Outcome.OTHER for run in verdict.proof)
+        if good and (good_rate or 0) <= STEADY_RATE and not fails_otherwise:
             yield _Side(good, passed=True)
         if bad:
             yield _Side(bad, failed=True, rate=_flaky(bad_rate))
@@ -120,8 +124,9 @@ def _proven(row: Bisection, verdict: VerdictView) -> Iterator[_Side]:
         failures = sum(run.outcome is Outcome.FAIL for run in verdict.proof)
         # The rule of succession: a few runs never give a rate of 0 or 1.
         yield _Side(row.bad, failed=True, rate=(failures + 1) / (len(verdict.proof) + 2))
-    elif row.bad and row.measures and verdict.kind in (Kind.NOT_REPRODUCED, Kind.ENVIRONMENT):
-        yield _Side(row.bad)
+    elif row.bad and row.goal is Goal.BREAK and verdict.kind in (Kind.NOT_REPRODUCED, Kind.ENVIRONMENT):
+        # Neither a pass nor a failure: it excuses what CI saw on this one pair.
+        yield _Side(row.bad, rerun=verdict.level_before)
 
 
 def _flaky(rate: float | None) -> float | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import replace
 
 from sqlalchemy import delete, or_, select, update
 from sqlalchemy.orm import Session
@@ -14,8 +13,10 @@ from lastgood.errors import BusyError
 from lastgood.fleet.queues.broker import Task
 from lastgood.fleet.scheduling.daily_budget import speaks_for_its_night
 from lastgood.ledger.cases.links import link
-from lastgood.ledger.cases.verdicts import clear_slowdowns
+from lastgood.ledger.cases.replay import regressions_of
+from lastgood.ledger.cases.verdicts import excuse_cases
 from lastgood.ledger.triage.starting import Planned, plan_bisections, unfollow
+from lastgood.ledger.triage.unanswered import Unanswered
 from lastgood.search.records import Kind
 from lastgood.service import Service
 from lastgood.store.database import now
@@ -27,24 +28,22 @@ from lastgood.store.tables.triage import Follower, RedNight
 _BATCH = 250
 
 
-def choose_canary(service: Service, case_id: int) -> tuple[int | None, bool]:
+def choose_canary(service: Service, one: Unanswered) -> tuple[int | None, bool]:
     """The canary of this case's night, and whether it is this case's bisection. A night sent in parts shares one."""
-    with service.database.read() as session:
-        case = session.get_one(LedgerCase, case_id)
-    [called] = plan_bisections(service, [case])
-    if not (isinstance(called, Planned) and called.range):
+    [plan] = plan_bisections(service, [one], canary=True)
+    if not (isinstance(plan, Planned) and plan.range):
         return None, False
-    request = called.request
+    case, request = one.case, plan.request
     machine = Bisection.device == case.device, Bisection.hardware == case.hardware
-    alike = Bisection.range_key == called.range.key, Bisection.measures == request.measures, *machine
+    alike = Bisection.range_key == plan.range.key, Bisection.measures == request.measures, *machine
     with suppress(BusyError), service.database.write() as session:
         for earlier in session.scalars(select(Bisection).join(RedNight).where(*alike)):
             if speaks_for_its_night(earlier) and earlier.identity != request.identity:
                 return earlier.id, False
-        [(row, _)] = start_or_join(session, service.config, [(replace(request, start_first=True), called.range)])
+        [(row, _)] = start_or_join(session, service.config, [(request, plan.range)])
         if not session.get(RedNight, row.id):
             session.add(RedNight(canary_id=row.id, created_at=now(session)))
-        link(session, session.get_one(LedgerCase, case.id), row.id, *called.ends)
+        link(session, session.get_one(LedgerCase, case.id), row.id, *plan.ends)
         unfollow(session, [case.id])
         return row.id, True
     return None, False
@@ -85,10 +84,10 @@ def _answer(session: Session, canary: Bisection) -> None:
             continue
         if own:
             hand_over(session, own, canary)
-        link(session, case, canary.id, case.start_id or case.good_id, case.bad_id)
-        answered.append(case)
-    if canary.measures:
-        clear_slowdowns(session, canary, answered)
+        newest = next(reversed(regressions_of(case.regressions)), None)
+        link(session, case, canary.id, *((newest.start_id, newest.end_id) if newest else (None, None)))
+        answered.append(case.id)
+    excuse_cases(session, canary, answered)
 
 
 def _release(session: Session, canary: Bisection) -> None:
@@ -100,7 +99,7 @@ def _release(session: Session, canary: Bisection) -> None:
     held = Bisection.id.in_(select(LedgerCase.bisection_id).where(following)), Bisection.state == State.QUEUED
     session.execute(update(Bisection).where(*held).values(due_at=now(session)))
     answered = update(LedgerCase).where(following, LedgerCase.bisection_id == canary.id)
-    session.execute(answered.values(bisection_id=None, owed=True))
+    session.execute(answered.values(bisection_id=None, needs_bisection=True))
     linked = CaseBisection.bisection_id == canary.id, CaseBisection.case_id.in_(followers)
     session.execute(delete(CaseBisection).where(*linked))
     session.execute(delete(Follower).where(Follower.canary_id == canary.id))

@@ -1,63 +1,46 @@
-"""Finds the cases that have gone from pass to fail, and that no bisection answers for yet."""
+"""Triage: finds the cases with a regression that no bisection answers for, and queues them for one."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Sequence
 
-from sqlalchemy import select
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from lastgood.bisections.snapshots.ranges import overlap
 from lastgood.ledger.cases.filters import in_use
-from lastgood.ledger.cases.places import pairs_by_id
+from lastgood.ledger.cases.history import find_case
+from lastgood.ledger.cases.listing import CaseView, case_views, cases_where
 from lastgood.ledger.triage.red_nights import choose_canary
 from lastgood.ledger.triage.starting import queue_for_bisection, start_waiting
+from lastgood.ledger.triage.unanswered import Unanswered, unanswered
 from lastgood.service import Service
 from lastgood.store.bulk import one_of
-from lastgood.store.cases import Case
-from lastgood.store.tables import Bisection, State
-from lastgood.store.tables.ledger import Entry, LedgerCase, Mark
-from lastgood.store.tables.triage import Follower
+from lastgood.store.tables.ledger import LedgerCase
 from lastgood.views.words import count_words
 
 # Fewer failures are no sign of a common cause, however small the upload.
 _FEWEST_RED = 3
 
 
-class _Row(NamedTuple):
-    """What is needed of a case, of which a night can have thousands."""
-
-    id: int
-    device: str | None
-    hardware: str | None
-    branch: str | None
-    good_id: int | None
-    start_id: int | None
-    bad_id: int | None
-    bisection_id: int | None
-    owed: bool
-    canary_id: int | None
-
-
 def bisect_regressions(service: Service, ids: Collection[int], advanced: Collection[int] = ()) -> list[str]:
-    """Of an upload's cases; to the `advanced` ones its pair is news. Returns what its sender should know."""
+    """Triages these cases, of which the `advanced` ones have a newer pair than before. Returns notes for the sender."""
     with service.database.read() as session:
-        own = select(*(getattr(LedgerCase, name) for name in _Row._fields[:-1]), Follower.canary_id).outerjoin(Follower)
-        theirs = own.where(one_of(session, LedgerCase.id, ids), in_use()).order_by(LedgerCase.id)
-        cases = list(map(_Row._make, session.connection().execute(theirs).all()))
-        turned = _unanswered(session, _once_good(session, [case for case in cases if case.bad_id]), advanced)
-    green = Counter((case.device, case.hardware) for case in cases if not case.bad_id)
+        theirs = one_of(session, LedgerCase.id, ids), in_use()
+        found = unanswered(session, *theirs, ~LedgerCase.needs_bisection, retrying=advanced)
+        machine = LedgerCase.device, LedgerCase.hardware
+        passing = select(*machine, func.count()).where(*theirs, LedgerCase.bad_id.is_(None)).group_by(*machine)
+        green = Counter({(device, hardware): count for device, hardware, count in session.execute(passing)})
     by_machine = defaultdict(list)
-    for case in turned:
-        by_machine[case.device, case.hardware].append(case)
+    # A case waits as a whole, so its newest regression stands for it.
+    for one in {it.case.id: it for it in found}.values():
+        by_machine[one.case.device, one.case.hardware].append(one)
     notes = []
-    for machine, red in by_machine.items():
-        is_red_night = len(red) >= _FEWEST_RED and len(red) > green[machine]
+    for key, red in by_machine.items():
+        is_red_night = len(red) >= _FEWEST_RED and len(red) > green[key]
         for canary_id, waiting in (_by_canary(service, red) if is_red_night else {None: red}).items():
             with service.database.write() as session:
-                queue_for_bisection(session, [case.id for case in waiting], canary_id)
+                queue_for_bisection(session, [it.case.id for it in waiting], canary_id)
             if canary_id:
                 notes.append(
                     f"Most of this upload turned red, so bisection {canary_id} tries its good pair first, "
@@ -67,51 +50,34 @@ def bisect_regressions(service: Service, ids: Collection[int], advanced: Collect
     return notes
 
 
-def _once_good(session: Session, failing: Sequence[_Row]) -> list[_Row]:
-    """Those that have passed before. For a further branch, a pass on the main one will do."""
-    unknown = one_of(session, LedgerCase.id, (case.id for case in failing if case.branch and not case.good_id))
-    on_main = {Case.of(case, case.test).key: case.id for case in session.scalars(select(LedgerCase).where(unknown))}
-    passed = select(LedgerCase.key).where(one_of(session, LedgerCase.key, on_main), LedgerCase.good_id.is_not(None))
-    passed_on_main = {on_main[key] for key in session.scalars(passed)}
-    return [case for case in failing if case.good_id or case.id in passed_on_main]
-
-
-def _unanswered(session: Session, failing: Sequence[_Row], advanced: Collection[int]) -> list[_Row]:
-    """Still failing joins the bisection that it has, whatever tonight's log says."""
-    pairs = pairs_by_id(session, (pair for case in failing for pair in (case.start_id, case.good_id, case.bad_id)))
-    linked = select(Bisection).where(one_of(session, Bisection.id, {case.bisection_id or 0 for case in failing}))
-    bisections: dict[int | None, Bisection] = {row.id: row for row in session.scalars(linked)}
-    # Once the canary's own case has recovered, the environment no longer explains the others.
-    tried = select(LedgerCase.bisection_id).outerjoin(Follower).where(Follower.case_id.is_(None))
-    canaries = LedgerCase.bisection_id.in_({case.canary_id for case in failing})
-    still_red = set(session.scalars(tried.where(canaries, LedgerCase.bad_id.is_not(None))))
-
-    def is_answered(case: _Row) -> bool:
-        row = bisections.get(case.bisection_id)
-        if case.owed or not row:
-            return case.owed
-        # What somebody has cancelled takes a newer night to start again.
-        if row.state is State.ERROR or (row.state is State.CANCELLED and case.id in advanced):
-            return False
-        if case.canary_id == row.id and row.id not in still_red:
-            return False
-        start = pairs.get(case.start_id or case.good_id)
-        span = {
-            name: [start.depths.get(name, 0) if start else 0, end] for name, end in pairs[case.bad_id].depths.items()
-        }
-        return overlap(span, row.blamed_span or row.span or {})
-
-    return [case for case in failing if not is_answered(case)]
-
-
-def _by_canary(service: Service, red: Sequence[_Row]) -> dict[int | None, list[_Row]]:
+def _by_canary(service: Service, red: Sequence[Unanswered]) -> dict[int | None, list[Unanswered]]:
     """The other cases, by the bisection that they wait for. A slower machine explains no crash, so each has its own."""
-    with service.database.read() as session:
-        slow = select(Entry.case_id).where(Entry.pair_id.in_({case.bad_id for case in red}), Entry.mark == Mark.SLOW)
-        slowed = set(session.scalars(slow))
-    waiting: dict[int | None, list[_Row]] = defaultdict(list)
+    waiting: dict[int | None, list[Unanswered]] = defaultdict(list)
     for measures in (False, True):
-        alike = [case for case in red if (case.id in slowed) == measures]
-        canary_id, own = choose_canary(service, alike[0].id) if len(alike) >= _FEWEST_RED else (None, False)
+        alike = [it for it in red if it.regression.is_slowdown == measures]
+        canary_id, own = choose_canary(service, alike[0]) if len(alike) >= _FEWEST_RED else (None, False)
         waiting[canary_id] += alike[own:]
     return waiting
+
+
+def triage_changed(service: Service) -> bool:
+    """Triages the cases whose regressions have changed without an upload, as by a verdict. False if there are none."""
+    with service.database.read() as session:
+        if not session.scalar(select(LedgerCase.id).where(LedgerCase.needs_triage).limit(1)):
+            return False
+    with service.database.write() as session:
+        taken = update(LedgerCase).where(LedgerCase.needs_triage).values(needs_triage=False)
+        ids = session.scalars(taken.returning(LedgerCase.id)).all()
+    bisect_regressions(service, ids)
+    return True
+
+
+def correct_case(
+    service: Service, number: int, correction: Callable[[Session, LedgerCase, bool], None], value: bool
+) -> CaseView:
+    """Applies `set_retired` or `set_accepted`, and bisects the case if that leaves it red."""
+    with service.database.write() as session:
+        correction(session, find_case(session, number), value)
+    bisect_regressions(service, [number])
+    with service.database.read() as session:
+        return case_views(session, service.config, cases_where(LedgerCase.id == number))[0]

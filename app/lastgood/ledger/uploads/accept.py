@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Row, select
 from sqlalchemy.orm import Session
@@ -13,7 +13,7 @@ from lastgood.errors import InputError
 from lastgood.history.ends import complete
 from lastgood.history.mirror import RemoteError
 from lastgood.history.mirrors import Commits
-from lastgood.ledger.cases.branches import admit_earlier_nights
+from lastgood.ledger.cases.branches import move_pairs, moved_pairs
 from lastgood.ledger.cases.places import Place, place_of
 from lastgood.ledger.cases.recording import Recorded, record
 from lastgood.ledger.triage.regressions import bisect_regressions
@@ -31,7 +31,15 @@ from lastgood.views.words import count_words
 # How long a sender waits for git. CI can wait longer than a person, and wants to hear what was started.
 GIT_TIMEOUT_SECONDS = 20.0
 
-Located = tuple[Place, list[str]]
+
+class Located(NamedTuple):
+    """What git says about an upload."""
+
+    place: Place
+    # What was assumed to complete its pair.
+    assumed: list[str]
+    # The new places of the ledger's pairs that have left their branch, or come onto one.
+    moved: list[Place]
 
 
 def accept_results(service: Service, upload: Upload, base_url: str, git_timeout: float | None) -> Receipt:
@@ -41,15 +49,14 @@ def accept_results(service: Service, upload: Upload, base_url: str, git_timeout:
         raise InputError(f"Say which commits were tested: in `commits`, or for a file as ?commit={repo}=REV.")
     upload.commits = {service.mirrors[name].name: version for name, version in upload.commits.items()}
     try:
-        place, assumed = within(git_timeout, lambda: locate(service, upload.commits))
+        located = within(git_timeout, lambda: locate(service, upload.commits))
     except (TimeoutError, RemoteError) as error:
         note = f"{str(error) or 'The repositories are still being fetched.'} The results are kept, and entered later."
         return _receipt(upload, keep_pending(service, upload), upload.commits, [note], pending=True)
-    return enter(service, upload, place, assumed, base_url, waiting_as(service, upload))
+    return enter(service, upload, located, base_url, waiting_as(service, upload))
 
 
 def locate(service: Service, versions: Commits) -> Located:
-    """The pair's place, and what was assumed to complete it."""
     service.mirrors.refresh_for(versions)
     commits, assumed = complete(service.mirrors, versions, "tested")
     place = place_of(service.mirrors, commits)
@@ -57,22 +64,26 @@ def locate(service: Service, versions: Commits) -> Located:
         # The branch may have taken the commit since the last fetch.
         service.mirrors.refresh_for()
         place = place_of(service.mirrors, commits)
-    return place, assumed
+    return Located(place, assumed, moved_pairs(service.database, service.mirrors, place))
 
 
 def enter(
-    service: Service,
-    upload: Upload,
-    place: Place,
-    assumed: list[str],
-    base_url: str = "",
-    pending_id: int | None = None,
+    service: Service, upload: Upload, located: Located, base_url: str = "", pending_id: int | None = None
 ) -> Receipt:
     database, config, left_out = service.database, service.config, upload.left_out.total()
-    if place.branch:
-        admit_earlier_nights(database, config, service.mirrors, place.branch)
+    place, assumed, moved = located
+    move_pairs(database, moved)
+    if dropped := sum(not it.on_branch for it in moved):
+        assumed.append(f"After a force-push the branch no longer holds {count_words(dropped, 'pair')} of the ledger.")
     recorded = record(
-        database, config, place, upload.results, upload.source_url, left_out=left_out, pending_id=pending_id
+        database,
+        config,
+        place,
+        upload.results,
+        upload.source_url,
+        left_out=left_out,
+        notes=upload.notes,
+        pending_id=pending_id,
     )
     receipt = _receipt(upload, recorded.upload.id, place.commits, assumed)
     if recorded.pair.on_branch:
@@ -106,7 +117,17 @@ def _receipt(upload: Upload, number: int, commits: Commits, notes: list[str], pe
 
 def _add_outcome(session: Session, receipt: Receipt, upload: Upload, recorded: Recorded, base_url: str) -> None:
     """What has become of the upload's cases."""
-    fields = ("id", "status", "newest_id", "good_id", "bad_id", "bisection_id", "owed", "refusal", "retired_at")
+    fields = (
+        "id",
+        "status",
+        "newest_id",
+        "good_id",
+        "bad_id",
+        "bisection_id",
+        "needs_bisection",
+        "refusal",
+        "retired_at",
+    )
     theirs = select(*(getattr(LedgerCase, name) for name in fields)).where(one_of(session, LedgerCase.id, recorded.ids))
     cases = session.execute(theirs.where(LedgerCase.status != Status.PASSING)).all()
     passed = {number for number, said in zip(recorded.ids, upload.results.values(), strict=True) if said.passed}
@@ -126,11 +147,11 @@ def _add_outcome(session: Session, receipt: Receipt, upload: Upload, recorded: R
 
 def _without_bisection(failing: Sequence[Row[*tuple[Any, ...]]]) -> list[str]:
     notes = [f"No bisection could start. {why}" for why in sorted({case.refusal for case in failing if case.refusal})]
-    if never := sum(not (case.good_id or case.bisection_id or case.owed) for case in failing):
+    if never := sum(not (case.good_id or case.bisection_id or case.needs_bisection) for case in failing):
         notes.append(
             f"No pass is known for {count_words(never, 'failing case')}, so nothing starts by itself. "
             "Submit the log as a report to search further back."
         )
-    if owed := sum(case.owed for case in failing):
-        notes.append(f"Waiting in the ledger for a turn to be bisected: {count_words(owed, 'failing case')}.")
+    if waiting := sum(case.needs_bisection for case in failing):
+        notes.append(f"Waiting in the ledger for a turn to be bisected: {count_words(waiting, 'failing case')}.")
     return notes

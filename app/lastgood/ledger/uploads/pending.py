@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from lastgood.ledger.cases.recording import CaseResult, content_key
+from lastgood.ledger.cases.recording import CaseResult, content_key, summarize
 from lastgood.ledger.uploads.requests import Upload
 from lastgood.service import Service
 from lastgood.store.cases import Case
@@ -34,7 +34,8 @@ def keep_pending(service: Service, upload: Upload) -> int:
     with service.database.write() as session:
         if not (number := _twin(session, upload)):
             row = UploadRecord(key=_key(upload), state=UploadState.PENDING, commits=upload.commits, file=file)
-            row.results, row.left_out, row.source_url = len(upload.results), upload.left_out.total(), upload.source_url
+            row.left_out, row.source_url = upload.left_out.total(), upload.source_url
+            summarize(row, upload.results, upload.notes)
             row.created_at = row.sent_at = row.due_at = now(session)
             session.add(row)
             session.flush()

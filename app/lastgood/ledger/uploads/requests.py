@@ -16,6 +16,7 @@ from lastgood.bisections.intake.requests import CaseFields, Line, SourceUrl, Ver
 from lastgood.config.schema import Config
 from lastgood.errors import InputError, TooLargeError
 from lastgood.ledger.cases.recording import CaseResult
+from lastgood.ledger.cases.standing import most_telling
 from lastgood.logs import (
     MAX_RESULTS,
     FailureKind,
@@ -129,9 +130,8 @@ class Upload:
 
 def _merged(one: CaseResult, other: CaseResult) -> CaseResult:
     """Two results for one case in one upload. If either failed, the case has failed."""
-    values = sorted({*one.values, *other.values} if len(one.values) < _MOST_VALUES else one.values)
-    # A log gives the cause where a table gives only a status.
-    finding = max(filter(None, (one.finding, other.finding)), key=lambda it: bool(it["cause"]), default=None)
+    values = sorted((*one.values, *other.values) if len(one.values) < _MOST_VALUES else one.values)
+    finding = most_telling((one.finding, other.finding))
     return CaseResult(
         one.passed and other.passed, one.failed or other.failed, min(values, default=None), finding, (*values[1:],)
     )

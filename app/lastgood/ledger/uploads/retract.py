@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Exists, exists, func, select, update
+from sqlalchemy import ColumnElement, Exists, exists, select, update
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from lastgood.bisections.lifecycle import finish
 from lastgood.fleet.queues.broker import Task
 from lastgood.ledger.cases.corrections import remove_entries
+from lastgood.ledger.cases.links import latest_bisection
 from lastgood.ledger.cases.places import on_main_branch
 from lastgood.ledger.cases.verdicts import drop_verdict
 from lastgood.ledger.triage.regressions import bisect_regressions
@@ -21,7 +22,8 @@ from lastgood.service import Service
 from lastgood.store.bulk import batches, one_of
 from lastgood.store.database import now
 from lastgood.store.tables import Bisection, ReportLink, State
-from lastgood.store.tables.bisections import ACTIVE
+from lastgood.store.tables.base import digest
+from lastgood.store.tables.bisections import ACTIVE, BLAMELESS
 from lastgood.store.tables.ledger import CaseBisection, Entry, LedgerCase, Mark, UploadRecord, UploadState
 from lastgood.store.tables.triage import Follower
 
@@ -84,9 +86,12 @@ def withdraw_bisections(service: Service, pair_id: int, case_ids: Collection[int
     with service.database.write() as session:
         recovered = one_of(session, LedgerCase.id, case_ids), LedgerCase.bad_id.is_(None)
         unfollow(
-            session, session.scalars(select(Follower.case_id).join(LedgerCase).where(*recovered, LedgerCase.owed)).all()
+            session,
+            session.scalars(
+                select(Follower.case_id).join(LedgerCase).where(*recovered, LedgerCase.needs_bisection)
+            ).all(),
         )
-        session.connection().execute(update(LedgerCase).where(*recovered).values(owed=False, refusal=None))
+        session.connection().execute(update(LedgerCase).where(*recovered).values(needs_bisection=False, refusal=None))
     service.broker.wake(Task.ADVANCE, Task.NOTIFY)
     return sorted(stopped)
 
@@ -117,8 +122,7 @@ def _take_back(service: Service, session: Session, case_id: int, number: int) ->
     if is_reported and row.verdict:
         return False
     if case.bisection_id == number:
-        earlier = standing.with_only_columns(func.max(CaseBisection.bisection_id))
-        case.bisection_id = session.scalar(earlier.where(CaseBisection.case_id == case_id))
+        case.bisection_id = latest_bisection(session, case)
         unfollow(session, [case_id])
     if is_reported:
         return False
@@ -126,6 +130,9 @@ def _take_back(service: Service, session: Session, case_id: int, number: int) ->
         drop_verdict(session, row, Entry.case_id == case_id)
         return False
     drop_verdict(session, row)
+    if row.verdict_kind in BLAMELESS:
+        # It may rest on the wrong result, so the same pairs must not find it again by their key.
+        row.range_key = digest(row.range_key, row.id)
     if was_active := row.state.is_active:
         # With a verdict out, only the follow-ups are left to stop.
         finish(service, session, row, State.DONE if row.found else State.CANCELLED)

@@ -30,6 +30,8 @@ class State(StrEnum):
 ACTIVE = (State.QUEUED, State.RUNNING)
 # A new report of the same failure starts afresh.
 ABANDONED = (State.CANCELLED, State.ERROR)
+# The verdicts that say that no commit is at fault.
+BLAMELESS = (Kind.ENVIRONMENT, Kind.FLAKY, Kind.NOT_REPRODUCED)
 
 
 class Report(Table):

@@ -6,10 +6,13 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ForeignKey, Index
+from sqlalchemy import ForeignKey, Index, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from lastgood.store.tables.base import Table
+
+# The source of the entry by which a person accepts a slow night as the new baseline.
+ACCEPTANCE = 0
 
 
 class Status(StrEnum):
@@ -27,8 +30,10 @@ class Mark(StrEnum):
     FAILED = "failed"
     SLOW = "slow"
     LUCKY = "lucky"
-    # A verdict found no commit behind a slowdown, so that night's value is excused.
-    NEW_LEVEL = "new_level"
+    # A verdict found no commit behind this pair's failure or slowdown.
+    EXCUSED = "excused"
+    # A person has made this pair's value the baseline.
+    ACCEPTED = "accepted"
     OFF_BRANCH = "off_branch"
 
 
@@ -97,7 +102,7 @@ class LedgerCase(Table):
     inherited_from: Mapped[int | None]
     inherited_to: Mapped[int | None]
 
-    # Its standing, which follows from its entries alone: see `ledger.standing`. The status is None with no entry.
+    # Its standing, which follows from its entries alone: see `ledger.cases.standing`. The status is None with no entry.
     status: Mapped[Status | None]
     good_id: Mapped[int | None] = mapped_column(ForeignKey("ledger_pairs.id"))
     bad_id: Mapped[int | None] = mapped_column(ForeignKey("ledger_pairs.id"))
@@ -105,16 +110,20 @@ class LedgerCase(Table):
     level: Mapped[float | None]
     rate: Mapped[float | None]
     streak: Mapped[int] = mapped_column(default=0)
+    red_streak: Mapped[int] = mapped_column(default=0, server_default="0")
     start_id: Mapped[int | None] = mapped_column(ForeignKey("ledger_pairs.id"))
     first_depth: Mapped[int | None]
     last_depth: Mapped[int | None]
     slow_until: Mapped[int | None]
     series: Mapped[str | None]
+    regressions: Mapped[str | None]
 
     # The bisection of its latest failure.
     bisection_id: Mapped[int | None] = mapped_column(ForeignKey("bisections.id"), index=True)
-    # Its failure is owed a bisection, and waits for room in the queue.
-    owed: Mapped[bool] = mapped_column(default=False, index=True)
+    # A verdict or a force-push has changed its regressions, so one of them may now need a bisection.
+    needs_triage: Mapped[bool] = mapped_column(default=False, server_default=false(), index=True)
+    # One does, and waits for room in the queue.
+    needs_bisection: Mapped[bool] = mapped_column(default=False, index=True)
     # Why none could be started. The next upload tries again.
     refusal: Mapped[str | None]
 
@@ -141,13 +150,16 @@ class Entry(Table):
 
     case_id: Mapped[int] = mapped_column(ForeignKey("ledger_cases.id"), primary_key=True)
     pair_id: Mapped[int] = mapped_column(ForeignKey("ledger_pairs.id"), primary_key=True)
-    # A bisection's id, or an upload's id negated.
+    # A bisection's id, an upload's id negated, or ACCEPTANCE.
     source: Mapped[int] = mapped_column(primary_key=True)
     passed: Mapped[bool]
     failed: Mapped[bool]
-    # What was measured, and the further values of an upload that has several.
+    # What was measured, and the further values of an upload that has several. For a verdict that blames nobody,
+    # what it measured on its good pair.
     value: Mapped[float | None]
     repeats: Mapped[list[Any] | None]
+    # For a new case: how much the values of its siblings varied on that night.
+    noise: Mapped[float | None]
     # How often a verdict saw it fail, if not always.
     rate: Mapped[float | None]
     # The depth up to which a verdict has shown it to be slow.
@@ -172,6 +184,10 @@ class UploadRecord(Table):
     commits: Mapped[dict[str, str]]
     pair_id: Mapped[int | None] = mapped_column(ForeignKey("ledger_pairs.id"))
     results: Mapped[int]
+    # How many of them passed, the hardware that they name, and what its sender was told about reading it.
+    passed: Mapped[int | None]
+    hardware: Mapped[list[str] | None]
+    notes: Mapped[list[str] | None]
     left_out: Mapped[int] = mapped_column(default=0)
     source_url: Mapped[str | None]
     # While it is pending: its results in the file store, why the last try failed, and when the next is due.

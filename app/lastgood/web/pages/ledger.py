@@ -7,9 +7,10 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from lastgood.ledger.cases import all_green, case_history, list_cases, words
-from lastgood.ledger.cases.corrections import set_retired
+from lastgood.ledger.cases.corrections import set_accepted, set_retired
 from lastgood.ledger.cases.filters import CASE_FIELDS
 from lastgood.ledger.cases.listing import count_cases
+from lastgood.ledger.triage.regressions import correct_case
 from lastgood.ledger.uploads.listing import list_uploads, upload_view
 from lastgood.ledger.uploads.retract import retract_upload
 from lastgood.store.tables.ledger import LedgerCase, Status, UploadState
@@ -69,13 +70,19 @@ def history(visit: Reader, number: int, page: PageNumber = 1) -> Response:
 
 @router.post("/last-known-good/{number}/retire")
 def retire(visit: AdminsForm, number: int) -> Response:
-    set_retired(visit.service.database, visit.service.config, number, True)
+    correct_case(visit.service, number, set_retired, True)
     return go_to(f"/last-known-good/{number}")
 
 
 @router.post("/last-known-good/{number}/restore")
 def restore(visit: AdminsForm, number: int) -> Response:
-    set_retired(visit.service.database, visit.service.config, number, False)
+    correct_case(visit.service, number, set_retired, False)
+    return go_to(f"/last-known-good/{number}")
+
+
+@router.post("/last-known-good/{number}/accept")
+def accept_slowdown(visit: AdminsForm, number: int, undo: bool = False) -> Response:
+    correct_case(visit.service, number, set_accepted, not undo)
     return go_to(f"/last-known-good/{number}")
 
 

@@ -14,7 +14,7 @@ from lastgood.notify import failure_count
 from lastgood.search.records import Kind
 from lastgood.store.database import now
 from lastgood.store.tables import Bisection, Run, State
-from lastgood.store.tables.bisections import ACTIVE
+from lastgood.store.tables.bisections import ACTIVE, BLAMELESS
 from lastgood.store.tables.ledger import LedgerCase, Status
 from lastgood.views.bisection import SUCCESSOR, BisectionSummary, summary_of
 from lastgood.views.listing import list_bisections
@@ -35,7 +35,7 @@ _STUCK = and_(
     or_(_FAILED, Bisection.stalled, Bisection.verdict_kind == Kind.INCONCLUSIVE), Bisection.superseded_by.is_(None)
 )
 _UNDER_WAY = and_(Bisection.state.in_(ACTIVE), ~Bisection.stalled)
-_BLAMELESS = Bisection.verdict_kind.in_((Kind.ENVIRONMENT, Kind.FLAKY, Kind.NOT_REPRODUCED))
+_BLAMELESS = Bisection.verdict_kind.in_(BLAMELESS)
 
 
 class _RecentFilters(Filters):
