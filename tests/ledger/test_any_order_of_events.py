@@ -17,7 +17,7 @@ ERRORS = ("RuntimeError: expected scalar type Half", "ImportError: cannot import
 
 @dataclass
 class Model:
-    """Each planted commit slows it by a fifth, or gives it its next error. It is red by chance on some nights before."""
+    """Each planted commit slows it by a fifth, or changes its error. Before them, some nights are red by chance."""
 
     is_timed: bool
     planted: list[int]

@@ -6,9 +6,8 @@ import pytest
 
 from lastgood.ledger.cases import cases_of
 from lastgood.store.tables import Bisection
-from tests.ledger.nights import METRIC, result
+from tests.ledger.nights import METRIC, conclude, result
 from tests.ledger.test_branches import BRANCHES, cut
-from tests.ledger.test_verdicts import conclude
 from tests.web.visitor import Visitor, text_of
 
 

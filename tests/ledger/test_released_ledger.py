@@ -97,3 +97,27 @@ def test_results_that_were_refiled_under_their_right_test_stay_there(tmp_path, d
         nights.upload(0, resnet="pass")
         assert (nights.case()["test"], nights.marks()) == ("accuracy", ["good"] * 4)
         assert [(case["model"], case["test"]) for case in nights.get(retired=True)["items"]] == [("resnet", "train")]
+
+
+def test_verdicts_of_the_second_release_that_blame_nobody_keep_their_baselines_and_hide_nothing(tmp_path, database_url):
+    rebased = '["passing",4,null,4,1.77,null,0,4,3,6,null,[1.77,1,0.0003,4,[1.77],0.0,0,false,true]]'
+    verdict = '{"kind": "not_reproduced", "commits": [], "confidence": 1, "summary": "", "second_causes": []}'
+    written = [
+        # The slow night of `drifting` was excused, and the next became its baseline.
+        "INSERT INTO ledger_entries (case_id, pair_id, source, passed, failed, mark) "
+        "VALUES (3, 3, 1, false, false, 'new_level')",
+        "UPDATE ledger_entries SET value = 1.77 WHERE case_id = 3 AND pair_id = 3 AND source = 0",
+        f"UPDATE ledger_entries SET checkpoint = '{rebased}' WHERE case_id = 3 AND pair_id = 4",
+        # The red night of `model1` did not reproduce, which left no entry.
+        f"UPDATE bisections SET state = 'done', verdict_kind = 'not_reproduced', verdict = '{verdict}' WHERE id = 3",
+        "DELETE FROM red_night_followers",
+        "UPDATE ledger_cases SET owed = false",
+    ]
+    write_as_released(database_url, then=[it.replace(":", r"\:") for it in written])
+    with closing(Project(tmp_path, database_url)) as project:
+        nights = Nights(project.configure(test='match = { kind = "divergence" }', more=TESTS).history())
+        nights.upload(5, drifting=1.77, model1={"status": "fail", "device": "cuda"})
+        nights.catch_up()
+        assert nights.marks("drifting") == ["good", "good", "excused", "good", "accepted", "good", "good"]
+        assert nights.searched("model1") == [(1, 4), (1, 5)]
+        assert [(it["results"], it["passed"]) for it in nights.uploads() if it["commits"] == nights.pair(4)] == [(5, 1)]

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lastgood.cli import options
 from lastgood.cli.terminal import say, say_json, say_table
+
+if TYPE_CHECKING:
+    from lastgood.ledger.uploads.listing import UploadView
+
+_MOST_NAMED = 3
 
 uploads = typer.Typer(no_args_is_help=True, help="List uploads, and take one back.")
 cases = typer.Typer(no_args_is_help=True, help="Retire a case of the ledger, bring it back, or accept its slowdown.")
@@ -26,22 +31,27 @@ def list_uploads(
     """List the uploads."""
     from lastgood.cli.client import connect
     from lastgood.ledger.uploads.listing import UploadPage
-    from lastgood.views.words import pair_words
 
     answer = connect(url, config).call("GET", "/uploads", params={"limit": limit} | ({"state": state} if state else {}))
     page = UploadPage.model_validate(answer)
     if as_json:
         say_json(answer)
     elif page.items:
-        rows = (
-            (it.id, f"{it.created_at:%Y-%m-%d %H:%M}", it.state, pair_words(it.commits), it.results, it.remark)
-            for it in page.items
-        )
-        say_table(("id", "sent (UTC)", "state", "pair", "results", ""), rows)
+        columns = "id", "sent (UTC)", "state", "pair", "hardware", "passed", "failed", "bisections", ""
+        say_table(columns, map(_upload_row, page.items))
         if page.total > len(page.items):
             say(f"These are {len(page.items):,} of {page.total:,} uploads. Raise --limit for more.")
     else:
         say("There is no such upload. Send one with `lastgood submit FOLDER --commit REPO=REV`.")
+
+
+def _upload_row(upload: UploadView) -> tuple[object, ...]:
+    from lastgood.views.words import list_words, pair_words
+
+    sent, pair = f"{upload.created_at:%Y-%m-%d %H:%M}", pair_words(upload.commits)
+    started = list_words(list(map(str, upload.bisections)), _MOST_NAMED) if upload.bisections else None
+    tally = str(upload.passed or 0), str(upload.failed or 0)
+    return upload.id, sent, upload.state, pair, ", ".join(upload.hardware), *tally, started, upload.remark
 
 
 @uploads.command()

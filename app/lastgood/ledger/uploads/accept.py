@@ -82,7 +82,7 @@ def enter(
         upload.results,
         upload.source_url,
         left_out=left_out,
-        notes=upload.notes,
+        notes=upload.all_notes,
         pending_id=pending_id,
     )
     receipt = _receipt(upload, recorded.upload.id, place.commits, assumed)

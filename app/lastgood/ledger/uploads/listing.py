@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from datetime import datetime
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Select, func, select
+from sqlalchemy import Select, and_, func, select
 from sqlalchemy.orm import Session
 
 from lastgood.errors import NotFoundError
-from lastgood.store.tables.ledger import LedgerPair, UploadRecord, UploadState
+from lastgood.store.bulk import one_of
+from lastgood.store.tables.ledger import CaseBisection, Entry, LedgerPair, UploadRecord, UploadState
 from lastgood.views.bisection import LARGEST_ID
 
 
@@ -20,7 +22,12 @@ class UploadView(BaseModel):
     branch: str | None = Field(description="Set if its pair is on a further branch.")
     off_branch: bool = Field(description="Its pair is on no branch of the config, so it moves nothing.")
     results: int
+    passed: int | None = Field(description="Null for an upload that an earlier release retracted or left pending.")
+    failed: int | None
     left_out: int
+    hardware: list[str] = Field(description="What its results name.")
+    notes: list[str] = Field(description="The results and the files that were left out, and why.")
+    bisections: list[int] = Field(description="Those that its failures started or joined.")
     source_url: str | None
     error: str | None = Field(description="Why the last try to enter it failed.")
     created_at: datetime
@@ -28,10 +35,8 @@ class UploadView(BaseModel):
 
     @property
     def remark(self) -> str:
-        left_out = f"{self.left_out:,} left out" if self.left_out else None
-        return "; ".join(
-            filter(None, (self.branch, "off the branch" if self.off_branch else None, left_out, self.error))
-        )
+        where = "off the branch" if self.off_branch else self.branch
+        return "; ".join(filter(None, (where, self.error, *self.notes[:1])))
 
 
 class UploadPage(BaseModel):
@@ -61,9 +66,20 @@ def _with_pairs() -> Select[UploadRecord, LedgerPair]:
 
 
 def _views(session: Session, query: Select[UploadRecord, LedgerPair]) -> list[UploadView]:
+    rows = session.execute(query).all()
+    own = Entry.case_id == CaseBisection.case_id, Entry.pair_id == CaseBisection.bad_id
+    is_red = Entry.failed | Entry.value.is_not(None)
+    links = select(Entry.source, CaseBisection.bisection_id).join(Entry, and_(*own, is_red)).distinct()
+    theirs = one_of(session, CaseBisection.bad_id, (pair.id for _, pair in rows if pair)), ~CaseBisection.retracted
+    bisections = defaultdict(list)
+    for source, number in session.execute(links.where(*theirs).order_by(CaseBisection.bisection_id)):
+        bisections[source].append(number)
     return [
         UploadView.model_validate(
-            vars(row) | {"branch": pair and pair.branch, "off_branch": bool(pair and not pair.on_branch)}
+            vars(row)
+            | {"branch": pair and pair.branch, "off_branch": bool(pair and not pair.on_branch)}
+            | {"failed": None if row.passed is None else row.results - row.passed}
+            | {"hardware": row.hardware or [], "notes": row.notes or [], "bisections": bisections[row.source]}
         )
-        for row, pair in session.execute(query)
+        for row, pair in rows
     ]

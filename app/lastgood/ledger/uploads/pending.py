@@ -35,7 +35,7 @@ def keep_pending(service: Service, upload: Upload) -> int:
         if not (number := _twin(session, upload)):
             row = UploadRecord(key=_key(upload), state=UploadState.PENDING, commits=upload.commits, file=file)
             row.left_out, row.source_url = upload.left_out.total(), upload.source_url
-            summarize(row, upload.results, upload.notes)
+            summarize(row, upload.results, upload.all_notes)
             row.created_at = row.sent_at = row.due_at = now(session)
             session.add(row)
             session.flush()

@@ -121,6 +121,10 @@ class Upload:
         return "Nothing was entered: this upload holds no result."
 
     @property
+    def all_notes(self) -> list[str]:
+        return [self.warning, *self.notes] if self.warning else self.notes
+
+    @property
     def notes(self) -> list[str]:
         notes = [f"{count_words(count, 'result')} left out. {why}" for why, count in self.left_out.items()]
         notes += self.remarks
