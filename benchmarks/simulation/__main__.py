@@ -7,28 +7,34 @@ import sys
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from multiprocessing import Pool
 from random import Random
 from statistics import fmean
 
+import numpy as np
+
 from benchmarks.simulation import kinds, mishaps, weeks
 from benchmarks.simulation.kinds import Puzzle, half_python, steady
 from benchmarks.simulation.machine import Machine
 from benchmarks.simulation.world import USUAL, Fault, World, history
-from lastgood.search import Stuck, Verdict, next_step, outlook, timeline_pairs
+from lastgood.search import next_step, outlook, review
+from lastgood.search.graph import timeline_pairs
+from lastgood.search.records import CommitRange, Heuristic, Run, SearchSettings, Step, Verdict
 
 KINDS = (*kinds.KINDS, *mishaps.KINDS, *weeks.KINDS)
 # The stated confidences between which verdicts are counted together.
-BANDS = (0.99, 0.998, 0.9995, 1.0)
+BANDS = (0.98, 0.998, 0.9995, 1.0)
+# Ends a search that wanders, as one may with a heuristic turned off.
+BUDGET_HOURS = 100
 
 
 def puzzles(kind: Callable[[Random], Puzzle], seeds: range) -> Iterator[tuple[Puzzle, int]]:
     return ((kind(Random(f"{kind.__name__}/{seed}")), seed) for seed in seeds)
 
 
-def solve(puzzle: Puzzle, seed: int) -> tuple[Verdict | Stuck, Machine]:
+def solve(puzzle: Puzzle, seed: int) -> tuple[Step, Machine]:
     machine = Machine(puzzle.world, seed)
     verdict = machine.bisect()
     if puzzle.follow_up and isinstance(verdict, Verdict):
@@ -36,44 +42,76 @@ def solve(puzzle: Puzzle, seed: int) -> tuple[Verdict | Stuck, Machine]:
     return verdict, machine
 
 
-def _play(game: tuple[int, int]) -> tuple[bool, bool, float | None, int, int, float]:
-    """Whether it is right, and blames an innocent commit; a blame's confidence; and the builds, runs and minutes."""
-    [(puzzle, seed)] = puzzles(KINDS[game[0]], range(game[1], game[1] + 1))
-    verdict, machine = solve(puzzle, seed)
+@dataclass(frozen=True)
+class Game:
+    is_right: bool
+    blames_innocent: bool
+    wrongly_blames_nobody: bool
+    # Of a blame.
+    confidence: float | None
+    builds: int
+    runs: int
+    hours: float
+
+
+def _play(kind: int, seed: int, turned_off: frozenset[Heuristic]) -> Game:
+    [(puzzle, _)] = puzzles(KINDS[kind], range(seed, seed + 1))
+    settings = replace(puzzle.world.settings, turned_off=turned_off, minutes_left=BUDGET_HOURS * 60)
+    verdict, machine = solve(replace(puzzle, world=replace(puzzle.world, settings=settings)), seed)
     confidence = verdict.confidence if isinstance(verdict, Verdict) and verdict.commits else None
-    spent = machine.builds, len(machine.runs), machine.minutes
-    return puzzle.solved_by(verdict), puzzle.blames_innocent(verdict), confidence, *spent
+    marks = puzzle.solved_by(verdict), puzzle.blames_innocent(verdict), puzzle.wrongly_blames_nobody(verdict)
+    return Game(*marks, confidence, machine.builds, len(machine.runs), machine.minutes / 60)
+
+
+def _games(seeds: range, *turned_off: Heuristic) -> Iterator[tuple[str, list[Game]]]:
+    with Pool() as pool:
+        for index, kind in enumerate(KINDS):
+            games = pool.starmap(_play, [(index, seed, frozenset(turned_off)) for seed in seeds], 1)
+            yield kind.__name__.replace("_", " "), games
+
+
+def _means(games: list[Game], *names: str) -> list[float]:
+    return [fmean(getattr(game, name) for game in games) for name in names]
 
 
 def accuracy(seeds: range) -> bool:
-    print(f"{'kind of world':36} {'right':>6} {'blames':>7} {'builds':>7} {'runs':>6} {'hours':>6}")
-    blames: list[tuple[float, bool]] = []
+    print(f"{'kind of world':36} {'right':>6} {'blames':>7} {'nobody':>7} {'builds':>7} {'runs':>6} {'hours':>6}")
+    played: list[Game] = []
     worst = 1.0
-    with Pool() as pool:
-        for index, kind in enumerate(KINDS):
-            right, innocent, confidences, *spent = zip(
-                *pool.map(_play, [(index, seed) for seed in seeds], 1), strict=True
-            )
-            blames += [(it, wrong) for it, wrong in zip(confidences, innocent, strict=True) if it is not None]
-            worst, name, (builds, runs, minutes) = (
-                min(worst, fmean(right)),
-                kind.__name__.replace("_", " "),
-                map(fmean, spent),
-            )
-            print(
-                f"{name:36} {fmean(right):6.0%} {sum(innocent):7} {builds:7.1f} {runs:6.1f} {minutes / 60:6.1f}",
-                flush=True,
-            )
+    for name, games in _games(seeds):
+        right, builds, runs, hours = _means(games, "is_right", "builds", "runs", "hours")
+        innocent, nobody = sum(it.blames_innocent for it in games), sum(it.wrongly_blames_nobody for it in games)
+        print(f"{name:36} {right:6.0%} {innocent:7} {nobody:7} {builds:7.1f} {runs:6.1f} {hours:6.1f}", flush=True)
+        played, worst = played + games, min(worst, right)
     print(f"\n{'stated confidence':20} {'blames':>7} {'expected wrong':>15} {'wrong':>6}")
     for low, high in pairwise(BANDS):
-        band = [
-            (confidence, wrong) for confidence, wrong in blames if low <= confidence < high or confidence == high == 1
-        ]
+        band = [(it.confidence, it.blames_innocent) for it in played if it.confidence and low < it.confidence <= high]
         expected, wrong = sum(1 - confidence for confidence, _ in band), sum(wrong for _, wrong in band)
         print(f"{f'{low:.2%} to {high:.2%}':20} {len(band):7} {expected:15.1f} {wrong:6}")
-    worlds, innocent_blames = len(KINDS) * len(seeds), sum(wrong for _, wrong in blames)
-    print(f"\n{worlds:,} worlds at {USUAL.confidence:.0%} confidence: {innocent_blames} blame an innocent commit")
-    return innocent_blames <= worlds / 1000 and worst >= 0.9
+    innocent, nobody = sum(it.blames_innocent for it in played), sum(it.wrongly_blames_nobody for it in played)
+    print(
+        f"\n{len(played):,} worlds at {USUAL.confidence:.0%} confidence: "
+        f"{innocent} blame an innocent commit, and {nobody} wrongly blame nobody"
+    )
+    return innocent <= len(played) / 1000 and nobody <= len(played) / 200 and worst >= 0.9
+
+
+def heuristics(seeds: range) -> bool:
+    """Each is turned off in turn, on a fifth of the seeds. One that saves neither hours nor verdicts should go."""
+    seeds = seeds[: max(len(seeds) // 5, 1)]
+    usual, all_help = dict(_games(seeds)), True
+    print(f"{'without':24} {'not right':>9} {'blames':>7} {'hours':>7}  where it matters most")
+    for heuristic in Heuristic:
+        changes = {
+            name: np.subtract(*(_means(it, "is_right", "blames_innocent", "hours") for it in (games, usual[name])))
+            for name, games in _games(seeds, heuristic)
+        }
+        right, innocent, hours = np.sum(list(changes.values()), axis=0) * (len(seeds), len(seeds), 1 / len(KINDS))
+        name, most = min(changes.items(), key=lambda it: (it[1][0], -it[1][2]))
+        where = f"{name}: {most[0]:+.0%} right, {most[2]:+.1f} h"
+        print(f"{heuristic.name:24} {-right + 0:+9.0f} {innocent:+7.0f} {hours:+7.2f}  {where}", flush=True)
+        all_help &= right < 0 or innocent > 0 or hours > 0
+    return all_help
 
 
 def parallel(seeds: range) -> bool:
@@ -110,24 +148,30 @@ def overlays(seeds: range) -> bool:
     return fewer < usual and same == len(seeds)
 
 
+def _step_afresh(commit_range: CommitRange, runs: list[Run], settings: SearchSettings) -> Step:
+    """On a copy of the range, so that nothing about it is cached."""
+    return next_step(review(replace(commit_range), runs, settings))
+
+
+def _milliseconds(call: Callable[..., object], *arguments: object) -> float:
+    began = time.process_time()
+    call(*arguments)
+    return 1000 * (time.process_time() - began)
+
+
 def speed(seeds: range) -> bool:
-    """The slowest of every fifth step of a flaky search over 10,000 commits with four slots, on a space new to it."""
+    """The slowest of every fifth step of a flaky search over 10,000 commits with four slots."""
     commit_range = history(Random(seeds.start).choices((0, 1), (5, 1), k=10_000))
     settings = replace(USUAL, parallel=4, ready=frozenset(timeline_pairs(commit_range)[::50]))
     machine = Machine(World(commit_range, [Fault((commit_range.timeline[6_789].sha,))], settings, bad=0.5), seeds.start)
     machine.bisect()
     prefixes = [machine.runs[:count] for count in range(0, len(machine.runs), 5)]
 
-    def milliseconds(call: Callable[..., object], *arguments: object) -> float:
-        began = time.process_time()
-        call(*arguments)
-        return 1000 * (time.process_time() - began)
-
-    step = max(milliseconds(next_step, replace(commit_range), runs, settings) for runs in prefixes)
-    view = fmean(milliseconds(outlook, commit_range, runs, settings) for runs in prefixes)
+    step = max(_milliseconds(_step_afresh, commit_range, runs, settings) for runs in prefixes)
+    view = fmean(_milliseconds(outlook, review(commit_range, runs, settings).evidence) for runs in prefixes)
     tracemalloc.start()
     for runs in prefixes[::10]:
-        next_step(replace(commit_range), runs, settings)
+        _step_afresh(commit_range, runs, settings)
     megabytes = tracemalloc.get_traced_memory()[1] / 1e6
     tracemalloc.stop()
     print(f"10,000 commits: a step takes at most {step:.0f} ms of CPU and {megabytes:.0f} MB; an outlook {view:.1f} ms")
@@ -135,7 +179,7 @@ def speed(seeds: range) -> bool:
 
 
 def mixing(seeds: range) -> bool:
-    """The slowest step of a search over 10,000 commits with mixes and 200 ready builds, on a space new to it."""
+    """The slowest step of a search over 10,000 commits with mixes and 200 ready builds."""
     world = weeks.week(Random(seeds.start), commits=10_000)
     culprit = next(commit.sha for commit in world.commit_range.timeline[6_789:] if not commit.rebuilds)
     machine, slowest = Machine(replace(world, causes=[Fault((culprit,))]), seeds.start), 0.0
@@ -143,15 +187,13 @@ def mixing(seeds: range) -> bool:
     for count in range(len(machine.runs)):
         runs = machine.runs[:count]
         settings = replace(world.settings, builds=tuple(dict.fromkeys(run.build for run in runs if run.build)))
-        began = time.process_time()
-        next_step(replace(world.commit_range), runs, settings)
-        slowest = max(slowest, 1000 * (time.process_time() - began))
+        slowest = max(slowest, _milliseconds(_step_afresh, world.commit_range, runs, settings))
     print(f"10,000 commits with mixes: the slowest of {len(machine.runs)} steps takes {slowest:.0f} ms of CPU")
     return slowest < 300
 
 
 def main() -> int:
-    figures = {figure.__name__: figure for figure in (accuracy, parallel, overlays, speed, mixing)}
+    figures = {figure.__name__: figure for figure in (accuracy, heuristics, parallel, overlays, speed, mixing)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("figure", nargs="?", choices=figures, help="all of them when left out")
     parser.add_argument("--seeds", type=int, default=125, help="worlds of each kind")

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from benchmarks.simulation.world import USUAL, Fault, World, history
-from lastgood.search import Build, Commit, CommitRange, Costs, Goal, Kind, Metric, Stuck, Verdict, timeline_pairs
+from lastgood.search.graph import timeline_pairs
+from lastgood.search.records import Build, Commit, CommitRange, Costs, Goal, Kind, Metric, Outcome, Step, Stuck, Verdict
 
 COMMITS = 300
 
@@ -17,26 +18,33 @@ COMMITS = 300
 class Puzzle:
     world: World
     guilty: frozenset[str]
-    kind: Kind = Kind.CULPRIT
+    # None where the search must end with the error that the test ignores the pair.
+    kind: Kind | None = Kind.CULPRIT
     follow_up: bool = False
     also_right: tuple[Kind, ...] = ()
 
-    def solved_by(self, verdict: Verdict | Stuck) -> bool:
+    def solved_by(self, verdict: Step) -> bool:
+        if self.kind is None:
+            return isinstance(verdict, Stuck) and verdict.ignores_the_pair
         if not isinstance(verdict, Verdict) or verdict.kind is not self.kind:
             return isinstance(verdict, Verdict) and verdict.kind in self.also_right
         return self.guilty <= _named(verdict) if self.kind is Kind.RANGE else self.guilty == _named(verdict)
 
-    def blames_innocent(self, verdict: Verdict | Stuck) -> bool:
+    def blames_innocent(self, verdict: Step) -> bool:
         if not isinstance(verdict, Verdict) or (verdict.kind is Kind.RANGE and self.guilty & _named(verdict)):
             return False
         return not _named(verdict) <= self.guilty
+
+    def wrongly_blames_nobody(self, verdict: Step) -> bool:
+        is_acquittal = isinstance(verdict, Verdict) and not verdict.commits and verdict.kind is not Kind.INCONCLUSIVE
+        return is_acquittal and bool(self.guilty) and not self.solved_by(verdict)
 
 
 def _named(verdict: Verdict) -> set[str]:
     return {commit.sha for part in (verdict, *verdict.second_causes) for commit in part.commits}
 
 
-def _space(dice: Random, weights: Sequence[int] = (5, 1)) -> CommitRange:
+def _range(dice: Random, weights: Sequence[int] = (5, 1)) -> CommitRange:
     return history(dice.choices(range(len(weights)), weights, k=COMMITS))
 
 
@@ -74,7 +82,7 @@ def _stretches(dice: Random, puzzle: Puzzle) -> list[Fault]:
 
 
 def steady(dice: Random) -> Puzzle:
-    return _one_culprit(dice, _space(dice))
+    return _one_culprit(dice, _range(dice))
 
 
 def rate_from_a_tenth_to_one(dice: Random) -> Puzzle:
@@ -100,28 +108,131 @@ def masked(dice: Random) -> Puzzle:
 
 
 def inside_a_broken_stretch(dice: Random) -> Puzzle:
-    commit_range, first = _space(dice), dice.randrange(200)
-    stretch = shas_of(commit_range, repo=0)[first : first + dice.randint(3, 12)]
-    culprit = dice.choice(stretch)
+    """It ends in a range only if neither the breaking commit can be reverted, nor the fixing one carried back."""
+    commit_range, first = _range(dice), dice.randrange(200)
+    stretch = shas_of(commit_range, repo=0)[first : first + dice.randint(4, 12)]
+    culprit = dice.choice(stretch[1:-1])
     world = World(commit_range, [Fault((culprit,))], broken=[Fault((stretch[0],), stretch[-1])])
-    return Puzzle(world, frozenset({culprit}), Kind.RANGE)
+    world = replace(world, reverts_conflict=dice.random() < 0.5, picks_conflict=dice.random() < 0.5)
+    return Puzzle(
+        world, frozenset({culprit}), Kind.RANGE if world.reverts_conflict and world.picks_conflict else Kind.CULPRIT
+    )
+
+
+def disabled_for_a_while(dice: Random) -> Puzzle:
+    """The test is skipped when the culprit lands."""
+    return _with(
+        inside_a_broken_stretch(dice),
+        lambda world: replace(world, broken=(), masked=world.broken, masked_as=Outcome.SKIP),
+    )
+
+
+def error_reworded(dice: Random) -> Puzzle:
+    """The culprit's error gets the reported words later. It can be told by its words, or else by a revert."""
+    commit_range = _range(dice)
+    culprit, later = _in_order(dice, shas_of(commit_range, repo=0), 2)
+    is_alike = dice.random() < 0.5
+    world = World(commit_range, [Fault((culprit,))], masked=[Fault((culprit,), later)], masks_alike=is_alike)
+    return Puzzle(replace(world, reverts_conflict=is_alike and dice.random() < 0.5), frozenset({culprit}))
+
+
+def unrelated_error_reads_alike(dice: Random) -> Puzzle:
+    """It hides the culprit, and must not be blamed for it."""
+    commit_range = _range(dice)
+    unrelated, culprit, mended = _in_order(dice, shas_of(commit_range, repo=0), 3)
+    world = World(commit_range, [Fault((culprit,))], masked=[Fault((unrelated,), mended)], masks_alike=True)
+    return Puzzle(world, frozenset({culprit}))
+
+
+def fixed_then_broken_again(dice: Random) -> Puzzle:
+    """The fix changes a file of the first break's. Where it does not, only the revert check can tell."""
+    commit_range = _range(dice)
+    first, fixer, again = _in_order(dice, shas_of(commit_range, repo=0), 3)
+    is_hinted = dice.random() < 0.75
+
+    def with_files(commit: Commit) -> Commit:
+        file = "conv" if is_hinted and commit.sha in (first, fixer) else str(dice.randrange(COMMITS))
+        return replace(commit, files=frozenset({file}))
+
+    world = World(edited(commit_range, with_files), [Fault((first,), fixer), Fault((again,))])
+    return Puzzle(world, frozenset({again}), follow_up=not is_hinted)
+
+
+def last_straw(dice: Random) -> Puzzle:
+    commit_range = _range(dice)
+    large, straw = _in_order(dice, shas_of(commit_range), 2)
+    margins = {commit_range.start[0]: 0.1, large: dice.uniform(0.8, 0.89), straw: 0.11}
+    return Puzzle(World(commit_range, [Fault((large, straw))], margins=margins), frozenset({large}))
+
+
+def halves_disagree(dice: Random) -> Puzzle:
+    """One repository breaks the build and the other fixes it, and the culprit lands in between."""
+    commit_range, first = _range(dice, weights=(1, 1)), dice.randrange(200)
+    stretch = commit_range.timeline[first : first + 40]
+    breaker, fixer = (next(it for it in way if it.repo == repo) for way, repo in ((stretch, 0), (stretch[::-1], 1)))
+    culprit = dice.choice(stretch[stretch.index(breaker) + 1 : stretch.index(fixer)]).sha
+    world = World(commit_range, [Fault((culprit,))], broken=[Fault((breaker.sha,), fixer.sha)], reverts_conflict=True)
+    return Puzzle(world, frozenset({culprit}))
+
+
+def works_only_at_its_pin(dice: Random) -> Puzzle:
+    """A submodule's commits do not work with its holder until that pins them."""
+    commit_range = edited(history([1] * 100 + [0] * 20), lambda it: replace(it, pins=((1, "b100"),) * (it.sha == "a1")))
+    culprit = f"b{dice.randint(5, 100)}"
+    world = World(commit_range, [Fault((culprit,))], masked=[Fault(("b3",), "a1")], reverts_conflict=True)
+    return Puzzle(world, frozenset({culprit}))
+
+
+def needs_a_partner_among_nightlies(dice: Random) -> Puzzle:
+    """The ready builds have an old partner, with which the culprit does no harm."""
+    puzzle = interaction(dice)
+    pairs = timeline_pairs(puzzle.world.commit_range)
+    ready = frozenset((pair[0], pairs[max(place - 100, 0)][1]) for place, pair in enumerate(pairs) if place % 30 == 0)
+    return _with(puzzle, lambda world: replace(world, settings=replace(USUAL, ready=ready)))
+
+
+def nothing_to_build(dice: Random) -> Puzzle:
+    return _with(steady(dice), lambda world: replace(world, settings=replace(USUAL, costs=Costs(build=0, test=5))))
+
+
+def good_hints(dice: Random) -> Puzzle:
+    """The report points to five commits, and the culprit is one."""
+    puzzle = steady(dice)
+    heavy = {*puzzle.guilty, *dice.sample(shas_of(puzzle.world.commit_range), 4)}
+    commit_range = edited(puzzle.world.commit_range, lambda it: replace(it, weight=100) if it.sha in heavy else it)
+    return _with(puzzle, lambda world: replace(world, commit_range=commit_range))
+
+
+def _controls_builds(commit_range: CommitRange, sha: str) -> tuple[Build, Build]:
+    place = shas_of(commit_range).index(sha)
+    before, after = timeline_pairs(commit_range)[place : place + 2]
+    return Build(before, key=f"{sha}^", clean=True), Build(after, key=sha, clean=True, beside=f"{sha}^")
+
+
+def one_of_a_burst(dice: Random) -> Puzzle:
+    """Other failures of its night have found three culprits, and it has one of them."""
+    commit_range = _range(dice)
+    culprits = dice.sample(shas_of(commit_range), 3)
+    builds = tuple(build for sha in culprits for build in _controls_builds(commit_range, sha))
+    settings = replace(USUAL, suspects=frozenset(culprits), builds=builds)
+    return Puzzle(World(commit_range, [Fault((culprits[0],))], settings), frozenset(culprits[:1]))
 
 
 def two_culprits(dice: Random) -> Puzzle:
-    commit_range = _space(dice)
+    commit_range = _range(dice)
     culprits = dice.sample(shas_of(commit_range), 2)
     return Puzzle(World(commit_range, [Fault((sha,)) for sha in culprits]), frozenset(culprits), follow_up=True)
 
 
 def interaction(dice: Random) -> Puzzle:
-    commit_range = _space(dice)
+    commit_range = _range(dice)
     both = tuple(dice.choice(shas_of(commit_range, repo)) for repo in (0, 1))
     return Puzzle(World(commit_range, [Fault(both)]), frozenset(both), Kind.INTERACTION, follow_up=True)
 
 
 def revert_and_reland(dice: Random) -> Puzzle:
     """Half the time the second break is the first one landed again, and otherwise a new one."""
-    commit_range = _space(dice)
+    commit_range = _range(dice)
     first, revert, again = _in_order(dice, shas_of(commit_range, repo=0), 3)
     relands = first if dice.random() < 0.5 else None
     commit_range = edited(
@@ -134,7 +245,7 @@ def revert_and_reland(dice: Random) -> Puzzle:
 
 
 def three_repositories(dice: Random) -> Puzzle:
-    return _one_culprit(dice, _space(dice, weights=(4, 2, 1)))
+    return _one_culprit(dice, _range(dice, weights=(4, 2, 1)))
 
 
 def tests_dearer_than_builds(dice: Random) -> Puzzle:
@@ -143,7 +254,7 @@ def tests_dearer_than_builds(dice: Random) -> Puzzle:
 
 
 def inside_a_merge(dice: Random) -> Puzzle:
-    commit_range = _space(dice)
+    commit_range = _range(dice)
     merged: list[Commit] = []
     tips = {}
     mainline = shas_of(commit_range, repo=0)
@@ -187,7 +298,7 @@ def slower_within_tolerance(dice: Random) -> Puzzle:
 
 
 def slow_drift(dice: Random) -> Puzzle:
-    commit_range = _space(dice)
+    commit_range = _range(dice)
     steps = {sha: dice.uniform(1.02, 1.03) for sha in dice.sample(shas_of(commit_range), dice.randint(3, 4))}
     settings = replace(USUAL, metric=Metric(False, 0.05, reported=100 * math.prod(steps.values())))
     return Puzzle(World(commit_range, settings=settings, good=100, noise=0.002, small_steps=steps), frozenset(steps))
@@ -195,35 +306,32 @@ def slow_drift(dice: Random) -> Puzzle:
 
 def innocent_suspect_of_a_flaky_failure(dice: Random) -> Puzzle:
     """A sibling's culprit comes after this one's, and has its builds at hand."""
-    commit_range = _space(dice)
+    commit_range = _range(dice)
     culprit, suspect = _in_order(dice, shas_of(commit_range), 2)
-    place = shas_of(commit_range).index(suspect)
-    before, after = timeline_pairs(commit_range)[place : place + 2]
-    builds = Build(before, key="before", clean=True), Build(after, key="after", clean=True, beside="before")
-    settings = replace(USUAL, suspects=frozenset({suspect}), builds=builds)
+    settings = replace(USUAL, suspects=frozenset({suspect}), builds=_controls_builds(commit_range, suspect))
     return Puzzle(World(commit_range, [Fault((culprit,))], settings, bad=dice.uniform(0.4, 0.7)), frozenset({culprit}))
 
 
 def fix(dice: Random) -> Puzzle:
-    commit_range = _space(dice)
+    commit_range = _range(dice)
     fixer = dice.choice(shas_of(commit_range))
     world = World(commit_range, [Fault((), fixer)], replace(USUAL, goal=Goal.FIX), bad=dice.choice([1, 0.5]))
     return Puzzle(world, frozenset({fixer}))
 
 
 def no_known_good_pair(dice: Random) -> Puzzle:
-    commit_range = replace(_space(dice), open_ended=True)
+    commit_range = replace(_range(dice), open_ended=True)
     settings = replace(USUAL, ready=frozenset(timeline_pairs(commit_range)[::30]))
     return _with(_one_culprit(dice, commit_range), lambda world: replace(world, settings=settings))
 
 
 def no_culprit(dice: Random) -> Puzzle:
     kind, rate = dice.choice([(Kind.ENVIRONMENT, 1), (Kind.NOT_REPRODUCED, 0), (Kind.FLAKY, dice.uniform(0.2, 0.6))])
-    return Puzzle(World(_space(dice), good=rate), frozenset(), kind)
+    return Puzzle(World(_range(dice), good=rate), frozenset(), kind)
 
 
 def half_python(dice: Random) -> Puzzle:
-    return _one_culprit(dice, edited(_space(dice), lambda commit: replace(commit, rebuilds=dice.random() < 0.5)))
+    return _one_culprit(dice, edited(_range(dice), lambda commit: replace(commit, rebuilds=dice.random() < 0.5)))
 
 
 KINDS = (
@@ -234,6 +342,17 @@ KINDS = (
     flaky_and_broken,
     masked,
     inside_a_broken_stretch,
+    disabled_for_a_while,
+    error_reworded,
+    unrelated_error_reads_alike,
+    fixed_then_broken_again,
+    last_straw,
+    halves_disagree,
+    works_only_at_its_pin,
+    needs_a_partner_among_nightlies,
+    nothing_to_build,
+    good_hints,
+    one_of_a_burst,
     two_culprits,
     interaction,
     revert_and_reland,

@@ -8,22 +8,22 @@ from dataclasses import dataclass, replace
 
 from benchmarks.simulation.shop import Accident
 from benchmarks.simulation.world import World
-from lastgood.search import (
+from lastgood.search import follow_up, next_step, review
+from lastgood.search.isolate import Review
+from lastgood.search.records import (
     Build,
     Cause,
     Mishap,
+    OpenPin,
     Outcome,
+    Overturned,
     Probe,
     Probes,
     Run,
     SearchSettings,
     Source,
     Step,
-    Stuck,
     Verdict,
-    Widen,
-    follow_up,
-    next_step,
 )
 
 
@@ -40,7 +40,8 @@ class Machine:
     def __init__(self, world: World, seed: int = 0) -> None:
         self.world = world
         self.runs: list[Run] = []
-        self.mishaps: list[Mishap] = []
+        self.mishaps: tuple[Mishap, ...] = ()
+        self.commit_range = world.commit_range
         self.cache = {build.key: build for build in world.settings.builds}
         # Of the framework, in full.
         self.builds = 0
@@ -58,11 +59,14 @@ class Machine:
     def minutes(self) -> float:
         return sum(run.minutes for run in self.runs)
 
-    def bisect(self) -> Verdict | Stuck | Widen:
-        return self._until_done(lambda settings: next_step(self.world.commit_range, self.runs, settings))
+    def bisect(self) -> Step:
+        return self._until_done(next_step)
 
-    def follow_up(self, verdict: Verdict) -> Verdict | Stuck | Widen:
-        return self._until_done(lambda settings: follow_up(self.world.commit_range, self.runs, settings, verdict))
+    def follow_up(self, verdict: Verdict) -> Step:
+        step = self._until_done(lambda reviewed: follow_up(reviewed, verdict))
+        if isinstance(step, Overturned) and isinstance(step := self.bisect(), Verdict):
+            return self.follow_up(step)
+        return step
 
     def settings(self) -> SearchSettings:
         return replace(
@@ -71,15 +75,14 @@ class Machine:
             builds=tuple(self.cache.values()),
             unbuildable=frozenset(self._unbuildable),
             running=tuple(probe for _, probe, _ in self._running),
-            mishaps=tuple(self.mishaps),
             builders={slot: slot for slot in self._shop.slots if slot not in self._paused},
-            testers=frozenset(self._shop.slots),
+            testers={slot: slot for slot in self._shop.slots},
         )
 
-    def _until_done(self, ask: Callable[[SearchSettings], Step]) -> Verdict | Stuck | Widen:
-        while isinstance(step := ask(self.settings()), Probes | Mishap):
-            if isinstance(step, Mishap):
-                self._take(step)
+    def _until_done(self, ask: Callable[[Review], Step]) -> Step:
+        while isinstance(step := ask(self._review()), Probes | OpenPin):
+            if isinstance(step, OpenPin):
+                self.commit_range = self.world.opened(self.commit_range, step.bump.sha)
                 continue
             self._running = [entry for entry in self._running if entry[1] not in step.cancel]
             if len(step.probes) + len(self._running) > self.world.settings.parallel:
@@ -92,14 +95,13 @@ class Machine:
         self._running.clear()
         return step
 
-    def _take(self, mishap: Mishap) -> None:
-        if mishap in self.mishaps:
-            raise ValueError(f"{mishap} is found again")
-        self.mishaps.append(mishap)
-        self._running.clear()
-        if mishap.cause is Cause.BUILDER:
-            self._paused.add(mishap.failing)
-            self.cache = {key: build for key, build in self.cache.items() if mishap.failing not in build.builders}
+    def _review(self) -> Review:
+        """A faulty builder is paused, and its builds are dropped."""
+        while (reviewed := review(self.commit_range, self.runs, self.settings())).mishaps != self.mishaps:
+            self.mishaps = reviewed.mishaps
+            self._paused = {mishap.faulty_slot for mishap in self.mishaps if mishap.cause is Cause.BUILDER}
+            self.cache = {key: build for key, build in self.cache.items() if build.binary.builder not in self._paused}
+        return reviewed
 
     def _start(self, probe: Probe) -> None:
         world, request, number = self.world, probe.request, len(self.runs) + 1
@@ -132,7 +134,7 @@ class Machine:
             self._contents[key] = _Content(faulty if is_as_built else under.faulty, under.spoiled, broken)
             return build, costs.overlay
         if source is Source.FETCHED:
-            self._contents[key] = _Content(faulty)
+            self._contents[key] = _Content(faulty and Accident.STALE_WHEEL not in self._shop.accidents)
             return build, costs.fetch
         self._contents[key] = _Content(*self._shop.build(builder, request, world.holds(probe.pair), faulty, number))
         self.builds += not package
@@ -154,6 +156,9 @@ class Machine:
             value=value and value * shop.slowness(number),
             minutes=run.minutes + world.settings.costs.test,
             tester=tester,
+            is_reworded=outcome is Outcome.OTHER and world.masks_alike,
+            margin=world.margin(run.pair),
+            read_nothing=shop.hides_the_pair,
             environment=shop.environment(number, run.pair[0]),
         )
 

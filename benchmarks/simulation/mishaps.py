@@ -8,12 +8,25 @@ from random import Random
 
 from benchmarks.simulation.kinds import Puzzle, edited, half_python, shas_of, slower, steady
 from benchmarks.simulation.shop import Accident, Shop
-from lastgood.search import Commit, Kind
+from lastgood.search.graph import timeline_pairs
+from lastgood.search.records import Commit, Kind
 
-TWO_SLOTS = {Accident.BAD_BUILDER, Accident.BUILDER_BAD_FROM_A_COMMIT, Accident.SICK_DEVICE}
+BLIND = {Accident.BLIND_TESTER, Accident.BLIND_BUILDER}
+TWO_SLOTS = {Accident.BAD_BUILDER, Accident.BUILDER_BAD_FROM_A_COMMIT, Accident.SICK_DEVICE, *BLIND}
 # After one of these everything fails, so "environment" is as right as the culprit.
 UPDATES = {Accident.DRIVER_UPDATE, Accident.SILENT_UPDATE, Accident.COMPILER_UPDATE}
-COMBINABLE = [it for it in Accident if it not in (Accident.OUTAGE, Accident.WARMING_UP, Accident.WRONG_NO_REBUILD)]
+COMBINABLE = [
+    Accident.STALE_OBJECT,
+    Accident.CUT_OFF_FILE,
+    Accident.BAD_BUILDER,
+    Accident.BUILDER_BAD_FROM_A_COMMIT,
+    Accident.POISONED_CACHE,
+    Accident.LEFTOVER_FILE,
+    Accident.SICK_DEVICE,
+    Accident.DRIVER_UPDATE,
+    Accident.SILENT_UPDATE,
+    Accident.COMPILER_UPDATE,
+]
 
 
 def _suffering(dice: Random, puzzle: Puzzle, *accidents: Accident) -> Puzzle:
@@ -58,6 +71,18 @@ def outage(dice: Random) -> Puzzle:
     return replace(puzzle, world=replace(puzzle.world, shop=shop), also_right=(Kind.ENVIRONMENT,))
 
 
+def with_nightlies(dice: Random) -> Puzzle:
+    puzzle = steady(dice)
+    ready = frozenset(timeline_pairs(puzzle.world.commit_range)[::50])
+    return replace(puzzle, world=replace(puzzle.world, settings=replace(puzzle.world.settings, ready=ready)))
+
+
+def pair_is_never_read(dice: Random) -> Puzzle:
+    """The right end is an error that says so."""
+    puzzle = _suffering(dice, steady(dice), dice.choice([Accident.INSTALLED_COPY, Accident.SHARED_INSTALL]))
+    return replace(puzzle, kind=None)
+
+
 def two_or_three_mishaps(dice: Random) -> Puzzle:
     puzzle = steady(dice)
     puzzle = _ignoring(dice, puzzle) if dice.random() < 0.2 else puzzle
@@ -78,6 +103,10 @@ KINDS = (
     *(_kind(accident) for accident in COMBINABLE),
     _kind(Accident.WARMING_UP, slower),
     _kind(Accident.WRONG_NO_REBUILD, half_python),
+    _kind(Accident.STALE_WHEEL, with_nightlies),
+    _kind(Accident.BLIND_TESTER),
+    _kind(Accident.BLIND_BUILDER),
+    pair_is_never_read,
     culprit_is_ignored,
     outage,
     two_or_three_mishaps,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from random import Random
 
-from lastgood.search import RunRequest
+from lastgood.search.records import RunRequest
 
 
 class Accident(Enum):
@@ -33,6 +33,14 @@ class Accident(Enum):
     WARMING_UP = auto()
     # Some commits said to need no rebuild do.
     WRONG_NO_REBUILD = auto()
+    # The index serves old wheels, which lack the fault.
+    STALE_WHEEL = auto()
+    # The worker "b" has an old copy of a script, so that its tests, or its builds, never show the fault.
+    BLIND_TESTER = auto()
+    BLIND_BUILDER = auto()
+    # The test imports an installed copy, which is sound; or whatever was built last, wherever that was installed.
+    INSTALLED_COPY = auto()
+    SHARED_INSTALL = auto()
 
 
 @dataclass
@@ -49,6 +57,11 @@ class Shop:
     _cut_off: str = field(default="", init=False)
     _kernels: dict[frozenset[str], bool] = field(default_factory=dict, init=False)
     _leftovers: set[str] = field(default_factory=set, init=False)
+    _built_last: bool = field(default=False, init=False)
+
+    @property
+    def hides_the_pair(self) -> bool:
+        return not self.accidents.isdisjoint({Accident.INSTALLED_COPY, Accident.SHARED_INSTALL})
 
     def pick(self, wanted: str, paused: set[str], dice: Random) -> str:
         return wanted or dice.choice([slot for slot in self.slots if slot not in paused])
@@ -63,6 +76,7 @@ class Shop:
             faulty = self._objects[builder][1]
         if has(Accident.CUT_OFF_FILE) and run >= self.moment and not request.clean_build:
             self._cut_off = self._cut_off or builder
+        self._built_last = faulty = faulty and not (has(Accident.BLIND_BUILDER) and builder == "b")
         is_bad = has(Accident.BAD_BUILDER) or (has(Accident.BUILDER_BAD_FROM_A_COMMIT) and self.from_commit in held)
         return faulty, (
             (is_bad and builder == "b")
@@ -73,6 +87,10 @@ class Shop:
     def test(self, tester: str, request: RunRequest, held: set[str], faulty: bool, run: int) -> tuple[bool, bool]:
         """Whether the test meets the fault, and whether it is spoiled."""
         has = self.accidents.__contains__
+        if has(Accident.INSTALLED_COPY) or (has(Accident.BLIND_TESTER) and tester == "b"):
+            faulty = False
+        if has(Accident.SHARED_INSTALL):
+            faulty = self._built_last
         if has(Accident.POISONED_CACHE) and not request.clean_test:
             faulty = self._kernels.setdefault(self.renewing & held, faulty)
         spoiled = (has(Accident.SICK_DEVICE) and tester == "b") or (has(Accident.OUTAGE) and run < self.moment)

@@ -7,7 +7,8 @@ from random import Random
 
 from benchmarks.simulation.kinds import Puzzle, edited, shas_of
 from benchmarks.simulation.world import USUAL, Fault, World, history, with_package
-from lastgood.search import Commit, timeline_pairs
+from lastgood.search.graph import timeline_pairs
+from lastgood.search.records import Commit
 
 # By (rebuilds, overlays), the shares of the framework's commits.
 PARTS = {(False, True): 0.6, (True, False): 0.25, (True, True): 0.15}

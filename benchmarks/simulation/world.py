@@ -10,7 +10,17 @@ from functools import cached_property
 from itertools import pairwise
 
 from benchmarks.simulation.shop import Shop
-from lastgood.search import Commit, CommitRange, Costs, Outcome, Package, Pair, SearchSettings, split_reverts
+from lastgood.search.records import (
+    Commit,
+    CommitRange,
+    Costs,
+    Outcome,
+    Package,
+    Pair,
+    SearchSettings,
+    is_patched,
+    split_patches,
+)
 
 USUAL = SearchSettings(costs=Costs(build=45, test=5, fetch=2))
 
@@ -37,7 +47,13 @@ class World:
     noise: float = 0.0
     broken: Sequence[Fault] = ()
     masked: Sequence[Fault] = ()
+    # How masked pairs end, and whether their error reads like the reported one.
+    masked_as: Outcome = Outcome.OTHER
+    masks_alike: bool = False
     reverts_conflict: bool = False
+    picks_conflict: bool = False
+    # By commit, the share of an accuracy tolerance that it uses up.
+    margins: Mapping[str, float] = field(default_factory=dict)
     # Of the runs that would pass, the one with this number fails. The first is 1.
     stray: int = 0
     shop: Shop = field(default_factory=Shop)
@@ -49,14 +65,15 @@ class World:
     needs_binary: frozenset[str] = frozenset()
     needs_python: frozenset[str] = frozenset()
     misleading: frozenset[str] = frozenset()
-    # By the commit that bumps each, outer ones first. `with_packages` puts them into a space.
+    # By the commit that bumps each, outer ones first.
     packages: Mapping[str, Package] = field(default_factory=dict)
 
     def holds(self, pair: Pair) -> set[str]:
         held: set[str] = set()
         for revision in filter(None, pair):
-            tip, reverted = split_reverts(revision)
-            held |= self._ancestors(tip) - set(reverted)
+            tip, patches = split_patches(revision)
+            held |= self._ancestors(tip) | {patch.sha for patch in patches}
+            held -= {patch.sha for patch in patches if patch.reverts}
         for bump, package in self.packages.items():
             if not pair[package.repo]:
                 held |= self._ancestors(
@@ -73,7 +90,22 @@ class World:
         return held
 
     def conflicts(self, pair: Pair) -> bool:
-        return self.reverts_conflict and any(split_reverts(revision)[1] for revision in pair)
+        patches = [patch for revision in pair if is_patched(revision) for patch in split_patches(revision)[1]]
+        return any(self.reverts_conflict if patch.reverts else self.picks_conflict for patch in patches)
+
+    def margin(self, pair: Pair) -> float | None:
+        held = self.holds(pair) if self.margins else ()
+        return sum(share for sha, share in self.margins.items() if sha in held) if self.margins else None
+
+    def opened(self, commit_range: CommitRange, bump: str) -> CommitRange:
+        """The range with the package of this bump in it, wherever the bump lies."""
+        if any(commit.sha == bump for commit in commit_range.timeline):
+            return replace(commit_range, packages={**commit_range.packages, bump: (self.packages[bump],)})
+        inner = {
+            sha: tuple(replace(it, commit_range=self.opened(it.commit_range, bump)) for it in packages)
+            for sha, packages in commit_range.packages.items()
+        }
+        return replace(commit_range, packages=inner)
 
     def compiles(self, pair: Pair) -> bool:
         return not any(fault.present(self.holds(pair)) for fault in self.broken)
@@ -100,7 +132,7 @@ class World:
     def result(self, pair: Pair, faulty: bool, spoiled: bool, dice: random.Random) -> tuple[Outcome, float | None]:
         held = self.holds(pair)
         if any(fault.present(held) for fault in self.masked):
-            return Outcome.OTHER, None
+            return self.masked_as, None
         level = self.bad if faulty or spoiled else self.good
         if self.settings.metric:
             level *= math.prod(factor for sha, factor in self.small_steps.items() if sha in held)
@@ -136,14 +168,13 @@ def with_package(world: World, bump: str, size: int, minutes: float | None, back
     repo = len(world.commit_range.start)
     shas = [f"{chr(ord('a') + repo)}{number}" for number in range(size + 1)][:: -1 if backwards else 1]
     timeline = tuple(Commit(repo, new, (old,), drops=old if backwards else None) for old, new in pairwise(shas))
-    packages: dict[str, Package] = {}
 
     def widened(commit_range: CommitRange) -> CommitRange:
         commits = tuple(replace(commit, bumps=commit.bumps or commit.sha == bump) for commit in commit_range.timeline)
         ends = (*commit_range.start, ""), (*commit_range.end, "")
-        return CommitRange(*ends, commits, commit_range.merged, packages=lambda commit: [packages[commit.sha]])
+        return CommitRange(*ends, commits, commit_range.merged)
 
-    packages |= {
+    packages = {
         sha: replace(package, commit_range=widened(package.commit_range)) for sha, package in world.packages.items()
     }
     packages[bump] = Package(repo, CommitRange((*[""] * repo, shas[0]), (*[""] * repo, shas[-1]), timeline), minutes)

@@ -5,9 +5,8 @@ from sqlalchemy import select
 
 from lastgood.bisections.corrections import actions
 from lastgood.fleet.jobs.slots import SlotRole
-from lastgood.search.records import Cause, Kind
-from lastgood.store.provenance import provenance_of
-from lastgood.store.tables import Bisection, Build, BuildState, Purpose
+from lastgood.search.records import Cause, Kind, Purpose
+from lastgood.store.tables import Bisection, Build, BuildState
 from tests.support.project import BUG, MOST_STEPS, advance_next, blamed
 from tests.support.slots import slot_of
 from tests.workers.runs import XPU, pass_time
@@ -145,7 +144,7 @@ def test_a_builder_that_miscompiles_is_paused_and_its_builds_are_dropped(project
         assert ("its clean build fails" in troubles[bad.name], troubles[sound.name]) == (True, None)
     with project.service.database.read() as session:
         builds = session.scalars(select(Build).where(Build.state == BuildState.READY))
-        assert {provenance_of(build).builder for build in builds} == {sound.name}
+        assert {build.provenance.builder for build in builds} == {sound.name}
 
 
 def test_builders_that_come_for_one_build_and_go_still_finish_a_control(plain_project):
@@ -202,7 +201,9 @@ def test_reopening_drops_the_builds_of_the_proof(plain_project, how):
     ("before", "kind"), [("echo pass", Kind.CULPRIT), ("echo KeyError: x; exit 1", Kind.INCONCLUSIVE)]
 )
 def test_a_commit_that_changes_the_test_is_said_to(plain_project, before, kind):
-    project = plain_project.history(core={0: {"tests/check.sh": before}, 11: {"tests/check.sh": FAIL}})
+    project = plain_project.history(core={0: {"tests/check.sh": before}}, size=10)
+    project.core.commit({"tests/check.sh": FAIL})
+    project.core.grow(5)
     config = project.folder / "lastgood.toml"
     config.write_text(config.read_text().replace('"sh test.sh"', """'sh "$LASTGOOD_SRC_CORE/tests/check.sh"'"""))
     view = bisected(project)

@@ -1,7 +1,7 @@
 import pytest
 
-from lastgood.search.records import Check, Kind, Outcome
-from lastgood.store.tables import Purpose, State
+from lastgood.search.records import Check, Kind, Outcome, Purpose
+from lastgood.store.tables import State
 from lastgood.views.markdown import as_markdown
 from tests.support.project import BROKEN, BUG, MASKED, blamed
 
@@ -35,9 +35,10 @@ def test_pairs_that_fail_otherwise_are_not_counted_as_the_failure(plain_project,
 
 
 @pytest.mark.slow
-def test_culprit_among_unbuildable_commits_gives_a_range(plain_project):
+def test_culprit_among_unbuildable_commits_is_found_with_a_patch(plain_project):
     view = plain_project.history(core={5: BROKEN, 6: BUG, 7: dict.fromkeys(BROKEN)}).bisect()
-    assert blamed(view) == (Kind.RANGE, plain_project.core.line[5:8])
+    assert blamed(view) == (Kind.CULPRIT, [plain_project.core.line[6]])
+    assert f"Its proof was run with core {plain_project.core.line[5][:10]} reverted." in view.verdict.summary
 
 
 @pytest.mark.slow

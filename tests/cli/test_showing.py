@@ -13,7 +13,7 @@ from lastgood.search.records import Check
 from lastgood.store.tables import State
 from tests.support.processes import wait_for
 from tests.support.project import BUG, failure_log
-from tests.views.stored import MISHAP, blaming, commit, confirming, store
+from tests.views.stored import BAD_BUILDER, MISHAP, blaming, commit, confirming, store
 
 
 @pytest.mark.slow
@@ -41,7 +41,7 @@ def test_no_follow_up_holds_up_the_next_verdict_and_json_stays_one_document(plai
         stored = plain_project.view(store(plain_project.service.database, f"model{number}", verdict, **columns))
         return stored.model_copy(update={"id": number})
 
-    likely = view(1, **confirming(commit("1")), mishaps=[MISHAP.model_dump()])
+    likely = view(1, **confirming(commit("1")), mishaps=[BAD_BUILDER])
     proven, checked = (
         view(1, blaming(commit("1")), state=State.RUNNING),
         view(1, blaming(commit("1"), revert=Check.FIXES)),

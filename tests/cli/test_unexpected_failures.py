@@ -10,7 +10,9 @@ def test_other_failure_is_shown_beside_the_reported_one_and_found_by_one_more_co
     project = plain_project.history(core={2: MASKED}, size=3)
     stopped = plain_processes.run("bisect", "-", "--good", f"core={project.core.line[0]}", stdin=failure_log())
     assert stopped.returncode == 1
-    assert "reported: Accuracy failed for key name stem.weight.grad\n  seen:     ImportError" in stopped.stderr
+    assert "reported: Accuracy failed for key name stem.weight.grad seen: ImportError" in " ".join(
+        stopped.stdout.split()
+    )
     assert "lastgood adopt 1" in stopped.stdout
     found = plain_processes.run("adopt", 1)
     assert (found.returncode, project.core.line[2] in found.stdout) == (0, True)

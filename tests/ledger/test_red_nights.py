@@ -66,7 +66,7 @@ def test_a_night_sent_in_parts_has_one_canary_and_another_device_has_none(plain_
     nights.upload(3, **all_say("fail", MODELS[3:]), bert={"device": "cuda", "status": "fail"})
     project.advance()
     waiting = {case["model"]: project.view(case["bisection"]).waiting or "" for case in nights.get()["items"]}
-    assert [model for model, why in waiting.items() if f"red. Waiting for bisection {canary}," in why] == MODELS[1:]
+    assert [model for model, why in waiting.items() if f"red. Waiting for bisection {canary} " in why] == MODELS[1:]
 
 
 @pytest.mark.slow

@@ -58,7 +58,8 @@ class Office:
             for sha in shas
         ]
         summary = summary or f'{" and ".join(commit.name for commit in commits) or kind} "{subject}" did it.'
-        verdict = VerdictView(kind=kind, commits=commits, confidence=0.995, summary=summary).model_dump(mode="json")
+        verdict = VerdictView(kind=kind, commits=commits, confidence=0.995, summary=summary, lead=summary)
+        verdict = verdict.model_dump(mode="json")
         return self.change(number, state=state, verdict=verdict, verdict_kind=kind, culprit=" ".join(shas) or None)
 
     def publish(self, verdict, model="resnet", **columns):

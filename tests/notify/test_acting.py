@@ -10,7 +10,7 @@ from lastgood.store.tables.outbox import Message
 from tests.notify.office import CULPRIT, HOUR, MINUTE
 from tests.notify.stand_ins import shown
 from tests.support.project import BUG
-from tests.views.stored import MISHAP, blaming, commit, inside_a_pin
+from tests.views.stored import BAD_BUILDER, MISHAP, blaming, commit, inside_a_pin
 
 AUTHORS = """
 [authors]
@@ -98,7 +98,7 @@ def test_revert_that_fixes_only_some_cases_says_so(office, slack):
 def test_mishap_is_told_at_once_and_once_for_the_whole_night(office, hook, receiver):
     office.configure(f'{hook.table}\nverdicts = "mishap"', receiver.table)
     for model in "aab":
-        number = office.change(office.queue(model), state=State.RUNNING, mishaps=[MISHAP.model_dump()])
+        number = office.change(office.queue(model), state=State.RUNNING, mishaps=[BAD_BUILDER])
         office.narrow(number, 4)
         office.wait()
     (told,) = hook.said

@@ -1,6 +1,7 @@
 import pytest
 
 from lastgood.search.records import Kind
+from lastgood.store.statuses import Stop, StopKind
 from lastgood.store.tables import State
 from tests.notify.office import CULPRIT, DAY, HOUR, MINUTE, OTHER, PARTNER
 
@@ -69,7 +70,7 @@ def test_verdicts_without_a_culprit_and_errors_are_gathered_by_range(office, hoo
     for number in numbers[:2]:
         office.conclude(number, kind=Kind.ENVIRONMENT)
     for number in numbers[2:]:
-        office.change(number, state=State.ERROR, error=f"The build fails. Run {number} printed:\nlong output")
+        office.change(number, state=State.ERROR, stop=Stop(StopKind.BUILD_FAILS, number, {}, "long output"))
     office.conclude(office.queue("apart", range_key="another"), kind=Kind.ENVIRONMENT)
     office.wait()
     assert [said.partition("\n")[0] for said in hook.said] == [

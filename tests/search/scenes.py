@@ -5,7 +5,8 @@ from dataclasses import replace
 from benchmarks.simulation.machine import Machine
 from benchmarks.simulation.shop import Shop
 from benchmarks.simulation.world import USUAL, Fault, World, history
-from lastgood.search import Build, Outcome, Run
+from lastgood.search import next_step, outlook, review
+from lastgood.search.records import Build, Outcome, Run
 
 LINE = history([0] * 60)
 # a1 a2 a3 b1 a4 a5 a6 b2 … a45 b15
@@ -24,6 +25,23 @@ def broken_by(*shas, commit_range=LINE, **details):
 def bisect(world, seed=0):
     machine = Machine(world, seed)
     return machine.bisect(), machine
+
+
+def step_after(commit_range, runs, settings):
+    return next_step(review(commit_range, runs, settings))
+
+
+def outlook_after(commit_range, runs, settings):
+    return outlook(review(commit_range, runs, settings).evidence)
+
+
+def mishaps_in(runs, **changes):
+    return review(LINE, runs, settings(**changes)).mishaps
+
+
+def unpatchable(culprit, **details):
+    """A world in which no revert or cherry-pick applies."""
+    return broken_by(culprit, reverts_conflict=True, picks_conflict=True, **details)
 
 
 def edited(commit_range, shas, **changes):

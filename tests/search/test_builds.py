@@ -2,8 +2,20 @@ from dataclasses import replace
 
 from benchmarks.simulation.machine import Machine
 from benchmarks.simulation.world import Fault
-from lastgood.search import Outcome, Probe, Probes, Source, next_step, timeline_pairs
-from tests.search.scenes import LINE, TWO_REPOS, bisect, blamed, broken_by, builds_of, edited, runs, settings
+from lastgood.search.graph import timeline_pairs
+from lastgood.search.records import Outcome, Probe, Probes, Source
+from tests.search.scenes import (
+    LINE,
+    TWO_REPOS,
+    bisect,
+    blamed,
+    broken_by,
+    builds_of,
+    edited,
+    runs,
+    settings,
+    step_after,
+)
 
 
 def test_ready_builds_come_first_and_the_proof_is_of_one_make():
@@ -17,16 +29,16 @@ def test_ready_builds_come_first_and_the_proof_is_of_one_make():
 
 def test_a_failed_fetch_is_not_asked_for_again():
     failed = Probe(("a30",), Source.FETCHED)
-    assert next_step(LINE, [], settings(ready=frozenset({failed.pair}))).probes == (failed,)
+    assert step_after(LINE, [], settings(ready=frozenset({failed.pair}))).probes == (failed,)
     assert (
         failed
-        not in next_step(LINE, [], settings(ready=frozenset({failed.pair}), unbuildable=frozenset({failed}))).probes
+        not in step_after(LINE, [], settings(ready=frozenset({failed.pair}), unbuildable=frozenset({failed}))).probes
     )
 
 
 def test_runs_of_different_recipes_prove_nothing_against_each_other():
     history = runs("a29:PPPPPP", recipe="old") + runs("a30:FFFFFF", first_id=7, recipe="new")
-    assert next_step(LINE, history, settings(recipe="new")).probes == (Probe(("a29",)),)
+    assert step_after(LINE, history, settings(recipe="new")).probes == (Probe(("a29",)),)
 
 
 def test_ready_builds_that_disagree_with_ours_are_set_aside():
@@ -38,12 +50,12 @@ def test_ready_builds_that_disagree_with_ours_are_set_aside():
 
 def test_a_cached_build_off_the_timeline_is_used_and_one_outside_the_space_is_not():
     inside, outside = Probe(("a25", "b2")), Probe(("a22", "elsewhere"))
-    assert next_step(TWO_REPOS, [], settings(builds=builds_of(inside, outside))).probes == (inside,)
+    assert step_after(TWO_REPOS, [], settings(builds=builds_of(inside, outside))).probes == (inside,)
 
 
 def test_a_build_older_than_start_does_not_stand_in_for_it():
     history = runs("older:PPPPPP a1:FFFFFF")
-    assert next_step(LINE, history, settings(older=frozenset({"older"}))).probes == (Probe(LINE.start),)
+    assert step_after(LINE, history, settings(older=frozenset({"older"}))).probes == (Probe(LINE.start),)
 
 
 def test_commits_that_need_no_rebuild_save_builds():
@@ -54,13 +66,13 @@ def test_commits_that_need_no_rebuild_save_builds():
 
 
 def test_free_slots_get_different_pairs():
-    step = next_step(LINE, [], settings(parallel=4, running=(Probe(("a30",)),)))
+    step = step_after(LINE, [], settings(parallel=4, running=(Probe(("a30",)),)))
     assert len({("a30",), *(probe.pair for probe in step.probes)}) == 4
 
 
 def test_a_build_that_can_no_longer_matter_is_cancelled():
     useless, useful = Probe(("a50",)), Probe(("a10",))
-    step = next_step(LINE, runs("a20:FF"), settings(parallel=3, running=(useless, useful)))
+    step = step_after(LINE, runs("a20:FF"), settings(parallel=3, running=(useless, useful)))
     assert isinstance(step, Probes)
     assert step.cancel == (useless,)
 

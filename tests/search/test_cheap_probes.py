@@ -3,8 +3,18 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.simulation.world import Fault, World, with_package
-from lastgood.search import Check, Costs, Kind, Source, timeline_pairs
-from tests.search.scenes import LINE, bisect, blamed, broken_by, edited, proof_of, settings, tried
+from lastgood.search.graph import timeline_pairs
+from lastgood.search.records import Check, Costs, Kind, Source
+from tests.search.scenes import (
+    LINE,
+    bisect,
+    blamed,
+    broken_by,
+    edited,
+    proof_of,
+    settings,
+    tried,
+)
 
 # Every third commit is compiled, and every sixth has Python too.
 LAYERED = edited(
@@ -70,8 +80,8 @@ def test_a_bump_that_is_itself_at_fault_is_blamed(minutes):
 
 def test_a_package_is_not_looked_into_while_its_bump_is_not_suspected():
     world = with_package(broken_by("a40"), "a23", 40, minutes=10)
-    unreachable = replace(world.commit_range, packages=lambda commit: pytest.fail("it was cloned"))
-    assert blamed(bisect(replace(world, commit_range=unreachable))[0]) == ["a40"]
+    verdict, machine = bisect(world)
+    assert (blamed(verdict), machine.commit_range.packages) == (["a40"], {})
 
 
 def test_pins_nest():

@@ -6,8 +6,20 @@ import pytest
 from benchmarks.simulation.machine import Machine
 from benchmarks.simulation.shop import Accident
 from benchmarks.simulation.world import Fault, World
-from lastgood.search import Kind, Metric, Outcome, Probe, Role, RunRequest, Widen, next_step
-from tests.search.scenes import LINE, TWO_REPOS, bisect, broken_by, edited, proof_of, runs, settings, suffering
+from lastgood.search.records import Kind, Metric, Outcome, Probe, Purpose, RunRequest, Widen
+from tests.search.scenes import (
+    LINE,
+    TWO_REPOS,
+    bisect,
+    broken_by,
+    edited,
+    proof_of,
+    runs,
+    settings,
+    step_after,
+    suffering,
+    unpatchable,
+)
 
 TWO_SLOTS = suffering(slots=("a", "b"))
 
@@ -29,7 +41,7 @@ def test_one_slot_builds_both_sides_clean_and_one_tests_them_by_turns(seed):
 
 
 def test_the_edges_of_a_range_and_a_second_cause_have_controls_too():
-    verdict, machine = bisect(broken_by("a22", broken=[Fault(("a20",), "a24")], shop=TWO_SLOTS))
+    verdict, machine = bisect(unpatchable("a22", broken=[Fault(("a20",), "a24")], shop=TWO_SLOTS))
     assert verdict.kind is Kind.RANGE
     assert_controlled(verdict, machine)
     verdict, machine = bisect(World(LINE, [Fault(("a12",)), Fault(("a40",))], shop=TWO_SLOTS))
@@ -37,9 +49,9 @@ def test_the_edges_of_a_range_and_a_second_cause_have_controls_too():
 
 
 def test_runs_without_a_control_name_a_likely_commit_and_no_verdict():
-    step = next_step(LINE, runs("a29:PPPPPPPPPPPP a30:FFFFFFFFFFFF"), settings())
+    step = step_after(LINE, runs("a29:PPPPPPPPPPPP a30:FFFFFFFFFFFF"), settings())
     assert [commit.sha for commit in step.likely] == ["a30"]
-    assert (step.probes[0].request.role, step.probes[0].request.clean_build) == (Role.CONTROL, True)
+    assert (step.probes[0].request.purpose, step.probes[0].request.clean_build) == (Purpose.CONTROL, True)
 
 
 def test_a_control_costs_one_build_and_none_where_builds_are_hermetic():
@@ -59,15 +71,15 @@ def test_sides_that_need_no_rebuild_share_one_clean_binary_of_their_own():
 
 
 def test_a_control_whose_slot_has_gone_starts_again_on_another():
-    bound = Probe(("a30",), request=RunRequest(Role.CONTROL, tester="gone"))
-    assert next_step(LINE, [], settings(running=(bound,), testers=frozenset({"here"}))).cancel == (bound,)
-    assert not next_step(LINE, [], settings(running=(bound,))).cancel
+    bound = Probe(("a30",), request=RunRequest(Purpose.CONTROL, tester="gone"))
+    assert step_after(LINE, [], settings(running=(bound,), testers={"here": "here"})).cancel == (bound,)
+    assert not step_after(LINE, [], settings(running=(bound,))).cancel
 
 
 def test_once_one_side_needs_the_lasting_cache_both_get_it():
-    clean = runs("a29:P a30:F", first_id=20, request=RunRequest(Role.CONTROL, clean_test=True))
+    clean = runs("a29:P a30:F", first_id=20, request=RunRequest(Purpose.CONTROL, clean_test=True))
     history = [*runs("a29:PPPPPP a30:FFFFFF"), clean[0], replace(clean[1], lasting_cache=True)]
-    [probe] = next_step(LINE, history, settings(costs=replace(settings().costs, build=0))).probes
+    [probe] = step_after(LINE, history, settings(costs=replace(settings().costs, build=0))).probes
     assert (probe.pair, probe.request.lasting_cache) == (("a29",), True)
 
 

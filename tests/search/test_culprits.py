@@ -1,8 +1,20 @@
 import pytest
 
 from benchmarks.simulation.world import Fault, World, history
-from lastgood.search import Costs, Goal, Kind, Outcome, Probes, next_step, timeline_pairs
-from tests.search.scenes import LINE, TWO_REPOS, bisect, blamed, broken_by, edited, runs, settings, tried
+from lastgood.search.graph import timeline_pairs
+from lastgood.search.records import Costs, Goal, Kind, Outcome, Probes
+from tests.search.scenes import (
+    LINE,
+    TWO_REPOS,
+    bisect,
+    blamed,
+    broken_by,
+    edited,
+    runs,
+    settings,
+    step_after,
+    tried,
+)
 
 
 def test_timeline_pairs_move_one_repository_at_a_time():
@@ -32,7 +44,7 @@ def test_the_ends_are_not_tested_by_habit():
 
 
 def test_one_pass_and_one_fail_are_not_yet_a_verdict():
-    assert isinstance(next_step(LINE, runs("a29:P a30:F"), settings(suspects=frozenset({"a30"}))), Probes)
+    assert isinstance(step_after(LINE, runs("a29:P a30:F"), settings(suspects=frozenset({"a30"}))), Probes)
 
 
 def test_a_flaky_failure_is_found_with_its_rates():

@@ -3,8 +3,18 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.simulation.world import Fault, World, history
-from lastgood.search import Check, Kind, Metric, follow_up, next_step
-from tests.search.scenes import LINE, TWO_REPOS, bisect, blamed, broken_by, edited, settings
+from lastgood.search import follow_up, review
+from lastgood.search.records import Check, Kind, Metric
+from tests.search.scenes import (
+    LINE,
+    TWO_REPOS,
+    bisect,
+    blamed,
+    broken_by,
+    edited,
+    settings,
+    step_after,
+)
 
 
 def followed_up(world):
@@ -50,7 +60,7 @@ def test_partners_that_are_too_old_to_build_give_way_to_the_pinned_ones():
 
 def test_a_spent_budget_ends_the_follow_ups():
     verdict, machine = bisect(broken_by("a30", "b3", commit_range=TWO_REPOS))
-    final = follow_up(TWO_REPOS, machine.runs, replace(machine.settings(), minutes_left=0), verdict)
+    final = follow_up(review(TWO_REPOS, machine.runs, replace(machine.settings(), minutes_left=0)), verdict)
     assert final == replace(verdict, revert=Check.NOT_CHECKED)
 
 
@@ -63,7 +73,7 @@ def test_a_verdict_without_a_culprit_has_nothing_to_follow():
 def test_the_runs_of_follow_ups_do_not_upset_a_reopened_search(needs):
     verdict, machine = bisect(broken_by(*needs, commit_range=TWO_REPOS))
     machine.follow_up(verdict)
-    assert blamed(next_step(TWO_REPOS, machine.runs, machine.settings())) == ["a30"]
+    assert blamed(step_after(TWO_REPOS, machine.runs, machine.settings())) == ["a30"]
 
 
 def test_a_partner_search_stops_when_its_pairs_do_not_work_together():

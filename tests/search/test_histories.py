@@ -4,8 +4,16 @@ import pytest
 
 from benchmarks.simulation.machine import Machine
 from benchmarks.simulation.world import Fault, World
-from lastgood.search import Commit, Kind, Outcome
-from tests.search.scenes import LINE, bisect, blamed, broken_by, edited, runs, tried
+from lastgood.search.records import Commit, Kind, Outcome
+from tests.search.scenes import (
+    LINE,
+    bisect,
+    blamed,
+    broken_by,
+    edited,
+    runs,
+    tried,
+)
 
 # a30 merges s1 … s3, forked at a20. s3 itself merges n1 and n2, forked before the start.
 SIDE = [("s1", "a20"), ("s2", "s1"), ("n1", "older"), ("n2", "n1"), ("s3", "s2", "n2")]
@@ -44,3 +52,14 @@ def test_a_good_pair_after_a_bad_one_moves_the_search_on_without_any_revert():
     machine = Machine(World(LINE, [Fault(("a10",), "a45"), Fault(("a55",))]))
     machine.runs += runs("a9:PPPP a10:FFFF a50:P")
     assert blamed(machine.bisect()) == ["a55"]
+
+
+def test_a_break_that_a_commit_to_the_same_file_fixed_is_not_blamed():
+    commit_range = edited(LINE, {"a10", "a45"}, files=frozenset({"conv.c"}))
+    assert blamed(bisect(World(commit_range, [Fault(("a10",), "a45"), Fault(("a55",))]))[0]) == ["a55"]
+
+
+def test_the_revert_check_overturns_a_break_that_was_fixed_without_a_sign():
+    verdict, machine = bisect(World(LINE, [Fault(("a10",), "a45"), Fault(("a55",))]))
+    final = machine.follow_up(verdict)
+    assert (blamed(verdict), blamed(final), final.second_causes) == (["a10"], ["a55"], ())

@@ -5,8 +5,8 @@ import pytest
 
 from benchmarks.simulation.machine import Machine
 from benchmarks.simulation.world import Fault, World
-from lastgood.search import Goal, Kind, Metric, Stuck, next_step
-from tests.search.scenes import LINE, bisect, blamed, broken_by, runs, settings
+from lastgood.search.records import Goal, Kind, Metric, Stuck
+from tests.search.scenes import LINE, bisect, blamed, broken_by, runs, settings, step_after
 
 
 def measured(reported=None, higher_is_better=False, **others):
@@ -50,7 +50,7 @@ def test_a_fix_is_a_step_for_the_better():
 @pytest.mark.parametrize("value", [None, math.nan])
 def test_runs_without_a_measurement_tell_nothing(value):
     blank = [replace(run, value=value) for run in runs("a0:P a60:P")]
-    assert next_step(LINE, blank, measured()) == Stuck(run=2)
+    assert step_after(LINE, blank, measured()) == Stuck(run=2)
 
 
 def test_small_steps_that_add_up_to_more_than_the_tolerance_are_all_named():
@@ -58,3 +58,10 @@ def test_small_steps_that_add_up_to_more_than_the_tolerance_are_all_named():
     verdict, _ = bisect(World(LINE, settings=measured(108), good=100, noise=0.002, small_steps=steps))
     assert verdict.drift
     assert [blamed(step) for step in (verdict, *verdict.second_causes)] == [[sha] for sha in steps]
+
+
+@pytest.mark.parametrize(("large", "straw", "guilty"), [(0.85, 0.1, "a12"), (0.2, 0.9, "a40")])
+def test_the_commit_that_uses_up_most_of_an_accuracy_tolerance_is_blamed(large, straw, guilty):
+    verdict, _ = bisect(broken_by("a12", "a40", margins={"a0": 0.1, "a12": large, "a40": straw}))
+    assert blamed(verdict) == [guilty]
+    assert (verdict.crossed_by and verdict.crossed_by.sha) == ("a40" if guilty == "a12" else None)

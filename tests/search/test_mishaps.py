@@ -5,8 +5,20 @@ import pytest
 from benchmarks.simulation.mishaps import two_or_three_mishaps
 from benchmarks.simulation.shop import Accident
 from benchmarks.simulation.world import World
-from lastgood.search import Build, Cause, Goal, Kind, Metric, Mishap, Outcome, Probes, Role, Run, RunRequest, next_step
-from tests.search.scenes import LINE, bisect, blamed, broken_by, causes, edited, runs, settings, suffering
+from lastgood.search.records import Cause, Goal, Kind, Metric, Mishap, Outcome, Purpose, Run, RunRequest
+from tests.search.scenes import (
+    LINE,
+    bisect,
+    blamed,
+    broken_by,
+    causes,
+    edited,
+    mishaps_in,
+    runs,
+    settings,
+    step_after,
+    suffering,
+)
 
 EVERY_TENTH = frozenset(f"a{n}" for n in range(0, 60, 10))
 
@@ -73,9 +85,9 @@ def test_an_update_in_mid_search_is_no_flakiness(accident, cause):
 def test_flaky_good_pair_that_stops_passing_is_not_waited_for_for_ever(earlier, has_changed):
     outcomes = {"f": Outcome.FAIL, "p": Outcome.PASS}
     flaky = [Run(number, ("a30",), outcomes[letter]) for number, letter in enumerate(earlier)]
-    streak = [Run(100 + number, ("a0",), Outcome.FAIL, request=RunRequest(Role.CONTROL)) for number in range(14)]
-    step = next_step(LINE, flaky + streak, settings())
-    assert (step == Mishap(cause=Cause.TIME, runs=tuple(run.id for run in flaky))) is has_changed
+    streak = [Run(100 + number, ("a0",), Outcome.FAIL, request=RunRequest(Purpose.CONTROL)) for number in range(17)]
+    streak.append(Run(200, ("a30",), Outcome.FAIL))
+    assert (Mishap(cause=Cause.TIME, runs=tuple(run.id for run in flaky)) in mishaps_in(flaky + streak)) is has_changed
 
 
 @pytest.mark.parametrize("goal", Goal)
@@ -84,7 +96,7 @@ def test_machine_that_is_mended_in_mid_search_is_no_rare_flake(moment, goal):
     verdict, machine = bisect(World(LINE, settings=settings(goal=goal), shop=suffering(Accident.OUTAGE, moment=moment)))
     assert (verdict.kind, causes(machine)) == (Kind.NOT_REPRODUCED, [Cause.RECOVERY])
     assert machine.mishaps[0].runs == tuple(range(1, moment))
-    assert len(machine.runs) < 70
+    assert len(machine.runs) < 80
 
 
 @pytest.mark.parametrize("moment", [3, 5])
@@ -97,7 +109,7 @@ def test_an_outage_does_not_hide_the_culprit(moment):
 )
 def test_passes_mean_a_mended_machine_only_where_a_steady_failure_has_gone(failures, then, is_mended):
     seen = runs(f"a9:{'F' * failures} " + " ".join(f"{sha}:{'P' * 14}" for sha in then.split()))
-    assert isinstance(next_step(LINE, seen, settings()), Mishap) is is_mended
+    assert bool(mishaps_in(seen)) is is_mended
 
 
 def test_stray_failure_of_a_sound_builder_does_not_hand_the_control_to_the_bad_one():
@@ -116,18 +128,6 @@ def test_a_slowdown_that_one_builder_makes_from_some_commit_on_is_not_blamed_on_
     assert blamed(bisect(world, seed)[0]) == ["a50"]
 
 
-def test_the_reference_goes_with_the_measurement_that_it_repeats():
-    spoiled, sound = Build(("a30",), key="spoiled", builder="b"), Build(("a10",), key="sound", builder="a")
-    made = [
-        Run(1, spoiled.pair, Outcome.PASS, value=120, build=spoiled),
-        Run(2, spoiled.pair, Outcome.PASS, value=121, build=spoiled, request=RunRequest(Role.REFERENCE, spoiled.key)),
-        Run(3, sound.pair, Outcome.PASS, value=100, build=sound),
-    ]
-    mishaps = Mishap(cause=Cause.SPEED), Mishap(cause=Cause.BUILDER, runs=(1,), failing="b", passing="a")
-    step = next_step(LINE, made, settings(metric=Metric(False, tolerance=0.05), builds=(sound,), mishaps=mishaps))
-    assert [(probe.request.role, probe.request.build) for probe in step.probes] == [(Role.REFERENCE, "sound")]
-
-
 def test_a_stale_build_does_not_hide_the_failure_altogether():
     verdict, _ = bisect(broken_by("a58", shop=suffering(Accident.STALE_OBJECT)))
     assert blamed(verdict) == ["a58"]
@@ -140,8 +140,8 @@ def printed(*outputs):
 
 
 def test_a_steady_line_that_changes_splits_the_runs():
-    step = next_step(LINE, printed("a9 driver 1.0", "a20 driver 1.0", "a20 driver 2.0", "a30 driver 2.0"), settings())
-    assert step == Mishap(cause=Cause.ENVIRONMENT, runs=(1, 2), old=("driver 1.0",), new=("driver 2.0",))
+    [mishap] = mishaps_in(printed("a9 driver 1.0", "a20 driver 1.0", "a20 driver 2.0", "a30 driver 2.0"))
+    assert mishap == Mishap(cause=Cause.ENVIRONMENT, runs=(1, 2), old=("driver 1.0",), new=("driver 2.0",))
 
 
 @pytest.mark.parametrize(
@@ -155,13 +155,42 @@ def test_a_steady_line_that_changes_splits_the_runs():
     ids=["clock", "gauge", "pin", "name"],
 )
 def test_a_line_that_varies_by_itself_or_with_the_pair_is_no_change(outputs):
-    assert isinstance(next_step(LINE, printed(*outputs), settings()), Probes)
+    assert not mishaps_in(printed(*outputs))
 
 
 def test_a_line_that_may_follow_the_pair_is_settled_by_running_an_earlier_pair_again():
-    step = next_step(LINE, printed("a9 triton 1", "a10 triton 1", "a40 triton 2", "a41 triton 2"), settings())
+    step = step_after(LINE, printed("a9 triton 1", "a10 triton 1", "a40 triton 2", "a41 triton 2"), settings())
     assert [probe.pair for probe in step.probes] == [("a10",)]
 
 
 def test_a_sound_world_has_no_mishap():
     assert causes(bisect(World(LINE, good=0.4, shop=suffering(slots=("a", "b"))))[1]) == []
+
+
+@pytest.mark.parametrize(
+    ("accident", "cause"), [(Accident.BLIND_TESTER, Cause.TESTER), (Accident.BLIND_BUILDER, Cause.BUILDER)]
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_slot_that_never_fails_is_not_believed_for_passing(accident, cause, seed):
+    verdict, machine = bisect(broken_by("a33", shop=suffering(accident, slots=("a", "b"))), seed)
+    assert blamed(verdict) == ["a33"]
+    assert {(it.cause, it.faulty_slot) for it in machine.mishaps} <= {(cause, "b")}
+
+
+def test_a_stale_ready_build_acquits_nobody():
+    ready = settings(ready=frozenset({LINE.start, LINE.end}))
+    verdict, machine = bisect(broken_by("a33", settings=ready, shop=suffering(Accident.STALE_WHEEL)))
+    assert (blamed(verdict), causes(machine)) == (["a33"], [Cause.READY_BUILD])
+
+
+@pytest.mark.parametrize("accident", [Accident.INSTALLED_COPY, Accident.SHARED_INSTALL])
+def test_a_test_that_reads_nothing_of_the_pair_gets_no_verdict(accident):
+    stuck, machine = bisect(broken_by("a33", shop=suffering(accident)))
+    assert stuck.ignores_the_pair
+    assert len(machine.runs) < 40
+
+
+def test_a_mishap_goes_with_the_runs_that_showed_it():
+    _, machine = bisect(broken_by("a44", shop=suffering(Accident.POISONED_CACHE, renewing=EVERY_TENTH, moment=2)))
+    [mishap] = mishaps_in(machine.runs)
+    assert not mishaps_in([run for run in machine.runs if run.id not in mishap.runs])

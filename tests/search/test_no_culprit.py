@@ -1,8 +1,8 @@
 import pytest
 
 from benchmarks.simulation.world import Fault, World, history
-from lastgood.search import Goal, Kind, Outcome, Probe, next_step
-from tests.search.scenes import LINE, bisect, settings
+from lastgood.search.records import Goal, Kind, Outcome, Probe
+from tests.search.scenes import LINE, bisect, settings, step_after
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def test_not_reproduced_says_which_rate_it_rules_out(reported, at_most):
 
 
 def test_start_is_tried_first_when_asked():
-    assert next_step(LINE, [], settings(start_first=True)).probes == (Probe(LINE.start),)
+    assert step_after(LINE, [], settings(start_first=True)).probes == (Probe(LINE.start),)
 
 
 @pytest.mark.parametrize(("trouble", "outcome"), [("broken", Outcome.UNBUILDABLE), ("masked", Outcome.OTHER)])

@@ -1,8 +1,20 @@
 import pytest
 
 from benchmarks.simulation.world import Fault, World, history
-from lastgood.search import Kind, Probes, next_step
-from tests.search.scenes import LINE, TWO_REPOS, bisect, blamed, broken_by, edited, runs, settings, tried
+from lastgood.search.records import Kind, Outcome, Probes
+from tests.search.scenes import (
+    LINE,
+    TWO_REPOS,
+    bisect,
+    blamed,
+    broken_by,
+    edited,
+    runs,
+    settings,
+    step_after,
+    tried,
+    unpatchable,
+)
 
 
 @pytest.mark.parametrize("trouble", ["broken", "masked"])
@@ -14,14 +26,14 @@ def test_a_long_stretch_that_tells_nothing_is_left_in_few_builds(trouble):
     assert machine.builds <= 12
 
 
-def test_a_culprit_in_a_broken_stretch_gives_the_stretch_as_a_range():
-    verdict, _ = bisect(broken_by("a22", broken=[Fault(("a20",), "a24")]))
+def test_a_broken_stretch_that_no_patch_mends_is_given_as_a_range():
+    verdict, _ = bisect(unpatchable("a22", broken=[Fault(("a20",), "a24")]))
     assert (verdict.kind, blamed(verdict)) == (Kind.RANGE, ["a20", "a21", "a22", "a23", "a24"])
     assert (verdict.before, verdict.after) == (("a19",), ("a24",))
 
 
 def test_a_long_range_is_given_without_building_all_of_it():
-    verdict, machine = bisect(broken_by("a150", commit_range=history([0] * 300), broken=[Fault(("a50",), "a250")]))
+    verdict, machine = bisect(unpatchable("a150", commit_range=history([0] * 300), broken=[Fault(("a50",), "a250")]))
     assert len(verdict.commits) == 201
     assert machine.builds < 40
 
@@ -41,11 +53,33 @@ def test_nothing_is_blamed_when_no_pair_before_it_can_be_run():
 
 
 def test_an_unrelated_failure_gets_a_second_run_before_a_range_is_given():
-    step = next_step(LINE, runs("a19:PPPPPP a20:O a21:FFFFFF"), settings())
+    step = step_after(LINE, runs("a19:PPPPPP a20:O a21:FFFFFF"), settings())
     assert isinstance(step, Probes)
     assert step.probes[0].pair == ("a20",)
-    step = next_step(LINE, runs("a19:PPPPPP a20:OO a21:FFFFFF"), settings())
-    assert [commit.sha for commit in step.likely] == ["a20", "a21"]
+    step = step_after(LINE, runs("a19:PPPPPP a20:OO a21:FFFFFF"), settings())
+    assert step.probes[0].pair == ("a21-a20",)
+
+
+@pytest.mark.parametrize(
+    ("conflict", "sides"),
+    [("picks_conflict", [("a21-a20",), ("a22-a20",)]), ("reverts_conflict", [("a21+a24",), ("a22+a24",)])],
+)
+def test_both_sides_of_a_culprit_in_a_broken_stretch_carry_the_same_patch(conflict, sides):
+    verdict, _ = bisect(broken_by("a22", broken=[Fault(("a20",), "a24")], **{conflict: True}))
+    assert (verdict.kind, blamed(verdict), [verdict.before, verdict.after]) == (Kind.CULPRIT, ["a22"], sides)
+
+
+@pytest.mark.parametrize("is_alike", [True, False])
+def test_an_error_that_is_reworded_later_is_blamed_on_its_first_commit(is_alike):
+    verdict, machine = bisect(broken_by("a12", masked=[Fault(("a12",), "a40")], masks_alike=is_alike))
+    verdict = machine.follow_up(verdict)
+    assert (blamed(verdict), verdict.reworded_by.sha) == (["a12"], "a40")
+    assert machine.runs[verdict.first_error - 1].outcome is Outcome.OTHER
+
+
+def test_an_unrelated_error_that_reads_alike_is_not_blamed():
+    verdict, _ = bisect(broken_by("a25", masked=[Fault(("a12",), "a40")], masks_alike=True))
+    assert (blamed(verdict), verdict.first_error) == (["a25"], None)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +93,7 @@ def test_a_test_that_tells_nothing_on_one_side_of_a_commit_ends_the_search_there
 
 def test_the_pairs_between_a_fault_and_a_rewrite_of_the_test_are_not_tried_one_by_one():
     commit_range = edited(LINE, {"a45"}, changes_test=True)
-    verdict, machine = bisect(broken_by("a45", commit_range=commit_range, masked=[Fault(("a15",), "a45")]))
+    verdict, machine = bisect(unpatchable("a45", commit_range=commit_range, masked=[Fault(("a15",), "a45")]))
     assert (verdict.kind, blamed(verdict)[0], blamed(verdict)[-1]) == (Kind.RANGE, "a15", "a45")
     assert len(machine.runs) <= 2 * len(bisect(broken_by("a45"))[1].runs)
 

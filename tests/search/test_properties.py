@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from benchmarks.simulation.__main__ import KINDS, puzzles, solve
 from benchmarks.simulation.world import Fault, history
-from lastgood.search import Kind, Outcome, Probes, Run, Verdict, next_step, outlook, timeline_pairs
-from tests.search.scenes import bisect, blamed, broken_by, settings
+from lastgood.search.graph import timeline_pairs
+from lastgood.search.records import Kind, Outcome, Probes, Run, Verdict
+from tests.search.scenes import bisect, blamed, broken_by, outlook_after, settings, step_after
 
 quick = hypothesis.settings(max_examples=25, derandomize=True, deadline=None)
 
@@ -43,10 +44,10 @@ def test_whatever_is_broken_a_steady_failure_is_never_laid_on_others(commit_rang
 def test_any_runs_at_all_give_the_same_sound_step_twice(commit_range, data):
     results = st.tuples(st.sampled_from(timeline_pairs(commit_range)), st.sampled_from(Outcome))
     runs = [Run(number, *result) for number, result in enumerate(data.draw(st.lists(results, max_size=30)))]
-    step = next_step(commit_range, runs, settings(parallel=2))
-    assert step == next_step(replace(commit_range), runs, settings(parallel=2))
+    step = step_after(commit_range, runs, settings(parallel=2))
+    assert step == step_after(replace(commit_range), runs, settings(parallel=2))
     assert not isinstance(step, Probes) or 1 <= len(step.probes) <= 2
-    view = outlook(commit_range, runs, settings())
+    view = outlook_after(commit_range, runs, settings())
     assert sum(view.chances.values()) + view.no_culprit <= 1 + 1e-9
 
 

@@ -1,6 +1,7 @@
 """`released/` holds a database of each schema as its release wrote it, and that release's answers about it.
 
 resnet turned red on the eighth night and was bisected. A report on vit is still being searched.
+Left out of the answers: the words for a mishap, the purpose of its runs, and a wait, which the next step says again.
 """
 
 import json
@@ -54,6 +55,7 @@ def test_ledger_and_searches_go_on_from_released_data(upgraded):
     assert blamed(upgraded.view(2)) == ("culprit", [upgraded.core.line[5]])
 
 
+@pytest.mark.parametrize("dump", DUMPS[:1])
 def test_released_verdict_is_found_by_its_subject_and_marked_as_having_had_no_control(upgraded):
     visitor = Visitor(upgraded.service)
     assert "Change 5 (#105)" in visitor.read("/?days=0&q=change+%23105")

@@ -1,4 +1,7 @@
-"""`released/home.tar.gz` is a project's folder after 6feb9e0 had bisected resnet in it, and made a `submit` token."""
+"""`released/` holds a project's folder as a release of each schema left it, with resnet bisected.
+
+0001 has a `submit` token. 0007 has a ledger, and a search for vit that has found a poisoned cache and is under way.
+"""
 
 import tarfile
 from contextlib import closing
@@ -8,15 +11,17 @@ import pytest
 
 from lastgood.config.load import load_config
 from lastgood.history.mirror import Mirror
+from tests.ledger.nights import Nights
 from tests.support.project import BUG, Project, blamed
 
 MADE_IN = "/tmp/project"
 
 
 @pytest.fixture
-def upgraded(tmp_path):
+def upgraded(tmp_path, request):
+    schema = getattr(request, "param", "0001")
     with closing(Project(tmp_path).history(core={5: BUG}, size=8)) as project:
-        with tarfile.open(Path(__file__).with_name("released") / "home.tar.gz") as files:
+        with tarfile.open(Path(__file__).with_name("released") / f"home-{schema}.tar.gz") as files:
             files.extractall(tmp_path, filter="data")
         as_if_made_here(project)
         yield project
@@ -52,3 +57,17 @@ def test_next_search_uses_the_stored_builds_mirrors_and_checkouts(upgraded):
     assert upgraded.calls("build") == 2
     assert set(upgraded.home.glob("mirrors/*.git")) == mirrors
     assert untracked.exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("upgraded", ["0007"], indirect=True)
+def test_a_search_in_mid_course_keeps_its_mishap_and_its_skip_and_goes_on(upgraded):
+    before = upgraded.view(2)
+    assert Nights(upgraded).standing() == ("failing", 4, 5)
+    upgraded.drive()
+    view = upgraded.view(2)
+    assert blamed(view) == blamed(upgraded.view(1)) == ("culprit", [upgraded.core.line[5]])
+    assert (view.verdict.mishaps, view.steering) == (before.mishaps, before.steering)
+    assert [mishap.kind for mishap in before.mishaps] == ["cache"]
+    assert [run.set_aside for run in view.steps[: len(before.steps)]] == [run.set_aside for run in before.steps]
+    assert len(view.steps) - len(before.steps) <= 8

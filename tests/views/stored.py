@@ -2,13 +2,15 @@
 
 import secrets
 
-from lastgood.bisections.verdicts.summary import summarize
-from lastgood.search.records import Check, Goal, Kind, Outcome, Source
+from lastgood.search.records import Cause, Check, Goal, Kind, Mishap, Outcome, Source
 from lastgood.store.database import now
 from lastgood.store.tables import Bisection, State
-from lastgood.views.verdict import CommitView, ControlView, Diagnosis, MishapView, ProofRun, VerdictView
+from lastgood.views.statuses import mishap_view
+from lastgood.views.summary import summarize
+from lastgood.views.verdict import CommitView, ControlView, Diagnosis, ProofRun, VerdictView
 
-MISHAP = MishapView(kind="builder", summary="Builds of worker b fail where those of worker a pass.", runs=[3, 4])
+BAD_BUILDER = Mishap(cause=Cause.BUILDER, failing="b", passing="a", runs=(3, 4))
+MISHAP = mishap_view(BAD_BUILDER)
 CONTROL = ControlView(
     builder="rack-1/build",
     tester="rack-2/xpu:0",
@@ -65,12 +67,12 @@ def drifting():
 
 def verdict_columns(verdict, row):
     for cause in (verdict, *verdict.second_causes):
-        cause.summary = summarize(cause, row)
+        summarize(cause, row)
     return {
         "verdict": verdict.model_dump(mode="json"),
         "verdict_kind": verdict.kind,
         "culprit": " ".join(commit.sha for commit in verdict.commits) or None,
-        "mishaps": [mishap.model_dump() for mishap in verdict.mishaps] or None,
+        "mishaps": [BAD_BUILDER] if verdict.mishaps else None,
     }
 
 

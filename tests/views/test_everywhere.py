@@ -7,13 +7,12 @@ from types import SimpleNamespace
 import pytest
 
 from lastgood.notify.text import Text
-from lastgood.search.records import Kind
 from lastgood.views.markdown import as_markdown
 from lastgood.views.plain import as_paragraphs
 from lastgood.views.verdict import VerdictView
 from tests.notify.office import Office
 from tests.notify.stand_ins import Clock
-from tests.views.stored import CONTROL, MISHAP, blaming, commit, confirming, drifting, inside_a_pin
+from tests.views.stored import BAD_BUILDER, CONTROL, MISHAP, blaming, commit, confirming, drifting, inside_a_pin
 from tests.web.visitor import Visitor
 
 NOTIFIERS = """
@@ -78,20 +77,7 @@ def test_commit_inside_a_pin_comes_with_its_bumps_its_control_its_mishap_and_its
     )
     assert [event["event"] for event in places.events] == ["mishap", "verdict", "done"]
     sent = VerdictView.model_validate_json(json.dumps(places.events[-1]["bisection"]["verdict"]))
-    assert sent.model_copy(update={"summary": ""}) == inside_a_pin()
-
-
-def test_verdict_of_a_release_is_marked_as_having_had_no_control(said):
-    places = said(blaming(commit("1")))
-    assert not lacking(places, "This verdict had no control")
-    assert "confidence no control" in places.overview
-    assert not any("git revert" in text for text in places.everywhere.values())
-
-
-@pytest.mark.parametrize(("kind", "needs_one"), [(Kind.ENVIRONMENT, True), (Kind.FLAKY, False)])
-def test_only_blame_and_environment_are_said_to_lack_a_control(said, kind, needs_one):
-    places = said(VerdictView(kind=kind, commits=[], confidence=0.99, summary=""))
-    assert {"no control" in text for text in places.everywhere.values()} == {needs_one}
+    assert sent.model_copy(update=dict.fromkeys(("summary", "lead", "rest"), "")) == inside_a_pin()
 
 
 def test_changed_test_and_lasting_cache_are_said(said):
@@ -114,7 +100,7 @@ def test_drift_names_every_step_with_the_metrics_name_and_unit(said):
 
 
 def test_likely_commit_is_being_confirmed_and_blamed_nowhere(said):
-    places = said(**confirming(commit("1")), mishaps=[MISHAP.model_dump()])
+    places = said(**confirming(commit("1")), mishaps=[BAD_BUILDER])
     assert not lacking(places, "likely, being confirmed", "core 1111111111", MISHAP.summary)
     assert re.search("Culprits 0 .* Under way likely, being confirmed", places.overview)
     assert not any(re.search("broke|culprit|at fault", text) for text in places.everywhere.values())

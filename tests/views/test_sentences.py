@@ -2,11 +2,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from lastgood.bisections.verdicts.summary import summarize
 from lastgood.config.schema import Config
 from lastgood.search.records import Check, Goal
 from lastgood.store.cases import Case
 from lastgood.views.grounds import files_of, revert_command
+from lastgood.views.summary import summarize
 from lastgood.views.verdict import PinView
 from tests.views.stored import blaming, commit
 
@@ -52,7 +52,8 @@ def test_metric_is_named_by_the_config_or_by_its_pattern(metric, words):
 def test_sentence_about_a_pin_agrees_with_the_proof(repo, ops_after, sentence):
     bump = commit("1", paths=["ops.txt"], pins=[PinView(file="ops.txt", old="a", new="b", repo=repo)])
     verdict = blaming(bump, before={"core": "0", "ops": "a"}, after={"core": bump.sha, "ops": ops_after})
-    summary = summarize(verdict, ROW)
+    summarize(verdict, ROW)
+    summary = verdict.summary
     assert sentence in summary
     assert ("in that range" in summary) == ("in that range" in sentence)
 
@@ -71,6 +72,6 @@ def test_revert_command_is_given_only_for_a_revert_that_worked_and_is_still_to_m
     assert (revert_command(blaming(culprit, revert=check)) or [None])[-1] == command
 
 
-def test_files_that_a_release_cut_short_are_not_passed_off_as_all():
-    stored = commit("1", paths=[str(place) for place in range(50)])
-    assert (files_of(stored)[1], files_of(stored, 10)[1]) == ("and perhaps more files", "and at least 40 more files")
+def test_files_that_are_left_out_are_counted():
+    stored = commit("1", paths=[str(place) for place in range(50)], path_count=70)
+    assert (files_of(stored)[1], files_of(stored, 10)[1]) == ("and 20 more files", "and 60 more files")

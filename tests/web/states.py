@@ -33,7 +33,7 @@ def waiting(project):
 def searching(project):
     number = queued(project)
     project.drive(until=lambda: project.view(number).spent.runs)
-    return changed(project, number, waiting=None, stalled=False)
+    return changed(project, number, wait=None, stalled=False)
 
 
 def being_confirmed(project):
@@ -103,7 +103,8 @@ def culprit(project):
 
 
 def unbuildable_range(project):
-    return ended(project, {1: BROKEN | BUG, 2: dict.fromkeys(BROKEN)}, size=2)
+    # No patch applies, as each commit changes the file that breaks the build.
+    return ended(project, {1: BROKEN, 2: BUG | dict.fromkeys(BROKEN, "still"), 3: dict.fromkeys(BROKEN)}, size=3)
 
 
 def environment(project):

@@ -21,10 +21,10 @@ REOPENING = {"Reopen", *RESENDING, *CORRECTING}
 ADOPT = "Search for the failure that was seen"
 # By state: its phase, its kind of verdict, and all the buttons of its page.
 TABLE = {
-    states.queued: (Phase.QUEUED, None, {"Cancel", *STEERING}),
-    states.waiting: (Phase.WAITING, None, {"Cancel", *STEERING}),
-    states.searching: (Phase.SEARCHING, None, {"Cancel", *CORRECTING}),
-    states.being_confirmed: (Phase.CONFIRMING, None, {"Cancel", *CORRECTING}),
+    states.queued: (Phase.QUEUED, None, {"Cancel", *RESENDING, *STEERING}),
+    states.waiting: (Phase.WAITING, None, {"Cancel", *RESENDING, *STEERING}),
+    states.searching: (Phase.SEARCHING, None, {"Cancel", *RESENDING, *CORRECTING}),
+    states.being_confirmed: (Phase.CONFIRMING, None, {"Cancel", *RESENDING, *CORRECTING}),
     states.following_up: (Phase.FOLLOWING_UP, Kind.CULPRIT, {"Stop follow-ups", *WRONG, *CORRECTING}),
     states.cancelled: (Phase.CANCELLED, None, {"Reopen", *CORRECTING}),
     states.superseded: (Phase.SUPERSEDED, None, set()),

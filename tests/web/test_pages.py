@@ -155,7 +155,7 @@ def test_the_buttons_steer_cancel_reopen_and_retract(plain_project):
     visitor.post(f"{path}/skip", first=line[1], last="")
     with project.service.database.read() as session:
         corrections = session.get(Bisection, number).corrections
-    assert (set(corrections["suspects"]), set(corrections["skipped"])) == ({*line[3:5]}, {line[1]})
+    assert (set(corrections.suspects), set(corrections.skipped)) == ({*line[3:5]}, {line[1]})
     project.drive()
     assert "retracted" in text_of(visitor.post(f"/runs/{project.view(number).verdict.proof[0].run}/retract"))
     assert project.view(number).verdict is None

@@ -13,6 +13,7 @@ from lastgood.api.server import serving
 from lastgood.bisections.corrections import actions
 from lastgood.fleet.scheduling.scheduler import Scheduler
 from lastgood.search.records import Check, Goal, Kind
+from lastgood.store.statuses import Stop, StopKind
 from lastgood.store.tables import Run, RunState, State, Table
 from lastgood.store.tables.outbox import Message, MessageLink
 from lastgood.store.tokens import Scope, create_token
@@ -20,7 +21,7 @@ from lastgood.views.verdict import PinView, VerdictView
 from lastgood.web import sign_in_link
 from tests.support.processes import PATIENCE_SECONDS
 from tests.support.project import BUG, Project
-from tests.views.stored import blaming, commit, inside_a_pin, store
+from tests.views.stored import BAD_BUILDER, blaming, commit, inside_a_pin, store
 from tests.web.states import changed
 from tests.workers.runs import XPU, heartbeat, queue_run
 
@@ -111,14 +112,14 @@ def test_second_cause_has_a_card_and_everything_shown_can_be_searched_for(databa
 
 
 def test_only_what_still_needs_somebody_needs_attention(database, tab):
-    error = {"state": State.ERROR, "error": "The build fails. Run 1 printed:\nno compiler"}
+    error = {"state": State.ERROR, "stop": Stop(StopKind.BUILD_FAILS, 1, {}, "no compiler")}
     replaced = store(database, "replaced", identity="same", **error)
     later = store(database, "replaced", blaming(commit("1")), identity="same", range_key="next", state=State.RUNNING)
     store(database, "mistyped", **error, span=None, start=None, end=None)
     store(database, "stuck", **error)
     cleared = VerdictView(kind=Kind.ENVIRONMENT, commits=[], confidence=0.99, summary="")
     store(database, "cleared", cleared, superseded_by=later)
-    assert words(tab, "/", "#stuck li > div") == "stuck xpu The build fails."
+    assert words(tab, "/", "#stuck li > div").startswith("stuck xpu At both ends of the range the build fails")
     assert re.fullmatch("Under way culprit replaced xpu .* follow-ups under way .*", words(tab, "/", "#searching"))
     assert f"superseded cleared xpu Bisection {later} answers for this failure now." in words(tab, "/", "#blameless")
     tab.goto(f"/bisections/{replaced}")
@@ -208,7 +209,7 @@ def test_cheap_probes_are_shown_as_what_they_are(project, tab):
     mix, aside, *_, last = (run.id for run in view.steps)
     stored = {
         mix: {"how": "mix", "binary": project.good},
-        aside: {"set_aside": "Its builder miscompiles."},
+        aside: {"set_aside": BAD_BUILDER},
         last: {"how": "clean build", "purpose": "control"},
     }
     with project.service.database.write() as session:
@@ -216,7 +217,7 @@ def test_cheap_probes_are_shown_as_what_they_are(project, tab):
             session.execute(update(Run).filter_by(id=number).values(columns))
     changed(project, view.id, version=1000)
     assert f"mix Its Python over the binary of core {project.good['core'][:10]}" in words(tab, view.url, f"#run-{mix}")
-    expect(tab.locator(f"#run-{aside}.retracted")).to_contain_text("Its builder miscompiles.")
+    expect(tab.locator(f"#run-{aside}.retracted")).to_contain_text("Builds of worker b fail")
     expect(tab.locator(f"#run-{last}")).to_contain_text("control clean build")
     expect(tab.locator("#panels g.weak text")).to_have_text(["mix", "set aside"])
     expect(tab.locator("#panels")).to_contain_text("control")

@@ -10,8 +10,8 @@ from lastgood.fleet.jobs.configs import config_digests
 from lastgood.fleet.jobs.slots import Claim, Device, Heartbeat, SlotRole, SlotState
 from lastgood.fleet.scheduling.leases import take_back_leases
 from lastgood.fleet.scheduling.scheduler import Scheduler
-from lastgood.search.records import Source
-from lastgood.store.tables import Build, Purpose, Run, RunState
+from lastgood.search.records import Purpose, Source
+from lastgood.store.tables import Build, Run, RunState
 from lastgood.store.tables.work import BUILD_QUEUE
 from tests.support.processes import PATIENCE_SECONDS, is_running, wait_for
 from tests.support.slots import slot_of

@@ -18,7 +18,7 @@ from lastgood.fleet.commands.running import Command, Transcript
 from lastgood.history.mirror import Mirror, complaint_of, run_git
 from lastgood.history.mirrors import Mirrors
 from lastgood.logs import decode, mask
-from lastgood.search.records import split_reverts
+from lastgood.search.records import Patch, split_patches
 from lastgood.search.suspects import is_inert
 
 _PASSWORD = re.compile(r"^(https?://)[^/]*@")
@@ -78,15 +78,15 @@ class Checkouts:
 
 
 def _check_out(mirror: Mirror, tree: Path, revision: str, unreverted: list[str]) -> str:
-    sha, reverted = split_reverts(revision)
+    sha, patches = split_patches(revision)
     _forget_fresh_bytecode(tree, revision)
     try:
         try:
             _reset(mirror, tree, sha)
         except (GitCommandError, OSError):
             _repair(mirror, tree, sha)
-        for undone in reverted:
-            unreverted += _revert(mirror, tree, undone)
+        for patch in patches:
+            unreverted += _apply(mirror, tree, patch)
             sha = git_in(tree, "rev-parse", "HEAD")
     except GitCommandError as error:
         raise CheckoutError(f"Cannot check out {mirror.name} {sha[:10]}: {complaint_of(error)}") from None
@@ -136,11 +136,12 @@ def _clone(mirror: Mirror, tree: Path) -> None:
     fresh.rename(tree)
 
 
-def _revert(mirror: Mirror, tree: Path, sha: str) -> list[str]:
+def _apply(mirror: Mirror, tree: Path, patch: Patch) -> list[str]:
     """Returns the files that conflict, which stay as they are. The test will show whether they matter."""
-    conflicts = []
+    conflicts, sha = [], patch.sha
+    command, doing = ("revert", "Reverting") if patch.reverts else ("cherry-pick", "Cherry-picking")
     try:
-        git_in(tree, "revert", "--no-commit", "--mainline=1", sha)
+        git_in(tree, command, "--no-commit", "--mainline=1", sha)
     except GitCommandError as error:
         if not (conflicts := git_in(tree, "diff", "-z", "--name-only", "--diff-filter=U").split("\0")[:-1]):
             git_in(tree, "reset", "--quiet", "--hard")
@@ -152,8 +153,8 @@ def _revert(mirror: Mirror, tree: Path, sha: str) -> list[str]:
         reverted = git_in(tree, "diff", "--cached", "-z", "--name-only").split("\0")[:-1]
         if all(map(is_inert, reverted)) and not all(map(is_inert, conflicts)):
             git_in(tree, "reset", "--quiet", "--hard")
-            raise RevertConflictError(f"Reverting {mirror.name} {sha[:10]} conflicts in {conflicts[0]}.") from error
-    git_in(tree, "commit", "--quiet", "--allow-empty", "--no-gpg-sign", f"--message=Revert {sha}")
+            raise RevertConflictError(f"{doing} {mirror.name} {sha[:10]} conflicts in {conflicts[0]}.") from error
+    git_in(tree, "commit", "--quiet", "--allow-empty", "--no-gpg-sign", f"--message={command} {sha}")
     return conflicts
 
 

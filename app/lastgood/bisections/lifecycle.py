@@ -27,14 +27,14 @@ def resume(row: Bisection, moment: float) -> None:
         row.superseded_by = None
     if not row.state.is_active:
         row.state = State.RUNNING
-    row.found = row.error = row.finished_at = None
+    row.found = row.error = row.stop = row.finished_at = None
     row.touch(moment)
 
 
 def hand_over(session: Session, row: Bisection, other: Bisection) -> None:
     """From now on `other` answers for it."""
     row.touch(now(session))
-    row.state, row.joined_id, row.due_at, row.waiting = State.CANCELLED, other.id, None, None
+    row.state, row.joined_id, row.due_at, row.wait = State.CANCELLED, other.id, None, None
 
 
 def finish(service: Service, session: Session, row: Bisection, state: State, error: str | None = None) -> None:
@@ -43,6 +43,6 @@ def finish(service: Service, session: Session, row: Bisection, state: State, err
         forget_failed_builds(session, Run.bisection_id == row.id)
     row.touch(now(session))
     row.state, row.error, row.finished_at = state, error, now(session)
-    row.due_at, row.waiting, row.stalled = None, None, False
+    row.due_at, row.wait, row.stalled = None, None, False
     announce(service.config, session, row)
     call_next(session, row)

@@ -16,6 +16,7 @@ from lastgood.views.bisection import BisectionView, RunView, find_bisection, vie
 from lastgood.views.plain import as_paragraphs
 from lastgood.views.runs import remark_on, result_of, tags_of
 from lastgood.views.standing import Phase, phase_of, standing_of
+from lastgood.views.statuses import mismatch_words
 from lastgood.views.words import pair_words
 
 _WORST_FIRST = (Exit.FAILED, Exit.INCONCLUSIVE, Exit.NO_CULPRIT, Exit.OK)
@@ -128,6 +129,7 @@ def _news(view: BisectionView) -> list[tuple[object, str]]:
         left = f"  ({view.progress.words})" if run is done[-1][1] and phase is Phase.SEARCHING and view.progress else ""
         news.append((run.id, f"{step:4}. {pair_words(run.pair)}: {_result(run, view)}{left}"))
     notes = [*view.assumed, *(it.words for it in view.mishaps)] if caught_up else []
+    notes += [mismatch_words(view.mismatch, view.id)] if caught_up and view.mismatch and view.state.is_active else []
     notes += filter(None, (standing_of(view).sentence if phase is Phase.CONFIRMING else None, view.waiting))
     return news + [(note, note) for note in notes]
 

@@ -11,7 +11,7 @@ from lastgood.config.schema import Config
 from lastgood.errors import InputError
 from lastgood.history.mirror import Mirror
 from lastgood.history.versions import FULL_SHA, resolve
-from lastgood.search.records import split_reverts
+from lastgood.search.records import split_patches
 
 # A commit for each repository, by name.
 Commits = Mapping[str, str]
@@ -79,8 +79,9 @@ class Mirrors:
             found = re.search(pin.pattern, holder.ask("cat-file", "blob", f"{sha}:{pin.file}") or "", re.MULTILINE)
             return found[1] if found else None
 
-        sha, reverted = split_reverts(revision)
+        sha, patches = split_patches(revision)
         written = at(sha)
-        for undone in reverted:
-            written = at(f"{undone}^") if at(undone) == written else written
+        for patch in patches:
+            old, new = (patch.sha, f"{patch.sha}^") if patch.reverts else (f"{patch.sha}^", patch.sha)
+            written = at(new) if at(old) == written else written
         return written

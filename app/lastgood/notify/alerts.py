@@ -35,7 +35,7 @@ def _topics(row: Bisection) -> list[str]:
     if row.verdict_kind:
         alike.append((row.verdict_kind, row.culprit or row.range_key))
     elif row.state is State.ERROR and not row.is_refused:
-        alike.append((row.state, row.range_key, (row.error or "").partition(". ")[0]))
+        alike.append((row.state, row.range_key, row.stop.kind if row.stop else row.error))
     if row.verdict_kind is Kind.INTERACTION:
         # Finding a culprit's partner adds to the verdict, and takes nothing back.
         alike += [(Kind.CULPRIT, sha) for sha in (row.culprit or "").split()]

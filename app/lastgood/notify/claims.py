@@ -17,6 +17,7 @@ from lastgood.store.cases import title_of
 from lastgood.store.tables import Bisection
 from lastgood.views.bisection import BisectionSummary
 from lastgood.views.grounds import control_sentence, revert_command
+from lastgood.views.statuses import mismatch_lines
 from lastgood.views.verdict import CommitView, VerdictView
 from lastgood.views.words import chance_words, count_words, deed_words
 
@@ -76,7 +77,7 @@ def claim_of(outbox: Outbox, row: Bisection) -> Claim:
     if not (verdict := bisection.verdict):
         summary = mask(bisection.error_headline)
         if mismatch := bisection.mismatch:
-            known["details"] = [[span(mask(line.strip()))] for line in mismatch.words.split("\n")[1:]]
+            known["details"] = [[span(mask(line))] for line in mismatch_lines(mismatch)]
         return Claim(**known, is_verdict=False, heading="The search stopped with an error:", summary=summary)
     reverting = revert_command(verdict)
     return Claim(
@@ -123,7 +124,7 @@ def _grounds(verdict: VerdictView, bisection: BisectionSummary) -> Iterator[str]
         yield f"Shown by {count_words(len(verdict.proof), 'run')}, at {chance_words(verdict.confidence)} confidence."
     if controlled := control_sentence(verdict):
         yield controlled
-    yield from (f"On the way: {mishap.summary}" for mishap in bisection.all_mishaps)
+    yield from (f"On the way: {mishap.summary}" for mishap in bisection.mishaps)
 
 
 def authors_to_mention(config: Config, bisection: BisectionSummary) -> dict[str, Author]:

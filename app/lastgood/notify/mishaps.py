@@ -8,12 +8,12 @@ from lastgood.notify.outbox import Outbox
 from lastgood.notify.text import Text, span
 from lastgood.store.tables import Bisection
 from lastgood.store.tables.base import digest
-from lastgood.views.verdict import MishapView
+from lastgood.views.statuses import mishap_view
 
 
 def tell_mishaps(outbox: Outbox, row: Bisection) -> None:
     """The bisections of one night that meet the same mishap make one message."""
-    for mishap in map(MishapView.model_validate, row.mishaps or ()):
+    for mishap in map(mishap_view, row.mishaps or ()):
         topic = f"{MISHAP} {digest(mishap.summary)}"
         if not outbox.wants(row, MISHAP) or outbox.speaking_of(row, topic):
             continue

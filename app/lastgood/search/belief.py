@@ -1,20 +1,28 @@
-"""The chance of each answer, given the runs."""
+"""The chance of each answer, given the runs: the model, in tables."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from statistics import median
 
 import numpy as np
 
 from lastgood.search.evidence import Evidence
 from lastgood.search.graph import Bits, Floats, within
-from lastgood.search.metrics import metric_scale
-from lastgood.search.parts import Parts
-from lastgood.search.priors import commit_prior
-from lastgood.search.rates import rate_scale
-from lastgood.search.records import Kind
-from lastgood.search.scale import Scale
+from lastgood.search.levels import Levels, metric_levels, rate_levels
+from lastgood.search.mixes import Parts
+from lastgood.search.records import Heuristic, Kind
+
+# This share of the prior is spread evenly whatever the hints say. Wrong hints then cost under two bits, or two builds.
+EVEN = 0.3
+# Of the rest, the share of the named suspects.
+SUSPECTS = 0.75
+# What was reverted is seldom the break still in force, and what was landed again often is.
+REVERTED, RELANDED = 0.25, 4.0
+# Most failures are steady, but a blame must not lean on that: the impartial belief caps the prior of any one step.
+MOST_TRUST = 0.2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +32,7 @@ class Belief:
     A cell is a set of commits, or of their parts, that no run has told apart. They share one row, which keeps it small.
     """
 
-    scale: Scale
+    levels: Levels
     parts: Parts
     cells: list[Bits]
     # Over (cell, part): each part's share of its cell.
@@ -34,56 +42,20 @@ class Belief:
     steps: Floats
     flats: Floats
 
-    @staticmethod
-    def of(evidence: Evidence, also_split_by: Iterable[Bits] = ()) -> Belief:
-        graph, settings, parts = evidence.graph, evidence.settings, evidence.parts
-        is_measured = settings.metric and evidence.conclusive
-        scale = metric_scale(evidence) if is_measured else rate_scale(settings.goal, settings.rate, settings.is_steady)
-        mixes = evidence.conclusive_mixes if evidence.conclusive else []
-        tested_pairs = [evidence.parts_of(tested) for tested in (*evidence.conclusive, *mixes)]
-        cells = [parts.of(graph.candidates)] if graph.candidates else []
-        for held in (*tested_pairs, *also_split_by):
-            cells = [part for cell in cells for part in (cell & held, cell & ~held) if part]
-        shares = parts.unpack(cells) * parts.spread(commit_prior(graph, settings.suspects))
-        priors = shares.sum(axis=1)
-        shares /= priors[:, None]
-
-        likelihoods = [scale.log_likelihood(tested.scores) for tested in evidence.conclusive]
-        likelihoods += [_tempered(scale.log_likelihood(mix.scores), evidence.doubt_about(mix)) for mix in mixes]
-        by_site = np.array(likelihoods).reshape(-1, len(scale.means))
-        holds = np.array([[bool(cell & held) for held in tested_pairs] for cell in cells], dtype=float)
-        everywhere, after = by_site.sum(axis=0), holds.reshape(len(cells), len(tested_pairs)) @ by_site
-        steps = (everywhere - after)[:, scale.before] + after[:, scale.after]
-        peak = steps.max(initial=everywhere.max())
-        return Belief(
-            scale=scale,
-            parts=parts,
-            cells=cells,
-            shares=shares,
-            priors=priors,
-            steps=np.exp(steps - peak) * scale.step_prior * priors[:, None],
-            flats=np.exp(everywhere - peak) * np.array(list(scale.flat_prior.values())),
-        ).normalised()
-
     def normalised(self) -> Belief:
         total = self.steps.sum() + self.flats.sum()
         return replace(self, steps=self.steps / total, flats=self.flats / total)
 
-    def impartial(self, most_trust: float) -> Belief:
-        """The belief of one who has heard no hints, so every cell has the same prior, and no step more than given."""
+    def impartial(self) -> Belief:
+        """The belief of one who has heard no hints, so that every cell has the same prior."""
         even = np.ones_like(self.priors) / max(len(self.cells), 1)
-        trust = np.minimum(most_trust / self.scale.step_prior, 1)
+        trust = np.minimum(MOST_TRUST / self.levels.step_prior, 1)
         return replace(self, priors=even, steps=self.steps * np.outer(even / self.priors, trust)).normalised()
-
-    def expecting_steady(self, odds: float) -> Belief:
-        """The belief of one to whom a steady failure with a culprit is so many times as likely."""
-        rises = self.scale.means[self.scale.after] - self.scale.means[self.scale.before]
-        return replace(self, steps=self.steps * np.where(rises == rises.max(), odds, 1)).normalised()
 
     def leader(self) -> tuple[Bits | Kind, float]:
         """The likeliest cell's commits, or way to have no culprit, and its chance."""
         chances: dict[Bits | Kind, float] = {}
-        answers: list[Bits | Kind] = [*map(self.parts.commits, self.cells), *self.scale.flat_prior]
+        answers: list[Bits | Kind] = [*map(self.parts.commits, self.cells), *self.levels.flat_prior]
         for answer, chance in zip(answers, (*self.steps.sum(axis=1), *self.flats.sum(axis=1)), strict=True):
             chances[answer] = chances.get(answer, 0) + float(chance)
         return max(chances.items(), key=lambda entry: entry[1])
@@ -94,6 +66,60 @@ class Belief:
     def chances(self) -> Floats:
         """The chance of each commit."""
         return self.parts.gather(np.asarray(self.steps.sum(axis=1) @ self.shares))
+
+
+@lru_cache(4)
+def belief_of(evidence: Evidence, also_split_by: Iterable[Bits] = ()) -> Belief:
+    graph, parts, levels = evidence.graph, evidence.parts, _levels(evidence)
+    mixes = evidence.mixes if evidence.conclusive else []
+    pairs = [evidence.parts_of(tested) for tested in (*evidence.conclusive, *mixes)]
+    cells = [parts.of(graph.candidates)] if graph.candidates else []
+    for held in (*pairs, *also_split_by):
+        cells = [part for cell in cells for part in (cell & held, cell & ~held) if part]
+    shares = parts.unpack(cells) * parts.spread(_commit_prior(evidence))
+    priors = shares.sum(axis=1)
+    shares /= priors[:, None]
+
+    likelihoods = [levels.log_likelihood(tested.scores) for tested in evidence.conclusive]
+    likelihoods += [_tempered(levels.log_likelihood(mix.scores), evidence.doubt_about(mix)) for mix in mixes]
+    by_pair = np.array(likelihoods).reshape(-1, len(levels.means))
+    holds = np.array([[bool(cell & held) for held in pairs] for cell in cells], dtype=float)
+    everywhere, after = by_pair.sum(axis=0), holds.reshape(len(cells), len(pairs)) @ by_pair
+    steps = (everywhere - after)[:, levels.before] + after[:, levels.after]
+    peak = steps.max(initial=everywhere.max())
+    return Belief(
+        levels=levels,
+        parts=parts,
+        cells=cells,
+        shares=shares,
+        priors=priors,
+        steps=np.exp(steps - peak) * levels.step_prior * priors[:, None],
+        flats=np.exp(everywhere - peak) * np.array(list(levels.flat_prior.values())),
+    ).normalised()
+
+
+def _levels(evidence: Evidence) -> Levels:
+    settings, scale = evidence.settings, evidence.scale
+    if not (settings.metric and evidence.conclusive):
+        return rate_levels(settings.goal, settings.rate, settings.is_steady)
+    seen = [median(tested.scores) for tested in (*evidence.conclusive, *evidence.mixes)]
+    return metric_levels(settings.goal, seen, scale.least_step, scale.reported)
+
+
+def _commit_prior(evidence: Evidence) -> Floats:
+    graph = evidence.graph
+    even = (graph.weights > 0) / max(graph.candidates.bit_count(), 1)
+    if not (graph.commits and evidence.settings.uses(Heuristic.HINTS)):
+        return even
+    hinted = graph.weights.copy()
+    hinted[list(graph.reverts)] *= REVERTED
+    hinted[graph.relands] *= RELANDED
+    hinted /= hinted.sum()
+    named = np.zeros_like(even)
+    named[evidence.suspects] = even[evidence.suspects]
+    if named.any():
+        hinted = (1 - SUSPECTS) * hinted + SUSPECTS * named / named.sum()
+    return np.asarray(EVEN * even + (1 - EVEN) * hinted)
 
 
 def _tempered(log_likelihood: Floats, doubt: float) -> Floats:

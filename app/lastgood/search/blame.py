@@ -1,118 +1,112 @@
-"""From a leading cell, through its control, to a verdict that names its commits."""
+"""From a suspect, through its control, to a verdict that names it."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from statistics import median
 
-from lastgood.search.belief import Belief
-from lastgood.search.choice import most_telling, next_in_turn, these
-from lastgood.search.contrast import chance_of_no_step, rise_between
+from lastgood.search.belief import Belief, belief_of
+from lastgood.search.compare import Comparison, compare, failure_rate, one_at_a_time
 from lastgood.search.control import Control
-from lastgood.search.evidence import Evidence, failure_rate
-from lastgood.search.fixed import unsettled
-from lastgood.search.graph import Bits, within
+from lastgood.search.evidence import Evidence, TestedPair
+from lastgood.search.graph import Bits, moved, within
+from lastgood.search.locate import Suspect, most_telling
 from lastgood.search.options import Option
-from lastgood.search.proof import Proof, sides_of, tightest_proof
-from lastgood.search.records import Kind, Probe, Probes, Role, Verdict
+from lastgood.search.records import Heuristic, Kind, Pair, Probe, Probes, Purpose, Source, Verdict
 
-# Every run is another chance to stop on a lucky streak, so past this many runs the doubt allowed shrinks,
-# down to this share of what the confidence leaves.
+# The prior that a suspect is guilty, as its control sees it: the search's own runs may all have been fooled.
+GUILTY = 0.9
+# The search checks its confidence after every run, which makes a chance streak likelier to end it. So past this many
+# runs the doubt allowed shrinks, down to a share of what the confidence leaves.
 FREE_LOOKS, LEAST_DOUBT = 6, 0.1
 # A search that has cleared its named suspects has had that chance to stop as well.
 LEAST_DOUBT_AFTER_SUSPECTS = 0.03
-# Most failures are steady, but a blame must not lean on that: the impartial belief caps the prior of a steady one.
-MOST_TRUST = 0.2
-# No side runs more often than this in a row.
-LONGEST_TURN = 4
-# After controls on so many pairs have told nothing, where other runs did, it is clean runs that do not work.
+# After controls on so many pairs were inconclusive, where other runs were not, it is clean runs that do not work.
 MOST_FAILED_CONTROLS = 2
+# No side runs more often than this in a row, so that a change with time shows on both.
+LONGEST_TURN = 4
+# So many of the nearest pairs that hold a suspect are considered for its far side.
+NEAREST = 12
 
 
 class TooSmall:
-    """The metric's step at the leader is within the tolerance."""
+    """The metric's step at the suspect is within the tolerance."""
 
 
-def blame(evidence: Evidence, cell: Bits, options: Sequence[Option]) -> Probes | Verdict | TooSmall | None:
-    """Prove a cell that no option splits. None if that cannot be done."""
+@dataclass(frozen=True)
+class _Bracket:
+    """`after` holds `commits`, and `before` holds all the rest of it: one pair, or one for each parent of a merge."""
+
+    commits: Bits
+    before: list[TestedPair]
+    after: TestedPair
+    # What it would take to run the sides that have not shown their outcome.
+    minutes: float
+
+
+def blame(evidence: Evidence, suspect: Suspect) -> Probes | Verdict | TooSmall | None:
+    """None if no control can be run."""
     graph, settings = evidence.graph, evidence.settings
-    proof = tightest_proof(evidence, cell, options)
-    if proof is None or controls_cannot_run(evidence):
+    bracket = _tightest_bracket(evidence, suspect.commits, suspect.options)
+    if bracket is None or controls_cannot_run(evidence):
         return None
-    if needed := unsettled(evidence, proof.after, options):
-        return these(needed, settings)
-    control = Control(evidence, sides_of(evidence, proof, options))
-    answer = _side_to_run(evidence, proof, control)
-    if isinstance(answer, Probe):
-        likely = tuple(graph.commits[index] for index in graph.members(proof.commits))
-        building = (
-            probe for probe in settings.running if probe.request.role is Role.SEARCH and probe not in settings.cached
-        )
-        cancel = tuple(probe for probe in building if probe not in control.sides)
-        if second := control.side_to_build_at_once():
-            return Probes(probes=(control.probe(second),), likely=likely)
-        return replace(next_in_turn(control.probe(answer), settings), cancel=cancel, likely=likely)
-    return _verdict(evidence, proof, control, answer) if isinstance(answer, float) else answer
+    control = Control(evidence, _sides_of(evidence, bracket, suspect.options))
+    answer = _side_to_run(evidence, bracket.commits, control)
+    if not isinstance(answer, Probe):
+        return _verdict(evidence, bracket.commits, control, answer) if isinstance(answer, float) else answer
+    likely = tuple(graph.commits[index] for index in graph.members(bracket.commits))
+    if second := control.side_to_build_at_once():
+        return Probes(probes=(control.probe(second),), likely=likely)
+    searching = (probe for probe in settings.running if not probe.request.purpose.is_comparison)
+    cancel = tuple(probe for probe in searching if probe not in settings.cached and probe not in control.sides)
+    return replace(one_at_a_time(control.probe(answer), settings), cancel=cancel, likely=likely)
 
 
 def controls_cannot_run(evidence: Evidence) -> bool:
-    blocked = (
-        tested
-        for tested in evidence.conclusive
-        if tested.blocked and tested.inconclusive[-1].request.role is Role.CONTROL
-    )
-    has_worked = any(run.is_conclusive and run.request.role is Role.CONTROL for run in evidence.runs)
-    return sum(1 for _ in blocked) >= MOST_FAILED_CONTROLS and not has_worked
+    blocked = [tested.inconclusive[-1] for tested in evidence.conclusive if tested.blocked]
+    has_worked = any(run.is_conclusive and run.request.purpose is Purpose.CONTROL for run in evidence.runs)
+    return sum(run.request.purpose is Purpose.CONTROL for run in blocked) >= MOST_FAILED_CONTROLS and not has_worked
 
 
-def _side_to_run(evidence: Evidence, proof: Proof, control: Control) -> Probe | float | TooSmall | None:
-    """Or the confidence, once the control has passed."""
-    *befores, after = control.sides
+def _side_to_run(evidence: Evidence, commits: Bits, control: Control) -> Probe | float | TooSmall | None:
+    """Or the confidence, once the control has passed. Three must be convinced, and their doubts count together:
+    the belief; a belief that has heard no hints; and `compare`, which sees only the control's own runs.
+    """
+    settings, scale = evidence.settings, evidence.scale
     if not control.has_taken_turns:
         return control.side_in_turn()
-    belief, allowed = Belief.of(evidence), _doubt_allowed(evidence, proof.commits)
-    # Hints may speed the search but not decide it, so the runs must convince an impartial belief too.
-    hinted, unhinted = (1 - view.chance_of(proof.commits) for view in (belief, _impartial(belief)))
-    doubt = max(hinted, unhinted)
-    if evidence.settings.metric:
-        rises = [rise_between(evidence, control, before, after) for before in befores]
-        if not all(rise and rise.is_settled(evidence.least_step) for rise in rises):
-            return control.side_in_turn()
-        if not all(rise and rise.exceeds(evidence.least_step) for rise in rises):
-            return TooSmall()
-        # Neighbours that were measured at other times cannot outweigh a step that was measured by turns.
-        return 1.0 - min(doubt, allowed)
-
-    scores = {side: control.scores_on(side) for side in control.sides}
-    fooled, before = max(
-        (chance_of_no_step(belief, proof.commits, scores[side], scores[after]), rank)
-        for rank, side in enumerate(befores)
-    )
-    low, high = scores[befores[before]], scores[after]
-    if 1 not in high or 0 not in low:
+    belief, allowed = belief_of(evidence), _doubt_allowed(evidence, commits)
+    hinted = 1 - belief.chance_of(commits)
+    unhinted = 1 - belief.impartial().chance_of(commits) if settings.uses(Heuristic.IMPARTIAL) else 0
+    # For a metric, neighbours that were measured at other times cannot outweigh a step that was measured by turns.
+    doubt = min(max(hinted, unhinted), allowed) if settings.metric else max(hinted, unhinted)
+    *befores, after = map(control.side, control.sides)
+    sides = [settings.goal.good_first(before, after) for before in befores]
+    chances = [scale.chance_of_step(good.runs, bad.runs, GUILTY) for good, bad in sides]
+    fooled, weakest = 1 - min(chances), sides[chances.index(min(chances))]
+    share = allowed if settings.metric else max(allowed - doubt, min(doubt, fooled), allowed / 2)
+    result = compare(scale, *weakest, prior=GUILTY, doubt=min(share, 1 - GUILTY))
+    is_long_turn = len({run.pair for run in control.runs[-LONGEST_TURN:]}) == 1
+    if isinstance(result, Probe):
+        return control.side_in_turn() if is_long_turn else result
+    if settings.metric:
+        return 1.0 - doubt if result is Comparison.DIFFERENT else TooSmall()
+    if result is Comparison.SAME:
         return control.side_in_turn()
     if doubt + fooled <= allowed:
         return 1 - doubt - fooled
-    if len({run.pair for run in control.runs[-LONGEST_TURN:]}) == 1:
+    if is_long_turn:
         return control.side_in_turn()
-    if doubt < fooled:
-        # Where one side is flaky, it is the other's steadiness that has to be shown.
-        steady = [side for side in (befores[before], after) if len(set(scores[side])) == 1]
-        return steady[0] if len(steady) == 1 else control.side_in_turn()
     ways = [Option(side, tested, 0, 1) for side in control.sides if (tested := evidence.place(side))]
-    alone = evidence.with_settings(running=(), parallel=1)
-    if best := most_telling(alone, ways, doubt, view=_impartial if unhinted > hinted else None):
-        return best.probes[0]
-    return 1 - doubt - fooled if 1 - doubt - fooled >= evidence.settings.confidence else None
-
-
-def _impartial(belief: Belief) -> Belief:
-    return belief.impartial(MOST_TRUST)
+    best = most_telling(evidence, ways, doubt, Belief.impartial if unhinted > hinted else None)
+    return best or (1 - doubt - fooled if 1 - doubt - fooled >= settings.confidence else None)
 
 
 def _doubt_allowed(evidence: Evidence, commits: Bits) -> float:
     settings, suspects = evidence.settings, evidence.suspects
+    if not settings.uses(Heuristic.RISING_THRESHOLD):
+        return 1 - settings.confidence
     looks = sum(len(tested.runs) for tested in evidence.conclusive)
     # A lucky streak may favour any named suspect, or some other commit, so none gets more than its share.
     share = 1 if settings.metric else 1 / max(len(suspects), 2)
@@ -121,23 +115,87 @@ def _doubt_allowed(evidence: Evidence, commits: Bits) -> float:
     return (1 - settings.confidence) * max(min((FREE_LOOKS / looks) ** 3, share), least)
 
 
-def _verdict(evidence: Evidence, proof: Proof, control: Control, confidence: float) -> Verdict:
-    graph, measured = evidence.graph, evidence.settings.metric is not None
-    commits = tuple(graph.commits[index] for index in graph.members(proof.commits))
+def _verdict(evidence: Evidence, commits: Bits, control: Control, confidence: float) -> Verdict:
+    graph, scale = evidence.graph, evidence.scale
+    blamed = tuple(graph.commits[index] for index in graph.members(commits))
     *befores, after = control.sides
     # Of a merge's parents, the one on the timeline stands for "before".
     before = min(befores, key=lambda side: graph.position(graph.holds(side.pair) or 0) is None)
-    earlier = (run for tested in evidence.conclusive if not tested.held & proof.commits for run in tested.runs)
-    later = (run for tested in evidence.conclusive if within(proof.commits, tested.held) for run in tested.runs)
-    return Verdict(
-        kind=Kind.CULPRIT if len(commits) == 1 else Kind.RANGE,
-        commits=commits,
+    verdict = Verdict(
+        kind=Kind.CULPRIT if len(blamed) == 1 else Kind.RANGE,
+        commits=blamed,
         confidence=confidence,
         proof=tuple(run.id for run in control.runs),
         before=before.pair,
         after=after.pair,
-        rate_before=None if measured else failure_rate(earlier),
-        rate_after=None if measured else failure_rate(later),
-        level_before=evidence.value_of(median(control.scores_on(before))) if measured else None,
-        level_after=evidence.value_of(median(control.scores_on(after))) if measured else None,
     )
+    if scale.is_metric:
+        low, high = (scale.value_of(median(control.scores_on(side))) for side in (before, after))
+        return replace(verdict, level_before=low, level_after=high)
+    earlier = [run for tested in evidence.conclusive if not tested.held & commits for run in tested.runs]
+    later = [run for tested in evidence.conclusive if within(commits, tested.held) for run in tested.runs]
+    return replace(verdict, rate_before=failure_rate(earlier), rate_after=failure_rate(later))
+
+
+def _tightest_bracket(evidence: Evidence, cell: Bits, options: Sequence[Option]) -> _Bracket | None:
+    """The nearest pairs around a cell that can be run, and of those the cheapest to complete."""
+    graph = evidence.graph
+    ways = {option.tested: option for option in options}
+    runnable = (tested for tested in dict.fromkeys([*evidence.conclusive, *ways]) if not tested.blocked)
+    pairs = sorted(runnable, key=lambda tested: tested.held.bit_count())
+    # The other repositories must be equal on both sides, or the change might be theirs.
+    movable = sum(bits & graph.candidates for bits in graph.repo_bits if bits & cell)
+    if cell.bit_count() > 1:
+        movable = graph.candidates
+
+    def shows(tested: TestedPair, score: int) -> bool:
+        return bool(tested.scores) if evidence.settings.metric else score in tested.scores
+
+    brackets = []
+    for source in dict.fromkeys(tested.source for tested in pairs):
+        alike = [tested for tested in pairs if tested.source is source]
+        highs = [tested for tested in alike if within(cell, tested.held) and (tested in ways or shows(tested, 1))]
+        lows = [tested for tested in alike[::-1] if not cell & tested.held and (tested in ways or shows(tested, 0))]
+        for after in highs[:NEAREST]:
+            below = [tested for tested in lows if within(tested.held, after.held)]
+            beside = [tested for tested in below if within(after.held & ~tested.held, movable | graph.base)]
+            before = _cover(after, beside) or below[:1]
+            commits = after.held
+            for tested in before:
+                commits &= ~tested.held
+            if before and within(commits, graph.candidates):
+                sides = [(after, 1), *((tested, 0) for tested in before)]
+                missing = [ways[tested] for tested, score in sides if not shows(tested, score)]
+                minutes = sum(way.setup + evidence.prices.test for way in missing)
+                brackets.append(_Bracket(commits, before, after, minutes))
+    return min(brackets, key=lambda bracket: (bracket.commits.bit_count(), bracket.minutes), default=None)
+
+
+def _cover(after: TestedPair, largest_first: list[TestedPair]) -> list[TestedPair]:
+    left = after.held
+    chosen: list[TestedPair] = []
+    for tested in largest_first:
+        if tested.held & left or not chosen:
+            chosen.append(tested)
+            left &= ~tested.held
+    return chosen
+
+
+def _sides_of(evidence: Evidence, bracket: _Bracket, options: Sequence[Option]) -> list[Probe]:
+    """The very pairs around the commits, whatever is ignored: first those before, and last the one after."""
+    graph, around = evidence.graph, (*bracket.before, bracket.after)
+    known = {option.tested: option.probe.pair for option in options}
+    known |= {tested: tested.runs[-1].pair for tested in evidence.conclusive}
+    # Ready builds come from other days and machines, so they are sides only where we cannot build.
+    if bracket.after.source is Source.FETCHED and any(evidence.at(tested.held).blocked for tested in around):
+        return [Probe(known[tested], Source.FETCHED) for tested in around]
+    members = graph.members(bracket.commits)
+    first, last = graph.commits[members[0]], graph.commits[members[-1]]
+
+    def exact(tested: TestedPair, *pairs: Pair) -> Pair:
+        fitting = (pair for pair in pairs if graph.holds(pair) == tested.held and not evidence.settings.skips(pair))
+        return next(fitting, known[tested])
+
+    after = exact(bracket.after, moved(known[bracket.after], last.repo, last.sha))
+    parents = [*(moved(after, first.repo, it) for it in first.parents), graph.pairs[graph.arrival[members[0]] - 1]]
+    return [*(Probe(exact(tested, *parents)) for tested in bracket.before), Probe(after)]

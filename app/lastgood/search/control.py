@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
-from statistics import median
 
+from lastgood.search.belief import belief_of
+from lastgood.search.compare import Side
 from lastgood.search.evidence import Evidence, TestedPair
 from lastgood.search.graph import Bits, within
-from lastgood.search.records import Build, Goal, Probe, Role, Run, RunRequest, Source
+from lastgood.search.records import Build, Goal, Heuristic, Probe, Purpose, Run, RunRequest, Source
 
+# A pair with this chance of being the search's last, and so a side of the control, is built and tested clean at once.
+# It may be the last if one commit has this share of the chance on one side of it.
+LIKELY_LAST, STANDS_OUT = 0.1, 0.6
 # The sides take at least so many turns each, so that nothing which changes once with time can pass for the commit.
 TURNS = 2
 
 
 class Control:
     def __init__(
-        self, evidence: Evidence, sides: Sequence[Probe], builder: str = "", back_to_back: bool = True
+        self, evidence: Evidence, sides: Sequence[Probe], builder: str = "", tester: str = "", back_to_back: bool = True
     ) -> None:
-        """With a `builder`, only that slot's builds will do. Sides that blame nobody need not be `back_to_back`."""
+        """With a `builder` or a `tester`, only that slot will do. Ends need not be built `back_to_back`."""
         self._evidence, self._settings, self._builder = evidence, evidence.settings, builder
-        self.sides = list(sides)
+        self.sides, self._tester = list(sides), tester
         self._runs = [run for run in evidence.all_runs if run.probe in sides]
         alone = (Control(evidence, [side])._requests for side in ([] if back_to_back else sides))
         self._requests: dict[Probe, RunRequest] = {
@@ -33,7 +38,10 @@ class Control:
         return [run for run in self.runs if run.probe == side]
 
     def scores_on(self, side: Probe) -> list[float]:
-        return [self._evidence.score(run) or 0.0 for run in self.runs_on(side)]
+        return [self._evidence.scale.score(run) or 0.0 for run in self.runs_on(side)]
+
+    def side(self, side: Probe) -> Side:
+        return Side(self.runs_on(side), side)
 
     def side_in_turn(self) -> Probe:
         """The one with the fewest runs. Of those, one that nothing is known of may spare the others' builds."""
@@ -47,15 +55,15 @@ class Control:
         is_even = all(len(self.runs_on(side)) >= TURNS for side in self.sides)
         return is_even and (len(self.sides) == 1 or turns >= 2 * TURNS - 1)
 
-    def probe(self, side: Probe, role: Role = Role.CONTROL) -> Probe:
-        tester = self.runs[-1].tester if self.runs else ""
+    def probe(self, side: Probe) -> Probe:
+        tester = self.runs[-1].tester if self.runs else self._tester
         lasting = any(run.lasting_cache for run in self.runs)
-        request = replace(self._requests[side], role=role, clean_test=True, tester=tester, lasting_cache=lasting)
-        return replace(side, request=request)
+        request = replace(self._requests[side], clean_test=True, tester=tester, lasting_cache=lasting)
+        return replace(side, request=replace(request, purpose=Purpose.CONTROL))
 
     def side_to_build_at_once(self) -> Probe | None:
         """Once a builder has left between the sides, as one started on demand does, the second waits for no test."""
-        controls = (run.build for run in self._runs if run.build and run.request.role is Role.CONTROL)
+        controls = (run.build for run in self._runs if run.build and run.request.purpose is Purpose.CONTROL)
         if all(self._settings.can_build(build.builder) for build in controls) or len(self._settings.running) != 1:
             return None
         return next(
@@ -63,26 +71,23 @@ class Control:
         )
 
     def _held_equal(self) -> list[Run]:
-        """The clean tests of the control's builds on one device: that of the newest, if its slot is still there."""
+        """The clean tests of the control's builds on one tester: of those still there, the one that made most."""
 
         def is_ours(run: Run) -> bool:
             key = self._requests[run.probe].build
             is_right_build = run.build.key == key if run.build else self._requests[run.probe] == RunRequest()
-            return is_right_build and run.request.clean_test and self._evidence.score(run) is not None
+            return is_right_build and run.request.clean_test and self._evidence.scale.score(run) is not None
 
-        runs = [run for run in self._runs if is_ours(run)]
-        newest = runs[-1] if runs else None
-        runs = [run for run in runs if newest and run.tester == newest.tester]
-        if any(run.lasting_cache for run in runs):
-            runs = [run for run in runs if run.lasting_cache]
-        is_gone = newest and not self._settings.can_test(newest.tester)
-        return [] if is_gone else runs
+        runs = [run for run in self._runs if is_ours(run) and self._settings.can_test(run.tester)]
+        tester = self._tester or next(iter(Counter(run.tester for run in runs).most_common(1)), [""])[0]
+        runs = [run for run in runs if run.tester == tester]
+        return [run for run in runs if run.lasting_cache] or runs
 
     def _build_requests(self) -> dict[Probe, RunRequest]:
         """For each side, the build to use or the way to make it."""
         settings = self._settings
-        if settings.costs.build == 0 or self.sides[0].source is Source.FETCHED:
-            return {side: self._evidence.cache.supplied(side).request for side in self.sides}
+        if self._evidence.prices.build == 0 or self.sides[0].source is Source.FETCHED:
+            return {side: self._evidence.prices.supplied(side).request for side in self.sides}
         own = [build for build in settings.builds if build.probe in self.sides]
         if settings.hermetic and not self._builder:
             return self._any_builds([build for build in own if build.recipe == settings.recipe])
@@ -116,10 +121,10 @@ class Control:
 
     def _any_builds(self, builds: Sequence[Build]) -> dict[Probe, RunRequest]:
         """Hermetic builds may come from anywhere, but each side needs its own binary, whatever `ignore` says."""
-        graph, cache = self._evidence.graph, self._evidence.cache
+        graph, prices = self._evidence.graph, self._evidence.prices
         shares = len(self.sides) > 1 and self._share_a_binary()
-        ours = [build for build in cache.binaries.values() if build.source is Source.BUILT]
-        used = [(run.build.base or run.build).key for run in self._runs if run.build and run.request.clean_test]
+        ours = [build for build in prices.binaries.values() if build.source is Source.BUILT]
+        used = [run.build.binary.key for run in self._runs if run.build and run.request.clean_test]
 
         def request(side: Probe) -> RunRequest:
             binary = graph.compiled(side.pair, trusting_ignore=shares)
@@ -139,27 +144,45 @@ class Control:
         return self._settings.overlay and graph.overlays and len(binaries) == 1 and None not in binaries
 
 
+def ready_to_be_a_side(evidence: Evidence, probe: Probe) -> Probe:
+    """A probe of the search, with its build named. One that a control may well need is made as a control would."""
+    graph, settings, prices, request = evidence.graph, evidence.settings, evidence.prices, probe.request
+    held = graph.holds(probe.pair)
+    if request.purpose.is_comparison or request.build or request.makes or (held is None and not probe.binary):
+        return probe
+    probe = prices.supplied(probe)
+    if probe.binary or probe.source is Source.FETCHED or held is None:
+        return probe
+    is_last = settings.uses(Heuristic.CLEAN_WHEN_LAST) and (held in graph.ends or _is_likely_last(evidence, held))
+    any_build_will_do = settings.hermetic or prices.build == 0
+    builds_clean = is_last and not (any_build_will_do or probe.request.build or probe.request.base)
+    is_clean = builds_clean or bool((build := prices.build_of(probe)) and build.clean)
+    request = replace(probe.request, clean_build=builds_clean, clean_test=is_clean or (is_last and any_build_will_do))
+    return replace(probe, request=replace(request, builder=other_builder(evidence, held) if builds_clean else ""))
+
+
+def _is_likely_last(evidence: Evidence, held: Bits) -> bool:
+    graph, chances = evidence.graph, belief_of(evidence).chances()
+    sides = (chances[graph.members(side)] for side in (held, graph.candidates & ~held))
+    return bool(sum(side.sum() for side in sides if side.max(initial=0) >= STANDS_OUT * side.sum()) >= LIKELY_LAST)
+
+
 def other_builder(evidence: Evidence, held: Bits) -> str:
     """A slot of another worker than the one whose build fails first, so that no blame rests on one builder alone."""
+    settings, scale = evidence.settings, evidence.scale
+    if len(settings.builders) < 2 or not (evidence.conclusive and settings.uses(Heuristic.OTHER_BUILDER)):
+        return ""
 
     def rank(tested: TestedPair) -> tuple[bool, int]:
         # A failure on the good side of this pair is a stray one, and says nothing of the suspect.
-        if evidence.settings.goal is Goal.FIX:
+        if settings.goal is Goal.FIX:
             return not within(tested.held, held), -tested.held.bit_count()
         return not within(held, tested.held), tested.held.bit_count()
 
-    ordered = sorted((tested for tested in _showing_the_failure(evidence) if tested.runs[-1].build), key=rank)
-    first = next((run.build for tested in ordered for run in tested.runs if run.build), None)
-    workers = evidence.settings.builders
-    own = workers.get((first.base or first).builder) if first and first.source is Source.BUILT else None
-    return min((slot for slot, worker in workers.items() if own and worker not in ("", own)), default="")
-
-
-def _showing_the_failure(evidence: Evidence) -> list[TestedPair]:
-    """For a metric, those that measure worse than the best by the tolerance."""
-    if not evidence.settings.metric:
-        return [tested for tested in evidence.conclusive if tested.fails]
-    sign = 1 if evidence.settings.goal is Goal.BREAK else -1
-    levels = {tested: sign * median(tested.scores) for tested in evidence.conclusive}
-    best = min(levels.values(), default=0)
-    return [tested for tested, level in levels.items() if level - best >= evidence.least_step]
+    best = min(evidence.conclusive, key=lambda tested: max(scale.badness(tested.runs)))
+    failing = [
+        it for it in evidence.conclusive if it.fails or (scale.is_metric and scale.looks_worse(best.runs, it.runs))
+    ]
+    first = next((run.build.binary for it in sorted(failing, key=rank) for run in it.runs if run.build), None)
+    own = settings.builders.get(first.builder) if first and first.source is Source.BUILT else None
+    return min((slot for slot, worker in settings.builders.items() if own and worker not in ("", own)), default="")

@@ -1,146 +1,133 @@
-"""What is asked once a culprit is known: does its revert fix the end, and does it need a partner?"""
+"""What is asked once a culprit is known: does its revert fix the bad pair, and does it need a partner?"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 
-from lastgood.search.cache import BuildCache
-from lastgood.search.choice import next_in_turn
+from lastgood.search import axes
+from lastgood.search.compare import Comparison, one_at_a_time
+from lastgood.search.detours import culprit_on, fixed_at, turns_back
+from lastgood.search.engine import search
 from lastgood.search.evidence import Evidence
-from lastgood.search.graph import Graph, moved, within
-from lastgood.search.progress import outlook
+from lastgood.search.graph import Graph, moved
+from lastgood.search.isolate import Review
+from lastgood.search.outlook import outlook
 from lastgood.search.records import (
+    STEADY_RATE,
     Check,
     Commit,
-    CommitRange,
     Goal,
     Kind,
-    Mishap,
+    Outcome,
+    Overturned,
     Pair,
     Probe,
     Probes,
-    Run,
     RunRequest,
     SearchSettings,
     Source,
     Step,
-    Stuck,
     Verdict,
-    split_reverts,
-    without,
 )
-from lastgood.search.sides import Side, side_of
-from lastgood.search.step import search, with_precautions
-from lastgood.search.translation import Translation
 
 # Follow-ups may take this many times what the search did: a second cause is a search of its own.
 BUDGET = 2.0
-# They end once so many pairs, and most of all that they tried, have told nothing.
-MOST_BLOCKED = 4
-_CHECKS = {Side.BEFORE: Check.FIXES, Side.AFTER: Check.STILL_FAILS, Side.UNKNOWN: Check.NOT_CHECKED}
+_CHECKS = {Comparison.DIFFERENT: Check.FIXES, Comparison.SAME: Check.STILL_FAILS, Comparison.UNKNOWN: Check.NOT_CHECKED}
 
 
-def follow_up(commit_range: CommitRange, runs: Sequence[Run], settings: SearchSettings, verdict: Verdict) -> Step:
-    """The next follow-up runs, a mishap, or the final verdict. A fix gets no revert check."""
+def follow_up(reviewed: Review, verdict: Verdict) -> Step:
+    """The next follow-up runs, or the final verdict."""
     if verdict.kind is not Kind.CULPRIT or verdict.drift:
         return verdict
+    graph, runs, settings = reviewed.evidence.graph, reviewed.evidence.all_runs, reviewed.evidence.settings
     spent = sum(run.minutes for run in runs if run.id > max(verdict.proof))
     # What the search took says little where it had a sibling's builds and culprit.
-    usual = outlook(
-        commit_range, [], SearchSettings(costs=settings.costs, metric=settings.metric, rate=verdict.rate_after)
-    ).minutes_left
-    searched = max(sum(run.minutes for run in runs) - spent, usual)
-    settings = replace(settings, minutes_left=min(settings.minutes_left, BUDGET * searched - spent))
-
-    def follow(graph: Graph, runs: Sequence[Run], settings: SearchSettings) -> Step:
-        settings = replace(settings, older=frozenset(), start_first=False, given_start=None, proves_no_culprit=False)
-        checked = _check_revert(graph, runs, settings, verdict) if settings.goal is Goal.BREAK else verdict
-        if not isinstance(checked, Verdict) or verdict.bumps or verdict.dropped:
-            return checked
-        return _add_partners(graph, runs, replace(settings, mix=False), checked, verdict.after)
-
-    return with_precautions(follow, commit_range, runs, settings)
+    alone = SearchSettings(costs=settings.costs, metric=settings.metric, rate=verdict.rate_after)
+    searched = max(sum(run.minutes for run in runs) - spent, outlook(Evidence(graph, [], alone)).minutes_left)
+    # Another axis does not see the runs that showed the failure to be flaky.
+    rate = settings.goal.good_first(verdict.rate_before, verdict.rate_after)[1]
+    rate = rate if rate and rate < 1 - STEADY_RATE else settings.rate
+    minutes = min(settings.minutes_left, BUDGET * searched - spent)
+    evidence = Evidence(graph, runs, replace(settings, minutes_left=minutes, rate=rate))
+    step: Step = reviewed.urgent_step() or verdict
+    for question in (_check_revert, _find_rewording, _find_partners):
+        step = question(evidence, step) if isinstance(step, Verdict) else step
+    return reviewed.step(step)
 
 
-def _check_revert(graph: Graph, runs: Sequence[Run], settings: SearchSettings, verdict: Verdict) -> Step:
+def _check_revert(evidence: Evidence, verdict: Verdict) -> Step:
+    graph, settings, prices = evidence.graph, evidence.settings, evidence.prices
+    if settings.goal is Goal.FIX:
+        return verdict
     # What brought a package's commit in is what can be reverted.
     culprit = verdict.in_range[-1]
-    probe = Probe(_reverted(graph, graph.end, culprit))
+    probe = Probe(axes.with_patch(graph, graph.end, culprit))
     if not culprit.rebuilds and probe not in settings.cached and settings.overlay and graph.overlays:
-        cache, ready = BuildCache(graph, settings), Probe(graph.end, Source.FETCHED)
-        may_fetch = settings.mix and graph.end in settings.ready and ready not in settings.unbuildable
-        if base := cache.base_for(graph.end) or (cache.binaries.get(ready) if may_fetch else None):
+        ready = Probe(graph.end, Source.FETCHED)
+        may_fetch = settings.mix and graph.end in settings.ready and not evidence.is_blocked(ready)
+        if base := prices.base_for(graph.end) or (prices.binaries.get(ready) if may_fetch else None):
             probe = replace(probe, request=RunRequest(base=base.key))
-        elif may_fetch and all(run.probe != ready for run in runs):
-            return next_in_turn(ready, settings)
-    side = side_of(BuildCache(graph, settings).supplied(probe), runs, settings, verdict)
-    if isinstance(side, Probes):
-        return side
-    if side is Side.AFTER and any(run.pair == probe.pair and run.is_partly_reverted for run in runs):
-        side = Side.UNKNOWN
-    second = _second_cause(graph, runs, settings, verdict, culprit) if side is Side.AFTER else None
-    if isinstance(second, Probes | Mishap):
+        elif may_fetch and all(run.probe != ready for run in evidence.runs):
+            return one_at_a_time(ready, settings)
+    # A flaky failure gives a lucky streak many chances to end the comparison.
+    result = turns_back(evidence, verdict, probe, (1 - settings.confidence) / (5 if settings.rate else 1))
+    if isinstance(result, Probes):
+        return result
+    second = _second_cause(evidence, verdict, culprit) if result is Comparison.SAME else None
+    if second is not None and not isinstance(second, Verdict):
         return second
-    return replace(verdict, revert=_CHECKS[side], second_causes=(second,) if isinstance(second, Verdict) else ())
+    return replace(verdict, revert=_CHECKS[result], second_causes=(second,) if second else ())
 
 
-def _reverted(graph: Graph, pair: Pair, culprit: Commit) -> Pair:
-    if not within(1 << graph.index[culprit.repo, culprit.sha], graph.holds(pair) or 0):
-        return pair
-    return moved(pair, culprit.repo, without(pair[culprit.repo], culprit.sha))
-
-
-def _second_cause(
-    graph: Graph, runs: Sequence[Run], settings: SearchSettings, verdict: Verdict, culprit: Commit
-) -> Step | None:
+def _second_cause(evidence: Evidence, verdict: Verdict, culprit: Commit) -> Step | None:
     """The same search over the commits after the culprit, with the culprit reverted in every pair."""
+    graph = evidence.graph
     start = graph.pairs[graph.arrival[graph.index[culprit.repo, culprit.sha]]]
     # Reverted on top of itself, a culprit on the timeline gives the pair before it, which has been run already.
     on_timeline = graph.holds(verdict.after or start) == graph.holds(start) and len(culprit.parents) < 2
-
-    def real(pair: Pair) -> Pair:
-        return verdict.before if pair == start and on_timeline and verdict.before else _reverted(graph, pair, culprit)
-
-    def searched(probe: Probe) -> Pair | None:
-        pair = probe.pair
-        plain = start if pair == real(start) else moved(pair, culprit.repo, split_reverts(pair[culprit.repo])[0])
-        return plain if Probe(real(plain)) == probe else None
-
-    translation = Translation(lambda probe: Probe(real(probe.pair)), searched)
-    step = translation.search(_search_while_it_tells, graph.between(start, graph.end), runs, settings)
-    return None if isinstance(step, Stuck) or (isinstance(step, Verdict) and not step.commits) else step
+    same = {start: verdict.before} if on_timeline and verdict.before else {}
+    second = culprit_on(axes.patched(graph, start, graph.end, culprit, True, same), search, evidence)
+    if not isinstance(second, Verdict):
+        return second
+    # If the pair before the second cause passes without the revert too, the first break had been fixed.
+    before = graph.pairs_before(graph.index[second.in_range[0].repo, second.in_range[0].sha])[0]
+    result = turns_back(evidence, verdict, Probe(before), 1 - evidence.settings.confidence)
+    if result is Comparison.DIFFERENT and (fixed := fixed_at(evidence, verdict)):
+        return fixed if isinstance(fixed, Probes) else Overturned()
+    return result if isinstance(result, Probes) else second
 
 
-def _search_while_it_tells(graph: Graph, runs: Sequence[Run], settings: SearchSettings) -> Step:
-    tested_pairs = Evidence(graph, runs, settings).tested_pairs.values()
-    blocked = sum(tested.blocked for tested in tested_pairs)
-    if blocked >= MOST_BLOCKED and 2 * blocked > len(tested_pairs):
-        return Verdict(kind=Kind.INCONCLUSIVE, confidence=0.0)
-    return search(graph, runs, settings)
+def _find_rewording(evidence: Evidence, verdict: Verdict) -> Step:
+    if verdict.first_error is None or verdict.reworded_by:
+        return verdict
+    reworded = {run.id for run in evidence.runs if run.is_reworded}
+    found = axes.other_failure(evidence.graph, Outcome.PASS, reworded).turning_commit(evidence)
+    if not isinstance(found, Probes):
+        return replace(verdict, reworded_by=found)
+    probes = evidence.prices.within_budget(list(map(evidence.prices.supplied, found.probes)))
+    return replace(found, probes=probes) if probes or evidence.settings.running else verdict
 
 
-def _add_partners(
-    graph: Graph, runs: Sequence[Run], settings: SearchSettings, verdict: Verdict, bad: Pair | None
-) -> Step:
+def _find_partners(evidence: Evidence, verdict: Verdict, bad: Pair | None = None) -> Step:
     """The same search over the other repositories' commits, with those of the commits found so far held at `bad`."""
-    if bad is None:
+    graph, doubt = evidence.graph, 1 - evidence.settings.confidence
+    bad = bad or verdict.after
+    if not bad or graph.holds(bad) is None or verdict.bumps or verdict.dropped or verdict.crossed_by:
         return verdict
     held = {commit.repo for commit in verdict.commits}
     oldest = tuple(revision if repo in held else graph.start[repo] for repo, revision in enumerate(bad))
-    if graph.holds(oldest) == graph.holds(bad):
+    if graph.holds(oldest) == graph.holds(bad) or verdict.first_error:
         return verdict
     # Most culprits need no partner, and the oldest partners show that in one build.
-    side = side_of(BuildCache(graph, settings).supplied(Probe(oldest)), runs, settings, verdict)
-    if side is Side.UNKNOWN and (pinned := _at_pins(graph, oldest, verdict.commits[0], held)) != oldest:
-        oldest, side = pinned, side_of(BuildCache(graph, settings).supplied(Probe(pinned)), runs, settings, verdict)
-    if isinstance(side, Probes):
-        return side
-    partner = None if side is Side.AFTER else _search_while_it_tells(graph.between(oldest, bad), runs, settings)
-    if isinstance(partner, Probes | Mishap):
-        return partner
+    result = turns_back(evidence, verdict, Probe(oldest), doubt)
+    if result is Comparison.UNKNOWN and (pinned := _at_pins(graph, oldest, verdict.commits[0], held)) != oldest:
+        oldest, result = pinned, turns_back(evidence, verdict, Probe(pinned), doubt)
+    if isinstance(result, Probes):
+        return result
+    axis = axes.part(graph, oldest, bad, mix=False)
+    partner = None if result is Comparison.SAME else culprit_on(axis, search, evidence)
     if not isinstance(partner, Verdict) or partner.kind is not Kind.CULPRIT:
-        return verdict
+        return verdict if partner is None or isinstance(partner, Verdict) else partner
     together = replace(
         verdict,
         kind=Kind.INTERACTION,
@@ -148,7 +135,7 @@ def _add_partners(
         confidence=min(verdict.confidence, partner.confidence),
         proof=tuple(sorted({*verdict.proof, *partner.proof})),
     )
-    return _add_partners(graph, runs, settings, together, partner.after)
+    return _find_partners(evidence, together, partner.after) if partner.after else together
 
 
 def _at_pins(graph: Graph, pair: Pair, culprit: Commit, held: set[int]) -> Pair:

@@ -1,10 +1,11 @@
-"""Which commits a pair holds."""
+"""Which commits a pair holds, and how it stands to the pins between its repositories."""
 
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -37,9 +38,10 @@ def within(inner: Bits, outer: Bits) -> bool:
 
 
 class Graph:
-    """A space in one order, with a merge's side commits just before it, so that the timeline's pairs are prefixes."""
+    """A range in one order, with a merge's side commits just before it, so that the timeline's pairs are prefixes."""
 
-    def __init__(self, commit_range: CommitRange) -> None:
+    def __init__(self, commit_range: CommitRange, unignored: frozenset[str] = frozenset()) -> None:
+        self.unignored = unignored
         self.start, self.end, self.open_ended = commit_range.start, commit_range.end, commit_range.open_ended
         self.timeline, self.merged, self.packages = commit_range.timeline, commit_range.merged, commit_range.packages
         self.pairs = timeline_pairs(commit_range)
@@ -94,7 +96,7 @@ class Graph:
         self._derived: dict[tuple[Pair, Pair], Graph] = {}
 
     def holds(self, pair: Pair, older: frozenset[str] = frozenset()) -> Bits | None:
-        """The candidates in a pair, or None if it has no place in this space."""
+        """The candidates in a pair, or None if it has no place in this range."""
         commits = self._all_commits(pair, older)
         return None if commits is None else commits & (self.candidates | self.base)
 
@@ -104,10 +106,35 @@ class Graph:
         binary = self.rebuilding | self.base | (0 if trusting_ignore else self._touching_ignored)
         return commits & binary if commits and within(self.base, commits) else None
 
-    def differing(self, one: Pair, other: Pair) -> list[Commit]:
-        """The commits, ignored ones too, that only one of two pairs holds."""
-        bits = (self._all_commits(one, frozenset()) or 0) ^ (self._all_commits(other, frozenset()) or 0)
-        return [self.commits[index] for index in self.members(bits)]
+    def without_ignored(self, pair: Pair) -> Pair:
+        """Equal for two pairs that differ only in ignored commits, inside the pins that are open too."""
+        return tuple(self._stand_ins.get(revision, revision) for revision in pair) if self._ignored else pair
+
+    def ignored_between(self, one: Pair, other: Pair) -> tuple[str, ...]:
+        """For two such pairs, the commits that only one of them holds."""
+        shas: set[str] = set()
+        for revision in (*one, *other):
+            while revision in self._ignored:
+                shas ^= {revision}
+                revision = self._ignored[revision]
+        return tuple(sorted(shas))
+
+    @cached_property
+    def _ignored(self) -> dict[str, str]:
+        """The parent of each ignored commit, parents first."""
+        weighed = zip(self.commits, self.weights, strict=True)
+        parents = {commit.sha: commit.parents[0] for commit, weight in weighed if not weight and commit.parents}
+        for package in (package for commit in self.commits for package in self.packages.get(commit.sha, ())):
+            parents |= graph_of(package.commit_range, self.unignored)._ignored
+        return parents
+
+    @cached_property
+    def _stand_ins(self) -> dict[str, str]:
+        """For each ignored commit, its nearest ancestor that is not."""
+        nearest: dict[str, str] = {}
+        for sha, parent in self._ignored.items():
+            nearest[sha] = nearest.get(parent, parent)
+        return nearest
 
     def position(self, held: Bits) -> int | None:
         """How far along the timeline these candidates are, or None if no pair of the timeline holds just them."""
@@ -150,7 +177,8 @@ class Graph:
             kept = {(self.commits[index].repo, self.commits[index].sha) for index in self.members(inside)}
             timeline = tuple(commit for commit in self.timeline if (commit.repo, commit.sha) in kept)
             merged = tuple(commit for commit in self.merged if (commit.repo, commit.sha) in kept)
-            self._derived[start, end] = Graph(CommitRange(start, end, timeline, merged, packages=self.packages))
+            part = CommitRange(start, end, timeline, merged, packages=self.packages)
+            self._derived[start, end] = Graph(part, self.unignored)
         return self._derived[start, end]
 
     def _where(self, flags: Iterable[bool]) -> Bits:
@@ -178,14 +206,13 @@ _graphs: WeakKeyDictionary[CommitRange, dict[frozenset[str], Graph]] = WeakKeyDi
 def graph_of(commit_range: CommitRange, unignored: frozenset[str] = frozenset()) -> Graph:
     """The `unignored` commits are searched, and rebuilt, although they are ignored."""
 
-    def heeding(commits: tuple[Commit, ...]) -> tuple[Commit, ...]:
+    def searched(commits: tuple[Commit, ...]) -> tuple[Commit, ...]:
         return tuple(replace(one, weight=1.0, rebuilds=True) if one.sha in unignored else one for one in commits)
 
     graphs = _graphs.setdefault(commit_range, {})
     if unignored not in graphs:
-        graphs[unignored] = Graph(
-            replace(commit_range, timeline=heeding(commit_range.timeline), merged=heeding(commit_range.merged))
-        )
+        timeline, merged = searched(commit_range.timeline), searched(commit_range.merged)
+        graphs[unignored] = Graph(replace(commit_range, timeline=timeline, merged=merged), unignored)
     return graphs[unignored]
 
 

@@ -1,170 +1,148 @@
-"""The verdicts without a culprit, each proven by clean runs at the ends."""
+"""The verdicts without a culprit. Each is proven by clean runs at the ends, and must hold when a factor is flipped."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 from statistics import median
 
-from lastgood.search.choice import next_in_turn
-from lastgood.search.contrast import MEASUREMENTS, rise_between
+from lastgood.search.compare import MEASUREMENTS, Comparison, compare, failure_rate, one_at_a_time
 from lastgood.search.control import TURNS, Control
-from lastgood.search.evidence import Evidence, failure_rate
-from lastgood.search.metrics import reported_score
-from lastgood.search.rates import rate_ruled_out
-from lastgood.search.records import Goal, Kind, Outcome, Pair, Probe, Probes, Role, Run, Source, Verdict, Widen
+from lastgood.search.evidence import Evidence
+from lastgood.search.records import Goal, Kind, Pair, Probe, Probes, Purpose, Source, Verdict, Widen
 
 # A failure rate too low for a search to look for unless it is reported.
 RARE = 0.1
 
 
 def no_culprit(evidence: Evidence, kind: Kind, confidence: float) -> Probes | Verdict | Widen | None:
-    """Prove that no commit is at fault. None if an end that it takes cannot be run, or a metric's ends differ."""
+    """None if an end that it takes cannot be run, or a metric's ends differ."""
     graph, settings = evidence.graph, evidence.settings
-    if not settings.proves_no_culprit:
-        return Verdict(kind=kind, confidence=confidence)
+    verdict = Verdict(kind=kind, confidence=confidence)
+    if settings.culprit_only:
+        return verdict
     if settings.metric:
-        return _by_levels(evidence, confidence)
-    good, bad = (graph.start, graph.end)[:: 1 if settings.goal is Goal.BREAK else -1]
-    ends = dict.fromkeys([good, bad] if kind is Kind.FLAKY else [good if kind is Kind.ENVIRONMENT else bad])
+        return _by_levels(evidence, verdict)
+    good, bad = settings.goal.good_first(graph.start, graph.end)
     controls = []
-    for end in ends:
-        if not (side := _runnable(evidence, end, ready=kind is Kind.NOT_REPRODUCED)):
+    for end in {Kind.FLAKY: [good, bad], Kind.ENVIRONMENT: [good], Kind.NOT_REPRODUCED: [bad]}[kind]:
+        if not (side := _runnable(evidence, end)):
             return None
         controls.append(control := Control(evidence, [side]))
         if not (control.has_taken_turns and _shows(evidence, kind, control)):
-            return next_in_turn(control.probe(side), settings)
-    if kind is Kind.ENVIRONMENT:
-        opinions = _second_opinions(
-            evidence, controls[0].sides[0], controls[0].runs, is_bad=lambda run: run.outcome is Outcome.FAIL
-        )
-        if not isinstance(opinions, list):
-            return opinions
-        controls += opinions
-    runs = [run for control in controls for run in control.runs]
+            return one_at_a_time(control.probe(side), settings)
     start, end_held = graph.ends
-    return Verdict(
-        kind=kind,
-        confidence=confidence,
-        proof=tuple(sorted({run.id for run in runs})),
+    verdict = replace(
+        verdict,
         rate_before=failure_rate(evidence.runs_at(start)),
         rate_after=failure_rate(evidence.runs_at(end_held)),
-        rate_ruled_out=_ruled_out(evidence) if kind is Kind.NOT_REPRODUCED else None,
+        rate_ruled_out=_rate_ruled_out(evidence) if kind is Kind.NOT_REPRODUCED else None,
     )
+    return _with_factors_flipped(evidence, verdict, controls)
 
 
 def rare_flake_ruled_out(evidence: Evidence) -> bool:
     """Whether the bad pair passed too often for a reported rare flake. There is always a rarer one, so that will do."""
-    settings = evidence.settings
-    return (
-        settings.rate is not None
-        and settings.rate <= RARE
-        and not settings.metric
-        and _ruled_out(evidence) < settings.rate
-    )
+    rate = evidence.settings.rate
+    if rate is None or rate > RARE or evidence.settings.metric or any(it.fails for it in evidence.conclusive):
+        return False
+    return _rate_ruled_out(evidence) < rate
 
 
-def is_measuring_the_ends(evidence: Evidence) -> bool:
+def is_comparing_the_ends(evidence: Evidence) -> bool:
     """Once no single step has been found in a metric, it is its ends that say whether there is anything to find."""
-    return any(run.request.role is Role.ENDS for run in evidence.runs) and evidence.settings.proves_no_culprit
+    graph, settings = evidence.graph, evidence.settings
+    if not settings.metric or settings.culprit_only or graph.candidates.bit_count() < 2:
+        return False
+    controlled = {run.pair for run in evidence.runs if run.request.purpose is Purpose.CONTROL}
+    return controlled >= {graph.start, graph.end}
 
 
-def _ends_control(evidence: Evidence) -> Control | None:
-    start, end = (_runnable(evidence, pair) for pair in (evidence.graph.start, evidence.graph.end))
-    return Control(evidence, [start, end], back_to_back=False) if start and end and start != end else None
-
-
-def _by_levels(evidence: Evidence, confidence: float) -> Probes | Verdict | Widen | None:
-    if not (control := _ends_control(evidence)):
+def _by_levels(evidence: Evidence, verdict: Verdict) -> Probes | Verdict | Widen | None:
+    graph, settings, scale = evidence.graph, evidence.settings, evidence.scale
+    start, end = _runnable(evidence, graph.start), _runnable(evidence, graph.end)
+    if not (start and end) or start == end:
         return None
-    rise = rise_between(evidence, control, *control.sides)
-    if not (rise and rise.is_settled(evidence.least_step)):
-        return next_in_turn(control.probe(control.side_in_turn(), Role.ENDS), evidence.settings)
-    if rise.exceeds(evidence.least_step):
+    control = Control(evidence, [start, end], back_to_back=False)
+    good, bad = settings.goal.good_first(start, end)
+    result = compare(scale, control.side(good), control.side(bad), prior=0.5, doubt=(1 - settings.confidence) / 10)
+    if isinstance(result, Probe):
+        return one_at_a_time(control.probe(result), settings)
+    if result is not Comparison.SAME:
         return None
-    start, end = (median(control.scores_on(side)) for side in control.sides)
-    good, level = (control.sides[0], start) if evidence.settings.goal is Goal.BREAK else (control.sides[1], end)
-    runs = list(control.runs)
-    if is_environment := _as_bad_as_reported(evidence, level):
-        opinions = _second_opinions(
-            evidence,
-            good,
-            control.runs_on(good),
-            is_bad=lambda run: level - (evidence.score(run) or 0) < evidence.least_step,
-        )
-        if not isinstance(opinions, list):
-            return opinions
-        runs += [run for opinion in opinions for run in opinion.runs]
-    return Verdict(
-        kind=Kind.ENVIRONMENT if is_environment else Kind.NOT_REPRODUCED,
-        confidence=confidence,
-        proof=tuple(sorted({run.id for run in runs})),
-        level_before=evidence.value_of(start),
-        level_after=evidence.value_of(end),
+    before, after = (median(control.scores_on(side)) for side in (start, end))
+    better_by = None
+    if scale.reported is not None:
+        better_by = scale.reported - before if settings.goal is Goal.BREAK else after - scale.reported
+    is_as_reported = better_by is not None and better_by < scale.least_step
+    verdict = replace(
+        verdict,
+        kind=Kind.ENVIRONMENT if is_as_reported else Kind.NOT_REPRODUCED,
+        level_before=scale.value_of(before),
+        level_after=scale.value_of(after),
     )
+    ends = (good, bad) if is_as_reported else (bad, good)
+    return _with_factors_flipped(evidence, verdict, [Control(evidence, [side]) for side in ends])
 
 
-def _second_opinions(
-    evidence: Evidence, good: Probe, runs: Sequence[Run], is_bad: Callable[[Run], bool]
-) -> list[Control] | Probes | Widen:
-    """The very pair that was given as good must fail as `runs` did, and on another worker's build too."""
-    settings, controls = evidence.settings, []
-    if evidence.graph.open_ended:
-        return []
-    if settings.given_start and settings.goal is Goal.BREAK:
-        given = Control(evidence, [good := Probe(settings.given_start)])
-        if _cannot_run(evidence, good) or (given.has_taken_turns and not any(map(is_bad, given.runs))):
+def _with_factors_flipped(evidence: Evidence, verdict: Verdict, controls: list[Control]) -> Probes | Verdict | Widen:
+    """The first control's pair gets other workers too. If one of them disagrees, `isolate` takes over."""
+    graph, settings, scale = evidence.graph, evidence.settings, evidence.scale
+    first, least = controls[0], MEASUREMENTS if settings.metric else TURNS
+    if verdict.kind is Kind.ENVIRONMENT and graph.open_ended:
+        return verdict
+    if verdict.kind is Kind.ENVIRONMENT and settings.given_start and settings.goal is Goal.BREAK:
+        # The very pair that was given as good must fail, and not only its merge base.
+        given = Control(evidence, [Probe(settings.given_start)])
+        passes = len(given.runs) >= least and scale.looks_worse(given.runs, first.runs)
+        if evidence.is_blocked(given.sides[0]) or (passes and not any(run.fails for run in given.runs)):
             return Widen()
-        controls, runs = [given], given.runs
-    build = runs[0].build if runs and not settings.hermetic and good.source is Source.BUILT else None
-    others = [
-        slot for slot, it in settings.builders.items() if build and it not in ("", settings.builders.get(build.builder))
-    ]
-    if others and not _cannot_run(evidence, good):
-        asked = {run.build.builder for run in evidence.all_runs if run.build and run.probe == good}
-        controls.append(Control(evidence, [good], builder=min(others, key=lambda slot: (slot not in asked, slot))))
-    # If that one passes, a diagnosis follows once it has done so often enough.
-    waiting = (it for it in controls if len(it.runs) < (MEASUREMENTS if settings.metric else TURNS))
-    return next_in_turn(control.probe(good), settings) if (control := next(waiting, None)) else controls
+        controls, first = [*controls, given], given
+    for control in (first, *_flips(evidence, first)):
+        is_shown = verdict.kind is not Kind.FLAKY or _shows(evidence, Kind.FLAKY, control)
+        if len(control.runs) < least or not is_shown:
+            return one_at_a_time(control.probe(control.sides[0]), settings)
+        controls.append(control)
+    return replace(verdict, proof=tuple(sorted({run.id for control in controls for run in control.runs})))
 
 
-def _runnable(evidence: Evidence, pair: Pair, ready: bool = False) -> Probe | None:
-    """Our own build of an end. A ready one will do if it is `ready` and has been run, or if ours cannot be had."""
-    ways = [Probe(pair), Probe(pair, Source.FETCHED)][: 1 + (pair in evidence.settings.ready)]
-    ways = [way for way in ways if evidence.settings.skipped.isdisjoint(pair) and not _cannot_run(evidence, way)]
-    tried = [way for way in ways if ready and any(run.probe == way and run.is_conclusive for run in evidence.runs)]
-    return next(iter(tried or ways), None)
+def _flips(evidence: Evidence, control: Control) -> Iterator[Control]:
+    """The same pair by another worker's builder, and on another tester: another worker's, if there is one."""
+    settings, [side] = evidence.settings, control.sides
+    if not control.runs or evidence.is_blocked(side):
+        return
+    tried = [run for run in evidence.all_runs if run.probe == side and run.request.clean_test]
+    build, tester = control.runs[0].build, control.runs[0].tester
+    if build and build.source is Source.BUILT and not settings.hermetic:
+        own, asked = settings.builders.get(build.builder), {run.build.builder for run in tried if run.build}
+        if others := [slot for slot, worker in settings.builders.items() if worker not in ("", own)]:
+            yield Control(evidence, [side], builder=min(others, key=lambda slot: (slot not in asked, slot)))
+    if others := [slot for slot, worker in settings.testers.items() if worker and slot != tester]:
+        own, asked = settings.testers.get(tester), {run.tester for run in tried}
+        other = min(others, key=lambda slot: (settings.testers[slot] == own, slot not in asked, slot))
+        yield Control(evidence, [side], tester=other)
 
 
-def _cannot_run(evidence: Evidence, side: Probe) -> bool:
-    tested = evidence.place(side)
-    is_blocked = (
-        tested.blocked if tested else any(not run.is_conclusive for run in evidence.outside if run.probe == side)
-    )
-    return is_blocked or side in evidence.settings.unbuildable
+def _runnable(evidence: Evidence, pair: Pair) -> Probe | None:
+    """Our own build of an end. A ready one may be stale, so it will do only if ours cannot be had."""
+    ways = [Probe(pair), Probe(pair, Source.FETCHED)] if pair in evidence.settings.ready else [Probe(pair)]
+    return next((way for way in ways if not evidence.is_blocked(way)), None)
 
 
 def _shows(evidence: Evidence, kind: Kind, control: Control) -> bool:
     if kind is Kind.NOT_REPRODUCED:
-        return _ruled_out(evidence) < (evidence.settings.rate or 1)
-    outcomes = [run.outcome for run in control.runs]
-    if kind is Kind.FLAKY and Outcome.FAIL in outcomes:
+        return _rate_ruled_out(evidence) < (evidence.settings.rate or 1)
+    failures = [run.fails for run in control.runs]
+    if kind is Kind.FLAKY and any(failures):
         # Passes and then failures may be a machine that has changed.
-        return Outcome.PASS in outcomes[outcomes.index(Outcome.FAIL) :]
-    return Outcome.FAIL in outcomes
+        return not all(failures[failures.index(True) :])
+    return any(failures)
 
 
-def _ruled_out(evidence: Evidence) -> float:
-    """By the bad pair's runs. Only the passes since the last stray failure count."""
-    bad = evidence.graph.ends[evidence.settings.goal is Goal.BREAK]
-    runs = evidence.runs_at(bad)
-    last_failure = max((run.id for run in runs if run.outcome is Outcome.FAIL), default=-1)
+def _rate_ruled_out(evidence: Evidence) -> float:
+    """The lowest failure rate that would hardly have let the bad pair pass so often since its last stray failure."""
+    settings = evidence.settings
+    runs = evidence.runs_at(settings.goal.good_first(*evidence.graph.ends)[1])
+    last_failure = max((run.id for run in runs if run.fails), default=-1)
     passes = sum(run.id > last_failure for run in runs)
-    return rate_ruled_out(passes, evidence.settings.confidence) if passes else 1
-
-
-def _as_bad_as_reported(evidence: Evidence, good: float) -> bool:
-    reported = reported_score(evidence)
-    if reported is None:
-        return False
-    better_by = reported - good if evidence.settings.goal is Goal.BREAK else good - reported
-    return better_by < evidence.least_step
+    return float(1 - (1 - settings.confidence) ** (1 / passes)) if passes else 1

@@ -11,18 +11,16 @@ from itertools import pairwise
 import numpy as np
 
 from lastgood.search.belief import Belief
-from lastgood.search.buildability import open_chances, pin_chances, position_if_pinned
 from lastgood.search.control import TURNS
 from lastgood.search.evidence import Evidence, TestedPair
 from lastgood.search.graph import AHEAD, Bits, Graph, moved
+from lastgood.search.levels import REPEATS
 from lastgood.search.mixes import UNLIKELY
-from lastgood.search.records import Outcome, Pair, Probe, Source
-from lastgood.search.scale import REPEATS
+from lastgood.search.obstacles import open_chances, pin_chances, position_if_pinned
+from lastgood.search.records import Heuristic, Outcome, Pair, Probe, Source
 
 # Pairs are offered around this many commits, spread by their chances. More would gain next to nothing.
 SAMPLES = 32
-# Without builds, a new pair still counts as this many runs: people compare bisectors by the pairs that they try.
-NOVELTY = 1.0
 # A side branch may have forked long ago, so its pairs work less often.
 OFF_TIMELINE = 0.9
 # An unrelated failure may have been a fluke, so it gets a second run when nothing better is left.
@@ -44,11 +42,12 @@ class Option:
 
 
 def options_for(evidence: Evidence, belief: Belief) -> list[Option]:
-    """The cheapest way to each site worth a thought."""
+    """The cheapest way to each pair worth a thought."""
     graph, settings = evidence.graph, evidence.settings
     sampled = _sampled(belief)
     pairs = [graph.start, graph.end, *_around(graph, sampled), *_partner_moved(evidence, sampled)]
     sides = _likely_sides(graph, belief, sampled)
+    needed = sides if settings.uses(Heuristic.CONTROL_RUNS_ARE_FREE) else {}
     # Of builds that differ only in ignored commits, the first stands for all.
     probes = [side for side in sides if side in settings.cached]
     probes += [Probe(*tried) for tried in dict.fromkeys((run.pair, run.source) for run in evidence.runs)]
@@ -57,7 +56,7 @@ def options_for(evidence: Evidence, belief: Belief) -> list[Option]:
     probes += _nearest(evidence, (probe for probe in settings.cached if not probe.binary), sampled)
     probes += _nearest(evidence, (Probe(pair, Source.FETCHED) for pair in settings.ready), sampled)
     return [
-        replace(option, needed=sides.get(option.probe, 0)) if len(option.tested.runs) < TURNS else option
+        replace(option, needed=needed.get(option.probe, 0)) if len(option.tested.runs) < TURNS else option
         for option in priced(evidence, probes)
     ]
 
@@ -68,11 +67,9 @@ def mix_options(evidence: Evidence, belief: Belief) -> list[Option]:
     if not (settings.mix and graph.overlaid_repos and evidence.conclusive):
         return []
     sampled = _sampled(belief)
-    is_flaky = settings.rate or any(
-        len(set(tested.scores)) > 1 for tested in (*evidence.conclusive, *evidence.conclusive_mixes)
-    )
+    is_flaky = settings.rate or any(len(set(tested.scores)) > 1 for tested in (*evidence.conclusive, *evidence.mixes))
     most_runs = REPEATS[-1] if is_flaky else 2
-    binaries = _by_size(evidence, evidence.cache.binaries)
+    binaries = _by_size(evidence, evidence.prices.binaries)
     sizes = [size for size, _ in binaries]
     options: dict[tuple[Bits, float], Option] = {}
     for size, python in _by_size(evidence, map(Probe, dict.fromkeys(_around(graph, sampled)))):
@@ -95,7 +92,7 @@ def mix_options(evidence: Evidence, belief: Belief) -> list[Option]:
                 continue
             works = evidence.compatibility.works(evidence.gap(tested))
             if works > UNLIKELY and evidence.admits(Probe(pair, binary.source), tested.held):
-                minutes = evidence.cache.minutes(probe)
+                minutes = evidence.prices.setup(probe)
                 options.setdefault((evidence.parts_of(tested), works), Option(probe, tested, minutes, works))
     return list(options.values())
 
@@ -103,28 +100,21 @@ def mix_options(evidence: Evidence, belief: Belief) -> list[Option]:
 def priced(evidence: Evidence, probes: Iterable[Probe]) -> list[Option]:
     """The options among these probes, without those that cannot work or have a cheaper equal."""
     graph, settings = evidence.graph, evidence.settings
-    tried = {run.pair for run in evidence.runs}
-
-    def setup(probe: Probe) -> float:
-        if settings.costs.build == 0 and probe.source is Source.BUILT:
-            return 0 if probe.pair in tried else NOVELTY * settings.costs.test
-        return evidence.cache.minutes(probe)
-
     cheapest: dict[tuple[Bits, Source], tuple[Probe, float]] = {}
     for probe in dict.fromkeys(probes):
         held = graph.holds(probe.pair, settings.older)
         obtainable = probe.source is Source.BUILT or probe.pair in settings.ready or probe in settings.cached
         if held is not None and obtainable and evidence.admits(probe, held):
-            key, minutes = (held, probe.source), setup(probe)
+            key, minutes = (held, probe.source), evidence.prices.setup(probe)
             if key not in cheapest or minutes < cheapest[key][1]:
                 cheapest[key] = probe, minutes
 
     chances = _untried_chances(evidence, [(held, probe) for (held, _), (probe, _) in cheapest.items()])
-    others = sum(tested.blocked for tested in evidence.tested_pairs.values())
+    others = sum(tested.blocked for tested in evidence.pairs)
     options = []
     for ((held, source), (probe, minutes)), untried in zip(cheapest.items(), chances, strict=True):
-        tested = evidence.tested(held, source)
-        if works := _works(tested, untried, is_alone=others <= MOST_FLUKES):
+        tested = evidence.at(held, source)
+        if works := _works(tested, untried, is_alone=others <= MOST_FLUKES and settings.uses(Heuristic.SECOND_CHANCE)):
             options.append(Option(probe, tested, minutes, works))
     return options
 
@@ -154,13 +144,15 @@ def _works(tested: TestedPair, untried: float, is_alone: bool) -> float:
 
 
 def _sampled(belief: Belief) -> list[int]:
-    """Commits at even steps of chance. The root gives unlikely commits a turn too."""
+    """Commits at even steps of chance. The root gives unlikely commits a turn, and so do the likeliest cell's edges."""
     if not belief.cells:
         return []
     chances = belief.chances()
     marks = (np.arange(SAMPLES) + 0.5) / SAMPLES
     totals = (np.cumsum(chances), np.cumsum(np.sqrt(chances)))
-    return sorted({int(index) for total in totals for index in np.searchsorted(total, marks * total[-1])})
+    spread = {int(index) for total in totals for index in np.searchsorted(total, marks * total[-1])}
+    leader = belief.parts.commits(belief.cells[int(belief.steps.sum(axis=1).argmax())])
+    return sorted(spread | {(leader & -leader).bit_length() - 1, leader.bit_length() - 1})
 
 
 def _likely_sides(graph: Graph, belief: Belief, sampled: list[int]) -> dict[Probe, float]:
@@ -195,7 +187,7 @@ def _by_size(evidence: Evidence, probes: Iterable[Probe]) -> list[tuple[int, Pro
 def _as_pinned(evidence: Evidence, sampled: list[int]) -> Iterator[Pair]:
     """Once a pair that runs ahead of its pin has not worked: pairs at their pins, and pinned commits at their bump."""
     graph = evidence.graph
-    if pin_chances(evidence).get(AHEAD, 1) < 1:
+    if evidence.settings.uses(Heuristic.AT_THEIR_PINS) and pin_chances(evidence).get(AHEAD, 1) < 1:
         for pair in _around(graph, sampled):
             yield from graph.pins.settled(pair)
 
@@ -204,11 +196,12 @@ def _partner_moved(evidence: Evidence, sampled: list[int]) -> Iterator[Pair]:
     """Ways around a stretch that one repository broke and another fixed: its halves disagree in between."""
     graph = evidence.graph
     on_timeline = sorted({tested.held for tested in evidence.conclusive if graph.position(tested.held) is not None})
-    for before, after in pairwise(on_timeline):
+    for before, after in pairwise(on_timeline if evidence.settings.uses(Heuristic.MOVE_THE_PARTNER) else ()):
         gap = after & ~before
         first, last = (gap & -gap).bit_length() - 1, gap.bit_length() - 1
         breaker, fixer = graph.commits[first].repo, graph.commits[last].repo
-        if breaker != fixer and _blocked(evidence, graph.pair_at(first), graph.pairs_before(last)[0]):
+        edges = graph.pair_at(first), graph.pairs_before(last)[0]
+        if breaker != fixer and all(evidence.is_blocked(Probe(pair)) for pair in edges):
             inside = [index for index in sampled if first <= index <= last]
             # A pair that holds both the breaking and the fixing commit builds, and so does one with neither.
             for pair in _around(graph, inside):
@@ -218,11 +211,3 @@ def _partner_moved(evidence: Evidence, sampled: list[int]) -> Iterator[Pair]:
 
 def _around(graph: Graph, indices: list[int]) -> list[Pair]:
     return [pair for index in indices for pair in (graph.pair_at(index), *graph.pairs_before(index))]
-
-
-def _blocked(evidence: Evidence, *pairs: Pair) -> bool:
-    return all(
-        Probe(pair) in evidence.settings.unbuildable
-        or evidence.tested(evidence.graph.holds(pair) or 0, Source.BUILT).blocked
-        for pair in pairs
-    )

@@ -2,26 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import Enum, StrEnum
 from functools import cached_property
+from typing import Generic, NamedTuple
 
+from typing_extensions import TypeVar
+
+T = TypeVar("T")
 # One revision for each repository. A pinned package has none, except while the search varies it.
 Pair = tuple[str, ...]
-
-_WITHOUT = "-"
-
-
-def without(revision: str, sha: str) -> str:
-    """The revision that is `revision` with our own revert of `sha` on top."""
-    return f"{revision}{_WITHOUT}{sha}"
+# The tables hold a pair by the names of its repositories.
+P = TypeVar("P", default=Pair)
+# Failure rates nearer than this to never and always are the search's own doubt, not flakiness.
+STEADY_RATE = 0.02
 
 
-def split_reverts(revision: str) -> tuple[str, list[str]]:
-    """A revision's real commit, and the commits reverted on top of it."""
-    base, *reverted = revision.split(_WITHOUT)
-    return base, reverted
+class Patch(NamedTuple):
+    """A commit that we put on top of a revision: `a-b` is a with b reverted, and `a+b` is a with b cherry-picked."""
+
+    sha: str
+    reverts: bool = True
+
+    def on(self, revision: str) -> str:
+        return f"{revision}{'-' if self.reverts else '+'}{self.sha}"
+
+
+def split_patches(revision: str) -> tuple[str, list[Patch]]:
+    """A revision's real commit, and the patches on top of it."""
+    base, *rest = re.split(r"([-+])", revision)
+    return base, [Patch(sha, sign == "-") for sign, sha in zip(rest[::2], rest[1::2], strict=True)]
+
+
+def is_patched(revision: str) -> bool:
+    return "-" in revision or "+" in revision
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +63,10 @@ class Commit:
     relands: str | None = None
     # The commits of other repositories that it pins, as (repo, sha), where it moves a pin.
     pins: tuple[tuple[int, str], ...] = ()
+    # The code files that it changes, the words of its subject, and whether that subject calls it a fix.
+    files: frozenset[str] = frozenset()
+    words: frozenset[str] = frozenset()
+    is_fix: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +81,8 @@ class CommitRange:
     merged: tuple[Commit, ...] = ()
     # Nobody has seen `start` pass: it is only how far back the search may step.
     open_ended: bool = False
-    # The packages that a commit bumps. Asking may clone them.
-    packages: Callable[[Commit], Sequence[Package]] = lambda _: ()
+    # By the SHA of each bump that the search has asked to open, the packages that it moves.
+    packages: Mapping[str, tuple[Package, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -91,10 +111,10 @@ class Source(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Build:
+class Build(Generic[P]):
     """What a test runs on. While a package with a build of its own is varied, that is the package's."""
 
-    pair: Pair
+    pair: P
     source: Source = Source.BUILT
     key: str = ""
     recipe: str = ""
@@ -104,34 +124,53 @@ class Build:
     # The key of the clean build that its builder made just before, for the same control.
     beside: str = ""
     # The build that its files are laid over, and whether that has another commit's binary.
-    base: Build | None = None
+    base: Build[P] | None = None
     mixed: bool = False
+    # It is clean, but could not be made with an empty cache.
+    lasting_cache: bool = False
+
+    @property
+    def binary(self) -> Build[P]:
+        """The build that was compiled, or fetched."""
+        return self.base or self
 
     @property
     def builders(self) -> set[str]:
-        return {self.builder, (self.base or self).builder}
+        return {self.builder, self.binary.builder}
 
     @property
-    def probe(self) -> Probe:
+    def keys(self) -> set[str]:
+        return {self.key, self.binary.key}
+
+    @property
+    def probe(self: Build) -> Probe:
         return Probe(self.pair, self.source, self.base.probe if self.base and self.mixed else None)
 
 
-class Role(StrEnum):
+class Purpose(StrEnum):
+    # Finds out what the report left open, on the bad pair.
+    REPRODUCE = "reproduce"
     SEARCH = "search"
     CONTROL = "control"
-    # A control between the two ends of a metric's range.
-    ENDS = "ends"
     # Finds out why two runs disagree.
-    DIAGNOSIS = "diagnosis"
-    # Measures a known pair again, to follow a machine whose speed changes.
-    REFERENCE = "reference"
+    ISOLATE = "isolate"
+    # Searches on after the verdict: for a second cause, a partner, or where an error's wording changed.
+    FOLLOW_UP = "follow_up"
+    # These two run other commands than the test, and so are no evidence.
+    LAYERS = "layers"
+    DIAGNOSE = "diagnose"
+
+    @property
+    def is_comparison(self) -> bool:
+        """The runs of a comparison go one at a time."""
+        return self in (Purpose.CONTROL, Purpose.ISOLATE)
 
 
 @dataclass(frozen=True, slots=True)
 class RunRequest:
     """How a run is to be made. What is empty is left to the service."""
 
-    role: Role = Role.SEARCH
+    purpose: Purpose = Purpose.SEARCH
     # The key of the build to use. Without one a build is made: over `base` if that is given.
     build: str = ""
     base: str = ""
@@ -144,11 +183,34 @@ class RunRequest:
     # Even a clean test gets the lasting cache, as one on the other side could not do without.
     lasting_cache: bool = False
     tester: str = ""
+    # How many mishaps were known when it was asked for. It tells `review` where in the runs to look for them.
+    mishaps: int = field(default=0, compare=False)
 
     @property
     def makes(self) -> bool:
         """Whether it asks for a new build, whatever is at hand."""
         return bool(self.base or self.whole or self.clean_build)
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    """One run to make."""
+
+    pair: Pair
+    source: Source = Source.BUILT
+    # For a mix: the build whose binary it takes.
+    binary: Probe | None = None
+    request: RunRequest = field(default=RunRequest(), compare=False)
+
+
+class Point(NamedTuple):
+    """The revisions that a run tested, and the factors that it met. Runs at one point differ only by chance or time."""
+
+    pair: Pair
+    source: Source
+    build: Build | None
+    tester: str
+    clean_test: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,42 +229,43 @@ class Run:
     tester: str = ""
     lasting_cache: bool = False
     environment: str | None = None
-    # Its revert conflicted in files that may matter, and those were left as they are.
-    is_partly_reverted: bool = False
+    # Its patch conflicted in files that may matter, and those were left as they are.
+    is_partly_patched: bool = False
+    # Its outcome is `other`, and its error reads like the reported one in other words.
+    is_reworded: bool = False
+    # The share of an accuracy tolerance that it used up, if it printed that. Above 1 it fails.
+    margin: float | None = None
+    # Its test was seen to read no file of the pair or of its build.
+    read_nothing: bool = False
 
     @property
     def probe(self) -> Probe:
         return Probe(self.pair, self.source, self.build.probe.binary if self.build else None)
 
     @property
+    def point(self) -> Point:
+        return Point(self.pair, self.source, self.build, self.tester, self.request.clean_test)
+
+    @property
     def is_conclusive(self) -> bool:
         return self.outcome in (Outcome.PASS, Outcome.FAIL)
 
-
-@dataclass(frozen=True, slots=True)
-class Probe:
-    """One run to make."""
-
-    pair: Pair
-    source: Source = Source.BUILT
-    # For a mix: the build whose binary it takes.
-    binary: Probe | None = None
-    request: RunRequest = field(default=RunRequest(), compare=False)
+    @property
+    def fails(self) -> bool:
+        return self.outcome is Outcome.FAIL
 
 
 class Cause(StrEnum):
-    """What, besides a commit, can change an outcome."""
+    """What, besides a commit, can change an outcome. `factors.py` and `clock.py` say how each is found."""
 
     BUILDER = "builder"
     INCREMENTAL = "incremental"
     OVERLAY = "overlay"
     READY_BUILD = "ready_build"
-    # Two clean builds of one pair by one builder.
     REBUILD = "rebuild"
     CACHE = "cache"
     TESTER = "tester"
     ENVIRONMENT = "environment"
-    # Since some run everything fails, or nothing does; or a metric changes from run to run.
     TIME = "time"
     RECOVERY = "recovery"
     SPEED = "speed"
@@ -212,25 +275,33 @@ class Cause(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Mishap:
-    """Something that is no commit has changed an outcome. From now on it is one of the search's terms."""
+    """Something that is no commit has changed an outcome."""
 
     cause: Cause
     # The runs and builds that no longer count.
     runs: tuple[int, ...] = ()
     builds: tuple[str, ...] = ()
-    # The slot that fails, and one that passes.
+    # The slot that fails, and one that passes. The second is the one at fault if it `is_blind`: it never fails at all.
     failing: str = ""
     passing: str = ""
+    is_blind: bool = False
     # The environment's lines before and after.
     old: tuple[str, ...] = ()
     new: tuple[str, ...] = ()
     # The ignored commits that are searched after all.
     commits: tuple[str, ...] = ()
 
+    @property
+    def faulty_slot(self) -> str:
+        return self.passing if self.is_blind else self.failing
+
 
 class Goal(StrEnum):
     BREAK = "break"
     FIX = "fix"
+
+    def good_first(self, older: T, newer: T) -> tuple[T, T]:
+        return (older, newer) if self is Goal.BREAK else (newer, older)
 
 
 @dataclass(frozen=True, slots=True)
@@ -251,9 +322,30 @@ class Metric:
     reported: float | None = None
 
 
+class Heuristic(Enum):
+    """What the search does beyond its model. The simulation turns each off in turn, and prints what it is worth."""
+
+    HINTS = "weigh commits by the report, by named suspects, and by reverts and relands"
+    CLEAN_WHEN_LAST = "make a run clean at once if it is likely to be a side of the control"
+    CONTROL_RUNS_ARE_FREE = "count a run as free as far as the control will need it anyway"
+    BUILDS_ARE_REUSED = "count a build at less than its price, since later runs may use it too"
+    BLOCKED_STRETCHES = "expect the neighbours of a pair that does not build not to build either"
+    MOVE_THE_PARTNER = "get around a stretch that one repository broke and another fixed"
+    AT_THEIR_PINS = "try commits at their pins once running ahead of a pin has not worked"
+    TIMELINE_ONLY = "leave out the pairs off the timeline once they contradict it"
+    SECOND_CHANCE = "run a pair again whose unrelated failure may have been a fluke"
+    BROKEN_MIXES = "learn across which commits a mix does not work"
+    OTHER_BUILDER = "have another worker build the control than the one whose build failed first"
+    IMPARTIAL = "have a blame convince a belief that has heard no hints too"
+    RISING_THRESHOLD = "ask more of a blame the more runs have had a chance to end the search"
+    EVERYTHING_CLEAN = "build and test clean when controls keep disagreeing with the search"
+    SMALL_STEPS = "compare a metric's ends as soon as several small steps show"
+    SPEED = "measure afresh once the machine is seen to get slower or faster"
+
+
 @dataclass(frozen=True, kw_only=True)
 class SearchSettings:
-    """All that steers a search besides its space and its runs."""
+    """All that steers a search besides its commits and its runs."""
 
     costs: Costs
     confidence: float = 0.99
@@ -274,7 +366,7 @@ class SearchSettings:
     builds: tuple[Build, ...] = ()
     ready: frozenset[Pair] = frozenset()
     unbuildable: frozenset[Probe] = frozenset()
-    # Commits outside the space, in ready or cached pairs, that are ancestors of `start`.
+    # Commits outside the range, in ready or cached pairs, that are ancestors of `start`.
     older: frozenset[str] = frozenset()
     # Runs under way.
     running: tuple[Probe, ...] = ()
@@ -282,18 +374,16 @@ class SearchSettings:
     suspects: frozenset[str] = frozenset()
     # Commits that people said not to try.
     skipped: frozenset[str] = frozenset()
-    # Commits that people said were blamed wrongly, and the newest run at that time: only later runs prove them again.
-    doubted: Mapping[str, int] = field(default_factory=dict)
     # Try `start` before anything else, as when a whole night turns red.
     start_first: bool = False
     # The pair that was given as good, where it lies off the branch and `start` is only its merge base.
     given_start: Pair | None = None
-    mishaps: tuple[Mishap, ...] = ()
-    # The live slots that can build, each with its worker's name if it can be asked to; and those that can test.
+    # The live slots that can build and that can test, each with its worker's name if it can be asked for a run.
     builders: Mapping[str, str] = field(default_factory=dict)
-    testers: frozenset[str] = frozenset()
-    # False where only a culprit is of interest, so that finding none needs no proof.
-    proves_no_culprit: bool = True
+    testers: Mapping[str, str] = field(default_factory=dict)
+    # On an axis where only a culprit is of interest, finding none needs no proof.
+    culprit_only: bool = False
+    turned_off: frozenset[Heuristic] = frozenset()
 
     @cached_property
     def cached(self) -> frozenset[Probe]:
@@ -303,16 +393,22 @@ class SearchSettings:
     def usable_builds(self) -> tuple[Build, ...]:
         return tuple(build for build in self.builds if build.source is Source.FETCHED or build.recipe == self.recipe)
 
+    @property
+    def free_slots(self) -> int:
+        return max(self.parallel - len(self.running), 0)
+
+    def uses(self, heuristic: Heuristic) -> bool:
+        return heuristic not in self.turned_off
+
+    def skips(self, pair: Pair) -> bool:
+        return bool(self.skipped) and any(split_patches(revision)[0] in self.skipped for revision in pair)
+
     def can_build(self, slot: str) -> bool:
         """While no slot at all is alive, the one in question may come back."""
         return not slot or not self.builders or slot in self.builders
 
     def can_test(self, slot: str) -> bool:
         return not slot or not self.testers or slot in self.testers
-
-
-# Failure rates nearer than this to never and always are the search's own doubt, not flakiness.
-STEADY_RATE = 0.02
 
 
 class Kind(StrEnum):
@@ -331,6 +427,17 @@ class Check(StrEnum):
     FIXES = "mends"
     STILL_FAILS = "still_fails"
     NOT_CHECKED = "not_checked"
+
+
+class Obstacle(StrEnum):
+    """Why a search was inconclusive."""
+
+    BUDGET = "budget"
+    STEP_BACK = "step_back"
+    TOLERANCE = "tolerance"
+    UNTESTABLE = "untestable"
+    TEST_CHANGED = "test_changed"
+    NO_CLEAN_RUN = "no_clean_run"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -358,16 +465,24 @@ class Verdict:
     level_after: float | None = None
     # For `not_reproduced`: the runs rule out this failure rate and any higher.
     rate_ruled_out: float | None = None
-    # For `inconclusive`: the commits still under suspicion, likeliest first.
+    # For `inconclusive`: why; the commits still under suspicion, likeliest first; and those at which the test's
+    # runs stop being conclusive, or start to be.
+    stopped_by: Obstacle | None = None
     left: tuple[Commit, ...] = ()
+    edges: tuple[Commit, ...] = ()
     # For a commit inside a pin: the bumps that brought it in, innermost first.
     bumps: tuple[Commit, ...] = ()
     # For a bump that moves a pin backwards: the step that takes away what the test needs.
     dropped: Commit | None = None
-    # For `inconclusive`: the commits at which the test stops telling anything, or starts to.
-    edges: tuple[Commit, ...] = ()
     # No one step of the metric is over the tolerance: this one and its second causes add up.
     drift: bool = False
+    # The culprit used up most of an accuracy tolerance, from one share to the other, and a later commit crossed the
+    # line. `before` and `after` are then that commit's.
+    margins: tuple[float, float] | None = None
+    crossed_by: Commit | None = None
+    # The run that shows the culprit's error as it was first worded, and the commit that gave it the reported words.
+    first_error: int | None = None
+    reworded_by: Commit | None = None
     # Set by follow-ups.
     revert: Check | None = None
     second_causes: tuple[Verdict, ...] = ()
@@ -380,9 +495,10 @@ class Verdict:
 
 @dataclass(frozen=True, kw_only=True)
 class Stuck:
-    """Neither end can be built or tested, so the command is at fault. `run` shows why."""
+    """The command is at fault: neither end can be built or tested, or the test ignores the pair. `run` shows it."""
 
     run: int
+    ignores_the_pair: bool = False
 
 
 @dataclass(frozen=True)
@@ -390,7 +506,19 @@ class Widen:
     """The pair that was given as good passes, and its merge base does not: the culprit is older than `start`."""
 
 
-Step = Probes | Verdict | Stuck | Mishap | Widen
+@dataclass(frozen=True)
+class OpenPin:
+    """The search needs the commits that this bump brings in. Add them to the range's `packages`, and ask again."""
+
+    bump: Commit
+
+
+@dataclass(frozen=True)
+class Overturned:
+    """A follow-up has shown that the culprit's break was fixed later. Withdraw the verdict, and search on."""
+
+
+Step = Probes | Verdict | Stuck | Widen | OpenPin | Overturned
 
 
 @dataclass(frozen=True, kw_only=True)

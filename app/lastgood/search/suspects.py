@@ -130,8 +130,8 @@ def _matches(
     for path in touch.paths:
         if (depth := next((at for at, frame in enumerate(frames) if frame.endswith(f"/{path}")), None)) is not None:
             yield (path, _Where.TRACEBACK), 1 / (1 + depth / 4)
-    code = [path for path in touch.paths if _size_of(path) >= _OTHER_SIZE]
-    for where, terms in ((_Where.PATH, _all_terms(code)), (_Where.SUBJECT, _terms(touch.subject))):
+    code = [path for path in touch.paths if is_code(path)]
+    for where, terms in ((_Where.PATH, _all_terms(code)), (_Where.SUBJECT, terms_of(touch.subject))):
         for word in words.keys() & terms:
             yield (word, where), words[word]
     if diff := "\n".join(touch.diff.get(path, "") for path in code).lower().strip():
@@ -142,6 +142,10 @@ def _matches(
 
 def is_inert(path: str) -> bool:
     return _INERT.search(path) is not None
+
+
+def is_code(path: str) -> bool:
+    return _size_of(path) >= _OTHER_SIZE
 
 
 def is_test(path: str) -> bool:
@@ -157,11 +161,11 @@ def _size_of(path: str) -> float:
 
 
 def _all_terms(texts: Iterable[str]) -> set[str]:
-    return set().union(*map(_terms, texts))
+    return set().union(*map(terms_of, texts))
 
 
 @lru_cache(100_000)
-def _terms(text: str) -> frozenset[str]:
+def terms_of(text: str) -> frozenset[str]:
     """Compound names, and the words that they are made of."""
     terms = {term.lower() for term in (*_WORD.findall(text), *_COMPOUND.findall(text))}
     return frozenset(term for term in terms if len(term) >= _SHORTEST_WORD) - _EMPTY_WORDS

@@ -10,11 +10,10 @@ from sqlalchemy.orm import Session
 
 from lastgood.config.schema import Config
 from lastgood.search.records import Source
-from lastgood.store.provenance import Provenance, build_of, provenance_of, request_of
 from lastgood.store.tables import Bisection, Build, BuildState, Run
 from lastgood.store.tables.base import digest
 from lastgood.store.tables.bisections import ACTIVE
-from lastgood.store.tables.work import UNFINISHED
+from lastgood.store.tables.work import UNFINISHED, Provenance
 
 # More than the longest turn of one side of a control.
 _LATEST_RUNS = 8
@@ -65,7 +64,7 @@ def forget_failed_builds(session: Session, which: ColumnElement[bool]) -> None:
 def drop_builds(session: Session, is_bad: Callable[[Provenance], bool]) -> None:
     """For every bisection. They give up their keys, so that the same pairs are built anew."""
     for build in session.scalars(select(Build).where(Build.state.in_((BuildState.READY, BuildState.FAILED)))).all():
-        if is_bad(provenance_of(build)):
+        if is_bad(build.provenance):
             build.key, build.state = secrets.token_hex(16), BuildState.DROPPED
 
 
@@ -90,10 +89,10 @@ def _needed(session: Session) -> set[str | None]:
     """By runs under way, and by the latest of each search, which may be a control that takes turns on its builds."""
     newest_first = func.row_number().over(partition_by=Run.bisection_id, order_by=Run.id.desc()).label("age")
     ages = select(Run.id, newest_first).join(Bisection).where(Bisection.state.in_(ACTIVE)).subquery()
-    latest = Run.id.in_(select(ages.c.id).where(ages.c.age <= _LATEST_RUNS)) & Run.plan["clean_test"].as_boolean()
+    latest = Run.id.in_(select(ages.c.id).where(ages.c.age <= _LATEST_RUNS)) & Run.request["clean_test"].as_boolean()
     needed: set[str | None] = set()
     for run in session.scalars(select(Run).where(Run.state.in_(UNFINISHED) | latest)):
-        request, build = request_of(run), build_of(run)
+        request, build = run.request, run.provenance
         needed |= {
             run.build,
             request.base,

@@ -8,6 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from lastgood.fleet.jobs.slots import ANY_DEVICE, BUILD_QUEUE, EVERY_DEVICE
+from lastgood.store.statuses import Awaited, Wait
 from lastgood.store.tables import Launch, Worker
 from lastgood.store.waiting import WaitingRun
 
@@ -37,14 +38,12 @@ def note_arrival(session: Session, process: str, slots: Sequence[Worker]) -> Non
             return
 
 
-def launch_words(session: Session, run: WaitingRun) -> str | None:
+def awaited_launch(session: Session, run: WaitingRun) -> Wait | None:
     """How the latest launch for this run stands, unless its worker has come."""
     launches = session.scalars(select(Launch).order_by(Launch.id.desc()))
     latest = next((it for it in launches if is_for(it.queue, it.hardware, run)), None)
-    if latest and latest.error:
-        return f"Waiting for a worker for {latest.queue}, whose launch failed and will be tried again: {latest.error}"
-    if latest and not latest.process:
-        return f"Waiting for a worker for {latest.queue}, which is being launched."
+    if latest and (latest.error or not latest.process):
+        return Wait(Awaited.LAUNCH, name=latest.queue, trouble=latest.error)
     return None
 
 

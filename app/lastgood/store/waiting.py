@@ -115,7 +115,9 @@ def _in_order() -> Select[*tuple[Any, ...]]:
             Bisection.test,
             func.lower(func.coalesce(Run.trying["hardware"].as_string(), Bisection.hardware)),
             case((and_(Bisection.machine.is_not(None), is_bound), Bisection.machine)),
-            case((Run.queue == BUILD_QUEUE, Run.plan["builder"].as_string()), else_=Run.plan["tester"].as_string()),
+            case(
+                (Run.queue == BUILD_QUEUE, Run.request["builder"].as_string()), else_=Run.request["tester"].as_string()
+            ),
         )
         .join(Bisection)
         .outerjoin(shares, shares.c.range_key == Bisection.range_key)

@@ -10,13 +10,14 @@ from sqlalchemy import ScalarSelect, and_, bindparam, func, or_, select
 from sqlalchemy.orm import Session, aliased, object_session, undefer
 
 from lastgood.errors import NotFoundError
-from lastgood.search.records import Goal, Outcome, Source
+from lastgood.search.records import Goal, Outcome, Purpose, Source
 from lastgood.store.cases import title_of
-from lastgood.store.tables import Bisection, Purpose, Run, RunState, State
+from lastgood.store.statuses import Mismatch, Stop, StopKind
+from lastgood.store.tables import Bisection, Run, RunState, State
 from lastgood.store.tables.base import digest
 from lastgood.store.tables.bisections import ABANDONED
 from lastgood.store.tables.work import BUILD_QUEUE
-from lastgood.views.mismatch import Mismatch
+from lastgood.views.statuses import mishap_view, set_aside_words, stop_headline, stop_words, wait_words
 from lastgood.views.verdict import CommitView, MishapView, VerdictView
 from lastgood.views.words import count_words, duration_words
 
@@ -83,7 +84,9 @@ class RunView(BaseModel):
     id: int
     bisection: int
     purpose: Purpose
-    pair: dict[str, str] = Field(description="SHA-OTHER is SHA with OTHER reverted.")
+    pair: dict[str, str] = Field(
+        description="SHA-OTHER is SHA with OTHER reverted, and SHA+OTHER with it cherry-picked."
+    )
     source: Source
     how: How = Field("build", description="How it came by its build.")
     binary: dict[str, str] | None = Field(
@@ -141,6 +144,7 @@ class BisectionSummary(BaseModel):
     mismatch: Mismatch | None = Field(None, description="Set when the bad pair fails steadily, but not as reported.")
     superseded_by: int | None = Field(None, description="The later bisection that answers for this failure now.")
     error: str | None
+    stop: Stop | None = Field(None, description="Where the search itself has found the error: its kind and its run.")
     seconds: float
     source_url: str | None
     created_at: datetime
@@ -149,7 +153,7 @@ class BisectionSummary(BaseModel):
     @property
     def stopped_at_mismatch(self) -> bool:
         """Its error is the mismatch, and not a command that works at neither end."""
-        return bool(self.mismatch and self.error and self.error.startswith(self.mismatch.words))
+        return bool(self.stop and self.stop.kind is StopKind.MISMATCH)
 
     @property
     def is_measured(self) -> bool:
@@ -158,17 +162,8 @@ class BisectionSummary(BaseModel):
 
     @property
     def error_headline(self) -> str:
-        """Its error without a command's output, and without the sentence that leads up to that."""
-        line = (self.error or "").partition("\n")[0]
-        before, stop, _ = line.rpartition(". ")
-        return f"{before}." if stop and line.endswith(":") else line
-
-    @property
-    def all_mishaps(self) -> list[MishapView]:
-        """Its own and its verdict's, each once."""
-        causes = (self.verdict, *self.verdict.second_causes) if self.verdict else ()
-        mishaps = (*(mishap for cause in causes for mishap in cause.mishaps), *self.mishaps)
-        return list({mishap.summary: mishap for mishap in mishaps}.values())
+        """Its error without a command's output."""
+        return stop_headline(self.stop) if self.stop else self.error or ""
 
     @property
     def sides(self) -> tuple[dict[str, str] | None, dict[str, str] | None]:
@@ -192,11 +187,6 @@ class BisectionView(BisectionSummary):
         """A package's own builds are not counted."""
         has_others = any(run.how == "package" for run in self.steps)
         return count_words(self.spent.builds, "framework build" if has_others else "build")
-
-    @property
-    def assumptions(self) -> list[str]:
-        """Without the note of a mismatch, which is shown apart."""
-        return [note for note in self.assumed if not (self.mismatch and note.startswith(self.mismatch.words))]
 
 
 def find_bisection(session: Session, number: int) -> Bisection:
@@ -247,6 +237,10 @@ def _stored(view: type[BaseModel], row: Bisection | Run) -> dict[str, Any]:
 
 def _fields(view: type[BaseModel], row: Bisection, base_url: str) -> dict[str, Any]:
     fields = _stored(view, row) | {"url": url_of(base_url, row.id), "title": title_of(row)}
+    fields["waiting"] = row.wait and wait_words(row.wait)
+    fields["mishaps"] = list(map(mishap_view, row.mishaps or ()))
+    if row.stop:
+        fields["error"] = stop_words(row.stop, row.id, row.mismatch)
     if row.state in ABANDONED and "superseded_by" not in fields and (session := object_session(row)):
         fields["superseded_by"] = session.scalar(_SUCCESSOR_OF, {"number": row.id})
     return fields
@@ -258,19 +252,11 @@ def run_view(run: Run) -> RunView:
         "bisection": run.bisection_id,
         "step": making if run.queue == BUILD_QUEUE else "test",
         "line": (run.finding or {}).get("line"),
+        "set_aside": run.set_aside and set_aside_words(run.set_aside),
         "files": sorted(run.files),
         "seconds": run.build_seconds + run.test_seconds,
     }
     if run.purpose is Purpose.LAYERS and run.outcome is Outcome.OTHER and run.files and not run.finding:
         # The recorder ran to its end. It is not the test, so it need not print the test's `pass_pattern`.
         derived |= {"outcome": Outcome.PASS, "cause": None}
-    return RunView.model_validate({"how": _likely_how(run)} | _stored(RunView, run) | derived)
-
-
-def _likely_how(run: Run) -> How:
-    """For a run that has not recorded it."""
-    if run.source is Source.FETCHED:
-        return "ready"
-    if run.builds or run.queue == BUILD_QUEUE:
-        return "build"
-    return "cached" if run.recipe else "none"
+    return RunView.model_validate(_stored(RunView, run) | derived)

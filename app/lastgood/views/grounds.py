@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-from lastgood.search.records import Check, Kind
+from lastgood.search.records import Check
 from lastgood.views.verdict import CommitView, ControlView, Diagnosis, VerdictView
 from lastgood.views.words import count_words
-
-NO_CONTROL = "This verdict had no control: nothing checked that the commit was the only difference between its runs."
-_NO_CONTROL_OF_MACHINE = "This verdict had no control: the good pair was not tried on a clean build."
-# A release kept so many of a commit's files, and not their number.
-_PATHS_ONCE_KEPT = 50
 
 
 def control_sentence(verdict: VerdictView) -> str | None:
     """None for the kinds of verdict that need no control."""
     if not (control := verdict.control):
-        return NO_CONTROL if verdict.commits else _NO_CONTROL_OF_MACHINE if verdict.kind is Kind.ENVIRONMENT else None
+        return None
     device = f" ({control.device})" if control.device and control.device not in control.tester else ""
     sides, how = ("both sides", " by turns") if verdict.commits else ("the good pair", "")
     steps = filter(None, (_building(control, sides), f"{control.tester}{device} tested {sides}{how}"))
-    cache = " A command could not run with an empty cache, so the lasting one was used."
-    return f"Confirmed by a control: {'; '.join(steps)}.{cache * control.lasting_cache}"
+    sentence = f"Confirmed by a control: {'; '.join(steps)}."
+    if control.lasting_cache:
+        sentence += " A command could not run with an empty cache, so the lasting one was used."
+    return sentence
 
 
 def _building(control: ControlView, sides: str) -> str | None:
@@ -59,7 +56,5 @@ def revert_command(verdict: VerdictView) -> tuple[str, str] | None:
 def files_of(commit: CommitView, most: int | None = None) -> tuple[list[str], str | None]:
     """The files to list, and the words for those that are left out."""
     shown = commit.paths[:most]
-    left_out = (commit.path_count or len(commit.paths)) - len(shown)
-    if commit.path_count is None and len(commit.paths) >= _PATHS_ONCE_KEPT:
-        return shown, f"and at least {count_words(left_out, 'more file')}" if left_out else "and perhaps more files"
+    left_out = commit.path_count - len(shown)
     return shown, f"and {count_words(left_out, 'more file')}" if left_out else None

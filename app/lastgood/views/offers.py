@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from shlex import quote
 
 from lastgood.config.scripts import is_script
-from lastgood.search.records import Kind
+from lastgood.search.records import Kind, Obstacle
 from lastgood.store.tables import RunState
 from lastgood.store.tokens import Scope
 from lastgood.views.bisection import BisectionSummary, RunView
@@ -34,11 +34,7 @@ def offers_of(bisection: BisectionSummary) -> list[Offer]:
         return []
     offers = []
     if verdict and verdict.kind is not Kind.INCONCLUSIVE:
-        promise = (
-            "The search goes on, and only new runs can prove it again."
-            if verdict.commits
-            else "All its runs are retracted, and the search starts over."
-        )
+        promise = "All its runs are retracted, and the search starts over."
         offers.append(Offer("This is wrong", f"{path}/wrong", promise, "Withdraw this verdict?"))
     elif not bisection.state.is_active:
         offers.append(Offer("Reopen", f"{path}/reopen", _reopening(bisection)))
@@ -55,7 +51,7 @@ def _reopening(bisection: BisectionSummary) -> str:
     stopped_by = bisection.verdict and bisection.verdict.stopped_by
     if _tries_again(bisection) or stopped_by in WORTH_A_RETRY:
         return f"The search goes on, and {_TRIES_AGAIN}."
-    if stopped_by in (None, "budget"):
+    if stopped_by in (None, Obstacle.BUDGET):
         return "The search goes on from its runs, with a new budget."
     return "The search goes on under the present config. Change that first, or it will end as before."
 
@@ -65,9 +61,10 @@ def _tries_again(bisection: BisectionSummary) -> bool:
 
 
 def correction_of(bisection: BisectionSummary) -> Offer | None:
-    """A link to the report's form, where a wrong version or case may be why it ended as it did."""
+    """A link to the report's form, while a wrong version or case can still be put right."""
     phase, verdict = phase_of(bisection), bisection.verdict
-    if phase in (Phase.REFUSED, Phase.FAILED) or (phase is Phase.CONCLUDED and verdict and not verdict.commits):
+    is_open = phase in (Phase.REFUSED, Phase.FAILED) or (bisection.state.is_active and not verdict)
+    if is_open or (phase is Phase.CONCLUDED and verdict and not verdict.commits):
         promise = "Opens the report as it was sent."
         return Offer("Correct the report", f"/submit?correct={bisection.id}", promise, scope=Scope.SUBMIT)
     return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from lastgood.search.records import Check, Kind, split_reverts, without
+from lastgood.search.records import Check, Kind, Patch, is_patched
 from lastgood.views.bisection import BisectionView
 from lastgood.views.grounds import to_revert
 from lastgood.views.tallies import Tally, tallies_of
@@ -14,8 +14,6 @@ from lastgood.views.verdict import ProofRun, VerdictView
 @dataclass(frozen=True)
 class VerdictCard:
     verdict: VerdictView
-    lead: str
-    rest: str
     # Each pair of the proof, after the words for its place.
     sides: list[tuple[str, Tally]]
 
@@ -23,7 +21,7 @@ class VerdictCard:
     def remarks(self) -> list[str]:
         """Why its two sides differ in a repository that is not the culprit's."""
         verdict = self.verdict
-        if not (verdict.kind is Kind.CULPRIT and verdict.before and verdict.after):
+        if not (verdict.kind is Kind.CULPRIT and verdict.before and verdict.after) or verdict.crossed_by:
             return []
         commits = verdict.commits[0], *verdict.commits[0].brought_in_by
         explained = {commit.repo for commit in commits} | {pin.repo for commit in commits for pin in commit.pins}
@@ -38,16 +36,7 @@ class VerdictCard:
 def cards_of(view: BisectionView) -> list[VerdictCard]:
     """The verdict's, and then one for each second cause."""
     verdicts = [view.verdict, *view.verdict.second_causes] if view.verdict else []
-    return [VerdictCard(verdict, *_sentences(verdict), _sides(view, verdict)) for verdict in verdicts]
-
-
-def _sentences(verdict: VerdictView) -> tuple[str, str]:
-    """The summary's first sentence, and the rest. A full stop in a commit's subject ends nothing."""
-    summary = verdict.summary
-    quoted = [f'"{commit.subject}"' for commit in verdict.commits]
-    start = max((summary.index(subject) + len(subject) for subject in quoted if subject in summary), default=0)
-    end = summary.find(". ", start)
-    return (summary, "") if end < 0 else (summary[: end + 1], summary[end + 2 :])
+    return [VerdictCard(verdict, _sides(view, verdict)) for verdict in verdicts]
 
 
 def _sides(view: BisectionView, verdict: VerdictView) -> list[tuple[str, Tally]]:
@@ -56,12 +45,21 @@ def _sides(view: BisectionView, verdict: VerdictView) -> list[tuple[str, Tally]]
     for words, pair in _places(view, verdict):
         sides += [(words, tally) for tally in left if tally.pair == pair]
         left = [tally for tally in left if tally.pair != pair]
-    return sides + [("With a revert" if _has_revert(tally.pair) else "Another pair", tally) for tally in left]
+    return sides + [
+        ("With a revert" if any(map(is_patched, tally.pair.values())) else "Another pair", tally) for tally in left
+    ]
 
 
 def _places(view: BisectionView, verdict: VerdictView) -> list[tuple[str, dict[str, str] | None]]:
     """The pairs that have a name, in the order of showing."""
     ends = [("The good pair", view.good), ("The bad pair", view.bad)]
+    if crossing := verdict.crossed_by:
+        culprit, pairs = verdict.commits[0], [run.pair for run in verdict.proof]
+        own = [pair for pair in pairs if pair not in (verdict.before, verdict.after)]
+        places: list[tuple[str, dict[str, str] | None]] = [
+            ("With it" if pair.get(culprit.repo) == culprit.sha else "Just before it", pair) for pair in own
+        ]
+        return [*places, (f"Just before {crossing.name}", verdict.before), (f"With {crossing.name}", verdict.after)]
     if verdict.kind is not Kind.INTERACTION:
         them = "it" if len(verdict.commits) == 1 else "them"
         return [(f"Just before {them}", verdict.before), (f"With {them}", verdict.after), *ends]
@@ -77,16 +75,12 @@ def _places(view: BisectionView, verdict: VerdictView) -> list[tuple[str, dict[s
     return places + ends
 
 
-def _has_revert(pair: dict[str, str]) -> bool:
-    return any(split_reverts(revision)[1] for revision in pair.values())
-
-
 def _revert_check(view: BisectionView, verdict: VerdictView) -> list[ProofRun]:
     """The runs on the bad pair with the culprit reverted."""
     if verdict.revert in (None, Check.NOT_CHECKED) or not view.bad:
         return []
     culprit, shown = to_revert(verdict), {proof.run for proof in verdict.proof}
-    reverted = without(view.bad.get(culprit.repo, ""), culprit.sha)
+    reverted = Patch(culprit.sha).on(view.bad.get(culprit.repo, ""))
     return [
         ProofRun(run=run.id, pair=run.pair, outcome=run.outcome, source=run.source, value=run.value)
         for run in view.steps

@@ -7,13 +7,12 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from lastgood.search.records import Cause, Check, Kind, Outcome, Source
+from lastgood.search.records import Cause, Check, Kind, Obstacle, Outcome, Source
 from lastgood.views.layers import LayerReport
 from lastgood.views.words import count_words
 
-Obstacle = Literal["budget", "step_back", "ignore", "tolerance", "untestable", "test_changed", "no_clean_run"]
-# After these, reopening tries again the runs that told nothing.
-WORTH_A_RETRY = ("untestable", "test_changed", "no_clean_run")
+# After these, reopening tries again the runs that were inconclusive.
+WORTH_A_RETRY = (Obstacle.UNTESTABLE, Obstacle.TEST_CHANGED, Obstacle.NO_CLEAN_RUN)
 
 
 class PinView(BaseModel):
@@ -34,7 +33,7 @@ class CommitView(BaseModel):
     pull_request: int | None = None
     pull_request_url: str | None = None
     paths: list[str] = Field([], description="The first of the files that it changes.")
-    path_count: int | None = Field(None, description="How many files it changes; None if stored without.")
+    path_count: int = Field(0, description="How many files it changes.")
     is_merge: bool = False
     brought_in_by: list[CommitView] = Field(
         [], description="For a commit inside a pin, the bumps that brought it in, innermost first."
@@ -104,6 +103,8 @@ class VerdictView(BaseModel):
     commits: list[CommitView]
     confidence: float
     summary: str
+    lead: str = Field("", description="The summary's first sentence.")
+    rest: str = Field("", description="Its other sentences.")
     proof: list[ProofRun] = []
     before: dict[str, str] | None = Field(None, description="The pair just before the commits.")
     after: dict[str, str] | None = Field(None, description="The pair that holds them.")
@@ -126,10 +127,19 @@ class VerdictView(BaseModel):
     second_causes: list[VerdictView] = []
     environment_changes: list[str] = Field([], description="Lines lost (-) and gained (+) since a pass.")
     layers: LayerReport | None = None
-    control: ControlView | None = Field(None, description="None when it names no commit, or had no control.")
+    control: ControlView | None = Field(None, description="None for the kinds that need none.")
     mishaps: list[MishapView] = []
     changed_test: bool = Field(False, description="The commit changed the test itself.")
     diagnosis: Diagnosis | None = None
+    has_skipped: bool = Field(False, description="For a range: some of its commits were skipped on somebody's word.")
+    first_error: str | None = Field(None, description="The error that the commit caused, if it was reworded later.")
+    reworded_by: CommitView | None = Field(None, description="The commit since which that error reads as reported.")
+    margins: tuple[float, float] | None = Field(
+        None, description="The share of the accuracy tolerance that is used up before the commit, and with it."
+    )
+    crossed_by: CommitView | None = Field(
+        None, description="The later commit that then crossed the tolerance. `before` and `after` are its sides."
+    )
 
     @property
     def causes(self) -> list[VerdictView]:
@@ -137,4 +147,4 @@ class VerdictView(BaseModel):
         return [cause for cause in (self, *self.second_causes) if cause.commits]
 
     def rests_on(self, run: int) -> bool:
-        return any(proof.run == run for proof in self.proof) or bool(self.control and run in self.control.runs)
+        return any(proof.run == run for proof in self.proof) or any(it.rests_on(run) for it in self.second_causes)

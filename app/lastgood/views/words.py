@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from lastgood.search.records import Goal, split_reverts
+from lastgood.search.records import Goal, split_patches
 
 
 def revision_words(revision: str) -> str:
-    base, reverted = split_reverts(revision)
-    return " without ".join(sha[:10] for sha in (base, *reverted))
+    base, patches = split_patches(revision)
+    return " ".join([base[:10], *(f"{'without' if patch.reverts else 'with'} {patch.sha[:10]}" for patch in patches)])
 
 
 def pair_words(pair: Mapping[str, str]) -> str:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from textwrap import dedent
 from typing import Protocol
 
 from lastgood.views.bisection import BisectionView
 from lastgood.views.grounds import control_sentence, files_of, revert_command
 from lastgood.views.proof import VerdictCard, cards_of
 from lastgood.views.standing import Phase, phase_of, second_label, standing_of
+from lastgood.views.statuses import MISMATCH, mismatch_lines
 from lastgood.views.verdict import CommitView, ControlView
 from lastgood.views.words import chance_words, count_words, duration_words, pair_words
 
@@ -31,12 +31,11 @@ class Form(Protocol):
 
 def write_up(view: BisectionView, form: Form, reproducing: str | None) -> list[str]:
     blocks = [form.heading(f"{view.title}: {standing_of(view).label}", 1), *_standing(view, form)]
-    if mishaps := view.all_mishaps:
+    if mishaps := view.mishaps:
         lines = (mishap.words for mishap in mishaps)
         blocks.append(_listed(form.text("On the way, something that is no commit changed an outcome:"), lines, form))
     if view.mismatch and not view.stopped_at_mismatch:
-        said, _, compared = view.mismatch.words.partition("\n")
-        blocks.append(form.code(said, dedent(compared)))
+        blocks.append(form.code(MISMATCH, "\n".join(mismatch_lines(view.mismatch))))
     if view.finding and view.finding.get("cause") and not view.is_measured:
         blocks.append(form.code(f"The failure ({view.finding['kind'].replace('_', ' ')}):", view.finding["cause"]))
     if reproducing and view.verdict:
@@ -78,7 +77,7 @@ def _standing(view: BisectionView, form: Form) -> Iterator[str]:
 
 def _verdict(card: VerdictCard, form: Form) -> Iterator[str]:
     verdict = card.verdict
-    yield form.text(verdict.summary)
+    yield form.text(f"{verdict.lead} {verdict.rest}")
     if commits := verdict.commits or verdict.left:
         lines = (line for commit in commits for line in _commit(commit, len(commits) <= _MOST_WITH_PATHS, form))
         yield "\n".join(lines if verdict.commits else ["The likeliest commits, none of them proven:", *lines])
@@ -124,7 +123,7 @@ def _credit(commit: CommitView, form: Form) -> str:
 def _facts(view: BisectionView) -> Iterator[str]:
     ends = ("Good", view.given_good or view.good), ("Bad", view.given_bad or view.bad)
     yield from (f"{label}: {pair_words(pair)}" for label, pair in ends if pair)
-    yield from view.assumptions
+    yield from view.assumed
     yield from (f"{steer.label}: {steer.words}" for steer in view.steering[:_MOST_STEERS])
     if len(view.steering) > _MOST_STEERS:
         yield f"… and {len(view.steering) - _MOST_STEERS:,} more suspected or skipped"

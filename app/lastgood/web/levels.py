@@ -9,7 +9,7 @@ from lastgood import search
 from lastgood.bisections.snapshots.candidates import Candidates
 from lastgood.bisections.snapshots.snapshot import Snapshot
 from lastgood.search.graph import graph_of
-from lastgood.search.records import Commit, CommitRange, Outlook, Package, Pair, SearchSettings, Source
+from lastgood.search.records import Commit, CommitRange, Outlook, Package, Pair, Run, SearchSettings
 from lastgood.views.bisection import RunView
 
 
@@ -18,12 +18,13 @@ class Level:
     commit_range: CommitRange
     settings: SearchSettings
     runs: list[RunView]
-    evidence: list[search.Run]
+    evidence: list[Run]
     # The commit that moves the pin; None for the range itself.
     bump: Commit | None = None
 
     def outlook(self, newest_run: int) -> Outlook:
-        return search.outlook(self.commit_range, [run for run in self.evidence if run.id <= newest_run], self.settings)
+        runs = [run for run in self.evidence if run.id <= newest_run]
+        return search.outlook(search.review(self.commit_range, runs, self.settings).evidence)
 
 
 def levels_of(snapshot: Snapshot, runs: list[RunView]) -> list[Level]:
@@ -41,25 +42,17 @@ def _split(candidates: Candidates, level: Level, pairs: dict[int, Pair]) -> Iter
     }
     deeper = {run: pair for run, pair in within.items() if any(pair)}
     yield replace(level, runs=[run for run in level.runs if run.id not in deeper])
-    if not deeper:
-        return
-    # Asking for a bump's packages may clone them, so only the likeliest are asked, until all runs have a place.
-    chances = level.outlook(max(pairs)).chances
-    bumps = [(index, commit) for index, commit in enumerate(graph.commits) if commit.bumps]
-    for index, bump in sorted(bumps, key=lambda found: -chances.get(found[1].sha, 0)):
-        for package in graph.packages(bump):
-            inside = {
-                package.commit_range.start[package.repo],
-                *(it.sha for it in graph_of(package.commit_range).commits),
-            }
+    for index in graph.indices_of(graph.packages):
+        bump = graph.commits[index]
+        for package in graph.packages[bump.sha]:
+            commits = package.commit_range
+            inside = {commits.start[package.repo], *(it.sha for it in graph_of(commits).commits)}
             own = {run: deeper.pop(run) for run in list(deeper) if deeper[run][package.repo] in inside}
             if own and package.minutes is None:
                 # A package that the framework links is tried at its new pin by the bump's own build.
-                own |= {run: package.commit_range.end for run, pair in pairs.items() if pair == graph.pair_at(index)}
+                own |= {run: commits.end for run, pair in pairs.items() if pair == graph.pair_at(index)}
             if own:
                 yield from _split(candidates, _inside(candidates, level, bump, package, own), own)
-        if not deeper:
-            return
 
 
 def _inside(candidates: Candidates, outer: Level, bump: Commit, package: Package, pairs: dict[int, Pair]) -> Level:
@@ -69,11 +62,7 @@ def _inside(candidates: Candidates, outer: Level, bump: Commit, package: Package
         if run.id in pairs and not run.binary
     ]
     counting, was = {run.id for run in runs if run.counts}, outer.settings
-    evidence = [
-        search.Run(run.id, pairs[run.id], run.outcome, Source.BUILT, "", run.value)
-        for run in outer.evidence
-        if run.id in counting
-    ]
+    evidence = [Run(it.id, pairs[it.id], it.outcome, value=it.value) for it in outer.evidence if it.id in counting]
     settings = SearchSettings(
         costs=was.costs, confidence=was.confidence, goal=was.goal, metric=was.metric, rate=was.rate
     )

@@ -16,7 +16,7 @@ from urllib.parse import urlencode
 from fastapi.responses import HTMLResponse
 from markupsafe import Markup, escape
 
-from lastgood.views import grounds, offers, runs, standing
+from lastgood.views import grounds, offers, runs, standing, statuses
 from lastgood.views.bisection import Progress
 from lastgood.views.tallies import tallies_of
 from lastgood.views.words import chance_words, count_words, duration_words, pair_words, revision_words, value_words
@@ -42,7 +42,7 @@ _WORDING: tuple[Callable[..., object], ...] = (
         offers.reproduce_command,
     ),
     *(grounds.control_sentence, grounds.diagnosis_sentence, grounds.files_of, grounds.revert_command),
-    *(runs.result_of, runs.tags_of, runs.remark_on, tallies_of),
+    *(runs.result_of, runs.tags_of, runs.remark_on, statuses.output_label, tallies_of),
 )
 
 

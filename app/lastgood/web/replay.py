@@ -11,9 +11,9 @@ from lastgood.bisections.snapshots.candidates import Candidates
 from lastgood.bisections.snapshots.snapshot import snapshot_of
 from lastgood.bisections.verdicts.commits import commit_view
 from lastgood.search.graph import graph_of
-from lastgood.search.records import Commit, CommitRange, Outlook
+from lastgood.search.records import Commit, CommitRange, Outlook, Purpose, is_patched
 from lastgood.service import Service
-from lastgood.store.tables import Bisection, Purpose, RunState
+from lastgood.store.tables import Bisection, RunState
 from lastgood.views.bisection import RunView, run_view
 from lastgood.views.verdict import CommitView
 from lastgood.web.levels import Level, levels_of
@@ -64,9 +64,15 @@ class Moment:
 
 
 def replayed(runs: Iterable[RunView]) -> list[RunView]:
-    """The runs that the replay steps through. Follow-ups try pairs that have no place on the timeline."""
-    searching = (run for run in runs if run.purpose in (Purpose.REPRODUCE, Purpose.SEARCH, Purpose.CONTROL))
-    return [run for run in searching if run.state is not RunState.CANCELLED and not run.retracted]
+    """The runs that the replay steps through. Follow-ups and patches make pairs that have no place on the timeline."""
+    searching = (
+        run for run in runs if run.purpose in (Purpose.REPRODUCE, Purpose.SEARCH, Purpose.CONTROL, Purpose.ISOLATE)
+    )
+    return [
+        run
+        for run in searching
+        if run.state is not RunState.CANCELLED and not (run.retracted or any(map(is_patched, run.pair.values())))
+    ]
 
 
 def moment_at(service: Service, row: Bisection, step: int | None) -> Moment:

@@ -12,7 +12,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from lastgood import search
-from lastgood.bisections.advancing.decide import STORED_VERDICT, Conclude, Queue, decide
+from lastgood.bisections.advancing.decide import Conclude, Queue, decide
 from lastgood.bisections.advancing.new_runs import add_run, new_run
 from lastgood.bisections.lifecycle import begin, finish
 from lastgood.bisections.ranges.changes import range_change
@@ -24,16 +24,17 @@ from lastgood.bisections.verdicts.publication import publish, withdraw
 from lastgood.bisections.verdicts.upstream import with_latest_fate
 from lastgood.errors import InputError
 from lastgood.fleet.scheduling.daily_budget import held_back
-from lastgood.fleet.scheduling.range_leader import call_next, leader_before, waiting_for
+from lastgood.fleet.scheduling.range_leader import call_next, leader_before
 from lastgood.fleet.scheduling.stalls import missing_worker
 from lastgood.history.mirror import complaint_of
 from lastgood.ledger.cases import take_verdict, verdict_places
 from lastgood.notify import announce
-from lastgood.search.records import Verdict
+from lastgood.search.records import Purpose, Verdict
 from lastgood.service import Service
 from lastgood.store.database import now
 from lastgood.store.runs import cancel_runs, unfinished_runs
-from lastgood.store.tables import Bisection, Purpose, State
+from lastgood.store.statuses import Awaited, Stop, Wait
+from lastgood.store.tables import Bisection, State
 from lastgood.store.tables.bisections import among
 from lastgood.views.bisection import Progress
 
@@ -75,7 +76,7 @@ def advance(service: Service, number: int, only: frozenset[int] | None = None) -
             _fail(service, row, str(error))
         except (GitCommandError, OSError) as error:
             cause = complaint_of(error) if isinstance(error, GitCommandError) else error
-            _wait(service, row, f"Trouble on the service's machine, to be tried again: {cause}")
+            _wait(service, row, Wait(Awaited.SERVICE, trouble=str(cause)))
         except (DBAPIError, _OvertakenError):
             raise
         except Exception as error:
@@ -96,6 +97,8 @@ def _advance(service: Service, row: Bisection, only: frozenset[int] | None) -> N
                 _queue(service, snapshot, queue)
             case Conclude() as conclusion:
                 _conclude(service, snapshot, conclusion)
+            case Stop() as stop:
+                _fail(service, row, stop)
             case Settled() as settled:
                 with _changing(service, row) as (session, current):
                     settled.apply(current)
@@ -123,27 +126,28 @@ def _must_wait(service: Service, row: Bisection, only: frozenset[int] | None) ->
     # Asked again as the writer, or the leader could finish and call us before we are in line.
     with _changing(service, row) as (session, current):
         leader = leader_before(session, current, only)
-        current.waiting = waiting_for(leader) if leader else None
+        current.wait = Wait(Awaited.LEADER, leader.id) if leader else None
         current.stalled, current.due_at = False, now(session) + (_IN_LINE_SECONDS if leader else 0)
     return True
 
 
-def _wait(service: Service, row: Bisection, reason: str) -> None:
+def _wait(service: Service, row: Bisection, reason: Wait) -> None:
     with _changing(service, row) as (session, current):
         _set_waiting(session, current, reason if current.state.is_active else None)
 
 
-def _set_waiting(session: Session, row: Bisection, reason: str | None) -> None:
-    row.waiting, row.stalled, row.due_at = reason, bool(reason), now(session) + _LOOK_AGAIN_SECONDS
+def _set_waiting(session: Session, row: Bisection, reason: Wait | None) -> None:
+    row.wait, row.stalled, row.due_at = reason, bool(reason), now(session) + _LOOK_AGAIN_SECONDS
     if reason:
         call_next(session, row)
 
 
-def _fail(service: Service, row: Bisection, error: str) -> None:
+def _fail(service: Service, row: Bisection, error: Stop | str) -> None:
     with _changing(service, row) as (session, current):
         if current.state.is_active:
             # A verdict that is out stands, even if its follow-ups cannot be made.
-            finish(service, session, current, State.DONE if current.found else State.ERROR, error)
+            current.stop, message = (error, None) if isinstance(error, Stop) else (None, error)
+            finish(service, session, current, State.DONE if current.found else State.ERROR, message)
         current.due_at = None
 
 
@@ -170,7 +174,7 @@ def _queue(service: Service, snapshot: Snapshot, queue: Queue) -> None:
 
 
 def _progress(service: Service, snapshot: Snapshot, queue: Queue) -> Progress:
-    outlook = search.outlook(snapshot.candidates.commit_range, snapshot.evidence, snapshot.settings)
+    outlook = search.outlook(snapshot.review.evidence)
     return Progress(
         candidates=snapshot.candidates.count,
         commits_left=outlook.commits_left,
@@ -187,7 +191,7 @@ def _conclude(service: Service, snapshot: Snapshot, conclusion: Conclude) -> Non
     span = _blamed_span(service, snapshot, conclusion.found)
     places = verdict_places(service.mirrors, snapshot.row, conclusion.view)
     with _changing(service, snapshot.row) as (session, row):
-        row.found = row.found or STORED_VERDICT.dump_python(conclusion.found, mode="json")
+        row.found = row.found or conclusion.found
         row.progress = row.progress and row.progress | {
             "commits_left": len(conclusion.view.commits),
             "minutes_left": 0,
@@ -201,7 +205,7 @@ def _conclude(service: Service, snapshot: Snapshot, conclusion: Conclude) -> Non
         else:
             cancel_runs(session, unfinished_runs(session, row))
             begin(row)
-            row.waiting, row.stalled = None, False
+            row.wait, row.stalled = None, False
             row.touch(now(session))
 
 

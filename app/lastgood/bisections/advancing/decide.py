@@ -4,34 +4,44 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from pydantic import TypeAdapter
-
 from lastgood import search
-from lastgood.bisections.advancing.mishaps import take_mishap
-from lastgood.bisections.advancing.reproduce import Attempt, reproduce
+from lastgood.bisections.advancing.mishaps import record_mishaps
+from lastgood.bisections.advancing.mismatch import mismatch_in, stops_at_mismatch
+from lastgood.bisections.advancing.reproduce import reproduce
 from lastgood.bisections.ranges.other_reports import before_verdict
 from lastgood.bisections.ranges.widening import step_back
-from lastgood.bisections.settled import Settled
+from lastgood.bisections.settled import Attempt, Settled, setting
 from lastgood.bisections.snapshots.snapshot import Snapshot
-from lastgood.bisections.verdicts.compiler_stage import diagnosis_probes, read_diagnosis
 from lastgood.bisections.verdicts.describe import describe_verdict
-from lastgood.bisections.verdicts.layers import compare_layers, layer_probes
+from lastgood.bisections.verdicts.numerics import compare_layers, diagnosis_probes, layer_probes, read_diagnosis
+from lastgood.bisections.verdicts.publication import withdraw
 from lastgood.errors import InputError
-from lastgood.search.cache import BuildCache
-from lastgood.search.graph import graph_of
-from lastgood.search.records import Commit, Kind, Mishap, Probe, Probes, Source, Stuck, Verdict, Widen
+from lastgood.search.records import (
+    Commit,
+    Kind,
+    OpenPin,
+    Overturned,
+    Probe,
+    Probes,
+    Purpose,
+    Source,
+    Step,
+    Stuck,
+    Verdict,
+    Widen,
+)
 from lastgood.service import Service
-from lastgood.store.tables import Purpose, Run
+from lastgood.store.statuses import Stop, StopKind
 from lastgood.views.verdict import VerdictView
 from lastgood.views.words import pair_words
 
-STORED_VERDICT = TypeAdapter(Verdict)
 _SHOWN_LINES = 20
 _SHOWN_CHARACTERS = 4000
 
 
 @dataclass(frozen=True)
 class Queue:
+    # Of the probes that are no part of a comparison.
     purpose: Purpose
     probes: tuple[Probe, ...]
     cancel: tuple[Probe, ...] = ()
@@ -48,37 +58,60 @@ class Conclude:
     final: bool
 
 
-def decide(service: Service, snapshot: Snapshot) -> Queue | Settled | Conclude:
-    row, commit_range = snapshot.row, snapshot.candidates.commit_range
-    if row.found:
-        found = STORED_VERDICT.validate_python(row.found)
+Decision = Queue | Settled | Conclude | Stop
+
+
+def decide(service: Service, snapshot: Snapshot) -> Decision:
+    row, candidates = snapshot.row, snapshot.candidates
+    if list(snapshot.review.mishaps) != (row.mishaps or []):
+        return record_mishaps(snapshot.review.mishaps)
+    if found := row.found:
         # Packages may have been configured since.
-        before, after = (
-            side and snapshot.candidates.pair(snapshot.candidates.commits(side)) for side in (found.before, found.after)
-        )
-        return _follow_up(service, snapshot, replace(found, before=before, after=after))
+        before, after = (side and candidates.pair(candidates.commits(side)) for side in (found.before, found.after))
+        step = search.follow_up(snapshot.review, replace(found, before=before, after=after))
+        return _after_follow_up(service, snapshot, step) if isinstance(step, Verdict) else _act(service, snapshot, step)
     match reproduce(service, snapshot):
         case Settled() as settled:
             return settled
         case Attempt(commits, trying):
-            pair = snapshot.candidates.pair(commits)
+            pair = candidates.pair(commits)
             probe = Probe(pair, Source.FETCHED if pair in snapshot.settings.ready else Source.BUILT)
-            probe = BuildCache(graph_of(commit_range), snapshot.settings).supplied(probe)
+            probe = snapshot.review.evidence.prices.supplied(probe)
             return Queue(Purpose.REPRODUCE, () if snapshot.unfinished else (probe,), trying=trying)
-    match search.next_step(commit_range, snapshot.evidence, snapshot.settings):
-        case Probes() as step:
-            return Queue(Purpose.SEARCH, step.probes, step.cancel, likely=step.likely)
-        case Mishap() as mishap:
-            return take_mishap(mishap)
+    if (mismatch := mismatch_in(snapshot)) != row.mismatch:
+        return setting(None, mismatch=mismatch)
+    step = search.next_step(snapshot.review)
+    has_ended = isinstance(step, Verdict) and step.kind is Kind.INCONCLUSIVE
+    if mismatch and stops_at_mismatch(snapshot, has_ended):
+        return _stop(service, snapshot, StopKind.MISMATCH, mismatch.run)
+    return _act(service, snapshot, step)
+
+
+def _act(service: Service, snapshot: Snapshot, step: Step) -> Decision:
+    row = snapshot.row
+    match step:
+        case Probes():
+            purpose = Purpose.FOLLOW_UP if row.found else Purpose.SEARCH
+            return Queue(purpose, step.probes, step.cancel, likely=step.likely)
+        case OpenPin(bump):
+            return setting(None, opened_pins=[*(row.opened_pins or ()), bump.sha])
+        case Overturned():
+            note = "The first verdict's break had been fixed by a later commit, so the search has gone on from there."
+            return Settled(note, lambda session, current: withdraw(service, session, current))
         case Widen():
             return _search_further_back(service, snapshot)
-        case Stuck() as stuck:
-            raise InputError(_cannot_work(service, next(run for run in snapshot.runs if run.id == stuck.run)))
-        case verdict:
-            if first := before_verdict(service, snapshot, verdict):
+        case Stuck(ignores_the_pair=True):
+            return _stop(service, snapshot, StopKind.IGNORES_THE_PAIR, step.run)
+        case Stuck():
+            was_tested = any(run.id == step.run and run.test_log for run in snapshot.runs)
+            return _stop(
+                service, snapshot, StopKind.TEST_INCONCLUSIVE if was_tested else StopKind.BUILD_FAILS, step.run
+            )
+        case Verdict():
+            if first := before_verdict(service, snapshot, step):
                 return first
-            follows = service.config.search.follow_up and verdict.kind is Kind.CULPRIT
-            return Conclude(verdict, describe_verdict(service, snapshot, verdict), final=not follows)
+            follows = service.config.search.follow_up and step.kind is Kind.CULPRIT
+            return Conclude(step, describe_verdict(service, snapshot, step), final=not follows)
 
 
 def _search_further_back(service: Service, snapshot: Snapshot) -> Settled:
@@ -91,30 +124,21 @@ def _search_further_back(service: Service, snapshot: Snapshot) -> Settled:
     return settled
 
 
-def _follow_up(service: Service, snapshot: Snapshot, found: Verdict) -> Queue | Settled | Conclude:
-    step = search.follow_up(snapshot.candidates.commit_range, snapshot.evidence, snapshot.settings, found)
-    if isinstance(step, Probes):
-        return Queue(Purpose.FOLLOW_UP, step.probes, step.cancel)
-    if isinstance(step, Mishap):
-        return take_mishap(step)
-    assert isinstance(step, Verdict)
+def _after_follow_up(service: Service, snapshot: Snapshot, verdict: Verdict) -> Queue | Conclude:
     for purpose, probes_for in ((Purpose.LAYERS, layer_probes), (Purpose.DIAGNOSE, diagnosis_probes)):
-        probes = probes_for(service.config, snapshot, found)
+        probes = probes_for(service.config, snapshot, verdict)
         if probes or any(run.purpose is purpose for run in snapshot.unfinished):
             return Queue(purpose, probes)
-    layers, diagnosis = compare_layers(service, snapshot, found), read_diagnosis(service, snapshot)
-    return Conclude(step, describe_verdict(service, snapshot, step, layers, diagnosis), final=True)
+    layers, diagnosis = compare_layers(service, snapshot, verdict), read_diagnosis(service, snapshot)
+    return Conclude(verdict, describe_verdict(service, snapshot, verdict, layers, diagnosis), final=True)
 
 
-def _cannot_work(service: Service, run: Run) -> str:
+def _stop(service: Service, snapshot: Snapshot, kind: StopKind, number: int) -> Stop:
+    run = next(run for run in snapshot.runs if run.id == number)
     key = run.test_log or run.build_log
     try:
         lines = service.files.read(key).decode(errors="replace").rstrip().splitlines() if key else []
     except FileNotFoundError:
         lines = []
     output = "\n".join(lines[-_SHOWN_LINES:])[-_SHOWN_CHARACTERS:] or run.cause or "(no output)"
-    what = "the test shows neither a pass nor the reported failure" if run.test_log else "the build fails"
-    return (
-        f"At both ends of the range {what}, so the command is at fault and not a commit. "
-        f"Fix it, and bisect the same log again. Run {run.id}, on {pair_words(run.pair)}, printed:\n{output}"
-    )
+    return Stop(kind, run.id, run.pair, output)

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from sqlalchemy.orm import Session
 
 from lastgood.bisections.snapshots.packages import pins_of
 from lastgood.bisections.snapshots.snapshot import Snapshot
 from lastgood.config.schema import Config
 from lastgood.fleet.scheduling.builds import queue_run
-from lastgood.search.cache import BuildCache
-from lastgood.search.graph import graph_of
-from lastgood.search.records import Probe, Role, Source
+from lastgood.search.records import Build, Probe, Purpose, Source
 from lastgood.service import Service
 from lastgood.store.builds import known_recipe, part_of, varied_package
 from lastgood.store.database import now
-from lastgood.store.provenance import Provenance, set_request
-from lastgood.store.tables import Purpose, Run, RunState
+from lastgood.store.tables import Run, RunState
 from lastgood.views.bisection import How
 
 
@@ -23,18 +22,16 @@ def new_run(service: Service, snapshot: Snapshot, probe: Probe, purpose: Purpose
     """It asks git what the pair pins, so no transaction may be open."""
     config, candidates = service.config, snapshot.candidates
     pair = candidates.commits(probe.pair)
-    if purpose is Purpose.SEARCH and probe.request.role is not Role.SEARCH:
-        purpose = Purpose.CONTROL
+    purpose = probe.request.purpose if probe.request.purpose.is_comparison else purpose
     run = Run(bisection_id=snapshot.row.id, purpose=purpose, pair=pair, source=probe.source, trying=trying)
     run.pins, run.how = pins_of(service.mirrors, pair) or None, how_of(config, snapshot, probe)
-    set_request(run, probe.request)
+    run.request = replace(probe.request, purpose=purpose)
     if varied_package(config, pair):
         run.build = _framework_build(config, snapshot, run)
     if probe.binary:
         run.binary = candidates.commits(probe.binary.pair)
-        base = Provenance(key=probe.request.base, pair=run.binary, source=probe.binary.source, recipe="")
-        mix = Provenance(key="", pair=pair, source=probe.source, recipe=snapshot.settings.recipe, base=base, mixed=True)
-        run.provenance = mix.model_dump(mode="json")
+        base = Build(run.binary, probe.binary.source, probe.request.base)
+        run.provenance = Build(pair, probe.source, recipe=snapshot.settings.recipe, base=base, mixed=True)
     return run
 
 
@@ -64,6 +61,5 @@ def _framework_build(config: Config, snapshot: Snapshot, run: Run) -> str | None
     alike = (it for it in snapshot.runs[::-1] if it.source is run.source and it.pair != host and it.packages)
     if earlier := next((it.build for it in alike if part_of(config, it.pair, None) == host), None):
         return earlier
-    cache = BuildCache(graph_of(snapshot.candidates.commit_range), snapshot.settings)
-    build = cache.build_of(Probe(snapshot.candidates.pair(host), run.source))
+    build = snapshot.review.evidence.prices.build_of(Probe(snapshot.candidates.pair(host), run.source))
     return build.key if build else None

@@ -6,17 +6,13 @@ from itertools import product
 from typing import Any
 
 from lastgood.bisections.advancing.defining import define_failure
-from lastgood.bisections.advancing.mismatch import check_mismatch
 from lastgood.bisections.settled import Attempt, Settled, setting
 from lastgood.bisections.snapshots.candidates import finding_in, rule_of
 from lastgood.bisections.snapshots.snapshot import Snapshot
 from lastgood.logs import FailureKind, finding_as_json
 from lastgood.logs.symptoms import is_left_to_runs, left_to_runs, symptom_in
-from lastgood.search.records import Outcome
+from lastgood.search.records import Outcome, Purpose
 from lastgood.service import Service
-from lastgood.store.tables import Purpose
-
-__all__ = ["Attempt", "reproduce"]
 
 
 def reproduce(service: Service, snapshot: Snapshot) -> Attempt | Settled | None:
@@ -38,14 +34,12 @@ def reproduce(service: Service, snapshot: Snapshot) -> Attempt | Settled | None:
                 # The runs that defined it are retracted, as after a change to the test.
                 return setting(None, finding=finding_as_json(left_to_runs(reported)))
         if reported and (is_left_to_runs(reported) or not _is_vague(row.finding)):
-            return check_mismatch(snapshot, reported)
+            return None
         if failed and not _is_vague(failed.finding):
             return setting(
                 f"The failure searched for is the one of run {failed.id}, on the bad pair.", finding=failed.finding
             )
-        if not done:
-            return Attempt(row.bad or {})
-        return check_mismatch(snapshot, reported) if reported else None
+        return None if done else Attempt(row.bad or {})
 
     options: list[dict[str, str]] = [
         dict(zip(open_fields, values, strict=True)) for values in product(*open_fields.values())

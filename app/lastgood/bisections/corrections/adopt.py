@@ -17,7 +17,6 @@ from lastgood.store.database import now
 from lastgood.store.runs import cancel_runs, unfinished_runs
 from lastgood.store.tables import Run
 from lastgood.views.bisection import find_bisection, runs_of
-from lastgood.views.mismatch import Mismatch
 
 
 def adopt(service: Service, number: int) -> None:
@@ -27,7 +26,7 @@ def adopt(service: Service, number: int) -> None:
         if not row.mismatch:
             raise ConflictError(f"The bad pair of bisection {row.id} has shown no other failure than the reported one.")
         need_no_rival(session, row)
-        mismatch = Mismatch.model_validate(row.mismatch)
+        mismatch = row.mismatch
         shown = session.get_one(Run, mismatch.run)
         # A run with no finding only lacked the line of a pass, so new runs of the two ends must define the failure.
         seen = finding_from_json(shown.finding) if shown.finding else unread_failure("", Case.of(row, row.test))
@@ -42,7 +41,7 @@ def adopt(service: Service, number: int) -> None:
             withdraw(service, session, row)
         row.finding, row.mismatch, row.measures, row.automatic = finding_as_json(seen), None, False, False
         row.assumed = [
-            *(note for note in row.assumed if not note.startswith(mismatch.words)),
+            *row.assumed,
             f'The failure searched for is the one of run {shown.id}, and not the reported "{mismatch.reported}".',
         ]
         resume(row, now(session))

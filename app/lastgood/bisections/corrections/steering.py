@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from lastgood.bisections.snapshots.candidates import Candidates
-from lastgood.bisections.snapshots.snapshot import Corrections
 from lastgood.errors import InputError
 from lastgood.history.changes import Change
+from lastgood.store.statuses import Corrections
 from lastgood.views.bisection import SteerView
 
 _SHORTEST_SHA = 4
@@ -21,7 +21,7 @@ _PULL_REQUEST = re.compile(r"(?:https?://.*/pull/|[\w./-]*#)(\d{1,9})(?:[/?#].*)
 
 def named_commits(candidates: Candidates, written: Sequence[str]) -> list[Change]:
     """Each is a SHA, perhaps after its repository's name, or the address or number of a commit or pull request."""
-    repos = {name.lower(): name for name in candidates.names}
+    repos = {name.lower(): name for name in (*candidates.names, *candidates.packages)}
     changes, repo = [], None
     for word in filter(None, _SEPARATOR.split(" ".join(written).lower())):
         name, *rest = re.split(r"[:@=]|(?=#)", word.strip("`'\"()<>"), maxsplit=1)
@@ -35,8 +35,15 @@ def named_commits(candidates: Candidates, written: Sequence[str]) -> list[Change
     return changes
 
 
+def can_name(candidates: Candidates, written: Sequence[str]) -> bool:
+    try:
+        return bool(named_commits(candidates, written))
+    except InputError:
+        return False
+
+
 def _change(candidates: Candidates, word: str, repo: str | None) -> Change:
-    changes = [change for change in candidates.changes.values() if repo in (None, change.repo)]
+    changes = [change for change in candidates.all_changes.values() if repo in (None, change.repo)]
     address, request = _IN_ADDRESS.match(word), _PULL_REQUEST.fullmatch(word)
     if request and not address:
         found = [change for change in changes if change.pull_request == int(request[1])]
@@ -64,12 +71,14 @@ def stretch_of(candidates: Candidates, written: Sequence[str]) -> set[str]:
     if first.repo != last.repo:
         raise InputError(f"One is of {first.repo} and one of {last.repo}. Give two commits of one repository.")
     line = _line(candidates, first.repo)
-    low, high = sorted(line.index(candidates.timeline.landed_by(change)) for change in (first, last))
+    low, high = sorted(
+        line.index(change if change in line else candidates.timeline.landed_by(change)) for change in (first, last)
+    )
     return {change.sha for change in (first, last, *line[low : high + 1])}
 
 
 def steering_of(candidates: Candidates, corrections: Corrections) -> list[SteerView]:
-    suspects = (candidates.changes[sha] for sha in corrections.suspects if sha in candidates.changes)
+    suspects = (candidates.all_changes[sha] for sha in corrections.suspects if sha in candidates.all_changes)
     return [
         *(SteerView(kind="suspect", first=it.sha, last=it.sha, words=_words([it])) for it in suspects),
         *(
@@ -80,11 +89,12 @@ def steering_of(candidates: Candidates, corrections: Corrections) -> list[SteerV
 
 
 def _line(candidates: Candidates, repo: str) -> list[Change]:
-    return [change for change in candidates.timeline.line if change.repo == repo]
+    changes = candidates.all_changes.values() if repo in candidates.packages else candidates.timeline.line
+    return [change for change in changes if change.repo == repo]
 
 
 def _stretches(candidates: Candidates, shas: set[str]) -> Iterator[list[Change]]:
-    for repo in candidates.names:
+    for repo in (*candidates.names, *candidates.packages):
         groups = groupby(_line(candidates, repo), lambda change: change.sha in shas)
         yield from (list(stretch) for is_skipped, stretch in groups if is_skipped)
     yield from ([change] for change in candidates.timeline.merged if change.sha in shas)

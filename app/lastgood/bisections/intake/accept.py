@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import tempfile
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -17,6 +18,8 @@ from lastgood.bisections.intake.findings import Asked, Remarks, asked_in
 from lastgood.bisections.intake.ranges import find_ranges
 from lastgood.bisections.intake.requests import ReportFields
 from lastgood.bisections.intake.start import start_or_join
+from lastgood.bisections.lifecycle import finish
+from lastgood.bisections.ranges.relations import same_failures
 from lastgood.bisections.verdicts.superseding import replace_earlier
 from lastgood.errors import InputError, TooLargeError
 from lastgood.fleet.queues.broker import Task
@@ -25,11 +28,14 @@ from lastgood.logs.decoding import tail_of
 from lastgood.notify import announce
 from lastgood.service import Service
 from lastgood.store.database import now
-from lastgood.store.tables import Bisection, Report
+from lastgood.store.tables import Bisection, Report, State
 from lastgood.store.tables.base import digest
+from lastgood.views.words import list_words, pair_words
 
 # How long a sender waits for git. What takes longer is settled afterwards.
 GIT_TIMEOUT_SECONDS = 2.0
+# Only git can say whether a report joins an earlier bisection of its failure, so that is worth a longer wait.
+_PATIENCE_FOR_A_TWIN = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +92,11 @@ def accept_report(
     """
     with masked_copy(service, log) as (copy, checksum):
         reading, asked = read_report(service, fields, copy, name)
+        with service.database.read() as session:
+            earlier = same_failures(session, {one.identity for one in asked.requests}).values()
+        before = {row.id: _terms(row) for rows in earlier for row in rows if row.span}
+        if before and git_timeout:
+            git_timeout *= _PATIENCE_FOR_A_TWIN
         ranged = list(zip(asked.requests, find_ranges(service, asked.requests, git_timeout), strict=True))
         refusals = [*asked.refusals, *(found for _, found in ranged if isinstance(found, InputError))]
         usable = [(one, found) for one, found in ranged if not isinstance(found, InputError)]
@@ -113,15 +124,15 @@ def accept_report(
         bisections = {row.id: row for row, _ in answers}
         for row in bisections.values():
             announce(service.config, session, row)
-        if corrects and answers:
-            replace_earlier(service.config, session, session.get(Bisection, corrects), answers[0][0])
+        if answers and (mistaken := corrects and session.get(Bisection, corrects)) and corrects not in bisections:
+            if mistaken.state.is_active and not mistaken.verdict:
+                finish(service, session, mistaken, State.CANCELLED)
+            replace_earlier(service.config, session, mistaken, answers[0][0])
     service.broker.wake(Task.ADVANCE, Task.NOTIFY)
     joined = bisections.keys() - {row.id for row, started in answers if started}
     unchecked = [row.id for row in bisections.values() if row.span is None]
     notes = [*dict.fromkeys(map(str, refusals)), reading.left_out, *asked.remarks.notes]
-    if joined:
-        what = "This report is known already" if was_known else "This failure has been reported before"
-        notes.append(f"{what}: see {_named(joined)}.")
+    notes += _joining_notes([bisections[number] for number in joined], before, was_known)
     if unchecked:
         notes.append(
             f"The versions are not checked yet, as git needs longer. If one is wrong, {_named(unchecked)} will say so."
@@ -134,6 +145,23 @@ def accept_report(
         joined=joined,
         remarks=replace(asked.remarks, notes=list(filter(None, notes))),
     )
+
+
+def _joining_notes(joined: list[Bisection], before: dict[int, list[str]], was_known: bool) -> Iterator[str]:
+    by_change = defaultdict(list)
+    for row in joined:
+        changed = [term for term in _terms(row) if term not in before[row.id]] if row.id in before else []
+        by_change[list_words(changed)].append(row.id)
+    known = "This report is known already" if was_known else "This failure has been reported before"
+    for change, numbers in by_change.items():
+        yield f"This report gives {_named(numbers)} {change}." if change else f"{known}: see {_named(numbers)}."
+
+
+def _terms(row: Bisection) -> list[str]:
+    """What another report can change about a bisection."""
+    good, bad = (pair_words(pair or {}) for pair in (row.given_good, row.given_bad))
+    rate = [f"the failure rate {row.rate:g}"] if row.rate else []
+    return [f"the good pair {good}", f"the bad pair {bad}", *rate, f"the priority {row.priority}"]
 
 
 def _named(numbers: Collection[int]) -> str:

@@ -105,7 +105,7 @@ def _plan(service: Service, requested: BisectionRequest, since: float) -> Plan:
     )
     snapshot = snapshot_of(service, row)
     candidates = snapshot.candidates
-    step = search.next_step(candidates.commit_range, [], snapshot.settings)
+    step = search.next_step(snapshot.review)
     probes = step.probes if isinstance(step, Probes) else ()
     return Plan(
         title=requested.case.title,
@@ -125,5 +125,5 @@ def _plan(service: Service, requested: BisectionRequest, since: float) -> Plan:
             )
             for probe in probes
         ],
-        hours=search.outlook(candidates.commit_range, [], snapshot.settings).minutes_left / 60,
+        hours=search.outlook(snapshot.review.evidence).minutes_left / 60,
     )

@@ -17,6 +17,7 @@ from lastgood.config.schema import Config
 from lastgood.errors import BusyError
 from lastgood.logs import finding_as_json
 from lastgood.store.database import now
+from lastgood.store.statuses import Awaited, Corrections, Wait
 from lastgood.store.tables import Bisection, ReportLink
 from lastgood.store.tables.base import digest
 from lastgood.store.tables.bisections import ACTIVE
@@ -40,8 +41,8 @@ def new_bisection(request: BisectionRequest, found: Range | None, moment: float)
         priority=request.priority,
         automatic=request.automatic,
         start_first=request.start_first,
-        corrections={},
-        waiting=None if found else "Waiting for the repositories to be fetched.",
+        corrections=Corrections(),
+        wait=None if found else Wait(Awaited.FETCH),
         created_at=moment,
         updated_at=moment,
         due_at=moment,

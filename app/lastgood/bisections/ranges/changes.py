@@ -17,7 +17,7 @@ from lastgood.errors import InputError
 from lastgood.history.ends import extended
 from lastgood.history.mirrors import Commits
 from lastgood.notify import announce
-from lastgood.search.records import split_reverts
+from lastgood.search.records import split_patches
 from lastgood.service import Service
 from lastgood.store.database import now
 from lastgood.store.runs import cancel_runs, unfinished_runs
@@ -55,7 +55,7 @@ def _settle(service: Service, session: Session, row: Bisection, found: Range) ->
         session.execute(moved.values(bisection_id=twin.id))
     else:
         set_range(row, found)
-        row.waiting = None
+        row.wait = None
     take_place(session, service.config, twin or row, found, others)
     announce(service.config, session, row)
 
@@ -86,7 +86,7 @@ def _refit(service: Service, row: Bisection) -> Update:
     found = range_of(service, replace(ends, start=start, end=end, given_start=given, assumed=(note,)))
 
     def fitted(pair: Commits) -> dict[str, str]:
-        whole = extended(mirrors, {name: split_reverts(revision)[0] for name, revision in pair.items()})
+        whole = extended(mirrors, {name: split_patches(revision)[0] for name, revision in pair.items()})
         return {name: pair.get(name, sha) for name, sha in whole.items()}
 
     with service.database.read() as session:

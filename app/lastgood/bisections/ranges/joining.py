@@ -99,17 +99,27 @@ def _take_range(session: Session, twin: Bisection, row: Bisection, found: Range,
     elif not twin.verdict and relation and relation.covering:
         set_asked_ranges(twin, [*asked, ours])
         twin.touch(now(session))
-        _widen(session, twin, ours, relation.covering)
+        _move_ends(session, twin, ours, relation.covering)
 
 
-def _widen(session: Session, twin: Bisection, asked: AskedRange, covering: Range) -> None:
-    """The start always moves. The end moves only for a person, while no run has shown that it is far enough."""
-    breaks = twin.goal is Goal.BREAK
+def _move_ends(session: Session, twin: Bisection, asked: AskedRange, covering: Range) -> None:
+    """A person's start replaces the twin's, and one from results only widens it, unless a person has narrowed it.
+
+    The end moves only for a person, and only while no run has shown that it is far enough.
+    """
     ends, span = covering.ends, covering.span
     if ends.end.keys() != (twin.end or {}).keys() or not twin.span:
         return
-    shown = Run.bisection_id == twin.id, Run.outcome == (Outcome.FAIL if breaks else Outcome.PASS), ~Run.retracted
-    if not (asked.bad_owed if breaks else asked.good_owed) or session.scalar(select(exists().where(*shown))):
+    is_start_named, is_end_named = twin.goal.good_first(asked.good_pending, asked.bad_pending)
+    was_narrowed = any(it.starts_before(twin.span) for it in asked_ranges(twin)[:-1])
+    if (is_start_named and not asked.ends.open_ended) or was_narrowed:
+        source = asked if is_start_named else AskedRange.of(twin)
+        ends = replace(source.ends, end=ends.end)
+        span = {name: [source.span[name][0], high] for name, (_, high) in span.items()}
+    outcome = twin.goal.good_first(Outcome.PASS, Outcome.FAIL)[1]
+    shown = Run.bisection_id == twin.id, Run.outcome == outcome, ~Run.retracted
+    is_before_start = any(twin.span[name][1] < low for name, (low, _) in span.items())
+    if not is_before_start and (not is_end_named or session.scalar(select(exists().where(*shown)))):
         ends = replace(ends, end=twin.end or {})
         span = {name: [low, twin.span[name][1]] for name, (low, _) in span.items()}
     if ends != ends_of(twin) and all(low <= high for low, high in span.values()):

@@ -10,7 +10,7 @@ from lastgood.bisections.lifecycle import FIRST_STATE
 from lastgood.bisections.ranges.widening import AskedRange, asked_ranges, move_range, set_asked_ranges, set_free_range
 from lastgood.bisections.settled import Settled
 from lastgood.bisections.snapshots.snapshot import Snapshot
-from lastgood.search.records import Kind, Outcome, Verdict
+from lastgood.search.records import Goal, Kind, Outcome, Verdict
 from lastgood.service import Service
 from lastgood.store.cases import Case
 from lastgood.store.database import now
@@ -45,18 +45,20 @@ def _try_another_range(snapshot: Snapshot, verdict: Verdict) -> Settled | None:
     tried = [row.given_good if on_good else row.given_bad, *(run.pair for run in runs)]
     for one in reversed(asked):
         pair = one.good_and_bad(row.goal)[0 if on_good else 1]
-        if (one.good_owed if on_good else one.bad_owed) and pair not in tried:
+        # A start that was known to be good is still worth a try after a person has narrowed the range.
+        was_narrowed = not one.ends.open_ended and one.starts_before(row.span or {}) and row.goal is Goal.BREAK
+        if ((one.good_pending or was_narrowed) if on_good else one.bad_pending) and pair not in tried:
             break
     else:
         return None
 
     def change(session: Session, current: Bisection) -> None:
-        def paid(it: AskedRange) -> AskedRange:
+        def tried_now(it: AskedRange) -> AskedRange:
             if it.good_and_bad(row.goal)[0 if on_good else 1] not in (pair, tried[0]):
                 return it
-            return replace(it, good_owed=False) if on_good else replace(it, bad_owed=False)
+            return replace(it, good_pending=False) if on_good else replace(it, bad_pending=False)
 
-        set_asked_ranges(current, list(map(paid, asked)))
+        set_asked_ranges(current, list(map(tried_now, asked)))
         move_range(session, current, one.range)
 
     found = "fails too" if on_good else "does not fail"

@@ -26,20 +26,25 @@ class AskedRange:
 
     ends: Ends
     span: Span
-    # Whether a person named each pair, so that it is owed a try before no commit is said to be at fault.
-    good_owed: bool = False
-    bad_owed: bool = False
+    # Whether a person named each pair, and it is still to be tried before no commit is said to be at fault.
+    good_pending: bool = False
+    bad_pending: bool = False
     reports: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, row: Bisection) -> AskedRange:
         """For one whose range has not moved."""
-        good_owed, bad_owed = (bool(versions) and not row.automatic for versions in (row.asked_good, row.asked_bad))
-        return cls(ends_of(row), row.span or {}, good_owed, bad_owed)
+        good_pending, bad_pending = (
+            bool(versions) and not row.automatic for versions in (row.asked_good, row.asked_bad)
+        )
+        return cls(ends_of(row), row.span or {}, good_pending, bad_pending)
 
     @property
     def range(self) -> Range:
         return Range(self.ends, self.span)
+
+    def starts_before(self, span: Span) -> bool:
+        return any(self.span[name][0] < low for name, (low, _) in span.items())
 
     def good_and_bad(self, goal: Goal) -> tuple[Commits, Commits]:
         start = self.ends.given_start or self.ends.start

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 
@@ -18,7 +18,7 @@ from lastgood.history.mirrors import Commits, Mirrors
 from lastgood.history.remembered import remembered
 from lastgood.history.timeline import Timeline, first_parent_line, read_timeline
 from lastgood.logs import Finding, finding_from_json
-from lastgood.search.records import Commit, CommitRange, Package, Pair
+from lastgood.search.records import CommitRange, Package, Pair
 from lastgood.search.suspects import Suspect
 from lastgood.service import Service
 from lastgood.store.cases import Case
@@ -38,6 +38,8 @@ class Candidates:
     suspects: Mapping[str, Suspect]
     # In the search's pairs these come after `names`.
     packages: tuple[str, ...] = ()
+    # By the SHA of each bump that is open, the commits that it brings in or takes away.
+    inside: Mapping[str, Sequence[Change]] = field(default_factory=dict)
 
     @cached_property
     def changes(self) -> dict[str, Change]:
@@ -54,10 +56,27 @@ class Candidates:
         # A stored verdict's pairs may be from before a package was configured.
         return {name: revision for name, revision in zip((*self.names, *self.packages), pair, strict=False) if revision}
 
+    @cached_property
+    def all_changes(self) -> dict[str, Change]:
+        """With those inside the pins that are open."""
+        return {change.sha: change for changes in self.inside.values() for change in changes} | self.changes
+
+    @property
+    def closed_bumps(self) -> set[str]:
+        ranges, bumps = [self.commit_range], set()
+        for commits in ranges:
+            bumps |= {commit.sha for commit in (*commits.timeline, *commits.merged) if commit.bumps}
+            ranges += [package.commit_range for packages in commits.packages.values() for package in packages]
+        return bumps - self.inside.keys()
+
+    def with_their_bumps(self, shas: set[str]) -> frozenset[str]:
+        bumps = {bump for bump, changes in self.inside.items() if any(it.sha in shas for it in changes)} - shas
+        return self.with_their_bumps(shas | bumps) if bumps else frozenset(shas)
+
     def change_of(self, mirrors: Mirrors, repo: int, sha: str) -> Change:
         """Of a commit of the range, or of one inside a pin."""
         name = (*self.names, *self.packages)[repo]
-        return self.changes.get(sha) or read_changes(mirrors[name], "-1", sha)[0]
+        return self.all_changes.get(sha) or read_changes(mirrors[name], "-1", sha)[0]
 
 
 @dataclass(frozen=True)
@@ -68,6 +87,7 @@ class _Key:
     case: Case
     signature: str | None
     used: frozenset[str]
+    opened: frozenset[str]
     finding: Finding | None = field(compare=False)
 
 
@@ -83,17 +103,18 @@ def finding_in(row: Bisection) -> Finding | None:
     return finding_from_json(row.finding) if row.finding else None
 
 
-def candidates_of(service: Service, row: Bisection, used: frozenset[str] = frozenset()) -> Candidates:
-    """`used` is what the test has said that it uses."""
+def candidates_of(
+    service: Service, row: Bisection, used: frozenset[str] = frozenset(), opened: Collection[str] = ()
+) -> Candidates:
+    """`used` is what the test has said that it uses. `opened` are bumps to open besides the bisection's own."""
     names = service.config.repo_names
     if not row.start or not row.end or set(row.end) != set(names):
         raise InputError("The config's repositories have changed since this bisection began. Submit the report again.")
     start, end = (tuple(pair[name] for name in names) for pair in (row.start, row.end))
     finding = finding_in(row)
     case = Case.of(row, row.test)
-    return _candidates(
-        service, _Key(start, end, row.open_ended, case, finding.signature if finding else None, used, finding)
-    )
+    signature, pins = finding.signature if finding else None, frozenset({*opened, *(row.opened_pins or ())})
+    return _candidates(service, _Key(start, end, row.open_ended, case, signature, used, pins, finding))
 
 
 @lru_cache(_KEPT)
@@ -123,24 +144,25 @@ def _candidates(service: Service, key: _Key) -> Candidates:
     for sha in {*reverts, *relands, *timeline.pins}:
         pins = tuple((names.index(name), pinned) for name, pinned in timeline.pins.get(sha, {}).items())
         commits[sha] = replace(commits[sha], reverts=reverts.get(sha), relands=relands.get(sha), pins=pins)
-    known: dict[tuple[str, str], Package] = {}
+    inside: dict[str, list[Change]] = {}
 
-    def inside(commit: Commit) -> list[Package]:
-        bump = candidates.change_of(service.mirrors, commit.repo, commit.sha)
-        bumped = bumped_by(service.mirrors, bump)
-        for mirror in bumped:
-            if (bump.sha, mirror.name) not in known and (steps := steps_between_pins(service.mirrors, mirror, bump)):
-                known[bump.sha, mirror.name] = package(mirror.repo, *steps)
-        return [known[bump.sha, mirror.name] for mirror in bumped if (bump.sha, mirror.name) in known]
+    def opened(changes: Sequence[Change]) -> dict[str, tuple[Package, ...]]:
+        """This may clone the packages."""
+        return {bump.sha: tuple(brought_in_by(bump)) for bump in changes if bump.sha in key.opened}
+
+    def brought_in_by(bump: Change) -> Iterator[Package]:
+        inside[bump.sha] = []
+        for mirror in bumped_by(service.mirrors, bump):
+            if steps := steps_between_pins(service.mirrors, mirror, bump):
+                inside[bump.sha] += (*steps[2], *steps[3])
+                yield package(mirror.repo, *steps)
 
     def package(repo: Repo, old: str, new: str, dropped: Sequence[Change], added: Sequence[Change]) -> Package:
         own, _ = weigh([*dropped, *added])
-        line, merged = first_parent_line(added, new)
+        line, merged = ([own[it.sha] for it in changes] for changes in first_parent_line(added, new))
         back = [replace(own[it.sha], sha=it.parents[0], parents=(it.sha,), drops=it.sha, bumps=False) for it in dropped]
-        start, end = (candidates.pair({repo.name: sha}) for sha in (old, new))
-        commit_range = CommitRange(
-            start, end, (*back, *(own[it.sha] for it in line)), tuple(own[it.sha] for it in merged), False, inside
-        )
+        start, end = (tuple(sha if name == repo.name else "" for name in (*names, *packages)) for sha in (old, new))
+        commit_range = CommitRange(start, end, (*back, *line), tuple(merged), packages=opened(added))
         # One that another package links is built with that one.
         rule = (owner := config.built_with(repo.name)) and config.repo(owner).build
         minutes = (_GUESSED_PACKAGE_MINUTES if rule.minutes is None else max(rule.minutes, 0.001)) if rule else None
@@ -148,10 +170,8 @@ def _candidates(service: Service, key: _Key) -> Candidates:
 
     start, end = ((*pair, *[""] * len(packages)) for pair in (key.start, key.end))
     line, merged = (tuple(commits[change.sha] for change in changes) for changes in (timeline.line, timeline.merged))
-    candidates = Candidates(
-        names, timeline, CommitRange(start, end, line, merged, key.open_ended, inside), suspects, packages
-    )
-    return candidates
+    commit_range = CommitRange(start, end, line, merged, key.open_ended, opened(timeline.changes))
+    return Candidates(names, timeline, commit_range, suspects, packages, inside)
 
 
 @lru_cache(_KEPT)

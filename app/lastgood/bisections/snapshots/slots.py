@@ -11,8 +11,8 @@ from lastgood.store.tables import Bisection
 from lastgood.store.waiting import WaitingRun, can_take, paused_builders
 
 
-def slots_for(service: Service, session: Session, row: Bisection) -> tuple[dict[str, str], frozenset[str]]:
-    """Those that can build, each with its worker's id, and those that can test for this bisection."""
+def slots_for(service: Service, session: Session, row: Bisection) -> tuple[dict[str, str], dict[str, str]]:
+    """Those that can build, and those that can test for this bisection, each with its worker's id."""
     slots = live_workers(session)
     test = WaitingRun(
         id=0,
@@ -29,4 +29,4 @@ def slots_for(service: Service, session: Session, row: Bisection) -> tuple[dict[
     # One that listens to another `lastgood bisect` cannot be asked for anything.
     workers = {slot.name: (slot.process or "") * (slot.broker in (None, service.broker.id)) for slot in slots}
     builders = {slot.name: workers[slot.name] for slot in slots if can_take(slot, build)}
-    return builders, frozenset(slot.name for slot in slots if can_take(slot, test))
+    return builders, {slot.name: workers[slot.name] for slot in slots if can_take(slot, test)}

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from typing import cast
 
-from pydantic import BaseModel
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
@@ -20,24 +20,26 @@ from lastgood.config.schema import Config
 from lastgood.fleet.jobs.records import USED_FILE
 from lastgood.fleet.jobs.slots import BUILD_QUEUE
 from lastgood.logs import Finding, decode, finding_from_json, same_failure
+from lastgood.logs.rewording import is_reworded
+from lastgood.search import records
+from lastgood.search.isolate import Review
 from lastgood.search.records import (
     Metric,
-    Mishap,
     Outcome,
     Pair,
     Probe,
+    Purpose,
     RunRequest,
     SearchSettings,
     Source,
     Verdict,
-    split_reverts,
+    split_patches,
 )
 from lastgood.search.suspects import is_inert
 from lastgood.service import Service
 from lastgood.store.builds import known_recipe, package_recipe, recipe_of
-from lastgood.store.provenance import Provenance, build_of, provenance_of, request_of
-from lastgood.store.tables import Bisection, Build, BuildState, Purpose, Run, RunState
-from lastgood.store.tables.work import UNFINISHED
+from lastgood.store.tables import Bisection, Build, BuildState, Run, RunState
+from lastgood.store.tables.work import UNFINISHED, Provenance
 from lastgood.views.bisection import runs_of
 
 _RECENT_BUILDS = 2000
@@ -47,25 +49,17 @@ _NO_EVIDENCE = (Purpose.LAYERS, Purpose.DIAGNOSE)
 _SHA = re.compile(r"^\S+ ([0-9a-f]{40,64}) ", re.MULTILINE)
 
 
-class Corrections(BaseModel):
-    """What people, and its own controls, have told a search."""
-
-    suspects: list[str] = []
-    skipped: list[str] = []
-    # Commits said to be blamed wrongly, with the newest run at that time.
-    doubted: dict[str, int] = {}
-    # Reopening grants a new budget, for the runs after this one.
-    budget_from: int = 0
-    mishaps: list[Mishap] = []
-
-
 @dataclass(frozen=True)
 class Snapshot:
     row: Bisection
     candidates: Candidates
     runs: list[Run]
-    evidence: list[search.Run]
+    evidence: list[records.Run]
     settings: SearchSettings
+
+    @cached_property
+    def review(self) -> Review:
+        return search.review(self.candidates.commit_range, self.evidence, self.settings)
 
     @property
     def unfinished(self) -> list[Run]:
@@ -104,23 +98,21 @@ def snapshot_of(service: Service, row: Bisection, with_ready: bool = True) -> Sn
     # Those from before a repository was added or removed are of no use.
     names, known = set(candidates.names), {repo.name for repo in config.repos}
     rows = [it for it in rows if known >= it.pair.keys() and (it.package or names <= it.pair.keys())]
-    corrections = Corrections.model_validate(row.corrections)
+    corrections = row.corrections
     recipe = _likely_recipe(config, row, [build for build in rows if not build.package])
 
-    def builds(*states: BuildState) -> tuple[search.Build, ...]:
+    def builds(*states: BuildState) -> tuple[records.Build, ...]:
         fitting = (
             it for it in sorted(rows, key=lambda it: it.run_id) if it.state in states and _is_current(config, it)
         )
-        return tuple(_build(candidates, provenance_of(it)) for it in fitting if it.provenance or not it.base or it.file)
+        return tuple(_build(candidates, it.provenance) for it in fitting)
 
-    reported = finding_in(row)
-    own_mishaps = {run for mishap in corrections.mishaps for run in mishap.runs}
     evidence = [
-        _run(candidates, run, _outcome(run, reported), minutes_of(run, costs))
+        _run(candidates, row, run, minutes_of(run, costs))
         for run in runs
         if run.outcome and not run.retracted and run.purpose not in _NO_EVIDENCE and _is_of_case(run, row)
-        # The search leaves out by itself what its own mishaps have set aside.
-        if not run.set_aside or run.id in own_mishaps
+        # The search works out by itself what its own mishaps set aside.
+        if run.set_aside_by in (None, row.id)
     ]
     spent = sum(minutes_of(run, costs) for run in runs if run.id > corrections.budget_from)
     at_hand = builds(BuildState.READY, BuildState.MAKING, *[BuildState.FAILED] * row.fails_to_build)
@@ -145,12 +137,10 @@ def snapshot_of(service: Service, row: Bisection, with_ready: bool = True) -> Sn
         unbuildable=frozenset() if row.fails_to_build else frozenset(build.probe for build in failed),
         older=_older(service, candidates, known_pairs),
         running=tuple(_probe(candidates, run) for run in runs if run.state in UNFINISHED),
-        suspects=frozenset({*corrections.suspects, *culprits} - corrections.doubted.keys()),
+        suspects=candidates.with_their_bumps({*corrections.suspects, *culprits}) - set(corrections.doubted),
         skipped=frozenset(corrections.skipped),
-        doubted=corrections.doubted,
         start_first=row.start_first,
         given_start=candidates.pair(row.given_start) if row.given_start and not row.open_ended else None,
-        mishaps=tuple(corrections.mishaps),
         builders=builders,
         testers=testers,
     )
@@ -158,26 +148,26 @@ def snapshot_of(service: Service, row: Bisection, with_ready: bool = True) -> Sn
 
 
 def _probe(candidates: Candidates, run: Run) -> Probe:
-    build = build_of(run)
+    build = run.provenance
     binary = (
         Probe(candidates.pair(run.binary), build.base.source if build and build.base else Source.BUILT)
         if run.binary
         else None
     )
-    return Probe(candidates.pair(run.pair), run.source, binary, request_of(run))
+    return Probe(candidates.pair(run.pair), run.source, binary, run.request)
 
 
-def _build(candidates: Candidates, made: Provenance) -> search.Build:
+def _build(candidates: Candidates, made: Provenance) -> records.Build:
     base = _build(candidates, made.base) if made.base else None
-    pair = candidates.pair(made.pair)
-    return search.Build(
-        pair, made.source, made.key, made.recipe, made.builder, made.clean, made.beside, base, made.mixed
-    )
+    return replace(cast(records.Build, made), pair=candidates.pair(made.pair), base=base)
 
 
-def _run(candidates: Candidates, run: Run, outcome: Outcome, minutes: float) -> search.Run:
-    build = build_of(run)
-    return search.Run(
+def _run(candidates: Candidates, row: Bisection, run: Run, minutes: float) -> records.Run:
+    build, reported = run.provenance, finding_in(row)
+    outcome = _outcome(run, reported)
+    if row.fails_to_build and outcome is Outcome.UNBUILDABLE:
+        outcome = Outcome.OTHER
+    return records.Run(
         run.id,
         candidates.pair(run.pair),
         outcome,
@@ -185,12 +175,14 @@ def _run(candidates: Candidates, run: Run, outcome: Outcome, minutes: float) -> 
         run.recipe,
         run.value,
         minutes,
-        request=request_of(run),
+        request=replace(run.request, purpose=run.purpose),
         build=_build(candidates, build) if build else None,
         tester="" if run.queue == BUILD_QUEUE else run.worker or "",
         lasting_cache=bool(run.lasting_cache),
         environment=run.environment,
-        is_partly_reverted=not all(is_inert(path) for path in run.unreverted or ()),
+        is_reworded=outcome is Outcome.OTHER
+        and bool(reported and run.finding and is_reworded(reported.cause, run.finding["cause"])),
+        is_partly_patched=not all(is_inert(path) for path in run.unreverted or ()),
     )
 
 
@@ -254,7 +246,7 @@ def _older(service: Service, candidates: Candidates, pairs: set[Pair]) -> frozen
     inside = {*candidates.changes, *candidates.commit_range.start} - {""}
     older = set()
     for pair in pairs:
-        shas = [split_reverts(revision)[0] for revision in pair]
+        shas = [split_patches(revision)[0] for revision in pair]
         if inside.intersection(shas):
             for mirror, sha, start in zip(service.mirrors, shas, candidates.commit_range.start, strict=False):
                 if sha and sha not in inside and mirror.is_ancestor(sha, start):

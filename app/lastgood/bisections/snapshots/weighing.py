@@ -17,12 +17,13 @@ from lastgood.config.schema import Config, Repo, TestRule
 from lastgood.history.changes import Change
 from lastgood.logs import Finding
 from lastgood.search.records import Commit
-from lastgood.search.suspects import Suspect, Usage, is_test
+from lastgood.search.suspects import Suspect, Usage, is_code, is_test, terms_of
 from lastgood.service import Service
 from lastgood.store.cases import Case
 
 # A bump stands for dozens of commits, each of which is less likely than one of the framework's.
 _BUMP_WEIGHT = 8.0
+_SAYS_FIX = re.compile(r"\b(?:(?:bug|hot)?fix\w*|revert\w*|restor\w+|unbreak|regression)\b", re.IGNORECASE)
 
 
 def weigh_commits(
@@ -58,6 +59,9 @@ def weigh_commits(
             touches_ignored=any(map(layer.is_ignored, others)),
             changes_test=change.sha in rewrites,
             bumps=change.sha in bumps,
+            files=frozenset(filter(is_code, change.paths)),
+            words=terms_of(change.subject),
+            is_fix=_SAYS_FIX.search(change.subject) is not None,
         )
 
     return _by_usage({change.sha: commit(change) for change in changes}, heeded, used), suspects

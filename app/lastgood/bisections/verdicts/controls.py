@@ -6,22 +6,20 @@ from collections.abc import Sequence
 from typing import Literal
 
 from lastgood.bisections.snapshots.snapshot import Snapshot
-from lastgood.search.environment import split_lines
+from lastgood.search.clock import split_lines
 from lastgood.search.records import Kind, Source, Verdict
-from lastgood.store.provenance import Provenance, build_of, request_of
+from lastgood.store.tables.work import Provenance
 from lastgood.views.verdict import ControlView
 
 _MOST_LINES = 60
 
 
 def control_view(snapshot: Snapshot, verdict: Verdict) -> ControlView | None:
-    """None for a verdict that needs none, and for one that was found before there were controls."""
+    """None for a verdict that needs none."""
     runs = [run for run in snapshot.runs if run.id in verdict.proof]
-    if not (
-        runs and (verdict.commits or verdict.kind is Kind.ENVIRONMENT) and all(request_of(it).clean_test for it in runs)
-    ):
+    if not (runs and (verdict.commits or verdict.kind is Kind.ENVIRONMENT)):
         return None
-    builds = [build for run in runs if (build := build_of(run))]
+    builds = [build for run in runs if (build := run.provenance)]
     is_clean = bool(builds) and all(build.clean for build in builds)
     steady, unsteady = split_lines([run.environment for run in runs if run.environment is not None])
     return ControlView(

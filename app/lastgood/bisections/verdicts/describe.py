@@ -6,20 +6,24 @@ from typing import Any
 
 from sqlalchemy import Row, select
 
+from lastgood import search
 from lastgood.bisections.snapshots.snapshot import Snapshot
 from lastgood.bisections.verdicts.commits import blamed_view, commit_view
 from lastgood.bisections.verdicts.controls import control_view
-from lastgood.bisections.verdicts.summary import inconclusive_summary, summarize
 from lastgood.history.changes import Change
-from lastgood.search.environment import split_lines
-from lastgood.search.records import Commit, Kind, Outcome, Verdict
+from lastgood.search.clock import split_lines
+from lastgood.search.records import Commit, Kind, Obstacle, Outcome, Purpose, Verdict
 from lastgood.search.suspects import is_inert, is_test
 from lastgood.service import Service
-from lastgood.store.tables import Bisection, Purpose, Run
+from lastgood.store.tables import Bisection, Run
 from lastgood.views.layers import LayerReport
+from lastgood.views.statuses import mishap_view
+from lastgood.views.summary import summarize
 from lastgood.views.verdict import Diagnosis, ProofRun, VerdictView
 
 _MOST_LEFT = 10
+# A commit is named as the likeliest when it is this many times as likely as any other.
+_STANDS_OUT = 2
 _MOST_CHANGED_LINES = 60
 _EARLIER_PASSES = 200
 
@@ -37,8 +41,7 @@ def describe_verdict(
         return candidates.change_of(service.mirrors, commit.repo, commit.drops or commit.sha)
 
     changes = [change_of(commit) for commit in verdict.commits]
-    # Where the test stops telling anything, a change to any test is likely to be of this one.
-    rewrites = [it for it in verdict.edges if it.changes_test or any(map(is_test, change_of(it).paths))]
+    rewrites = [commit for commit in verdict.edges if commit.changes_test or _only_changes_tests(change_of(commit))]
     reverts = (run for run in snapshot.runs[::-1] if run.unreverted and run.purpose is Purpose.FOLLOW_UP)
     before, after = verdict.level_before, verdict.level_after
     view = VerdictView(
@@ -70,8 +73,14 @@ def describe_verdict(
         diagnosis=diagnosis,
         drift=verdict.drift,
         control=control_view(snapshot, verdict),
-        mishaps=snapshot.row.mishaps or [],
-        changed_test=bool(rewrites) or any(_changes_test(*it) for it in zip(verdict.commits, changes, strict=True)),
+        mishaps=list(map(mishap_view, snapshot.review.mishaps)),
+        changed_test=bool(rewrites) or (bool(changes) and all(map(_only_changes_tests, changes))),
+        stopped_by=Obstacle.TEST_CHANGED if rewrites else verdict.stopped_by,
+        has_skipped=verdict.kind is Kind.RANGE and any(it.sha in snapshot.settings.skipped for it in verdict.commits),
+        first_error=next((run.cause for run in snapshot.runs if run.id == verdict.first_error), None),
+        reworded_by=verdict.reworded_by and commit_view(service, change_of(verdict.reworded_by)),
+        margins=verdict.margins,
+        crossed_by=verdict.crossed_by and commit_view(service, change_of(verdict.crossed_by)),
         unreverted=next((run.unreverted or [] for run in reverts), []) if verdict.revert else [],
         dropped=verdict.dropped and commit_view(service, change_of(verdict.dropped)),
     )
@@ -81,22 +90,27 @@ def describe_verdict(
         second.mishaps = []
     if snapshot.row.measures:
         view.metric, view.unit = service.config.metric_of(snapshot.row.test)
-    unproven = verdict.kind is Kind.INCONCLUSIVE
-    view.summary = (
-        inconclusive_summary(view, snapshot, len(verdict.left)) if unproven else summarize(view, snapshot.row)
-    )
+    summarize(view, snapshot.row, len(verdict.left), _has_leader(snapshot, verdict))
     return view
 
 
-def _changes_test(commit: Commit, change: Change) -> bool:
-    return commit.changes_test or (
-        any(map(is_test, change.paths)) and all(is_test(it) or is_inert(it) for it in change.paths)
-    )
+def _has_leader(snapshot: Snapshot, verdict: Verdict) -> bool:
+    """To name one of many equals would point at a commit for no reason."""
+    if not verdict.left:
+        return False
+    chances = search.outlook(snapshot.review.evidence).chances
+    first, *others = (chances.get(commit.sha, 0) for commit in verdict.left)
+    return first > _STANDS_OUT * max(others, default=0)
+
+
+def _only_changes_tests(change: Change) -> bool:
+    """Most commits change a test together with its code, and then it is the code that turns the outcome."""
+    return any(map(is_test, change.paths)) and all(is_test(path) or is_inert(path) for path in change.paths)
 
 
 def _environment_changes(service: Service, snapshot: Snapshot) -> list[str]:
     """How the machine differs from when the good pair last passed on this device, or else any pair."""
-    row, mishaps = snapshot.row, snapshot.settings.mishaps
+    row, mishaps = snapshot.row, snapshot.review.mishaps
     if seen := [f"{sign} {line}" for it in mishaps for sign, lines in (("-", it.old), ("+", it.new)) for line in lines]:
         return seen[:_MOST_CHANGED_LINES]
     recorded = (

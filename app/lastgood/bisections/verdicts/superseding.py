@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from lastgood.config.schema import Config
 from lastgood.notify import announce
 from lastgood.store.tables import Bisection, State
+from lastgood.store.tables.bisections import ABANDONED
 
 
 def supersede(config: Config, session: Session, row: Bisection, later: Bisection | None) -> None:
@@ -16,11 +17,9 @@ def supersede(config: Config, session: Session, row: Bisection, later: Bisection
         announce(config, session, row)
 
 
-def replace_earlier(config: Config, session: Session, earlier: Bisection | None, row: Bisection) -> None:
+def replace_earlier(config: Config, session: Session, earlier: Bisection, row: Bisection) -> None:
     """A sender says that `row` corrects `earlier`, which may be of another case."""
-    if earlier is None or earlier is row:
-        return
-    if earlier.state is State.ERROR:
+    if earlier.state in ABANDONED:
         supersede(config, session, earlier, row)
     else:
         row.replaces = sorted({*(row.replaces or ()), earlier.id})

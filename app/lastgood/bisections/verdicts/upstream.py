@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from lastgood.bisections.verdicts.summary import summarize
 from lastgood.history.changes import fate, read_changes
 from lastgood.search.records import Kind
 from lastgood.service import Service
 from lastgood.store.tables import Bisection
+from lastgood.views.summary import summarize
 from lastgood.views.verdict import VerdictView
 
 
@@ -23,5 +23,5 @@ def with_latest_fate(service: Service, row: Bisection) -> VerdictView | None:
             commit.reverted_by, commit.relanded_by = (later.sha if later else None for later in fate(mirror, change))
     if verdict == known:
         return None
-    verdict.summary = summarize(verdict, row)
+    summarize(verdict, row)
     return verdict

@@ -19,13 +19,13 @@ from lastgood.fleet.jobs.slots import Roles, SlotRole
 from lastgood.fleet.queues.broker import Broker
 from lastgood.history.versions import resolve
 from lastgood.logs import Subject
-from lastgood.search.records import Goal, Outcome, Source
+from lastgood.search.records import Goal, Outcome, Purpose, Source
 from lastgood.service import Service
 from lastgood.store.cases import SUBJECT_FIELDS, Case
 from lastgood.store.database import Database, now
 from lastgood.store.files import FileStore
 from lastgood.store.schema import migrate
-from lastgood.store.tables import Bisection, Purpose, Run, RunState, State
+from lastgood.store.tables import Bisection, Run, RunState, State
 from lastgood.store.tables.work import BUILD_QUEUE
 from lastgood.views.words import duration_words, pair_words
 from lastgood_workers.on_database import working

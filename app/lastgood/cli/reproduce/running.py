@@ -16,11 +16,12 @@ from lastgood.bisections.snapshots.packages import pins_of
 from lastgood.cli.reproduce.expectations import Reproduction, Seen, Side, plan_reproduction
 from lastgood.config.schema import Config
 from lastgood.errors import InputError
+from lastgood.fleet.jobs.judging import judge_failed_build
 from lastgood.fleet.jobs.outcomes import BuildFailed, Built, JobOutcome, Judged, Skipped, Troubled
 from lastgood.fleet.jobs.records import ARCHIVE, BUILD_LOG, TEST_LOG, BuildJob, Job, StoredBuild, TestJob, file_key
 from lastgood.fleet.jobs.slots import Device
 from lastgood.history.mirrors import Mirrors
-from lastgood.logs import FailureKind, Subject, finding_from_json, same_failure
+from lastgood.logs import FailureKind, Subject
 from lastgood.search.records import Outcome, Source
 from lastgood.store.builds import part_of
 from lastgood.store.cases import SUBJECT_FIELDS
@@ -153,17 +154,11 @@ class _Attempt:
             case Judged() as judged:
                 seen = Seen(outcome=judged.outcome, cause=judged.cause, value=judged.value)
             case BuildFailed(findings=findings):
-                seen = self._failed_build(findings)
+                outcome, finding = judge_failed_build(findings, self.view.finding)
+                seen = Seen(outcome=outcome, cause=finding.cause)
             case Skipped(cause=cause) | Troubled(cause=cause):
                 seen = Seen(outcome=Outcome.SKIP, cause=cause)
             case _:
                 seen = Seen(outcome=Outcome.SKIP, cause="Its build was changed or removed meanwhile.")
         seen.log = str(self.store / file_key(done.run, done.lease, log)) if done.spent.has_log else None
         self.side.runs.append(seen)
-
-    def _failed_build(self, findings: list[dict[str, Any]]) -> Seen:
-        reported = finding_from_json(self.view.finding) if self.view.finding else None
-        for finding in map(finding_from_json, findings):
-            if reported and reported.kind is FailureKind.BUILD and same_failure(reported, finding):
-                return Seen(outcome=Outcome.FAIL, cause=finding.cause)
-        return Seen(outcome=Outcome.UNBUILDABLE, cause=findings[0]["cause"])

@@ -36,8 +36,8 @@ RunId = Annotated[int, Field(ge=1, lt=2**31)]
 # The worker generates it, so a claim whose answer was lost can be repeated. It becomes part of file names.
 LeaseId = Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
-# A SHA, and those reverted on top of it. It goes to git, which must never take it for an option.
-Revision = Annotated[str, Field(pattern=r"^[0-9a-f]+(-[0-9a-f]+)*$")]
+# A SHA, and those reverted or cherry-picked on top of it. It goes to git, which must never take it for an option.
+Revision = Annotated[str, Field(pattern=r"^[0-9a-f]+([-+][0-9a-f]+)*$")]
 FindingJson = Annotated[dict[str, Any], AfterValidator(_whole_finding)]
 
 

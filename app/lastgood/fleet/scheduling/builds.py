@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from sqlalchemy.orm import Session
 
 from lastgood.config.schema import Config
+from lastgood.fleet.jobs.judging import judge_failed_build
 from lastgood.fleet.jobs.outcomes import BuildFailed, Built, JobOutcome
 from lastgood.fleet.jobs.records import ARCHIVE, StoredBuild, file_key
 from lastgood.fleet.jobs.slots import BUILD_QUEUE
 from lastgood.fleet.scheduling.leases import conclude, put_back
 from lastgood.fleet.scheduling.stalls import missing_worker
-from lastgood.logs import FailureKind, finding_as_json, finding_from_json, same_failure
+from lastgood.logs import finding_as_json
+from lastgood.search import records
 from lastgood.search.records import Outcome, RunRequest, Source
 from lastgood.store.builds import build_key, package_recipe, part_of, recipe_of, varied_package
 from lastgood.store.database import now
-from lastgood.store.provenance import provenance_of, request_of
 from lastgood.store.runs import abandon_build, cancel_runs, device_queue, release, release_waiting
 from lastgood.store.tables import Bisection, Build, BuildState, Run, RunState
 
@@ -64,7 +66,7 @@ def reserve(session: Session, config: Config, run: Run, fingerprint: str) -> Non
     """Afterwards the run is to make a build, or has moved on: to its test, to waiting, or to its end."""
     abandon_build(session, run)
     session.flush()
-    request, subject = request_of(run), varied_package(config, run.pair)
+    request, subject = run.request, varied_package(config, run.pair)
     base = session.get(Build, request.base)
     if base and base.state is BuildState.MAKING:
         run.awaits = base.key
@@ -93,6 +95,8 @@ def reserve(session: Session, config: Config, run: Run, fingerprint: str) -> Non
         build = Build(key=key, pair=_pair_of(config, run, package), source=source, recipe=recipe, package=package)
         build.state, build.run_id, build.used_at = BuildState.MAKING, run.id, now(session)
         build.base = (request.base or None) if package == subject else None
+        under = base.provenance if base and build.base else None
+        build.provenance = records.Build(build.pair, source, key, recipe, base=under)
         session.add(build)
         if not package and source is Source.BUILT:
             session.get_one(Bisection, run.bisection_id).recipe = recipe
@@ -113,13 +117,17 @@ def record_build(session: Session, config: Config, run: Run, outcome: JobOutcome
         build.base = None
         run.fetches += build.source is Source.FETCHED
         run.builds += build.source is Source.BUILT and not build.package
-    request = request_of(run) if build.package == varied_package(config, run.pair) else RunRequest()
-    made = provenance_of(build)
-    made.builder, made.clean, made.beside, made.mixed = run.worker or "", request.clean_build, request.beside, is_mix
-    made.lasting_cache = isinstance(ending, Built) and ending.lasting_cache
-    if build.base and (base := session.get(Build, build.base)):
-        made.base = provenance_of(base)
-    build.provenance = made.model_dump(mode="json")
+    request = run.request if build.package == varied_package(config, run.pair) else RunRequest()
+    base = session.get(Build, build.base) if build.base else None
+    build.provenance = replace(
+        build.provenance,
+        builder=run.worker or "",
+        clean=request.clean_build,
+        beside=request.beside,
+        base=base.provenance if base else build.provenance.base if build.base else None,
+        mixed=is_mix,
+        lasting_cache=isinstance(ending, Built) and ending.lasting_cache,
+    )
     if run.how == "overlay" and not build.base and not build.package:
         run.how = "build"
     if request.clean_build:
@@ -142,7 +150,7 @@ def _keys(
     session: Session, config: Config, run: Run, recipe: str | None, fingerprint: str | None
 ) -> dict[str | None, str | None]:
     """As `keys_of`, for a run that has none yet. A key that depends on a fingerprint still unknown is None."""
-    request, subject = request_of(run), varied_package(config, run.pair)
+    request, subject = run.request, varied_package(config, run.pair)
     commits = {**(run.pins or {}), **run.pair}
     recipes: dict[str | None, str | None] = {} if recipe == "" else {None: recipe}
     for repo in config.packages:
@@ -182,7 +190,7 @@ def _use(config: Config, run: Run, build: Build, moment: float) -> None:
     if not build.package:
         run.recipe = build.recipe
     if build.package == varied_package(config, run.pair):
-        run.provenance, run.build_log = provenance_of(build).model_dump(mode="json"), build.log
+        run.provenance, run.build_log = build.provenance, build.log
 
 
 def _go_on(session: Session, config: Config, run: Run, build: Build | None) -> None:
@@ -208,13 +216,9 @@ def _go_on(session: Session, config: Config, run: Run, build: Build | None) -> N
 
 
 def _judge_failed(session: Session, run: Run, build: Build, bisection: Bisection) -> None:
-    """A failed build says nothing about a test, unless that build failure is what was reported."""
-    findings = [finding_from_json(it) for it in build.findings]
-    reported = finding_from_json(bisection.finding) if bisection.finding else None
-    same = [it for it in findings if reported and reported.kind is FailureKind.BUILD and same_failure(reported, it)]
-    finding = (same or findings)[0]
+    outcome, finding = judge_failed_build(build.findings, bisection.finding)
     run.finding = finding_as_json(finding)
-    conclude(session, run, Outcome.FAIL if same else Outcome.UNBUILDABLE, finding.cause)
+    conclude(session, run, outcome, finding.cause)
 
 
 def _to_test(session: Session, run: Run) -> None:
@@ -222,4 +226,4 @@ def _to_test(session: Session, run: Run) -> None:
     release(run, RunState.QUEUED)
     run.queue = device_queue(bisection, run)
     if missing := missing_worker(session, bisection):
-        bisection.waiting, bisection.due_at = missing, now(session)
+        bisection.wait, bisection.due_at = missing, now(session)

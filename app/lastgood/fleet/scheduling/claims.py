@@ -18,14 +18,13 @@ from lastgood.fleet.scheduling.leases import conclude, held_run, receipt_for
 from lastgood.history.mirror import RemoteError
 from lastgood.history.mirrors import Mirrors
 from lastgood.logs import Subject, mask
-from lastgood.search.records import Outcome, Source, split_reverts
+from lastgood.search.records import Outcome, Purpose, Source, split_patches
 from lastgood.service import Service
 from lastgood.store.builds import part_of, varied_package
 from lastgood.store.cases import SUBJECT_FIELDS
 from lastgood.store.database import now
-from lastgood.store.provenance import request_of
 from lastgood.store.runs import LEASE_SECONDS, cancel_runs
-from lastgood.store.tables import Bisection, Build, Purpose, Run, RunState, Worker
+from lastgood.store.tables import Bisection, Build, Run, RunState, Worker
 from lastgood.store.waiting import can_take, waiting_runs
 
 
@@ -46,7 +45,7 @@ def claim_run(service: Service, claim: Claim, slot: Worker, token: str | None) -
     # The framework's build does not depend on the packages that have their own, so it is not shown them.
     pair = {**(run.pins or {}), **run.pair}
     pair = pair if build.package else part_of(config, pair, None)
-    clean = request_of(run).clean_build and build.package == varied_package(config, run.pair)
+    clean = run.request.clean_build and build.package == varied_package(config, run.pair)
     job = BuildJob(**common, pair=pair, clean=clean, source=build.source, package=build.package)
     if not (base and base_row):
         return job
@@ -69,7 +68,7 @@ def _take(session: Session, config: Config, claim: Claim, slot: Worker, token: s
         cancel_runs(session, [run])
         bisection.touch(now(session))
         return run
-    bisection.waiting, bisection.stalled = None, False
+    bisection.wait, bisection.stalled = None, False
     run.state, run.worker, run.cause = RunState.RUNNING, slot.name, None
     run.lease, run.token, run.lease_until = claim.lease, token, now(session) + LEASE_SECONDS
     run.started_at = run.started_at or now(session)
@@ -88,7 +87,7 @@ def _take(session: Session, config: Config, claim: Claim, slot: Worker, token: s
 
 def _test_job(session: Session, run: Run, common: dict[str, Any]) -> TestJob:
     bisection = session.get_one(Bisection, run.bisection_id)
-    request, packages = request_of(run), (run.packages or {}).items()
+    request, packages = run.request, (run.packages or {}).items()
     return TestJob(
         **common,
         pair={**(run.pins or {}), **run.pair},
@@ -109,11 +108,11 @@ def changed_paths(mirrors: Mirrors, base: Mapping[str, str], pair: Mapping[str, 
     """The paths that differ between a pair and its base, by repository. Runs git, so call it outside a transaction."""
     changed: dict[str, list[str]] = {}
     for mirror in mirrors:
-        (old, undone), (new, undoing) = (split_reverts(commits[mirror.name]) for commits in (base, pair))
+        (old, old_patches), (new, new_patches) = (split_patches(commits[mirror.name]) for commits in (base, pair))
         # For a worker on the database these are its own mirrors, which may not have the pair yet.
         if old != new and not (mirror.has(old) and mirror.has(new)):
             mirror.refresh()
-        differing = [(old, new)] * (old != new) + [(f"{sha}^", sha) for sha in {*undone} ^ {*undoing}]
+        differing = [(old, new)] * (old != new) + [(f"{it.sha}^", it.sha) for it in {*old_patches} ^ {*new_patches}]
         listings = (mirror.git("diff-tree", "-r", "-z", "--name-only", "--no-renames", *ends) for ends in differing)
         changed[mirror.name] = sorted({path for listing in listings for path in listing.split("\0")[:-1]})
     return changed

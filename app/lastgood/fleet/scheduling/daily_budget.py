@@ -8,16 +8,16 @@ from sqlalchemy.orm import Session
 from lastgood.config.schema import Config
 from lastgood.search.records import Kind
 from lastgood.store.database import now
+from lastgood.store.statuses import Awaited, Wait
 from lastgood.store.tables import Bisection, Run, State
 from lastgood.store.tables.ledger import LedgerCase
 from lastgood.store.tables.triage import Follower
 from lastgood.store.tables.work import BUILD_QUEUE, UNFINISHED
-from lastgood.views.words import duration_words
 
 _DAY = 86_400
 
 
-def held_back(config: Config, session: Session, row: Bisection) -> str | None:
+def held_back(config: Config, session: Session, row: Bisection) -> Wait | None:
     """What the bisection must wait for, if anything."""
     if not row.automatic:
         return None
@@ -25,15 +25,11 @@ def held_back(config: Config, session: Session, row: Bisection) -> str | None:
     followed = followed.join(LedgerCase, LedgerCase.id == Follower.case_id)
     canary = session.scalar(followed.where(LedgerCase.bisection_id == row.id, Bisection.id != row.id).limit(1))
     if canary and row.state is State.QUEUED and speaks_for_its_night(canary):
-        return f"Most of an upload turned red. Waiting for bisection {canary.id}, which tries its good pair first."
+        return Wait(Awaited.CANARY, canary.id)
     spent = _spent_today(session) + (_promised(config, session) if row.state is State.QUEUED else 0)
     if spent < config.search.daily_budget:
         return None
-    return (
-        f"Waiting for the daily budget: bisections that started by themselves have taken {duration_words(spent)} of "
-        f"their {duration_words(config.search.daily_budget)} in 24 hours. "
-        "Give it a priority to run it now, or raise search.daily_budget."
-    )
+    return Wait(Awaited.DAILY_BUDGET, spent=spent, budget=config.search.daily_budget)
 
 
 def speaks_for_its_night(canary: Bisection) -> bool:

@@ -6,6 +6,7 @@ from sqlalchemy import Select, and_, exists, or_, select, update
 from sqlalchemy.orm import Session
 
 from lastgood.store.database import now
+from lastgood.store.statuses import Awaited, Wait
 from lastgood.store.tables import Bisection, Run, RunState
 from lastgood.store.tables.bisections import ACTIVE, among
 from lastgood.store.tables.work import ANY_DEVICE, BUILD_QUEUE
@@ -30,11 +31,11 @@ def call_next(session: Session, row: Bisection) -> None:
     """`row` has stopped leading its range."""
     if following := session.scalar(_in_line(row)):
         following.due_at = now(session)
-        behind = update(Bisection).where(Bisection.range_key == row.range_key, Bisection.waiting == waiting_for(row))
-        session.execute(behind.values(waiting=waiting_for(following)))
-        if following.waiting == waiting_for(following):
-            following.waiting = None
-
-
-def waiting_for(leader: Bisection) -> str:
-    return f"Waiting to share the builds of bisection {leader.id}, over the same range."
+        waits_for_row = (
+            Bisection.wait["what"].as_string() == Awaited.LEADER,
+            Bisection.wait["bisection"].as_integer() == row.id,
+        )
+        behind = update(Bisection).where(Bisection.range_key == row.range_key, *waits_for_row)
+        session.execute(behind.values(wait=Wait(Awaited.LEADER, following.id)))
+        if following.wait == Wait(Awaited.LEADER, following.id):
+            following.wait = None

@@ -2,45 +2,40 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from sqlalchemy.orm import Session
 
 from lastgood.config.scripts import is_script
 from lastgood.fleet.jobs.records import Stage
 from lastgood.fleet.jobs.slots import ANY_DEVICE
-from lastgood.store.launches import launch_words
+from lastgood.store.launches import awaited_launch
 from lastgood.store.runs import live_workers
+from lastgood.store.statuses import Awaited, Wait
 from lastgood.store.tables import Bisection
 from lastgood.store.waiting import WaitingRun, hindrance, is_made_for, waiting_runs
 
 
-def missing_worker(session: Session, row: Bisection) -> str | None:
+def missing_worker(session: Session, row: Bisection) -> Wait | None:
     waiting = waiting_runs(session, bisection=row.id)
     slots = live_workers(session) if waiting else []
     if waiting and is_script(row.test) and not any(slot.scripts for slot in slots):
-        return "Waiting for a worker that may run scripts. Set `scripts.allow = true` in its config, and restart it."
+        return Wait(Awaited.TESTER, scripts=True)
     for run in waiting:
         hindrances = {slot.name: hindrance(slot, run) for slot in slots if is_made_for(slot, run)}
         if not hindrances:
-            return launch_words(session, run) or _asking_for(run)
+            return awaited_launch(session, run) or _asking_for(run)
         if all(hindrances.values()):
             name, why = min(hindrances.items())
-            return f"Waiting for worker {name}, which is paused: {why}"
+            return Wait(Awaited.PAUSED_WORKER, name=name, trouble=why)
     return None
 
 
-def _asking_for(run: WaitingRun) -> str:
+def _asking_for(run: WaitingRun) -> Wait:
     if run.slot:
-        return f"Waiting for worker {run.slot}, which began its control. If another comes first, that one begins anew."
+        return Wait(Awaited.CONTROL_WORKER, name=run.slot)
     if run.stage is Stage.BUILD:
-        return "Waiting for a worker that builds. Start one with `lastgood worker --builds`."
-    if run.machine:
-        return f"Waiting for a worker on a {run.machine} machine, where its other measurements were made."
+        return Wait(Awaited.BUILDER)
     device = run.queue.removeprefix("test:")
-    needs, options = "that tests", ""
-    if device != ANY_DEVICE:
-        needs, options = f"with the device {device}", f" --device {device}:0"
-    if is_script(run.test):
-        needs += " and `scripts.allow` in its config"
-    if run.hardware:
-        needs, options = f"{needs} on {run.hardware} hardware", f"{options} --hardware {run.hardware}"
-    return f"Waiting for a worker {needs}. Start one with `lastgood worker{options}`."
+    wait = Wait(Awaited.TESTER, hardware=run.hardware, machine=run.machine, scripts=is_script(run.test))
+    return wait if device == ANY_DEVICE else replace(wait, device=device)

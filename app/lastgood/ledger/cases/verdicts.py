@@ -14,7 +14,7 @@ from lastgood.ledger.cases.links import mention
 from lastgood.ledger.cases.places import Place, find_pair, pair_at, place_of
 from lastgood.ledger.cases.replay import regressions_of, tracks_of, update_standings
 from lastgood.ledger.cases.succession import update_successors
-from lastgood.search.records import STEADY_RATE, Goal, Kind, Outcome, split_reverts
+from lastgood.search.records import STEADY_RATE, Goal, Kind, Outcome, is_patched
 from lastgood.store.cases import Case
 from lastgood.store.tables import Bisection
 from lastgood.store.tables.base import digest
@@ -104,8 +104,8 @@ def _is_slowdown(row: Bisection) -> bool:
 
 
 def _sides(row: Bisection, verdict: VerdictView) -> list[_Side]:
-    """The proven pairs, but for those that hold a revert of lastgood's own, which nobody else can check out."""
-    return [side for side in _proven(row, verdict) if not any(split_reverts(sha)[1] for sha in side.commits.values())]
+    """The proven pairs, but for those that hold a patch of lastgood's own, which nobody else can check out."""
+    return [side for side in _proven(row, verdict) if not any(is_patched(sha) for sha in side.commits.values())]
 
 
 def _proven(row: Bisection, verdict: VerdictView) -> Iterator[_Side]:

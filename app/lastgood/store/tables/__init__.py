@@ -6,7 +6,7 @@ from lastgood.store.tables.bisections import Bisection, Report, ReportLink, Stat
 from lastgood.store.tables.ledger import CaseBisection, Entry, LedgerCase, LedgerPair, UploadRecord
 from lastgood.store.tables.outbox import Lane, Message, MessageLink
 from lastgood.store.tables.triage import Follower, RedNight
-from lastgood.store.tables.work import Build, BuildState, ConfigPart, Launch, Purpose, Run, RunState, Worker
+from lastgood.store.tables.work import Build, BuildState, ConfigPart, Launch, Run, RunState, Worker
 
 __all__ = [
     "Bisection",
@@ -22,7 +22,6 @@ __all__ = [
     "LedgerPair",
     "Message",
     "MessageLink",
-    "Purpose",
     "RedNight",
     "Report",
     "ReportLink",

@@ -9,8 +9,9 @@ from sqlalchemy import ColumnElement, ForeignKey, Index, text, true
 from sqlalchemy.orm import Mapped, mapped_column, validates
 
 from lastgood.logs.records import FailureKind
-from lastgood.search.records import Goal, Kind
-from lastgood.store.tables.base import Table
+from lastgood.search.records import Goal, Kind, Mishap, Verdict
+from lastgood.store.statuses import Corrections, Mismatch, Stop, Wait
+from lastgood.store.tables.base import Record, Table
 
 _JOINABLE = text("state NOT IN ('cancelled', 'error')")
 
@@ -85,7 +86,7 @@ class Bisection(Table):
     # None until the bad pair shows a failure, when the report described none.
     finding: Mapped[dict[str, Any] | None]
     # How the bad pair fails, if not as reported.
-    mismatch: Mapped[dict[str, Any] | None]
+    mismatch: Mapped[Mismatch | None] = mapped_column(Record(Mismatch))
     # Python that is run in place of a test of the config.
     script: Mapped[str | None] = mapped_column(deferred=True)
     rate: Mapped[float | None]
@@ -116,7 +117,9 @@ class Bisection(Table):
     # Started by results and not by a person, so within the daily budget.
     automatic: Mapped[bool] = mapped_column(default=False)
     start_first: Mapped[bool] = mapped_column(default=False)
-    corrections: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    corrections: Mapped[Corrections] = mapped_column(Record(Corrections), default=Corrections())
+    # The bumps whose packages the search has asked for.
+    opened_pins: Mapped[list[str] | None]
     # Its suspected and skipped commits, as people are shown them.
     steering: Mapped[list[Any] | None]
     # The recipe of its latest build, and the one kind of machine that measures its metric.
@@ -127,7 +130,7 @@ class Bisection(Table):
     # When to advance it next. `version` rises with every change that advancing depends on.
     due_at: Mapped[float | None] = mapped_column(index=True)
     version: Mapped[int] = mapped_column(default=0)
-    waiting: Mapped[str | None]
+    wait: Mapped[Wait | None] = mapped_column(Record(Wait))
     # It waits for something that may not come soon, so others over its range go ahead.
     stalled: Mapped[bool] = mapped_column(default=False)
     progress: Mapped[dict[str, Any] | None]
@@ -135,7 +138,7 @@ class Bisection(Table):
     seconds: Mapped[float] = mapped_column(default=0.0)
 
     # The search's own verdict, from which follow-ups go on, and the one shown to people.
-    found: Mapped[dict[str, Any] | None]
+    found: Mapped[Verdict | None] = mapped_column(Record(Verdict))
     verdict: Mapped[dict[str, Any] | None]
     verdict_kind: Mapped[Kind | None]
     # The SHAs blamed, joined by spaces: verdicts group by it.
@@ -143,8 +146,10 @@ class Bisection(Table):
     # The same for each second cause, and the text that a search for a commit goes through. Both follow the verdict.
     second_culprits: Mapped[list[str] | None]
     blamed_text: Mapped[str | None]
-    # What has changed an outcome and is no commit.
-    mishaps: Mapped[list[Any] | None]
+    # What has changed an outcome and is no commit. The runs decide it, and this is a copy for the pages.
+    mishaps: Mapped[list[Mishap] | None] = mapped_column(Record(list[Mishap]))
+    # In the state `error`: what the search has found, or else the message of whatever failed.
+    stop: Mapped[Stop | None] = mapped_column(Record(Stop))
     error: Mapped[str | None]
 
     created_at: Mapped[float]

@@ -10,8 +10,12 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from lastgood.fleet.jobs.slots import ANY_DEVICE as ANY_DEVICE
 from lastgood.fleet.jobs.slots import BUILD_QUEUE as BUILD_QUEUE
-from lastgood.search.records import Outcome, Source
-from lastgood.store.tables.base import Table
+from lastgood.search import records
+from lastgood.search.records import Mishap, Outcome, Purpose, RunRequest, Source
+from lastgood.store.tables.base import Record, Table
+
+# Who made a build, and how.
+Provenance = records.Build[dict[str, str]]
 
 
 class RunState(StrEnum):
@@ -24,16 +28,6 @@ class RunState(StrEnum):
 
 
 UNFINISHED = (RunState.QUEUED, RunState.RUNNING, RunState.WAITING)
-
-
-class Purpose(StrEnum):
-    # Finds out what the report left open, on the bad pair.
-    REPRODUCE = "reproduce"
-    SEARCH = "search"
-    FOLLOW_UP = "follow_up"
-    LAYERS = "layers"
-    CONTROL = "control"
-    DIAGNOSE = "diagnose"
 
 
 class BuildState(StrEnum):
@@ -59,8 +53,7 @@ class Build(Table):
     base: Mapped[str | None]
     # The package whose own build it is.
     package: Mapped[str | None]
-    # Who made it and how, once it is made: a `Provenance`.
-    provenance: Mapped[dict[str, Any] | None]
+    provenance: Mapped[Provenance] = mapped_column(Record(Provenance), nullable=True)
     file: Mapped[str | None]
     sha256: Mapped[str | None]
     size: Mapped[int] = mapped_column(BigInteger, default=0)
@@ -83,16 +76,16 @@ class Run(Table):
     source: Mapped[Source]
     recipe: Mapped[str] = mapped_column(default="")
     build: Mapped[str | None] = mapped_column(index=True)
-    # How the search wants it made: an `Order`. It is about the package's own build where the pair varies one.
-    plan: Mapped[dict[str, Any] | None]
+    # How the search wants it made. It is about the package's own build where the pair varies one.
+    request: Mapped[RunRequest] = mapped_column("plan", Record(RunRequest), nullable=True, default=RunRequest())
     # The commits of the packages that follow their pins, and the keys of the packages' own builds.
     pins: Mapped[dict[str, str] | None]
     packages: Mapped[dict[str, str] | None]
     # The build that it makes or waits for.
     awaits: Mapped[str | None] = mapped_column(index=True)
-    # That of the build which the plan is about. It outlives the build.
-    provenance: Mapped[dict[str, Any] | None]
-    how: Mapped[str | None]
+    # That of the build which the request is about. It outlives the build.
+    provenance: Mapped[Provenance | None] = mapped_column(Record(Provenance))
+    how: Mapped[str] = mapped_column(nullable=True, default="none")
     # For a mix, the pair whose binary it takes.
     binary: Mapped[dict[str, str] | None]
     # Values tried for what the case leaves open.
@@ -119,8 +112,9 @@ class Run(Table):
     finding: Mapped[dict[str, Any] | None]
     environment: Mapped[str | None] = mapped_column(deferred=True)
     retracted: Mapped[bool] = mapped_column(default=False)
-    # The mishap because of which it no longer counts.
-    set_aside: Mapped[str | None]
+    # The mishap because of which it no longer counts, and the bisection whose runs show that mishap.
+    set_aside: Mapped[Mishap | None] = mapped_column("set_aside_for", Record(Mishap))
+    set_aside_by: Mapped[int | None] = mapped_column(index=True)
     # Its clean test could not run with an empty cache.
     lasting_cache: Mapped[bool | None]
     # The files that its revert left as they are, since they conflict.

@@ -18,6 +18,7 @@ from lastgood.store.tables.bisections import ACTIVE, BLAMELESS
 from lastgood.store.tables.ledger import LedgerCase, Status
 from lastgood.views.bisection import SUCCESSOR, BisectionSummary, summary_of
 from lastgood.views.listing import list_bisections
+from lastgood.views.statuses import mishap_view
 from lastgood.web.culprits import culprit_cards
 from lastgood.web.filters import CHOOSABLE, DAY, Days, Filters, filter_choices
 from lastgood.web.rendering import render
@@ -97,7 +98,7 @@ def _mishaps(session: Session, shown: list[ColumnElement[bool]]) -> dict[str, li
     met = select(Bisection.id, Bisection.mishaps).where(*shown, Bisection.mishaps.is_not(None))
     found: dict[str, list[int]] = {}
     for number, mishaps in session.execute(met.order_by(Bisection.id.desc())):
-        for summary in dict.fromkeys(mishap["summary"] for mishap in mishaps or ()):
+        for summary in dict.fromkeys(mishap_view(mishap).summary for mishap in mishaps or ()):
             found.setdefault(summary, []).append(number)
     return found
 

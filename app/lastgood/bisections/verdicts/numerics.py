@@ -1,24 +1,27 @@
-"""The follow-up that finds the first module whose numbers go wrong."""
+"""The follow-ups that say where in a model, and at which stage of the compiler, the culprit's failure arises."""
 
 from __future__ import annotations
 
 import logging
+
+from pydantic import ValidationError
 
 from lastgood.bisections.snapshots.candidates import finding_in, rule_of
 from lastgood.bisections.snapshots.snapshot import Snapshot
 from lastgood.config.schema import Config
 from lastgood.errors import InputError
 from lastgood.logs import FailureKind
-from lastgood.search.records import Goal, Probe, Verdict
+from lastgood.search.records import Goal, Probe, Purpose, Verdict
 from lastgood.service import Service
-from lastgood.store.tables import Purpose
 from lastgood.views.layers import LayerReport, compare
+from lastgood.views.verdict import Diagnosis
 
 log = logging.getLogger(__name__)
 
 # The training check leaves the first in every run, and the second when it is asked to.
 _CHECK_FILE = "train_check.json"
 _LAYERS_FILE = "layers.json"
+_DIAGNOSIS_FILE = "diagnosis.json"
 
 
 def layer_probes(config: Config, snapshot: Snapshot, found: Verdict) -> tuple[Probe, ...]:
@@ -44,3 +47,20 @@ def compare_layers(service: Service, snapshot: Snapshot, found: Verdict) -> Laye
     except (InputError, FileNotFoundError) as error:
         log.warning("Bisection %s: the layers cannot be compared: %s", snapshot.row.id, error)
         return None
+
+
+def diagnosis_probes(config: Config, snapshot: Snapshot, found: Verdict) -> tuple[Probe, ...]:
+    row = snapshot.row
+    can_tell = rule_of(config, row.test).diagnose and not (row.measures or row.fails_to_build)
+    failing = found.after if row.goal is Goal.BREAK else found.before
+    is_due = can_tell and not snapshot.runs_for(Purpose.DIAGNOSE) and snapshot.settings.minutes_left > 0
+    return snapshot.again_on(found, failing) if is_due else ()
+
+
+def read_diagnosis(service: Service, snapshot: Snapshot) -> Diagnosis | None:
+    for key in filter(None, (run.files.get(_DIAGNOSIS_FILE) for run in snapshot.runs_for(Purpose.DIAGNOSE))):
+        try:
+            return Diagnosis.model_validate_json(service.files.read(key))
+        except (ValidationError, FileNotFoundError) as error:
+            log.warning("Bisection %s: its %s names no backend: %s", snapshot.row.id, _DIAGNOSIS_FILE, error)
+    return None

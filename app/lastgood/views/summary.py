@@ -5,35 +5,34 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from lastgood.bisections.snapshots.snapshot import Snapshot
-from lastgood.search import outlook
-from lastgood.search.blame import controls_cannot_run
-from lastgood.search.evidence import Evidence
-from lastgood.search.graph import graph_of
-from lastgood.search.records import STEADY_RATE, Check, Goal, Kind, Outcome
+from lastgood.search.records import STEADY_RATE, Check, Goal, Kind, Obstacle, Outcome, split_patches
 from lastgood.store.cases import title_of
 from lastgood.store.tables import Bisection
 from lastgood.views.grounds import diagnosis_sentence, to_revert
-from lastgood.views.verdict import CommitView, Obstacle, VerdictView
+from lastgood.views.verdict import CommitView, VerdictView
 from lastgood.views.words import count_words, deed_words, list_words, revision_words, value_words
 
-# A commit is named as the likeliest when it is this many times as likely as any other.
-_STANDS_OUT = 2
 _MOST_NAMED = 3
 _STOPPED = {
-    "budget": ("its budget ran out", "Reopen it to go on with a new budget."),
-    "no_clean_run": (
+    Obstacle.BUDGET: ("its budget ran out", "Reopen it to go on with a new budget."),
+    Obstacle.NO_CLEAN_RUN: (
         "its pairs cannot be built or tested in fresh checkouts, so no control can be run",
         "Have the commands make all that they need, or set build.hermetic, and reopen it.",
     ),
-    "tolerance": ("no single step is clearly over the tolerance", "Lower the tolerance, and reopen it."),
-    "untestable": ("the pairs that would prove it cannot be built or tested", "See its runs for why."),
+    Obstacle.TOLERANCE: ("no single step is clearly over the tolerance", "Lower the tolerance, and reopen it."),
+    Obstacle.UNTESTABLE: ("the pairs that would prove it cannot be built or tested", "See its runs for why."),
 }
 
 
-def summarize(verdict: VerdictView, row: Bisection) -> str:
+def summarize(verdict: VerdictView, row: Bisection, suspects_left: int = 0, has_leader: bool = False) -> None:
+    """Gives the verdict its words. The last two are for one that is inconclusive."""
     title = title_of(row)
-    return " ".join(_blame(verdict, row, title) if verdict.commits else _no_blame(verdict, row, title))
+    if verdict.kind is Kind.INCONCLUSIVE:
+        sentences = _inconclusive(verdict, row, title, suspects_left, has_leader)
+    else:
+        sentences = _blame(verdict, row, title) if verdict.commits else _no_blame(verdict, row, title)
+    verdict.lead, verdict.rest = next(sentences), " ".join(sentences)
+    verdict.summary = f"{verdict.lead} {verdict.rest}".strip()
 
 
 def _named(commit: CommitView) -> str:
@@ -43,9 +42,11 @@ def _named(commit: CommitView) -> str:
 def _blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]:
     commits, did = verdict.commits, deed_words(row.goal, row.measures)
     if verdict.kind is Kind.RANGE:
+        yield f"One of {len(commits)} commits, from {commits[0].name} to {commits[-1].name}, {did} {title}."
         yield (
-            f"One of {len(commits)} commits, from {commits[0].name} to {commits[-1].name}, {did} {title}. "
-            "They cannot be tested apart."
+            "Some were skipped: undoing that would narrow the range."
+            if verdict.has_skipped
+            else "They cannot be tested apart."
         )
     elif verdict.kind is Kind.INTERACTION:
         yield f"{' and '.join(map(_named, commits))} {did} {title} together: it takes all of them."
@@ -54,6 +55,7 @@ def _blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]:
     else:
         yield f"{_named(commits[0])} {did} {title}."
     yield from _effect(verdict)
+    yield from _how_it_was_shown(verdict, row)
     for commit in commits:
         yield from _about(commit, "It" if len(commits) == 1 else commit.name, verdict, row.goal)
     if verdict.dropped:
@@ -79,6 +81,25 @@ def _effect(verdict: VerdictView) -> Iterator[str]:
         rates = verdict.rate_before, verdict.rate_after
         if any(STEADY_RATE < rate < 1 - STEADY_RATE for rate in rates):
             yield f"The failure is flaky: about {rates[0]:.0%} of runs fail before, and {rates[1]:.0%} after."
+
+
+def _how_it_was_shown(verdict: VerdictView, row: Bisection) -> Iterator[str]:
+    if verdict.margins and verdict.crossed_by:
+        before, after = verdict.margins
+        yield f"It took the error from {before:.0%} to {after:.0%} of the tolerance."
+        yield f"{_named(verdict.crossed_by)} later added a little, and crossed the line."
+    if verdict.first_error:
+        since = f"Since {_named(verdict.reworded_by)}" if verdict.reworded_by else "Later"
+        yield f'Its error first read "{verdict.first_error}".'
+        yield f'{since} it reads as reported: "{(row.finding or {}).get("cause")}".'
+    for repo in verdict.before or ():
+        sides = (split_patches((side or {}).get(repo, ""))[1] for side in (verdict.before, verdict.after))
+        for patch in dict.fromkeys(patch for patches in sides for patch in patches):
+            if patch.sha == verdict.commits[0].sha:
+                yield "The proof is a later pair, with it and with it reverted."
+            else:
+                how = "reverted" if patch.reverts else "carried back"
+                yield f"Its proof was run with {repo} {patch.sha[:10]} {how}."
 
 
 def _step(verdict: VerdictView) -> str:
@@ -114,9 +135,8 @@ def _revert(verdict: VerdictView, row: Bisection) -> str:
     reverted = to_revert(verdict)
     it = "it" if verdict.commits == [reverted] else reverted.name
     if verdict.revert is Check.FIXES:
-        but = f", except in {list_words(verdict.unreverted, _MOST_NAMED)} where it conflicts," * bool(
-            verdict.unreverted
-        )
+        conflicts = list_words(verdict.unreverted, _MOST_NAMED)
+        but = f", except in {conflicts} where it conflicts," if conflicts else ""
         return f"Reverting {it} on the bad pair{but} {'undoes the slowdown' if row.measures else 'fixes the failure'}."
     if verdict.revert is Check.STILL_FAILS:
         still = "is still slow" if row.measures else "still fails"
@@ -170,39 +190,21 @@ def _machine_change(changes: list[str]) -> str:
     return f"The machine now has {new}." if new else f"The machine no longer has {old}."
 
 
-def inconclusive_summary(verdict: VerdictView, snapshot: Snapshot, left: int) -> str:
-    """It also notes in the verdict what stopped the search, on which reopening depends."""
-    row = snapshot.row
-    stopped_by = "test_changed" if verdict.changed_test else _stopped_by(snapshot)
-    verdict.stopped_by, title = stopped_by, title_of(row)
-    if stopped_by == "test_changed":
-        return (
+def _inconclusive(verdict: VerdictView, row: Bisection, title: str, left: int, has_leader: bool) -> Iterator[str]:
+    assert verdict.stopped_by
+    if verdict.stopped_by is Obstacle.TEST_CHANGED:
+        yield (
             f"{_named(verdict.left[0])} changed the test itself: on its other side {title} shows neither a pass nor "
-            "this failure, so the two cannot be compared. Bisect with a copy of the test, kept outside the checkout."
+            "this failure, so the two cannot be compared."
         )
-    if stopped_by == "step_back":
-        end = "good" if row.goal is Goal.BREAK else "bad"
-        return f"{title} is no different as far back as the search steps. Give a {end} pair, or raise search.step_back."
-    why, advice = _STOPPED[stopped_by]
-    return f"The search for {title} ended without a proof: {why}.{_suspicion(verdict, snapshot, left)} {advice}"
-
-
-def _stopped_by(snapshot: Snapshot) -> Obstacle:
-    row, settings = snapshot.row, snapshot.settings
-    if row.open_ended and any(run.pair == snapshot.candidates.commit_range.start for run in snapshot.evidence):
-        return "step_back"
-    if settings.minutes_left < settings.costs.build + settings.costs.test:
-        return "budget"
-    if controls_cannot_run(Evidence(graph_of(snapshot.candidates.commit_range), snapshot.evidence, settings)):
-        return "no_clean_run"
-    return "tolerance" if row.measures else "untestable"
-
-
-def _suspicion(verdict: VerdictView, snapshot: Snapshot, left: int) -> str:
-    """To name one of many equals would point at a commit for no reason."""
-    if not left:
-        return ""
-    chances = outlook(snapshot.candidates.commit_range, snapshot.evidence, snapshot.settings).chances
-    first, *others = (chances.get(commit.sha, 0) for commit in verdict.left)
-    leader = f", above all {_named(verdict.left[0])}" if first > _STANDS_OUT * max(others, default=0) else ""
-    return f" Still under suspicion: {count_words(left, 'commit')}{leader}."
+        yield "Bisect with a copy of the test, kept outside the checkout."
+    elif verdict.stopped_by is Obstacle.STEP_BACK:
+        yield f"{title} is no different as far back as the search steps."
+        yield f"Give a {'good' if row.goal is Goal.BREAK else 'bad'} pair, or raise search.step_back."
+    else:
+        why, advice = _STOPPED[verdict.stopped_by]
+        yield f"The search for {title} ended without a proof: {why}."
+        if left:
+            leader = f", above all {_named(verdict.left[0])}" if has_leader else ""
+            yield f"Still under suspicion: {count_words(left, 'commit')}{leader}."
+        yield advice

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from lastgood.search.belief import Belief
+from lastgood.search import axes
+from lastgood.search.belief import Belief, belief_of
+from lastgood.search.detours import fixed_at
 from lastgood.search.evidence import Evidence
-from lastgood.search.fixed import fixed_at
-from lastgood.search.graph import Floats, Graph, Indices, graph_of
-from lastgood.search.precautions import Precautions
-from lastgood.search.records import Commit, CommitRange, Kind, Outlook, Run, SearchSettings
+from lastgood.search.graph import Floats, Graph, Indices
+from lastgood.search.records import Commit, Outlook
 
 # The commits left are those of the fewest cells with this share of the chance. Progress assumes a steady failure,
 # and a search that ends early does not.
@@ -24,11 +22,11 @@ CONFIRMING_RUNS = 3
 METRIC_REPEATS = 2.0
 
 
-def outlook(commit_range: CommitRange, runs: Sequence[Run], settings: SearchSettings) -> Outlook:
-    precautions = Precautions(settings.mishaps)
-    whole = graph_of(commit_range, precautions.unignored)
-    evidence, belief = _in_force(whole, precautions.runs(runs, settings), precautions.settings(settings))
-    graph = evidence.graph
+def outlook(evidence: Evidence) -> Outlook:
+    whole, settings = evidence.graph, evidence.settings
+    while isinstance(good := fixed_at(evidence), tuple):
+        evidence = axes.part(evidence.graph, good, whole.end).evidence(evidence)
+    graph, belief = evidence.graph, belief_of(evidence)
     chances, no_culprit = belief.chances(), float(belief.flats.sum())
     known = dict(zip(graph.candidate_shas, chances[graph.weights > 0].tolist(), strict=True))
     return Outlook(
@@ -39,19 +37,10 @@ def outlook(commit_range: CommitRange, runs: Sequence[Run], settings: SearchSett
     )
 
 
-def still_suspect(graph: Graph, belief: Belief) -> tuple[Commit, ...]:
+def still_suspect(evidence: Evidence) -> tuple[Commit, ...]:
+    graph, belief = evidence.graph, belief_of(evidence)
     indices = _likeliest(graph, belief, SURELY)
     return tuple(graph.commits[index] for index in indices[np.argsort(-belief.chances()[indices], kind="stable")])
-
-
-def _in_force(graph: Graph, runs: Sequence[Run], settings: SearchSettings) -> tuple[Evidence, Belief]:
-    """The evidence and belief on the part of the history after any break that was fixed."""
-    evidence = Evidence(graph, runs, settings)
-    if (good := fixed_at(evidence)) is not None:
-        since, belief = _in_force(graph.between(good, graph.end), runs, replace(settings, older=frozenset()))
-        if not isinstance(belief.leader()[0], Kind):
-            return since, belief
-    return evidence, Belief.of(evidence)
 
 
 def _likeliest(graph: Graph, belief: Belief, share: float) -> Indices:
@@ -73,7 +62,7 @@ def _minutes_left(evidence: Evidence, belief: Belief, chances: Floats) -> float:
         bits = float(-(located * np.log2(located)).sum())
         if settings.metric is None:
             # A failure that comes one time in n takes about n * sqrt(n) runs a pair.
-            gaps = belief.scale.means[belief.scale.after] - belief.scale.means[belief.scale.before]
+            gaps = belief.levels.means[belief.levels.after] - belief.levels.means[belief.levels.before]
             repeats = float(np.average(gaps, weights=belief.steps.sum(axis=0))) ** -1.5
     # Builds that exist already give their bits for nothing.
     left = belief.parts.commits(belief.cells[int(belief.steps.sum(axis=1).argmax())]) if belief.cells else 0
@@ -87,4 +76,4 @@ def _minutes_left(evidence: Evidence, belief: Belief, chances: Floats) -> float:
         compiled = chances[graph.members(graph.rebuilding)].sum() / chances.sum()
         builds = max(builds + math.log2(max(compiled, 1e-9)), 0) * (compiled if settings.mix else 1)
     control = settings.mix or not settings.hermetic
-    return (builds + control) * settings.costs.build + (bits + CONFIRMING_RUNS) * repeats * settings.costs.test
+    return (builds + control) * evidence.prices.build + (bits + CONFIRMING_RUNS) * repeats * evidence.prices.test

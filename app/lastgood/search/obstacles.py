@@ -9,7 +9,7 @@ import numpy as np
 
 from lastgood.search.evidence import Evidence, TestedPair
 from lastgood.search.graph import Floats, Graph, Indices
-from lastgood.search.records import Commit, Outcome, Pair, Probe, Source
+from lastgood.search.records import Commit, Heuristic, Outcome, Pair, Probe, Source
 
 # The timeline is taken for a Markov chain that is blocked for this share of its length,
 # in stretches of one of these mean lengths. The runs weigh the lengths.
@@ -29,7 +29,7 @@ _FAR = 10**9
 
 def open_chances(evidence: Evidence, positions: Indices) -> Floats:
     known = _known(evidence)
-    if not any(known.values()):
+    if not (any(known.values()) and evidence.settings.uses(Heuristic.BLOCKED_STRETCHES)):
         return np.ones(len(positions))
     places = np.array([-_FAR, *sorted(known), _FAR])
     blocked = np.array([known.get(place, False) for place in places.tolist()])
@@ -58,12 +58,10 @@ def open_chances(evidence: Evidence, positions: Indices) -> Floats:
 
 
 def edges(evidence: Evidence) -> list[Commit]:
-    """The commits at which the test stops telling anything, or starts to, although both sides build."""
+    """The commits at which the test stops being conclusive, or starts to be, although both sides build."""
     graph = evidence.graph
     tested_pairs = {
-        position: tested
-        for tested in evidence.tested_pairs.values()
-        if (position := graph.position(tested.held)) is not None
+        position: tested for tested in evidence.pairs if (position := graph.position(tested.held)) is not None
     }
     found = []
     for position, tested in sorted(tested_pairs.items()):
@@ -82,12 +80,10 @@ def pin_chances(evidence: Evidence) -> dict[int, float]:
     """By `Pins.lead`, the chance that running ahead of the pin, or lagging behind it, does no harm."""
     broken = _in_broken_stretches(evidence)
     seen: dict[int, list[bool]] = defaultdict(list)
-    for tested in evidence.tested_pairs.values():
+    for tested in evidence.pairs:
         if tested not in broken and (lead := evidence.graph.pins.lead((tested.runs or tested.inconclusive)[0].pair)):
             seen[lead].append(bool(tested.runs))
-    return {
-        lead: (TRUST_IN_PINS + sum(conclusive)) / (TRUST_IN_PINS + len(conclusive)) for lead, conclusive in seen.items()
-    }
+    return {lead: (TRUST_IN_PINS + sum(works)) / (TRUST_IN_PINS + len(works)) for lead, works in seen.items()}
 
 
 def position_if_pinned(graph: Graph, pair: Pair) -> int | None:
@@ -97,20 +93,16 @@ def position_if_pinned(graph: Graph, pair: Pair) -> int | None:
 
 def _blocked_at_their_pins(evidence: Evidence) -> set[int]:
     pairs = (
-        tested.inconclusive[0].pair
-        for tested in evidence.tested_pairs.values()
-        if tested.blocked and tested.make[0] is Source.BUILT
+        tested.inconclusive[0].pair for tested in evidence.pairs if tested.blocked and tested.source is Source.BUILT
     )
     return {position for pair in pairs if (position := position_if_pinned(evidence.graph, pair)) is not None}
 
 
 def _in_broken_stretches(evidence: Evidence) -> list[TestedPair]:
-    """Blocked sites for which the pin is not to blame: a pair of their stretch is blocked at its pin too."""
+    """Blocked pairs for which the pin is not to blame: a pair of their stretch is blocked at its pin too."""
     opened = sorted(position for position, blocked in _known(evidence).items() if not blocked)
     stretches = {bisect_left(opened, position) for position in _blocked_at_their_pins(evidence)}
-    placed = (
-        (tested, evidence.graph.position(tested.held)) for tested in evidence.tested_pairs.values() if tested.blocked
-    )
+    placed = ((tested, evidence.graph.position(tested.held)) for tested in evidence.pairs if tested.blocked)
     return [
         tested for tested, position in placed if position is not None and bisect_left(opened, position) in stretches
     ]
@@ -121,8 +113,8 @@ def _known(evidence: Evidence) -> dict[int, bool]:
     graph = evidence.graph
     failed = (graph.holds(probe.pair) for probe in evidence.settings.unbuildable if probe == Probe(probe.pair))
     facts = [(held, True) for held in failed if held is not None]
-    facts += [(tested.held, True) for tested in evidence.tested_pairs.values() if tested.blocked]
-    facts += [(tested.held, False) for tested in evidence.tested_pairs.values() if not tested.blocked]
+    facts += [(tested.held, True) for tested in evidence.pairs if tested.blocked]
+    facts += [(tested.held, False) for tested in evidence.pairs if not tested.blocked]
     known = {position: blocked for held, blocked in facts if (position := graph.position(held)) is not None}
     return dict.fromkeys(_blocked_at_their_pins(evidence), True) | known
 

@@ -1,16 +1,25 @@
-"""The builds at hand, and the cheapest way to a probe's."""
+"""What a run costs, given the builds at hand."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate
 
 from lastgood.search.graph import Graph
 from lastgood.search.records import Build, Pair, Probe, SearchSettings, Source
 
+# A test counts as no less than this share of a build, or one pair would be run dozens of times for next to nothing.
+LEAST_TEST_SHARE = 0.01
 
-class BuildCache:
+
+class Prices:
+    """In minutes."""
+
     def __init__(self, graph: Graph, settings: SearchSettings) -> None:
-        self._graph, self._settings = graph, settings
+        self._graph, self._settings, self._costs = graph, settings, settings.costs
+        self.build = settings.costs.build
+        self.test = max(settings.costs.test, LEAST_TEST_SHARE * self.build, 1e-6)
         # Of equals, a clean one is taken before others, and then the newest.
         best_last = sorted(settings.usable_builds, key=lambda build: build.clean)
         self._best = {build.probe: build for build in best_last}
@@ -26,24 +35,33 @@ class BuildCache:
         """A build that differs from the pair only in files that need no compiling."""
         return self._bases.get(self._graph.compiled(pair) or 0) if self._bases else None
 
-    def minutes(self, probe: Probe) -> float:
+    def setup(self, probe: Probe) -> float:
         """What it takes before a probe's test can start."""
-        costs, request = self._settings.costs, probe.request
+        request = probe.request
         if request.build or (probe in self._best and not request.makes):
             return 0
         if probe.source is Source.FETCHED:
-            return costs.fetch
-        overlaid = request.base or probe.binary or (not request.makes and self.base_for(probe.pair))
-        return costs.overlay if overlaid else costs.build
+            return self._costs.fetch
+        is_overlay = request.base or probe.binary or (not request.makes and self.base_for(probe.pair))
+        return self._costs.overlay if is_overlay else self.build
 
     def supplied(self, probe: Probe) -> Probe:
-        """The probe, with an order that names its build or its base, unless it has such an order already."""
+        """The probe, with a request that names the cheapest build or base for it, unless it names one already."""
         request = probe.request
         if request.build or request.makes:
             return probe
         if build := self.build_of(probe):
             return replace(probe, request=replace(request, build=build.key))
         base = self.binaries.get(probe.binary) if probe.binary else self.base_for(probe.pair)
-        return (
-            replace(probe, request=replace(request, base=base.key)) if base and probe.source is Source.BUILT else probe
-        )
+        if base and probe.source is Source.BUILT:
+            return replace(probe, request=replace(request, base=base.key))
+        return probe
+
+    def within_budget(self, probes: Sequence[Probe]) -> tuple[Probe, ...]:
+        # A package with a build of its own has been priced on its own axis.
+        def minutes(probe: Probe) -> float:
+            is_package = any(own and not start for own, start in zip(probe.pair, self._graph.start, strict=True))
+            return self._costs.test + (0 if is_package else self.setup(probe))
+
+        totals = accumulate(map(minutes, probes))
+        return tuple(it for it, total in zip(probes, totals, strict=True) if total <= self._settings.minutes_left)

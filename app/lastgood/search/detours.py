@@ -1,0 +1,323 @@
+"""Where the first suspect is not the whole answer, the search goes on along another axis.
+
+Each function returns the next step there, or None to let the search go on where it was.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from dataclasses import replace
+from itertools import pairwise, permutations
+from statistics import median
+
+from lastgood.search import axes
+from lastgood.search.axes import Axis, Search
+from lastgood.search.compare import MEASUREMENTS, Comparison, Scale, Side, compare, one_at_a_time
+from lastgood.search.evidence import Evidence
+from lastgood.search.factors import again
+from lastgood.search.graph import within
+from lastgood.search.locate import Suspect
+from lastgood.search.records import (
+    Commit,
+    Goal,
+    Heuristic,
+    Kind,
+    OpenPin,
+    Outcome,
+    Pair,
+    Probe,
+    Probes,
+    Purpose,
+    Step,
+    Stuck,
+    Verdict,
+    is_patched,
+)
+
+# The prior that a break was fixed at a given later pair; the chance that makes it worth runs; and the doubt left.
+FIXED_PRIOR, WORTH_RUNS, FIXED_DOUBT = 0.02, 0.5, 0.02
+# A later commit may have fixed a suspect from this score on. One that alone changes a file of the suspect's has 1,
+# and a subject that says "fix" multiplies that. So many of the likeliest are tried.
+MAY_FIX, SAYS_FIX, MOST_FIXES = 1.0, 4, 2
+# An inner axis is given up once so many pairs, and most of all that it tried, have been inconclusive.
+MOST_BLOCKED = 4
+# So many small steps of a metric are sought, down to this share of the tolerance.
+MOST_STEPS, SMALLEST = 8, 1 / 5
+# With this share of an accuracy tolerance used up before the culprit, an earlier commit may deserve the blame.
+MOSTLY_USED = 0.5
+
+
+def culprit_on(axis: Axis, search: Search, evidence: Evidence) -> Probes | OpenPin | Verdict | None:
+    """None if the axis has no culprit, or its pairs do not work."""
+
+    def while_it_works(inner: Evidence) -> Step:
+        blocked = sum(tested.blocked for tested in inner.pairs)
+        gives_up = blocked >= MOST_BLOCKED and 2 * blocked > len(inner.pairs)
+        return Verdict(kind=Kind.INCONCLUSIVE, confidence=0.0) if gives_up else search(inner)
+
+    step = axis.search(while_it_works, evidence)
+    return step if isinstance(step, Probes | OpenPin) or (isinstance(step, Verdict) and step.commits) else None
+
+
+def turns_back(evidence: Evidence, verdict: Verdict, probe: Probe, doubt: float) -> Probes | Comparison:
+    """DIFFERENT if a pair behaves as those before the verdict's commits do, and SAME if as those after."""
+    settings, graph = evidence.settings, evidence.graph
+    own = [run for run in evidence.all_runs if run.pair == probe.pair]
+    if any(evidence.scale.score(run) is None for run in own):
+        return Comparison.UNKNOWN
+    after = [run for run in evidence.all_runs if run.id in verdict.proof and run.pair == verdict.after]
+    scale = evidence.scale
+    if settings.metric and verdict.level_before and verdict.level_after:
+        # Half way between the two levels is the line.
+        half = replace(settings.metric, tolerance=abs(math.sqrt(abs(verdict.level_after / verdict.level_before)) - 1))
+        scale = Scale(evidence.all_runs, replace(settings, metric=half))
+    elif held := graph.holds(verdict.after or ()):
+        later = (tested for tested in evidence.conclusive if within(held, tested.held))
+        after = [run for tested in later for run in tested.runs if run.pair != probe.pair]
+    probe = evidence.prices.supplied(probe)
+    can_run = not evidence.is_blocked(probe) and evidence.prices.within_budget([probe])
+    sides = Side(own, probe if can_run else None), Side([run for run in after if run.is_conclusive])
+    result = compare(scale, *settings.goal.good_first(*sides), prior=0.5, doubt=doubt)
+    if result is Comparison.SAME and any(run.is_partly_patched for run in own):
+        return Comparison.UNKNOWN
+    return one_at_a_time(result, settings) if isinstance(result, Probe) else result
+
+
+def fixed_at(evidence: Evidence, verdict: Verdict | None = None) -> Pair | Probes | None:
+    """The latest pair of the timeline at which an earlier break is over, or the run that would show that.
+
+    Any sign at all is followed up where the break is that of a `verdict`.
+    """
+    graph, settings = evidence.graph, evidence.settings
+    blamed = sum(1 << graph.index[it.repo, it.sha] for it in verdict.in_range) if verdict else 0
+    worth_runs = FIXED_PRIOR if verdict else WORTH_RUNS
+    # A pair that has shown both outcomes is flaky, and so is not at the good level.
+    recoveries = [
+        (broken, later)
+        for broken, later in permutations(evidence.conclusive, 2)
+        if broken.held != later.held and within(broken.held, later.held) and broken.source is later.source
+        if within(blamed, broken.held) and (settings.metric or 1 not in later.scores) and evidence.rises(later, broken)
+    ]
+    pending = None
+    for broken, later in sorted(recoveries, key=lambda it: -it[1].held):
+        if graph.position(later.held) is not None:
+            sides = (Side(it.runs, again(it.runs[-1].point, settings, Purpose.SEARCH)) for it in (later, broken))
+            good, bad = settings.goal.good_first(*sides)
+            result = compare(evidence.scale, good, bad, prior=FIXED_PRIOR, doubt=FIXED_DOUBT, give_up=worth_runs)
+            if result is Comparison.DIFFERENT:
+                return later.runs[-1].pair
+            pending = pending or (one_at_a_time(result, settings) if isinstance(result, Probe) else None)
+    return pending
+
+
+def since_the_fix(search: Search, evidence: Evidence) -> Step | None:
+    """A history may go good, bad, good, bad. Only the break after the last good pair is still in force."""
+    good = fixed_at(evidence)
+    if not isinstance(good, tuple):
+        return good
+    graph, settings = evidence.graph, evidence.settings
+    rest = axes.part(graph, good, graph.end, culprit_only=settings.culprit_only)
+    if settings.metric and not rest.graph.candidates:
+        return None
+    step = rest.search(search, evidence)
+    # If all pairs since then are bad after all, the good one was luck, and the earlier break goes on.
+    all_bad = Kind.ENVIRONMENT if settings.goal is Goal.BREAK else Kind.NOT_REPRODUCED
+    is_luck = isinstance(step, Verdict) and step.kind in (Kind.FLAKY, all_bad)
+    return None if is_luck or isinstance(step, Stuck) else step
+
+
+def still_in_force(evidence: Evidence, verdict: Verdict) -> Probes | None:
+    """The runs that would show that the verdict's break was fixed, and the bad pair fails for a later commit."""
+    graph, culprit = evidence.graph, verdict.in_range[-1]
+    if isinstance(step := fixed_at(evidence, verdict), Probes):
+        return replace(step, likely=verdict.commits)
+    fixes = _possible_fixes(evidence, culprit)
+    if len(fixes) > 1 and fixes[0].reverts != culprit.sha and evidence.settings.goal is Goal.BREAK:
+        # One revert on the bad pair rules out all of them.
+        result = turns_back(evidence, verdict, Probe(axes.with_patch(graph, graph.end, culprit)), FIXED_DOUBT)
+        if result not in (Comparison.SAME, Comparison.UNKNOWN):
+            return replace(result, likely=verdict.commits) if isinstance(result, Probes) else None
+    for fix in fixes[:MOST_FIXES]:
+        probe = Probe(graph.pair_at(graph.index[fix.repo, fix.sha]))
+        tested = evidence.place(probe)
+        is_open = tested and not (evidence.runs_at(tested.held) or evidence.is_blocked(probe))
+        if is_open and evidence.prices.within_budget([probe]):
+            return replace(one_at_a_time(probe, evidence.settings), likely=verdict.commits)
+    return None
+
+
+def _possible_fixes(evidence: Evidence, culprit: Commit) -> list[Commit]:
+    """The later commits that revert it, or share with it a file or a word that few others do. Likeliest first."""
+    graph = evidence.graph
+    later = graph.timeline[graph.arrival[graph.index[culprit.repo, culprit.sha]] :]
+    shared = {
+        commit: (commit.files & culprit.files if commit.repo == culprit.repo else frozenset())
+        | (commit.words & culprit.words)
+        for commit in later
+    }
+    counts = Counter(topic for topics in shared.values() for topic in topics)
+
+    def score(commit: Commit) -> float:
+        if commit.reverts == culprit.sha:
+            return math.inf
+        by_files = sum(1 / counts[file] for file in shared[commit] & commit.files)
+        by_words = sum(1 / counts[word] for word in shared[commit] & commit.words) / SAYS_FIX
+        return SAYS_FIX * by_files + SAYS_FIX * by_words / 2 if commit.is_fix else by_files
+
+    # The last commit cannot be a fix, since the bad pair fails.
+    return sorted((it for it in later[:-1] if it.weight and score(it) >= MAY_FIX), key=score, reverse=True)
+
+
+def in_other_words(search: Search, evidence: Evidence) -> Step | None:
+    """A refactoring may reword the culprit's error. The earlier wording counts, unless a revert shows two faults."""
+    graph, settings = evidence.graph, evidence.settings
+    reworded = {run.id for run in evidence.runs if run.is_reworded}
+    if not reworded or settings.goal is Goal.FIX:
+        return None
+    step = Axis(graph, read=axes.counting_as(Outcome.FAIL, lambda run: run.is_reworded)).search(search, evidence)
+    if not isinstance(step, Verdict) or not reworded.intersection(step.proof):
+        return step
+    held = graph.holds(step.after or ()) or graph.ends[1]
+    reported = [run for run in evidence.runs if run.fails and within(held, graph.holds(run.pair) or 0)]
+    if not reported:
+        end = Probe(graph.end)
+        is_tried = evidence.runs_at(graph.ends[1]) or evidence.is_blocked(end)
+        return None if is_tried else one_at_a_time(end, settings)
+    if step.kind is not Kind.CULPRIT:
+        return None
+    failing = reported[0].pair
+    reverted = Probe(axes.with_patch(graph, failing, step.in_range[-1]))
+    result = turns_back(evidence, replace(step, after=failing), reverted, 1 - settings.confidence)
+    if isinstance(result, Probes):
+        return replace(result, likely=step.commits)
+    return None if result is Comparison.SAME else replace(step, first_error=min(reworded.intersection(step.proof)))
+
+
+def inside_the_pin(search: Search, evidence: Evidence, suspect: Suspect) -> Step | None:
+    """Where the suspect moves a pin, the commits that it brings in. If none is at fault, the bump is tried itself."""
+    graph, index = evidence.graph, suspect.commits.bit_length() - 1
+    if suspect.commits.bit_count() > 1 or not (bump := graph.commits[index]).bumps:
+        return None
+    if bump.sha not in graph.packages:
+        return OpenPin(bump)
+    for package in graph.packages[bump.sha]:
+        step = axes.inside_pin(evidence, index, package).search(search, evidence)
+        if not isinstance(step, Verdict | Stuck):
+            return step
+        if isinstance(step, Verdict) and step.commits and _has_one_framework(step, graph.start):
+            if step.dropped or not any(commit.drops for commit in step.commits):
+                return replace(step, bumps=(*step.bumps, bump))
+            if step.kind is Kind.CULPRIT:
+                # A commit that the test needs is not at fault for being taken away.
+                return replace(step, commits=(bump,), dropped=step.commits[0])
+    return None
+
+
+def _has_one_framework(verdict: Verdict, framework: Pair) -> bool:
+    sides = zip(verdict.before or (), verdict.after or (), framework, strict=False)
+    return all(before == after for before, after, is_framework in sides if is_framework)
+
+
+def through_the_stretch(search: Search, evidence: Evidence, suspect: Suspect) -> Step | None:
+    """Where the suspects cannot be run, revert the commit that began that, or carry back the one that ended it."""
+    graph, settings = evidence.graph, evidence.settings
+    first, *others = graph.members(suspect.commits)
+    start = graph.pair_at(first)
+    blocked = evidence.at(graph.holds(start) or 0).inconclusive
+    if not (others and blocked) or settings.culprit_only or graph.position(graph.holds(start) or 0) is None:
+        return None
+    breaker, fixer = graph.commits[first], graph.commits[others[-1]]
+    before, last, end = graph.pairs_before(first)[0], graph.pairs_before(others[-1])[0], graph.pair_at(others[-1])
+    tries = [axes.patched(graph, start, end, breaker, True, {start: before})]
+    if fixer.repo == breaker.repo:
+        tries.append(axes.patched(graph, start, last, fixer, False, {last: end}))
+    # The failure in the stretch may be the reported one in other words. Then its revert cures the end too.
+    is_failure = blocked[0].outcome is Outcome.OTHER and settings.goal is Goal.BREAK
+    same_fault = axes.reverted_at(graph, end, breaker)
+    tries.insert(0 if is_failure else len(tries), same_fault)
+    for axis in tries:
+        if axis.graph.candidates and not _never_works(axis, evidence):
+            step = culprit_on(axis, search, evidence)
+            if isinstance(step, Verdict) and axis is same_fault and is_failure:
+                return replace(step, first_error=blocked[0].id, reworded_by=fixer)
+            if step and not (isinstance(step, Verdict) and step.kind is Kind.RANGE):
+                return step
+    return None
+
+
+def _never_works(axis: Axis, evidence: Evidence) -> bool:
+    """Whether the first two runs with its patch were inconclusive, or the only one that it has."""
+    own = [axis.read(run) for run in evidence.all_runs if any(map(is_patched, run.pair)) and axis.own(run.probe)]
+    return len(own) >= min(2, axis.graph.candidates.bit_count()) and not any(run.is_conclusive for run in own)
+
+
+def larger_step(search: Search, evidence: Evidence, verdict: Verdict) -> Step | None:
+    """The commit that crosses an accuracy tolerance may add little. Then the one that used most of it is to blame."""
+    graph, settings = evidence.graph, evidence.settings
+    if verdict.kind is not Kind.CULPRIT or not verdict.before or graph.holds(verdict.before) in (None, graph.base):
+        return None
+    proof = [run for run in evidence.runs if run.id in verdict.proof and run.margin is not None]
+    before, after = ([it.margin or 0 for it in proof if it.pair == side] for side in (verdict.before, verdict.after))
+    if not (before and after) or settings.goal is Goal.FIX or settings.culprit_only:
+        return None
+    used, last_straw = median(before), median(after) - median(before)
+    oldest = min((run for run in evidence.runs if run.margin is not None), key=lambda run: graph.holds(run.pair) or 0)
+    if used < max(MOSTLY_USED, last_straw):
+        return None
+    least_step = max(last_straw, MOSTLY_USED / 2)
+    if used - (oldest.margin or 0) < least_step:
+        start = Probe(graph.start)
+        is_tried = evidence.runs_at(graph.base) or evidence.is_blocked(start)
+        return None if is_tried else replace(one_at_a_time(start, settings), likely=verdict.commits)
+    step = culprit_on(axes.margin(graph, verdict.before, least_step), search, evidence)
+    if not isinstance(step, Verdict):
+        return step
+    if step.kind is not Kind.CULPRIT or not (step.level_before and step.level_after):
+        return None
+    return replace(
+        verdict,
+        commits=step.commits,
+        bumps=step.bumps,
+        confidence=min(verdict.confidence, step.confidence),
+        proof=(*verdict.proof, *step.proof),
+        margins=(math.log(step.level_before), math.log(step.level_after)),
+        crossed_by=verdict.commits[0],
+    )
+
+
+def shows_small_steps(evidence: Evidence) -> bool:
+    """Whether a metric rises clearly more than once, and nowhere by the tolerance."""
+    settings, least = evidence.settings, evidence.scale.least_step
+    if not settings.metric or settings.culprit_only or not settings.uses(Heuristic.SMALL_STEPS):
+        return False
+    on_timeline = (tested for tested in evidence.conclusive if evidence.graph.position(tested.held) is not None)
+    pairs = sorted(on_timeline, key=lambda tested: tested.held)
+    repeated = [tested for tested in pairs if len(tested.scores) >= MEASUREMENTS]
+    clear = sum(min(high.scores) - max(low.scores) >= SMALLEST * least for low, high in pairwise(repeated))
+    return clear > 1 and all(median(high.scores) - median(low.scores) < least for low, high in pairwise(pairs))
+
+
+def add_up_steps(search: Search, evidence: Evidence) -> Step | None:
+    """A metric's ends differ, and no one step does: search with a smaller tolerance where neighbours differ most."""
+    graph, scale, metric = evidence.graph, evidence.scale, evidence.settings.metric
+    assert metric
+    finer = replace(metric, tolerance=metric.tolerance * SMALLEST, reported=None)
+    measured = {it.held: it for it in evidence.conclusive if graph.position(it.held) is not None}
+    levels = [(median(measured[held].scores), measured[held].runs[-1].pair) for held in sorted(measured)]
+    rises = sorted(((high - low, start, end) for (low, start), (high, end) in pairwise(levels)), reverse=True)
+    steps: list[Verdict] = []
+    for rise, start, end in rises[:MOST_STEPS]:
+        if rise < SMALLEST * scale.least_step:
+            break
+        found = culprit_on(axes.part(graph, start, end, metric=finer), search, evidence)
+        if isinstance(found, Probes | OpenPin):
+            return found
+        if found and found.level_before and found.level_after:
+            if scale.score_of(found.level_after) - scale.score_of(found.level_before) >= scale.least_step:
+                return found
+            steps.append(found)
+    if not steps:
+        return None
+    first, *others = sorted(steps, key=lambda step: graph.holds(step.after or ()) or 0)
+    return replace(first, drift=True, second_causes=tuple(others), confidence=min(it.confidence for it in steps))
