@@ -115,7 +115,9 @@ def test_commits_inside_a_pin_can_be_suspected_and_skipped(plain_project):
         (Kind.CULPRIT, [kit.line[5]]),
         ["suspect", "skip"],
     )
-    assert {run.pair.get("kit") for run in view.steps} <= {None, kit.line[0], kit.line[4], kit.line[5]}
+    tried = [run.pair["kit"] for run in view.steps if "kit" in run.pair]
+    assert set(kit.line[1:4]).isdisjoint(tried)
+    assert {*tried[:4]} & {*kit.line[4:6]}
 
 
 def test_retracting_a_run_of_a_second_causes_proof_withdraws_the_verdict(plain_project):
