@@ -139,7 +139,8 @@ def _variables() -> Iterator[str]:
     yield from (f"- `{name}`: {description}" for name, description in own.items())
     yield "\n## What your commands get\n"
     yield "They inherit `PATH`, `HOME`, `LD_LIBRARY_PATH`, the locale, proxies, certificate paths, device masks and"
-    yield "`project.pass_env`. `<REPO>` is a repository's name in capitals, with `_` for other characters.\n"
+    yield "`project.pass_env`. `<REPO>` is a repository's name in capitals, with `_` for other characters."
+    yield "In a [clean run](../configuration.md#clean-runs), `HOME`, `TMPDIR` and the caches are empty folders.\n"
     for names, description in _GIVEN_TO_COMMANDS.items():
         yield f"- {', '.join(f'`LASTGOOD_{name}`' for name in names.split())}: {description}"
 

@@ -1,4 +1,5 @@
 import random
+import shutil
 import subprocess
 import threading
 from contextlib import closing
@@ -81,3 +82,33 @@ def test_ancestry_does_not_depend_on_the_dates_of_commits(plain_project, seed):
     assert all(map(mirror.is_published, line))
     assert (mirror.obtain(fork), mirror.is_published(fork)) == (True, False)
     assert mirror.line_leaves_at(tip, line[-1]) == mirror.line_leaves_at(line[-1], tip) == line[17]
+
+
+def make_partial(project, kind="blob:none"):
+    """Turns core into a partial clone of whole.git, with only its head's files."""
+    whole = project.core.path = project.core.path.rename(project.folder / "whole.git")
+    project.core.git("config", "uploadpack.allowFilter", "true")
+    project.core.git("clone", f"--filter={kind}", f"file://{whole}", str(project.folder / "core.git"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("kind", "by_url"), [("blob:none", False), ("blob:none", True), ("tree:0", False)])
+def test_what_a_partial_clone_lacks_is_fetched_from_its_remote(plain_project, kind, by_url):
+    project, config = plain_project, plain_project.folder / "lastgood.toml"
+    changes = {place: {"version": f"v{place}"} for place in range(9)}
+    project.history(core=changes | {6: BUG}, size=4).configure(follow_up=True)
+    make_partial(project, kind)
+    if by_url:
+        config.write_text(config.read_text().replace('"core.git"', f'"file://{project.folder}/core.git"'))
+    project.service.mirrors.refresh_for()
+    project.core.grow(4, changes | {6: BUG})
+    project.core.git("-C", str(project.folder / "core.git"), "pull")
+    view = project.bisect()
+    assert (blamed(view), view.verdict.revert) == (("culprit", [project.core.line[6]]), "mends")
+
+
+def test_partial_clone_whose_remote_is_gone_is_named_before_anything_is_built(plain_project):
+    make_partial(plain_project.history(core={0: {"version": "old"}, 2: BUG | {"version": "new"}}, size=2))
+    shutil.rmtree(plain_project.core.path)
+    assert "is a partial clone, and the files of" in plain_project.bisect().error
+    assert plain_project.calls("build") == 0

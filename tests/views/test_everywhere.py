@@ -83,7 +83,7 @@ def test_commit_inside_a_pin_comes_with_its_bumps_its_control_its_mishap_and_its
 def test_changed_test_and_lasting_cache_are_said(said):
     control = CONTROL.model_copy(update={"build": "hermetic", "builder": None, "lasting_cache": True})
     places = said(blaming(commit("1"), changed_test=True, control=control))
-    assert not lacking(places, "It changed the test itself", "builds are hermetic", "so the lasting one was used")
+    assert not lacking(places, "It changed the test itself", "builds are hermetic", "used the machine")
     assert "broke 1 case changed the test" in places.overview
 
 

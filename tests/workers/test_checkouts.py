@@ -10,6 +10,7 @@ from lastgood.config.load import load_config
 from lastgood.history.mirrors import Mirrors
 from lastgood_workers.checkouts import CheckoutError, Checkouts, RevertConflictError, submodules_of
 from tests.support.repos import Repo
+from tests.workers.runs import pass_time
 
 
 @pytest.fixture
@@ -23,8 +24,8 @@ def put_at(plain_project):
     mirrors = Mirrors(load_config(plain_project.folder / "lastgood.toml"), plain_project.home)
     checkouts = Checkouts(mirrors, plain_project.folder / "src", threading.Event())
 
-    def put(revision):
-        checkouts.put_at(plain_project.good | {"core": revision})
+    def put(revision, fresh=False):
+        checkouts.put_at(plain_project.good | {"core": revision}, fresh)
         return plain_project.folder / "src" / "core"
 
     return put
@@ -112,3 +113,34 @@ def test_python_never_runs_the_bytecode_of_the_commit_before(core, put_at, monke
         return subprocess.run(python, cwd=tree, capture_output=True, text=True, check=True).stdout
 
     assert [printed(core.commit({"scale.py": f"print({number})"})) for number in (1, 2)] == ["1\n", "2\n"]
+
+
+@pytest.mark.parametrize("fresh", [False, True])
+def test_sparse_checkout_holds_the_listed_paths_and_follows_the_config(plain_project, core, tmp_path, fresh):
+    modules = {".gitmodules": '[submodule "gone"]\npath = gone\nurl = ../gone.git\n', "gone": ("1" * 40,)}
+    head = core.commit(modules | {"data/large": "", ".gitattributes": "* text"})
+
+    def checked_out(sparse, revision):
+        mirrors = plain_project.configure(core=f"sparse = {sparse}").service.mirrors
+        checkouts = Checkouts(mirrors, tmp_path / "src", threading.Event())
+        checkouts.put_at({"core": revision}, fresh)
+        return sorted(path.name for path in (tmp_path / "src/core").glob("[!.]*/*")), checkouts.notes
+
+    sources = ["/src/", "/.gitmodules"]
+    assert checked_out(sources, core.line[1]) == (["0.py", "1.py"], [])
+    assert checked_out(sources, f"{head}-{core.line[1]}") == (["0.py", "2.py"], [])
+    assert checked_out(["/data/"], head) == (["large"], [])
+    assert checked_out([], head)[0] == ["0.py", "1.py", "2.py", "large"]
+
+
+@pytest.mark.slow
+def test_checkout_that_fails_is_not_called_a_fault_of_the_build(plain_project, core):
+    core.commit({"x" * 300: ""})
+    number = plain_project.submit(
+        good=plain_project.good | {"core": core.commit({"a": ""})}, bad={"core": core.commit({"b": ""})}
+    )
+    while not plain_project.view(number).error:
+        plain_project.drive()
+        pass_time(plain_project)
+    error = plain_project.view(number).error
+    assert ("before its command starts" in error, "Cannot check out core" in error) == (True, True)

@@ -20,21 +20,29 @@ from lastgood.history.mirrors import Mirrors
 from lastgood.logs import decode, mask
 from lastgood.search.records import Patch, split_patches
 from lastgood.search.suspects import is_inert
+from lastgood_workers.trees import (
+    git_in,
+    make_like_a_clone,
+    note_just_cloned,
+    remove_locks,
+    restore_git_state,
+    save_git_state,
+)
 
 _PASSWORD = re.compile(r"^(https?://)[^/]*@")
 # Python takes bytecode for current if its source has the same size and was written in the same second.
 _BYTECODE_BLIND_SECONDS = 2.0
-_GITLINK = "160000 "
+_SPARSE = ".git/info/sparse-checkout"
+# How `ls-files -ts` lists a submodule that is not outside a sparse checkout.
+_GITLINK = "H 160000 "
 _UPDATE_SECONDS = 3 * 3600.0
 # A submodule that could not be cloned is not tried again for this long.
 _LEFT_OUT_SECONDS = 600
 _left_out: dict[Path, tuple[float, str]] = {}
-# The same revert gets the same SHA on every machine.
-_REVERT_IDENTITY = {
-    f"GIT_{role}_{part}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for part, value in (("NAME", "lastgood"), ("EMAIL", "lastgood@localhost"), ("DATE", "2000-01-01T00:00:00Z"))
-}
+
+
+class CheckoutError(Exception):
+    pass
 
 
 class RevertConflictError(Exception):
@@ -61,9 +69,7 @@ class Checkouts:
         return variables
 
     def _put(self, mirror: Mirror, tree: Path, revision: str, pair: Mapping[str, str], fresh: bool) -> str:
-        sha = _check_out(mirror, tree, revision, self.unreverted)
-        if fresh:
-            git_in(tree, "clean", "-ffdxq")
+        sha = _check_out(mirror, tree, revision, fresh, self.unreverted)
         held = (it for packages in (False, True) for it in self._mirrors.holders_first(packages))
         configured = {pin.file: it for it in held if (pin := it.repo.pinned_by) and pin.repo == mirror.name}
         wanted = submodules_of(tree, mirror.repo.submodules)
@@ -74,20 +80,28 @@ class Checkouts:
         others = [path for path in wanted if path not in configured]
         notes = update_submodules(mirror, tree, others, fresh, self._stop)
         self.notes += [note for note in notes if note not in self.notes]
+        if fresh:
+            save_git_state(tree)
         return sha
 
 
-def _check_out(mirror: Mirror, tree: Path, revision: str, unreverted: list[str]) -> str:
+def _check_out(mirror: Mirror, tree: Path, revision: str, fresh: bool, unreverted: list[str]) -> str:
     sha, patches = split_patches(revision)
     _forget_fresh_bytecode(tree, revision)
     try:
+        if fresh:
+            restore_git_state(tree)
         try:
             _reset(mirror, tree, sha)
         except (GitCommandError, OSError):
             _repair(mirror, tree, sha)
+        if fresh:
+            make_like_a_clone(tree)
         for patch in patches:
             unreverted += _apply(mirror, tree, patch)
             sha = git_in(tree, "rev-parse", "HEAD")
+            if fresh:
+                make_like_a_clone(tree)
     except GitCommandError as error:
         raise CheckoutError(f"Cannot check out {mirror.name} {sha[:10]}: {complaint_of(error)}") from None
     return sha
@@ -102,7 +116,8 @@ def _forget_fresh_bytecode(tree: Path, revision: str) -> None:
 
 
 def _reset(mirror: Mirror, tree: Path, sha: str) -> None:
-    if not (tree / ".git").is_dir():
+    sparse = (tree / _SPARSE).read_text().splitlines() if (tree / _SPARSE).exists() else []
+    if not (tree / ".git").is_dir() or sparse != mirror.repo.sparse:
         raise FileNotFoundError(tree)
     if (shallow := tree / ".git/shallow").exists():
         # Git shares no objects with a shallow mirror by itself, and the mirror may have been deepened since.
@@ -130,7 +145,16 @@ def _clone(mirror: Mirror, tree: Path) -> None:
     for stale in (tree, fresh):
         shutil.rmtree(stale, ignore_errors=True)
     tree.parent.mkdir(parents=True, exist_ok=True)
-    run_git(tree.parent, "clone", "--quiet", "--shared", "--no-checkout", "--template=", str(mirror.path), str(fresh))
+    settings = (
+        f"--config=include.path={mirror.lazy_fetching}",
+        f"--config=core.sparseCheckout={bool(mirror.repo.sparse)}",
+    )
+    options = "--quiet", "--shared", "--no-checkout", "--template=", *settings
+    run_git(tree.parent, "clone", *options, str(mirror.path), str(fresh))
+    note_just_cloned(fresh)
+    if mirror.repo.sparse:
+        (fresh / _SPARSE).parent.mkdir()
+        (fresh / _SPARSE).write_text("".join(f"{glob}\n" for glob in mirror.repo.sparse))
     # Relative submodule URLs start from here. Commands can read it, so it holds no password.
     run_git(fresh, "remote", "set-url", "origin", _PASSWORD.sub(r"\1", mirror.url))
     fresh.rename(tree)
@@ -162,11 +186,10 @@ def submodules_of(tree: Path, chosen: bool | list[str] = True) -> dict[str, str]
     """By path, the commits that they are pinned to."""
     if not chosen or not (tree / ".gitmodules").exists():
         return {}
-    entries = (
-        entry.split(maxsplit=3) for entry in git_in(tree, "ls-files", "-sz").split("\0") if entry.startswith(_GITLINK)
-    )
+    listed = git_in(tree, "ls-files", "-tsz").split("\0")
+    entries = (entry.split(maxsplit=4) for entry in listed if entry.startswith(_GITLINK))
     globs = GitIgnoreSpec.from_lines(["*"] if chosen is True else chosen)
-    return {path: sha for _, sha, _, path in entries if globs.match_file(path) or globs.match_file(f"{path}/")}
+    return {path: sha for _, _, sha, _, path in entries if globs.match_file(path) or globs.match_file(f"{path}/")}
 
 
 def update_submodules(
@@ -174,6 +197,8 @@ def update_submodules(
 ) -> list[str]:
     """Recursively. One that cannot be cloned is left out, since the build may not need it. Returns a note on each."""
     due = [path for path in paths if _left_out.get(tree / path, (0, ""))[0] < time.monotonic()]
+    for path in due if fresh else ():
+        restore_git_state(tree / path)
     if due and _update(mirror, tree, due, stop):
         remove_locks(tree)
         for path in due:
@@ -188,8 +213,10 @@ def update_submodules(
             notes.append(f"went on without the submodule {path}: {_left_out.get(inner, (0, 'it is empty'))[1]}")
             continue
         if fresh:
-            git_in(inner, "clean", "-ffdxq")
+            make_like_a_clone(inner)
         notes += update_submodules(mirror, inner, list(submodules_of(inner)), fresh, stop)
+        if fresh:
+            save_git_state(inner)
     return notes
 
 
@@ -208,19 +235,3 @@ def _update(mirror: Mirror, tree: Path, paths: Sequence[str], stop: threading.Ev
     if not update.run(output := Transcript()).status:
         return None
     return mask(decode(output.whole())).strip().rpartition("\n")[2] or "git failed."
-
-
-class CheckoutError(Exception):
-    pass
-
-
-def git_in(tree: Path, *arguments: str) -> str:
-    # Without the ceiling, a tree that has lost its .git would be taken for part of a repository above it.
-    environment = {"GIT_CEILING_DIRECTORIES": str(tree.parent), **_REVERT_IDENTITY}
-    return run_git(tree, "-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0", *arguments, environment=environment)
-
-
-def remove_locks(tree: Path) -> None:
-    """The slot is ours alone, so any lock was left by a killed process."""
-    for lock in (tree / ".git").rglob("*.lock"):
-        lock.unlink(missing_ok=True)

@@ -7,10 +7,9 @@ import secrets
 import shutil
 import socket
 import sys
-import tempfile
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,11 +18,12 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from lastgood.config.schema import Config
 from lastgood.errors import InputError
-from lastgood.fleet.commands.shell import DEVICE_MASKS, CommandError, Shell
+from lastgood.fleet.commands.shell import DEVICE_MASKS, CommandError, Shell, allowed_environment
 from lastgood.fleet.jobs.slots import Device
 from lastgood.history.mirrors import Mirrors
-from lastgood_workers.build_folder import BuildFolder, empty
+from lastgood_workers.build_folder import BuildFolder
 from lastgood_workers.calls import Files
+from lastgood_workers.clean_room import CleanRoom
 
 # With less than this, a disk counts as full.
 _LEAST_FREE_BYTES = 16 * 2**20
@@ -64,7 +64,8 @@ class SlotContext:
 
     @cached_property
     def clean_room(self) -> CleanRoom:
-        return CleanRoom(self.folder / "clean", self.machine.home / "cache", self.machine.config.control.keep)
+        config, cache = self.machine.config, self.machine.home / "cache"
+        return CleanRoom(self.folder / "clean", cache, config.control.keep, allowed_environment(config))
 
     @property
     def out(self) -> Path:
@@ -96,47 +97,6 @@ class SlotContext:
                 self.shell(stop).ask("environment.health", command)
             except CommandError as error:
                 raise UnfitError(f"its health check fails ({str(error).rstrip('.')}).") from None
-
-
-class CleanRoom:
-    def __init__(self, folder: Path, lasting_cache: Path, keep: Sequence[str]) -> None:
-        # Fixed paths, since files in a kept folder, such as ccache's, may refer to them.
-        self.checkouts = folder / "src"
-        self._cache, self._compiled = folder / "cache", folder / "compiled"
-        self._lasting, self._keep = lasting_cache, keep
-
-    @property
-    def leaves_out_something(self) -> bool:
-        """Whether the machine's cache holds anything that the clean room hides from a command."""
-        return any(entry.name not in self._keep for entry in self._lasting.iterdir())
-
-    @contextmanager
-    def variables(self, lasting_cache: bool) -> Iterator[dict[str, str]]:
-        """The variables that give one command empty caches and an empty temporary folder."""
-        self._reset()
-        # Not in the slot's folder: the path of a socket in it must be short.
-        with tempfile.TemporaryDirectory(prefix="lastgood-", ignore_cleanup_errors=True) as temporary:
-            try:
-                yield {
-                    "LASTGOOD_CACHE": str(self._lasting if lasting_cache else self._cache),
-                    "TMPDIR": temporary,
-                    "TORCHINDUCTOR_CACHE_DIR": str(self._compiled / "inductor"),
-                    "TRITON_CACHE_DIR": str(self._compiled / "triton"),
-                }
-            finally:
-                self._reset()
-
-    def _reset(self) -> None:
-        for name in ("inductor", "triton"):
-            empty(self._compiled / name)
-        self._cache.mkdir(parents=True, exist_ok=True)
-        for entry in list(self._cache.iterdir()):
-            if not (entry.name in self._keep and entry.is_symlink()):
-                empty(entry).rmdir()
-        for name in self._keep:
-            (self._lasting / name).mkdir(parents=True, exist_ok=True)
-            if not (self._cache / name).is_symlink():
-                (self._cache / name).symlink_to(self._lasting / name)
 
 
 def take_folder(home: Path, device: Device | None) -> tuple[Path, BaseFileLock]:

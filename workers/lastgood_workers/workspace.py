@@ -35,6 +35,7 @@ from lastgood.store.files import BLOCK_BYTES
 from lastgood_workers.build_folder import BuildFolder, empty
 from lastgood_workers.calls import Lease, sleep_unless
 from lastgood_workers.checkouts import Checkouts
+from lastgood_workers.clean_room import Given
 from lastgood_workers.slot_context import SlotContext
 
 T = TypeVar("T")
@@ -67,8 +68,9 @@ class Workspace:
         self.checkouts = Checkouts(
             slot.machine.mirrors, slot.clean_room.checkouts if job.clean else slot.folder / "src", lease.stop
         )
-        # True for a clean job that does not work with an empty cache.
-        self.has_lasting_cache = isinstance(job, TestJob) and job.lasting_cache
+        self._given = Given.NOTHING
+        # The last command's output names a path in the clean home, where it may have missed a file.
+        self._names_clean_home = False
         # The time that its commands have taken.
         self.seconds = 0.0
         self._has_log = False
@@ -78,16 +80,22 @@ class Workspace:
     def spent(self) -> Spent:
         return Spent(seconds=self.seconds, has_log=self._has_log, files=self._kept)
 
+    @property
+    def has_lasting_cache(self) -> bool:
+        """True for a clean job that does not work with an empty home and caches."""
+        return self._given is not Given.NOTHING
+
     def ask(self, key: str, command: str, variables: Mapping[str, str]) -> str:
         """What the command of this config key prints. The clean room's paths are replaced, so runs compare equal."""
-        shell = self.slot.shell(self.lease.stop).adding({**self.checkouts.put_at(self._job.pair), **variables})
+        checked_out = self.checkouts.put_at(self._job.pair, fresh=self._job.clean)
+        shell = self.slot.shell(self.lease.stop).adding({**checked_out, **variables})
         return shell.ask(key, command).replace(str(self.slot.clean_room.checkouts), str(self.slot.folder / "src"))
 
     def run(self, command: str, timeout: float, variables: Mapping[str, str] | None = None) -> Output:
         """Run a command with the checkouts at the job's pair."""
         checked_out = self.checkouts.put_at(self._job.pair, fresh=self._job.clean)
         with ExitStack() as stack:
-            room = self.slot.clean_room.variables(self.has_lasting_cache)
+            room = self.slot.clean_room.variables(self._given)
             apart = stack.enter_context(room) if self._job.clean else {}
             shell = self.slot.shell(self.lease.stop).adding({**checked_out, **apart, **(variables or {})})
             self.lease.transcript, began = Transcript(), monotonic()
@@ -98,6 +106,7 @@ class Workspace:
         # On a full disk a command can leave half a build, or skip half a test, and still exit with 0.
         self.slot.need_room()
         text = _cleaned(self.lease.transcript)
+        self._names_clean_home = str(self.slot.clean_room.home) in text
         # `sh -c` execs a lone command, so no shell is left to print "Segmentation fault". Add that line.
         if not ending.timed_out and ending.status - SIGNALLED in _CRASHES:
             words = signal.strsignal(ending.status - SIGNALLED) or ""
@@ -105,20 +114,28 @@ class Workspace:
         return Output(ending, text)
 
     def with_the_cache_it_needs(self, attempt: Callable[[], T], has_worked: Callable[[T], bool]) -> T:
-        """If a clean job's command does not work with an empty cache, try it again with the machine's own."""
-        first = attempt()
-        if (
-            has_worked(first)
-            or not self._job.clean
-            or self.has_lasting_cache
-            or not self.slot.clean_room.leaves_out_something
-        ):
-            return first
-        self.has_lasting_cache = True
-        self.clear_files()
-        second = attempt()
-        self.has_lasting_cache = has_worked(second)
-        return second
+        """If a clean job's command does not work with an empty home and caches, give it more of the machine's own."""
+        job, room = self._job, self.slot.clean_room
+        if not job.clean:
+            return attempt()
+        is_test = isinstance(job, TestJob)
+        command = job.bisection, job.kind, job.package if isinstance(job, BuildJob) else None
+        least = Given.HOME_WITHOUT_CACHES if isinstance(job, TestJob) and job.lasting_cache else Given.NOTHING
+        self._given = least
+        if has_worked(result := attempt()):
+            room.has_sufficed_for.update([command] if least is Given.NOTHING else [])
+            return result
+        # Where the same command has done without the home, it is the commit that fails.
+        may_need_home = command not in room.has_sufficed_for or self._names_clean_home
+        # A build takes too long to be tried three times.
+        more = [Given.HOME_WITHOUT_CACHES] if may_need_home and is_test and least is Given.NOTHING else []
+        more += [Given.HOME_AND_CACHES] if may_need_home or room.hides_lasting_cache else []
+        for self._given in more:
+            self.clear_files()
+            if has_worked(result := attempt()):
+                return result
+        self._given = least
+        return result
 
     def lay_out(self, build: StoredBuild, folder: BuildFolder) -> None:
         if not folder.holds(build.sha256):

@@ -100,6 +100,7 @@ class Repo(Table):
     submodules: bool | Globs = Field(
         True, description="Which to check out: all, none, or a list of paths. One that cannot be cloned is left out."
     )
+    sparse: Globs = Field([], description="Check out only these paths. By default, all.")
     pin_files: Globs = Field(
         ["**/ci_commit_pins/**", "*pin*.txt", "*version*.txt", "third_party/*.txt", "requirements*.txt"],
         description="A verdict names what a culprit changes in these files, and in submodules.",
@@ -144,7 +145,8 @@ class Build(Table):
 class Control(Table):
     keep: list[Name] = Field(
         ["ccache", "environments"],
-        description="The folders of `$LASTGOOD_CACHE` that clean runs keep. List only caches keyed by content.",
+        description="The folders that clean runs keep, by their names in `$LASTGOOD_CACHE`, `~/.cache` or `~`, without "
+        "a leading dot. List only downloads, tools and caches keyed by content.",
     )
 
 

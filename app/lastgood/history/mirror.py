@@ -59,6 +59,8 @@ class Mirror:
         is_remote = re.match(r"[^/]+:", repo.url)
         self.url = repo.url if is_remote else str((config_folder / Path(repo.url).expanduser()).resolve())
         self.path = home / "mirrors" / f"{repo.name}-{hashlib.sha256(self.url.encode()).hexdigest()[:8]}.git"
+        # A git config file. It exists if the source is a partial clone, and says where its missing objects are.
+        self.lazy_fetching = self.path.with_suffix(".partial")
         self._lock = threading.Lock()
         self._fetched_at = float("-inf")
         self._published: set[str] = set()
@@ -105,7 +107,8 @@ class Mirror:
                 # The clone of an empty source may have taken git's default hash, and not the source's.
                 if self.path.exists() and not self.git("for-each-ref", "--count=1"):
                     shutil.rmtree(self.path)
-                self._fetch() if self.path.exists() else self._clone()
+                partial = self._partial_source()
+                self._fetch(partial) if self.path.exists() else self._clone(partial)
             except GitCommandError as error:
                 raise RemoteError(
                     f"Cannot reach {self.name} at {mask(self.url)}: {complaint_of(error)}. "
@@ -113,18 +116,43 @@ class Mirror:
                 ) from None
             self._fetched_at = began
 
-    def _clone(self) -> None:
+    def _partial_source(self) -> Path | None:
+        """The source's folder if it is a partial clone on this machine, such as a blobless one."""
+        source = Path(self.url.removeprefix("file://"))
+        if not (source.is_absolute() and source.is_dir()):
+            return None
+        listed = run_git(source, "config", "--list", "-z").split("\0")
+        settings = dict(entry.partition("\n")[::2] for entry in listed)
+        remotes = (key.removesuffix(".promisor") for key in settings if re.fullmatch(r"remote\..*\.promisor", key))
+        if not (url := settings.get(f"{next(remotes, '')}.url")):
+            return None
+        for key, value in (("url", url), ("promisor", "true"), ("partialCloneFilter", "blob:none")):
+            run_git(source, "config", f"--file={self.lazy_fetching}", f"remote.promisor.{key}", value)
+        return source
+
+    def _borrow(self, mirror: Path, source: Path) -> None:
+        """A partial clone cannot send the objects that it lacks, so a fetch from it must find them all here."""
+        objects = run_git(source, "rev-parse", "--path-format=absolute", "--git-path", "objects")
+        (mirror / "objects/info/alternates").write_text(f"{objects}\n")
+        run_git(mirror, _BARE, "config", "include.path", str(self.lazy_fetching))
+
+    def _clone(self, partial: Path | None) -> None:
         for stale in self.path.parent.glob(f"{self.path.stem}.*.part"):
             shutil.rmtree(stale, ignore_errors=True)
         part = self.path.with_suffix(f".{time.time_ns()}.part")
-        run_git(self.path.parent, "clone", "--quiet", "--bare", "--template=", "--", self.url, str(part))
+        source = str(partial or self.url)
+        run_git(self.path.parent, "clone", "--quiet", "--bare", "--template=", "--", source, str(part))
+        if partial:
+            self._borrow(part, partial)
         # Checkouts borrow these objects, and a search outlives a force-push, so nothing is ever pruned.
         run_git(part, _BARE, "config", "gc.auto", "0")
         graph = "-c", "commitGraph.generationVersion=1", "commit-graph", "write", "--reachable", "--split"
         run_git(part, _BARE, *graph)
         part.rename(self.path)
 
-    def _fetch(self) -> None:
+    def _fetch(self, partial: Path | None) -> None:
+        if partial:
+            self._borrow(self.path, partial)
         # We hold the mirror's lock, so any of git's own was left by a killed process.
         for folder in ("refs", "objects/info"):
             for stale in (*self.path.glob("*.lock"), *(self.path / folder).rglob("*.lock")):
@@ -132,6 +160,17 @@ class Mirror:
         # From a source that is still shallow, --unshallow takes as much as it has.
         options = "--quiet", "--prune", "--no-auto-gc", "--no-write-fetch-head", *["--unshallow"] * bool(self.boundary)
         self.git("fetch", *options, "--", self.url, *_REFS)
+
+    def need_files(self, older: str, newer: str) -> None:
+        """Where the source is a partial clone, fetch the files that differ between two commits, in one request."""
+        try:
+            if self.lazy_fetching.exists():
+                self.git("diff", "--shortstat", "--no-renames", older, newer, "--")
+        except GitCommandError as error:
+            raise RemoteError(
+                f"{self.name} at {self.url} is a partial clone, and the files of {older[:10]} cannot be fetched from "
+                f"its remote: {complaint_of(error).rstrip('.')}. Make that remote reachable, or use a whole clone."
+            ) from None
 
     def has(self, sha: str) -> bool:
         return self.path.exists() and self.commit(sha) is not None

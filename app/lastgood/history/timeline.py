@@ -46,6 +46,7 @@ def read_timeline(mirrors: Mirrors, start: Commits, end: Commits) -> Timeline:
     lines: dict[str, list[Change]] = {}
     merged: list[Change] = []
     for mirror in mirrors:
+        mirror.need_files(start[mirror.name], end[mirror.name])
         changes = read_changes(mirror, end[mirror.name], f"^{start[mirror.name]}")
         lines[mirror.name], aside = first_parent_line(changes, end[mirror.name])
         merged += aside

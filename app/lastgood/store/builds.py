@@ -23,7 +23,8 @@ def recipe_of(config: Config, source: Source, fingerprint: str = "") -> str:
     """Stands for the way a build is made. Empty where nothing is built."""
     if source is Source.FETCHED and config.prebuilt:
         return digest(config.prebuilt.fetch)[:12]
-    return f"{digest(config.build.command)[:12]}-{digest(fingerprint)[:12]}" if config.build else ""
+    sparse = (repo.sparse for repo in config.repos if repo.sparse)
+    return f"{digest(config.build.command, *sparse)[:12]}-{digest(fingerprint)[:12]}" if config.build else ""
 
 
 def package_recipe(config: Config, name: str, fingerprint: str) -> str:

@@ -44,6 +44,7 @@ class StopKind(StrEnum):
     # The bad pair fails, but not as reported. The bisection's `mismatch` says how.
     MISMATCH = "mismatch"
     # At both ends of the range.
+    CANNOT_START = "cannot_start"
     BUILD_FAILS = "build_fails"
     TEST_INCONCLUSIVE = "test_inconclusive"
     # The test reads nothing of the pair, and its outcome does not follow it.

@@ -16,7 +16,7 @@ def control_sentence(verdict: VerdictView) -> str | None:
     steps = filter(None, (_building(control, sides), f"{control.tester}{device} tested {sides}{how}"))
     sentence = f"Confirmed by a control: {'; '.join(steps)}."
     if control.lasting_cache:
-        sentence += " A command could not run with an empty cache, so the lasting one was used."
+        sentence += " A command could not run with an empty home and cache, so it used the machine's own."
     return sentence
 
 

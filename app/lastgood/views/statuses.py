@@ -51,6 +51,8 @@ _MISHAPS = {
 _AT_FAULT = "so the command is at fault and not a commit. Fix it, and bisect the same log again."
 _STOPS = {
     StopKind.MISMATCH: MISMATCH,
+    StopKind.CANNOT_START: "At both ends of the range the run fails before its command starts, as when the checkout "
+    "does. Fix that, and bisect the same log again.",
     StopKind.BUILD_FAILS: f"At both ends of the range the build fails, {_AT_FAULT}",
     StopKind.TEST_INCONCLUSIVE: f"At both ends of the range the test shows neither a pass nor the reported failure, "
     f"{_AT_FAULT}",

@@ -70,7 +70,7 @@ class ControlView(BaseModel):
     )
     environment: list[str] = Field([], description="The steady lines of `environment.command`, which were the same.")
     unsteady: list[str] = Field([], description="Its lines that vary, which count as no change.")
-    lasting_cache: bool = Field(False, description="A command could not run with an empty cache, so it had the usual.")
+    lasting_cache: bool = Field(False, description="A command could not run with an empty home and cache.")
     runs: list[int] = []
 
 

@@ -103,10 +103,9 @@ def _act(service: Service, snapshot: Snapshot, step: Step) -> Decision:
         case Stuck(ignores_the_pair=True):
             return _stop(service, snapshot, StopKind.IGNORES_THE_PAIR, step.run)
         case Stuck():
-            was_tested = any(run.id == step.run and run.test_log for run in snapshot.runs)
-            return _stop(
-                service, snapshot, StopKind.TEST_INCONCLUSIVE if was_tested else StopKind.BUILD_FAILS, step.run
-            )
+            run = next(run for run in snapshot.runs if run.id == step.run)
+            unbuilt = StopKind.BUILD_FAILS if run.build_log else StopKind.CANNOT_START
+            return _stop(service, snapshot, StopKind.TEST_INCONCLUSIVE if run.test_log else unbuilt, step.run)
         case Verdict():
             if first := before_verdict(service, snapshot, step):
                 return first

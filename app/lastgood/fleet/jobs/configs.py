@@ -26,7 +26,7 @@ def config_digests(config: Config) -> dict[str, str]:
     tables |= {f"tests.{name}": rule for name, rule in config.tests.items()}
     parts: dict[str, object] = {
         "version": JOB_FORMAT,
-        "repos": {it.name: [it.build and it.build.command, it.submodules] for it in config.repos},
+        "repos": {it.name: [it.build and it.build.command, it.submodules, it.sparse] for it in config.repos},
     }
     for name, table in tables.items():
         parts[name] = table and table.model_dump(mode="json", exclude=_SERVICE_KEYS, exclude_defaults=True)
