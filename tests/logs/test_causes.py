@@ -97,6 +97,11 @@ FAILURES = {
         "timeout",
         "maximum",
     ),
+    "a file that PyTorch's runner stopped": (
+        "Got exit code 124\n" + traceback("RuntimeError: test_ops 4/10 failed!"),
+        "timeout",
+        "124",
+    ),
     "GCC": ("a.cpp:8:1: error: no member 'at'\nninja: build stopped: subcommand failed.", "build", "no member 'at'"),
     "MSVC": ("C:\\src\\a.cpp(8): error C2039: 'at': is not a member", "build", "C2039"),
     "linker": (

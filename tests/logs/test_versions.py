@@ -118,6 +118,7 @@ STATEMENTS = {
         {"pytorch": A},
         {"pytorch": "2.9.0"},
     ),
+    "start of a sentence": ("On torch 2.8.0, 2.7.1 I have never seen it.", {}, {}),
     "scores": ("torch 2.9 accuracy: 76.1 -> 70.2, between 1.5 and 2.5 times worse", {}, {}),
     "prose above the versions": (f"It works on the CPU.\npytorch: {B}", {}, {"pytorch": B}),
 }

@@ -121,6 +121,8 @@ class Cases:
                 self._is_epilogue = False
             case events.Status():
                 self._take_status(event)
+            case Totals():
+                self._take_totals(event)
             case events.Within(test_id):
                 self._enter(test_id)
             case events.Setting(subject, check, is_command):
@@ -157,8 +159,6 @@ class Cases:
                 self.withdrawn.add(test_id)
             case Unrun() if len(self.unrun) < MAX_RESULTS:
                 self.unrun.append(replace(event, words=" ".join(event.words[:LONGEST_FACT].split())))
-            case Totals() if len(self.totals) < MAX_RESULTS:
-                self.totals.append(event)
             case events.LeftOut() if len(self._left_out) < MAX_RESULTS:
                 self._left_out.append(event)
             case events.Unknown(what):
@@ -183,6 +183,16 @@ class Cases:
                 self._end_run()
             case Mark.CHECKS_LOSS if self._running:
                 self.check = FailureKind.DIVERGENCE
+
+    def _take_totals(self, totals: Totals) -> None:
+        self.totals += [totals][: MAX_RESULTS - len(self.totals)]
+        if totals.failed:
+            self._end_case()
+            self._add(Error(totals.words, totals.line, Weight.ECHO))
+            self._take_mark(Mark.ENDED_BADLY)
+        elif totals.ran:
+            self._take_mark(Mark.ENDED_WELL)
+            self._end_case()
 
     def _add(self, error: Error) -> None:
         errors = self._errors

@@ -9,8 +9,8 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from lastgood.logs.paths import without_folders
 from lastgood.logs.records import FailureKind
+from lastgood.logs.signatures import without_folders
 
 LONGEST_CAUSE = 600
 # Each runner has its own words for these two, and a rerun may be under another runner.
@@ -35,7 +35,7 @@ WRAPPERS = re.compile(
     r"|(?:raised|following (?:error|exception)|execution error|in user code|subprocess):$|: at \d+:\d+:"
     r"|Caused by (?:sample|reference) input|Caught \w+ in (?:DataLoader|replica|pin memory)"
     r"|BrokenPipeError|Connection (?:reset|closed) by (?:remote )?peer|Error (?:building extension|compiling objects)"
-    r"|CppCompileError|crashed while running|KeyboardInterrupt|SignalException|^SystemExit|\w\.\.\.$"
+    r"|CppCompileError|crashed while running|KeyboardInterrupt|SignalException|^SystemExit| \d+/\d+ failed!|\w\.\.\.$"
 )
 KIND_WORDS = {
     FailureKind.OUT_OF_MEMORY: (

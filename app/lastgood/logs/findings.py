@@ -7,9 +7,8 @@ from collections.abc import Mapping
 
 from lastgood.logs.errors import LONGEST_CAUSE, WORKER_CRASHED, usual_words
 from lastgood.logs.masking import mask
-from lastgood.logs.paths import file_names, without_paths
 from lastgood.logs.records import FailureKind, Finding, Subject
-from lastgood.logs.signatures import TOLD_BY_KIND, gist, is_generic, signal_in, signature_of
+from lastgood.logs.signatures import TOLD_BY_KIND, file_names, gist, is_generic, signal_in, signature_of, without_paths
 from lastgood.logs.subjects import fields_of
 from lastgood.logs.unit_tests import same_test
 

@@ -128,7 +128,9 @@ class Marked:
             owner, is_ours, end = named or owner, is_ours or bool(named), end_of(words) or end
             version = self._version(index, end, owner, is_ours)
             is_announced = owner or {"commit", "version", "release"} & {*words}
-            if (owner or end) and (is_announced or not PLAIN_NUMBER.fullmatch(version.revision)):
+            # "On torch 2.9, I get" is no label.
+            is_whole = end or has_colon or not BREAK.search(self.text)
+            if (owner or end) and is_whole and (is_announced or not PLAIN_NUMBER.fullmatch(version.revision)):
                 yield version
 
     def column_version(self, end: End) -> list[Version]:

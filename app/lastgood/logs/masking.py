@@ -9,9 +9,9 @@ from string import ascii_lowercase
 from typing import IO, AnyStr
 from urllib.parse import quote
 
-from lastgood.logs.bundles import report_chunks
 from lastgood.logs.decoding import storable
 from lastgood.logs.sieve import cued_lines
+from lastgood.logs.unpacking import report_chunks
 
 MASK = "***"
 COLOUR = r"(?:\x1b\[[0-9;]{0,20}m){0,4}"

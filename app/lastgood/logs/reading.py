@@ -13,7 +13,6 @@ from operator import itemgetter
 from typing import IO, TypeVar
 
 from lastgood.logs import statuses
-from lastgood.logs.bundles import report_chunks, split
 from lastgood.logs.cases import Cases
 from lastgood.logs.causes import cause_of, distinct_failures, finding_from, named_cases
 from lastgood.logs.errors import Weight
@@ -24,6 +23,7 @@ from lastgood.logs.masking import hide
 from lastgood.logs.records import Doubt, FailureKind, Finding, Reading, Result, Rules, Subject
 from lastgood.logs.siblings import combined
 from lastgood.logs.subjects import NOBODY, check_in, device_of_test, fields_of, filled, name_of, subject_in
+from lastgood.logs.unpacking import report_chunks, split
 from lastgood.logs.variants import joined, place_in_label
 from lastgood.logs.versions import assign_versions
 
@@ -104,11 +104,13 @@ def _doubt(cases: Cases, failures: list[Outcome], findings: list[Finding], has_g
     if all("ratio" in finding.details and not finding.good for finding in findings):
         return Doubt.NO_BASELINE if cases.mentioned and not has_good else None
     # A summary or a status word shows that tests ran and failed, though it may not say which.
-    if cases.totals or any(name_of(failure.subject) or failure.kind for failure in failures):
+    if any(totals.failed for totals in cases.totals) or any(
+        name_of(failure.subject) or failure.kind for failure in failures
+    ):
         return None
     cause, finding = cause_of(failures[0]), findings[0]
     is_named = cause and cause.weight >= Weight.VERDICT and cause.is_certain and finding.cause
-    return None if is_named and not finding.machine_trouble else Doubt.NO_CAUSE
+    return None if is_named and not (finding.machine_trouble or cases.unknown_format) else Doubt.NO_CAUSE
 
 
 def _with_checks(cases: Cases, failures: list[Outcome]) -> list[Outcome]:

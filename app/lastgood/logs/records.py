@@ -107,7 +107,10 @@ class Totals:
     """The line in which a test runner sums up."""
 
     words: str
+    line: int
+    # Those that passed or failed.
     ran: int = 0
+    failed: int = 0
     skipped: int = 0
     expected_to_fail: int = 0
     deselected: int = 0

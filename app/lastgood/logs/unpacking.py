@@ -1,17 +1,21 @@
-"""The text files in whatever was sent: a log, a gzip file, a tar or zip archive, a workbook, or one within another."""
+"""The text files in whatever was sent: a log, a gzip file, a tar or zip archive, a workbook, or one within another.
+
+A report's files are kept as one text, each below a line with its path, as `tail -n +1` prints them.
+"""
 
 from __future__ import annotations
 
 import gzip
 import io
 import lzma
+import re
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby
 from tempfile import SpooledTemporaryFile
 from typing import IO, Self
 
@@ -30,6 +34,8 @@ DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib
 
 # Its path within the archive, which is empty for a file that was sent by itself, and its bytes.
 File = tuple[str, IO[bytes]]
+
+HEADING = re.compile(r"^==> (.{1,1000}) <==\n", re.MULTILINE)
 
 
 class Unpacking:
@@ -183,3 +189,43 @@ def _zipped_blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterato
 
 def _blocks(file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
     return iter(partial(file.read, decoding.CHUNK_SIZE), b"")
+
+
+def report_chunks(source: str | IO[bytes]) -> Iterator[str]:
+    """The text of a log, or of all the files in an archive."""
+    if isinstance(source, str):
+        yield from decoding.text_chunks(source)
+        return
+    for path, file in Unpacking(decoding.MAX_LOG_BYTES).files(source):
+        if not path:
+            yield from decoding.text_chunks(file)
+            continue
+        last = f"==> {' '.join(decoding.storable(path).split())[-1000:]} <==\n"
+        yield last
+        for last in decoding.text_chunks(file):
+            yield last
+        if not last.endswith("\n"):
+            yield "\n"
+
+
+def split(chunks: Iterable[str]) -> Iterator[tuple[str, int, Iterator[str]]]:
+    """Each file's path, the number of lines above it, and its chunks. A text without a heading is one file."""
+    chunks = iter(chunks)
+    head = next(chunks, "")
+    if not HEADING.match(head):
+        yield "", 0, chain([head], chunks)
+        return
+    for (path, above), pieces in groupby(_pieces(chain([head], chunks)), key=lambda piece: piece[0]):
+        yield path, above, (text for _, text in pieces)
+
+
+def _pieces(chunks: Iterable[str]) -> Iterator[tuple[tuple[str, int], str]]:
+    file, lines = ("", 0), 0
+    for chunk in chunks:
+        for index, text in enumerate(HEADING.split(chunk)):
+            if index % 2:
+                lines += 1
+                file = text, lines
+            elif text:
+                lines += text.count("\n")
+                yield file, text

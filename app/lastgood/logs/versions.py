@@ -93,7 +93,7 @@ def assign_versions(versions: Sequence[Version], findings: list[Finding]) -> tup
 
 def _is_ours(version: Version, versions: Sequence[Version]) -> bool:
     """A release without a name, beside another program's, must start like one of ours. A wrong SHA is not found."""
-    if version.is_named or version.form is not Form.RELEASE:
+    if version.is_named or version.form is not Form.RELEASE or not version.repo:
         return version.repo is not None
     releases = [other for other in versions if other.form in (Form.RELEASE, Form.BUILD)]
     ours = [other.numbers[0] for other in releases if other.repo and other.is_named]

@@ -308,7 +308,7 @@ class CMake(Reader):
 
 EXIT = re.compile(
     r"(?:(?:completed|finished|exited|exits|failed|ended|terminated) with (?:exit |return |error )?(?:code|status)"
-    r"|failed \(exitcode|^\W*(?:done\W+)?exit ?(?:code|status))[ :=]{1,4}(-?\d{1,10})\b",
+    r"|failed \(exitcode|^\W*(?:done\W+|got )?exit ?(?:code|status))[ :=]{1,4}(-?\d{1,10})\b",
     re.IGNORECASE,
 )
 GOOD_ENDING = re.compile(

@@ -47,9 +47,9 @@ class GoogleTest(Reader):
             if event[1] == "SKIPPED":
                 yield Unrun(NotRun.SKIPPED, line.text, event[2])
         elif passed := PASSED.search(line.text):
-            # Where some fail, this counts them as skipped, but the list of failures follows.
-            others = int((RAN.search(line.above) or passed)[1]) - int(passed[1])
-            yield Totals(passed[0], int(passed[1]), max(0, others))
+            # The others were skipped, or failed and are listed below.
+            others = max(0, int((RAN.search(line.above) or passed)[1]) - int(passed[1]))
+            yield Totals(passed[0], line.number, int(passed[1]), skipped=others)
         elif self.follows:
             # CTest puts the test's number in front of each line, with -V.
             yield googletest_error(re.sub(r"^\d+: ", "", line.text), line.number)
@@ -69,7 +69,7 @@ ENDED = re.compile(
 )
 LISTED = re.compile(r"\s*\d+ - (?P<name>.{1,400}?) \((?P<status>[A-Za-z_ ]{3,30}|Exit code \w+\W*)\)(?: +[\w ,.-]*)?$")
 LIST = re.compile(r"The following tests (?:FAILED|did not run):")
-TOTAL = re.compile(r"\d+% tests passed(?:, \d+ tests? failed)? out of (\d{1,9})|No tests were found!!!")
+TOTAL = re.compile(r"\d+% tests passed(?:, (\d{1,9}) tests? failed)? out of (\d{1,9})|No tests were found!!!")
 NOT_RUN = ("skipped", "disabled", "not run (disabled)")
 DEATHS = {
     "segfault": "SIGSEGV",
@@ -104,7 +104,8 @@ class CTest(Reader):
             yield from _ended(test["name"], test["status"].lower(), line)
         elif total := TOTAL.match(line.text):
             yield Within(None)
-            yield Totals(total[0], max(0, int(total[1] or 0) - self._skipped), self._skipped)
+            failed, listed = (int(count or 0) for count in total.groups())
+            yield Totals(total[0], line.number, max(0, listed - self._skipped), failed, self._skipped)
             self._skipped = self._running = 0
         elif line.text:
             if self.follows and line.text.startswith("Errors while running CTest"):
@@ -153,6 +154,4 @@ class Benchdnn(Reader):
             yield Began(Subject(test_id=running[1]), line.number)
         elif summary := SUMMARY.search(line.text):
             passed, skipped, failed = map(int, summary.groups())
-            yield Totals(summary[0], passed + failed, skipped)
-            if failed:
-                yield from (Mark.CASE_ENDED, Error(summary[0], line.number, Weight.ECHO), Mark.ENDED_BADLY)
+            yield Totals(summary[0], line.number, passed + failed, failed, skipped)

@@ -126,7 +126,7 @@ class Pytest(Reader):
             for test_id in QUOTED_ID.findall(text):
                 yield _failed(test_id, line) if match[1] == "consistently" else Withdrawn(test_id)
         elif match := TOTALS.match(text):
-            yield from self._totals(match[1], line)
+            yield self._totals(match[1], line)
         elif (match := SECTION.match(text)) and _is_pytests(match[1].lower()):
             self._section, self._running = match[1].lower(), None
             yield Mark.CASE_ENDED
@@ -183,15 +183,12 @@ class Pytest(Reader):
                 yield Began(subject_of_test(test_id), line.number, has_failed=True)
         yield Mark.UNDERSTOOD
 
-    def _totals(self, words: str, line: Line) -> Iterator[Event]:
+    def _totals(self, words: str, line: Line) -> Totals:
         self._section, self._is_parallel, self._running = "", False, None
         counts = Counter({word.lower(): int(count) for count, word in COUNT.findall(words)})
         ran = counts["passed"] + counts["xpassed"] + counts["failed"]
-        yield Totals(words, ran, counts["skipped"], counts["xfailed"], counts["deselected"])
-        if counts["failed"] + counts["error"] + counts["errors"]:
-            yield from (Mark.CASE_ENDED, Error(words, line.number, Weight.ECHO), Mark.ENDED_BADLY)
-        elif ran:
-            yield from (Mark.ENDED_WELL, Mark.CASE_ENDED)
+        failed = counts["failed"] + counts["error"] + counts["errors"]
+        return Totals(words, line.number, ran, failed, counts["skipped"], counts["xfailed"], counts["deselected"])
 
 
 def _is_pytests(section: str) -> bool:
@@ -203,7 +200,6 @@ HEADING = re.compile(rf"\W*(?:(?:FAIL|ERROR|(?P<success>UNEXPECTED SUCCESS))(?: 
 PROGRESS = re.compile(rf"\s*(?=test){TEST}(?: \.\.\.|$)", re.IGNORECASE)
 ENDING = re.compile(r"(?:^|\.\.\. )(ok|FAIL|ERROR|skip|expected failure|unexpected success)(?:$|ped| \(|: )", re.I)
 RAN = re.compile(r"Ran (\d{1,9}) tests? in ", re.IGNORECASE)
-VERDICT = re.compile(r"(OK|FAILED|NO TESTS RAN)(?: \([a-z =\d,]+\))?$", re.IGNORECASE)
 TALLY = re.compile(r"(\w[a-z ]*)=(\d{1,9})")
 NOT_ENDED = {"skip": NotRun.SKIPPED, "expected failure": NotRun.EXPECTED_TO_FAIL}
 
@@ -226,8 +222,8 @@ class Unittest(Reader):
         elif ran := RAN.match(line.text):
             self._total, self._running = int(ran[1]), None
             yield Mark.CASE_ENDED
-        elif self._total is not None and line.text:
-            yield from self._verdict(self._total, line)
+        elif self._total is not None and line.text.upper().startswith(("OK", "FAILED", "NO TESTS RAN")):
+            yield _verdict(self._total, line)
             self._total = None
         else:
             yield from self._progress(line)
@@ -250,15 +246,13 @@ class Unittest(Reader):
         else:
             yield _failed(test_id, line)
 
-    def _verdict(self, total: int, line: Line) -> Iterator[Event]:
-        counts = Counter({word: int(count) for word, count in TALLY.findall(line.text)})
-        skipped, expected = counts["skipped"], counts["expected failures"]
-        yield Totals(f"Ran {total}: {line.text[:200]}", max(0, total - skipped - expected), skipped, expected)
-        word = verdict[1].upper() if (verdict := VERDICT.match(line.text)) else None
-        if word == "OK":
-            yield Mark.ENDED_WELL
-        elif word == "FAILED":
-            yield from (Error(line.text, line.number, Weight.ECHO), Mark.ENDED_BADLY)
+
+def _verdict(total: int, line: Line) -> Totals:
+    counts = Counter({word: int(count) for word, count in TALLY.findall(line.text)})
+    skipped, expected = counts["skipped"], counts["expected failures"]
+    failed = int(line.text.upper().startswith("FAILED"))
+    ran = max(0, total - skipped - expected)
+    return Totals(f"Ran {total}: {line.text[:200]}", line.number, ran, failed, skipped, expected)
 
 
 def _test_id(match: re.Match[str]) -> str:

@@ -60,6 +60,7 @@ RETRY = re.compile(r"retrying|will retry", re.IGNORECASE)
 EXCUSE = re.compile(r"\b(?:skip|xfail|caught|handled|expected|fix|(?:to|not) import|E999 $)", re.IGNORECASE)
 # Lookups fail by design in code that has a fallback, so an error raised while handling one is the real one.
 LOOKUP = re.compile(r"(?:KeyError|AttributeError|StopIteration|IndexError|_?queue\.Empty)\b")
+JOB_SCRIPT = re.compile(r"\.github[/\\]|lint")
 # TensorFlow's message stands above the node that failed.
 NODE = re.compile(r"\s+\[\[(?:\{\{)?node ([\w/.-]{1,200})")
 FAULT_FRAME = re.compile(r'\s*File "([^"]{1,300})", line (\d{1,9}) in (\S{1,100})')
@@ -99,7 +100,10 @@ class Tracebacks(Reader):
     def read(self, line: Line) -> list[Event]:
         events: list[Event] = []
         trace, text = self._traces.get(line.origin), line.text.strip().removeprefix("| ").lstrip()
-        if not (trace and trace.raised and self._completes(trace, trace.raised, line, text, events)):
+        # A traceback whose every line is logged as a warning is no failure.
+        if line.level in CARRYING_ON and (not trace or trace.survived) and text.startswith("File "):
+            self._traces.pop(line.origin, None)
+        elif not (trace and trace.raised and self._completes(trace, trace.raised, line, text, events)):
             if frame := FRAME.search(text) or PYTEST_FRAME.match(text):
                 self._add_frame(frame, line)
             elif START in text:
@@ -191,8 +195,9 @@ class Tracebacks(Reader):
         )
         if not trace.frames and error.kind is FailureKind.CRASH and PYTEST_ASSERT.match(line.text):
             error = replace(error, stated_kind=FailureKind.ASSERTION)
-        # The steps of a workflow throw exceptions too.
-        if not trace.frames and "##[error]" in line.whole:
+        # A workflow's actions, scripts and linters throw exceptions too.
+        is_the_jobs = JOB_SCRIPT.search(trace.frames[0].file) if trace.frames else "##[error]" in line.whole
+        if is_the_jobs:
             error = replace(error, is_certain=False)
         self._latest = error
         if is_bare and text.endswith(":"):

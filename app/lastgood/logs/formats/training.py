@@ -38,6 +38,7 @@ RECOVERY_LINES = 50
 STEP = re.compile(
     r"(?:\b(?:step|epoch|iter|iteration)\W{0,3}\d|\b\d{1,9}/\d).{0,100}loss(?: is)?['\": =]{1,4}\d", re.IGNORECASE
 )
+COUNTER = re.compile(r"\b(?:step|epoch|iter\w*|batch)\W{0,3}\d|\d/\d", re.IGNORECASE)
 # By then the verdict stands, and the rest of such a log need not be read line by line.
 ENOUGH_LINES = 5000
 # How far below an error the next step is looked for.
@@ -67,8 +68,8 @@ class Loss(Reader):
         if broken := next((loss for loss in losses if loss["broken"]), None):
             if not (self._first and self._lines_left > 0):
                 self._first, self._lost_steps = (line.number, broken["name"]), 0
-                # People write "the loss is NaN" too, and a log has its step or epoch on the line.
-                is_logged = any(map(str.isdigit, line.text)) and not line.text.startswith("#")
+                # People write "the loss is NaN" too, where a log has a colon, or its step on the line.
+                is_logged = bool(COUNTER.search(line.text)) or not {":", "="}.isdisjoint(broken[0])
                 yield Error(broken[0], line.number, stated_kind=FailureKind.DIVERGENCE, is_certain=is_logged)
             self._lost_steps += 1
             self._lines_left = RECOVERY_LINES
