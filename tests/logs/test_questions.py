@@ -23,6 +23,7 @@ UNSURE = {
         "stale branch",
     ),
     "an error in unknown JSON": ('{"tests": [{"stack": "TypeError: x"}]}', "TypeError"),
+    "an error in a sentence": ("One try failed with `OSError: no disk` on that node.", "OSError: no disk"),
     "a bare verdict": ("checking\nFAIL\n", "no test or traceback"),
     "a baseline in a sentence": (f"It is slower than the torch 2.11 wheel.\n\n{SLOWER}", "(2.11)"),
 }

@@ -144,7 +144,8 @@ def test_struck_out_test_is_ignored_with_its_traceback():
 def test_table_of_tests_gives_each_its_message():
     table = "| Category | Class name | Test name | Status | Message |\n|-|-|-|-|-|\n"
     table += "| ut | t.TestA | test_a | failed | OSError: no |"
-    assert failed(read(table)) == {"t.py::TestA::test_a": ("crash", "OSError: no")}
+    for text in (table, table.splitlines()[-1]):
+        assert failed(read(text, name="failures.csv")) == {"t.py::TestA::test_a": ("crash", "OSError: no")}
 
 
 def test_googletest_is_read():

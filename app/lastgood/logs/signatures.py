@@ -75,7 +75,7 @@ GENERIC = re.compile(
     r"(?:\W|\d|\b(?:fail(?:s|ed|ures?)?|errors?|not ok|tests?|checks?|some|results?|status|run|job|the|with|of|out"
     r"|exit(?:ed)?|code|command|process|completed|passed|skipped|total|and printed nothing)\b)*+$"
     r"|Errors while running CTest|Output from these tests are in|Use \"--rerun-failed|The following tests FAILED"
-    r"|g?make(?:\[\d+\])?: (?:\*\*\* .* Error \d+$|Leaving directory)|ninja: build stopped",
+    r"|g?make(?:\[\d+\])?: (?:\*\*\* .* Error \d+$|Leaving directory)|ninja: build stopped|Traceback \(most",
     re.IGNORECASE,
 )
 

@@ -32,8 +32,15 @@ KEY_COLUMN = re.compile(
 NAMELESS_HEADER = re.compile(r'"?dev"?[\t;,].*\b(?:accuracy|speedup)\b', re.IGNORECASE)
 RULE = re.compile(r"[\s|:+=-]*$")
 SEPARATOR_ROW = re.compile(r"[\s|:]*+-[\s:-]*+\|[\s|:-]*$")
-BENCHMARK_HEADER = ["dev", "name", "batch_size", "accuracy"]
-BENCHMARK_ROW = re.compile(rf"(?:{'|'.join(DEVICES)}),[^,\s]+,\d+,(?:{'|'.join(statuses.ALL)})(?:,|$)", re.IGNORECASE)
+# Rows that are known without their header: a benchmark's, and those of torch-xpu-ops's list of failing tests.
+HEADLESS = {
+    ("dev", "name", "batch_size", "accuracy"): re.compile(
+        rf"({'|'.join(DEVICES)}),([^,\s]+),(\d+),({'|'.join(statuses.ALL)})(?:,|$)", re.IGNORECASE
+    ),
+    ("class", "test", "status", "message"): re.compile(
+        r"\| \w+ \| ([\w.-]+) \| (test\S+) \| (failed|error) \| ([^|]*)"
+    ),
+}
 
 
 class DelimitedTable(Reader):
@@ -50,6 +57,7 @@ class DelimitedTable(Reader):
             "--|:",
             "-:|:",
             ",pass",
+            "| failed |",
             *(f",{s}" for s in statuses.FAILURES),
         ),
     )
@@ -80,10 +88,11 @@ class DelimitedTable(Reader):
                 number,
             )
             self._open(self._top[0], number)
-        elif BENCHMARK_ROW.match(text):
-            yield from Table(BENCHMARK_HEADER, self.rules).read_row(text.split(","), line.number)
         else:
             self._table = None
+            for header, pattern in HEADLESS.items():
+                if row := pattern.match(text):
+                    yield from Table(list(header), self.rules).read_row(list(row.groups()), number)
             if NAMELESS_HEADER.match(text):
                 yield LeftOut(number, "its table has no column called name")
         self.follows = self._table is not None

@@ -238,7 +238,10 @@ def _quoted(before: str, exception: str, line: Line) -> Error:
     error = error_of(exception, line.number, Weight.SURVIVED if survived else Weight.WRAPPER)
     # A title quotes its error cut short or in other words, so any from the body is better.
     is_title = line.number == 1 and line.text.startswith("#")
-    return replace(error, weight=min(error.weight, Weight.VERDICT), is_certain=False) if is_title else error
+    # A person quotes errors that are not the failure, too.
+    is_in_sentence = before.endswith(" `")
+    weight = min(error.weight, Weight.VERDICT) if is_title else error.weight
+    return replace(error, weight=weight, is_certain=not (is_title or is_in_sentence))
 
 
 class Faulthandler(Reader):
