@@ -12,7 +12,10 @@ UNSURE = {
     "a benchmark that stops": ("xpu  train dla102\n", "holds no traceback"),
     "NaN in a sentence": ("Since 2.9 the loss becomes NaN.", "loss becomes NaN"),
     "an exit status": (EXIT, "no test or traceback"),
-    "a missing artifact": ("##[error]Artifact not found for name: wheel\n" + EXIT, "Artifact not found"),
+    "a missing artifact": (
+        "##[error]Artifact not found for name: wheel\n" + EXIT + "##[error]No hook",
+        "Artifact not found",
+    ),
     "an action's exception": ("##[error]HttpError: Resource not accessible by integration\n", "HttpError"),
     "a pod that is killed": ("##[error]Process completed with exit code 137.", "137"),
     "a job's time limit": ("##[error]The job has exceeded the maximum execution time of 9 minutes", "maximum"),

@@ -98,6 +98,8 @@ def test_ctest_test_that_does_not_run_is_no_pass(tmp_path, command):
     assert [judge(report, text).outcome for text in runs] == [Outcome.PASS, *[Outcome.SKIP] * 3]
     assert judge(report, report, 8).outcome is Outcome.FAIL
     assert judge(report, output(name="half2", status=1), 8).outcome is Outcome.OTHER
+    unrelated = judge("TypeError: any", report, 8)
+    assert (unrelated.outcome, unrelated.cause, unrelated.finding.test_id) == (Outcome.OTHER, "half failed.", "half")
 
 
 @pytest.mark.parametrize(

@@ -137,4 +137,6 @@ def last_line(output: Output) -> str:
 
 
 def _cause(output: Output, finding: Finding | None) -> str:
+    if finding and finding.test_id and not finding.cause and not output.ending.timed_out:
+        return f"{finding.test_id} failed."
     return finding.cause if finding and finding.cause else last_line(output)

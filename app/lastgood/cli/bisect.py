@@ -72,7 +72,7 @@ def bisect(
             accepted = accept_report(service, fields, file, str(log or ""), git_timeout=None)
     if not accepted.bisections:
         raise InputError(
-            f"{'Nothing was started' if question else 'There is nothing to bisect'}. {' '.join(accepted.notes)}"
+            "\n".join(["Nothing was started." if question else "There is nothing to bisect.", *accepted.notes])
         )
     for note in accepted.notes:
         tell(note)

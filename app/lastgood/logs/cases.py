@@ -59,8 +59,9 @@ class Cases:
         self._outer: str | None = None
         self._outer_errors: list[Error] = []
         self._failures_before_outer = 0
-        # What a job prints once it has failed, as it uploads or cleans up, is not why it failed.
-        self._is_epilogue = False
+        # What a job prints once it has failed, as it uploads or cleans up, is not why it failed. Errors that are
+        # lighter than this are such an epilogue.
+        self._least_weight = Weight.SURVIVED
 
         self._hint(setting, Certainty.STATED)
         for event in said:
@@ -118,7 +119,7 @@ class Cases:
             case events.Began(subject):
                 self._end_case()
                 self._running = event if subject.test_id else replace(event, subject=filled(subject, self._setting))
-                self._is_epilogue = False
+                self._least_weight = Weight.SURVIVED
             case events.Status():
                 self._take_status(event)
             case Totals():
@@ -169,17 +170,18 @@ class Cases:
             case Mark.CASE_ENDED:
                 self._end_case()
             case Mark.ENDED_WELL:
-                self.ended_well, self._is_epilogue = True, False
+                self.ended_well, self._least_weight = True, Weight.SURVIVED
                 self._loose = [error for error in self._loose if error.kind in LASTING]
                 if not (self._running and self._running.has_failed):
                     self._own = [error for error in self._own if error.kind in LASTING]
             case Mark.ENDED_BADLY | Mark.BUILD_STOPPED:
-                self._is_epilogue |= bool(self.failures) or any(it.weight >= Weight.VERDICT for it in self._loose)
+                is_told = self.failures or any(error.weight >= Weight.VERDICT for error in self._loose)
+                self._least_weight = max(self._least_weight, Weight.RULED if is_told else Weight.VERDICT)
                 if mark is Mark.ENDED_BADLY:
                     self._end_case()
                     self._end_run()
             case Mark.FENCE:
-                self._is_epilogue = False
+                self._least_weight = Weight.SURVIVED
                 self._end_run()
             case Mark.CHECKS_LOSS if self._running:
                 self.check = FailureKind.DIVERGENCE
@@ -198,7 +200,7 @@ class Cases:
         errors = self._errors
         # The readers of one format come before those of any program's error lines.
         is_retold = error.weight <= Weight.VERDICT and bool(errors) and errors[-1].line == error.line
-        if is_retold or (self._is_epilogue and not self._running and error.weight is not Weight.RULED):
+        if is_retold or (error.weight < self._least_weight and not self._running):
             return
         for kept in (errors, self._outer_errors) if self._outer else (errors,):
             alike = [index for index, old in enumerate(kept) if old.weight is error.weight]
@@ -236,7 +238,8 @@ class Cases:
                 [error for error in errors if error not in self._outer_errors] for errors in (self._loose, self.stray)
             )
         self._outer, self._outer_errors, self._failures_before_outer = test_id, [], len(self.failures)
-        self._is_epilogue &= test_id is None
+        if test_id:
+            self._least_weight = Weight.SURVIVED
 
     def _conclude(self, outcome: Outcome) -> None:
         if not (test_id := outcome.subject.test_id):

@@ -48,6 +48,9 @@ def same_failure(reported: Finding, seen: Finding) -> bool:
         return False
     if reported.test_id and seen.test_id and not same_test(reported.test_id, seen.test_id):
         return False
+    if _is_bare_test(seen) and reported.cause and not reported.test_id:
+        # Nothing ties this test to the reported error.
+        return False
     if _is_bare_test(reported) or _is_bare_test(seen):
         # The kind of a test that is only listed by name is a guess.
         return FailureKind.BUILD not in (reported.kind, seen.kind) or reported.kind is seen.kind
