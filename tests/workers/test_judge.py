@@ -66,3 +66,11 @@ def test_timeout_is_the_failure_only_if_a_hang_was_reported():
 @pytest.mark.parametrize("reported", [failure_log(), "xpu  train resnet\nfail_to_run\n", None])
 def test_full_disk_is_no_evidence(reported):
     assert isinstance(judge(reported, FULL_DISK, 1), Trouble)
+
+
+def test_adopted_test_is_not_reproduced_by_another_though_the_case_names_none():
+    listed = "The following tests FAILED:\n  1 - {} (Failed)\n".format
+    assert [judge(listed("conv"), listed(name), 8).outcome for name in ("conv", "other")] == [
+        Outcome.FAIL,
+        Outcome.OTHER,
+    ]

@@ -71,7 +71,9 @@ def judge_test(
 
     measures = rule.metric if reported and reported.kind is FailureKind.PERFORMANCE else None
     # A sender may call the model or test by another name than the log does, and a run may print either.
-    renamed = reported and replace(reported, model=case.model, test_id=case.test_id)
+    renamed = reported and replace(
+        reported, model=case.model or reported.model, test_id=case.test_id or reported.test_id
+    )
     telling = [it for it in findings if not (is_vague(it) and reported and reported.cause)]
     same = None if measures or not has_run else matching(reported, telling) or matching(renamed, telling)
     # A report that gives no cause would match a full disk too.
