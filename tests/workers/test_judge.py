@@ -74,3 +74,13 @@ def test_adopted_test_is_not_reproduced_by_another_though_the_case_names_none():
         Outcome.FAIL,
         Outcome.OTHER,
     ]
+
+
+def test_reported_test_that_passes_beside_another_that_fails_has_passed():
+    report, other = "FAILED t.py::test_a - TypeError: x", "t.py::test_b FAILED\n"
+    runs = (
+        other + "t.py::test_a PASSED\n",
+        other,
+        other + "t.py::test_a[1] PASSED\nFAILED t.py::test_a[2] - OSError: y",
+    )
+    assert [judge(report, text, 1).outcome for text in runs] == [Outcome.PASS, Outcome.OTHER, Outcome.OTHER]

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from lastgood.config.schema import TestRule, last_value
-from lastgood.logs import FailureKind, Finding, Rules, Subject, finding_of, is_vague, read, same_failure
+from lastgood.logs import FailureKind, Finding, Reading, Rules, Subject, finding_of, is_vague, read, same_failure
 from lastgood.logs.evidence import Ran, evidence_of_running
 from lastgood.logs.records import NotRun, Unrun
 from lastgood.logs.symptoms import TIMED_OUT, Sample, is_left_to_runs, symptom_in, with_ending
+from lastgood.logs.unit_tests import same_test
 from lastgood.search.records import Outcome
 from lastgood_workers.workspace import Output
 
@@ -86,7 +87,7 @@ def judge_test(
         rule.pass_pattern is not None and re.search(rule.pass_pattern, output.text, re.MULTILINE) is not None
     )
     unrelated = [finding for finding in findings if finding.kind is not FailureKind.PERFORMANCE]
-    if not output.succeeded or (unrelated and not pattern_holds):
+    if (not output.succeeded or (unrelated and not pattern_holds)) and not _only_others_fail(reading, reported):
         return Judgement(Outcome.OTHER, _cause(output, told), told)
     value = last_value(rule.metric, output.text) if rule.metric else None
     if unproven := _unproven(evidence, has_own_proof=pattern_holds or value is not None):
@@ -118,6 +119,14 @@ def _judge_by_symptom(
     if rule.pass_pattern is not None and not re.search(rule.pass_pattern, output.text, re.MULTILINE):
         return Judgement(Outcome.OTHER, "No line matches pass_pattern.")
     return Judgement(Outcome.PASS)
+
+
+def _only_others_fail(reading: Reading, reported: Finding | None) -> bool:
+    """Whether the output shows the reported test passing, beside other tests that fail."""
+    if not (reported and (test_id := reported.test_id) and reading.findings):
+        return False
+    ours = [result.passed for result in reading.results if result.test_id and same_test(test_id, result.test_id)]
+    return bool(ours) and all(ours) and all(finding.test_id for finding in reading.findings)
 
 
 def _unproven(evidence: Ran | Unrun | None, has_own_proof: bool) -> Judgement | None:

@@ -93,7 +93,7 @@ function sendInPlace(form) {
     status.textContent = "Reading… The first time, the repositories are cloned, which can take minutes.";
     try {
       const response = await post(form.action, body);
-      byId("signed-out").hidden = response !== null;
+      if (mine === latest) byId("signed-out").hidden = response !== null;
       if (response?.redirected) return location.assign(response.url);
       const page = response && parse(await response.text());
       if (mine === latest) status.textContent = page ? show(page) : "";
