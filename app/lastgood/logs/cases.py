@@ -135,8 +135,6 @@ class Cases:
                 self._errors[-1] = replace(self._errors[-1], frames=frames)
             case events.Survived(line):
                 self._errors[:] = [error for error in self._errors if error.line != line]
-            case events.Step():
-                self._loose = [error for error in self._loose if not _may_be_printed(error)]
             case events.TextEnded(line) if not (self.failures or any(it.weight > Weight.LOGGED for it in self._errors)):
                 last = (error for error in self._errors if error.counts_if_last and error.line == line)
                 self._errors.extend([replace(error, weight=Weight.WRAPPER, is_certain=False) for error in last])
@@ -183,6 +181,8 @@ class Cases:
             case Mark.FENCE:
                 self._least_weight = Weight.SURVIVED
                 self._end_run()
+            case Mark.STEP:
+                self._loose = [error for error in self._loose if not _may_be_printed(error)]
             case Mark.CHECKS_LOSS if self._running:
                 self.check = FailureKind.DIVERGENCE
 

@@ -93,13 +93,6 @@ class Survived:
 
 
 @dataclass(frozen=True)
-class Step:
-    """Training takes a step on this line, so an error just above was only printed."""
-
-    line: int
-
-
-@dataclass(frozen=True)
 class Named:
     """A command or a label names a case, and gives no outcome."""
 
@@ -175,12 +168,14 @@ class Mark(Enum):
     BUILD_STOPPED = auto()
     # In a report, each code block is a run of its own.
     FENCE = auto()
+    # Training takes a step, so an error just above was only printed.
+    STEP = auto()
     # The running benchmark is lastgood's own training check.
     CHECKS_LOSS = auto()
 
 
 Event = (
     Began | Within | Outcome | Passed | Status | Setting | Totals | Unrun | Named | Withdrawn
-    | Error | Stack | Survived | Step
+    | Error | Stack | Survived
     | Hint | Fact | Version | Mention | LeftOut | Unknown | TextEnded | Mark
 )  # fmt: skip

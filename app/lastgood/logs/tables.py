@@ -11,26 +11,11 @@ from itertools import chain, repeat
 
 from lastgood.logs import statuses
 from lastgood.logs.columns import MARKUP, REVISION, SHA, Columns
-from lastgood.logs.errors import (
-    EXCEPTION,
-    Error,
-    error_of,
-)
-from lastgood.logs.events import (
-    Event,
-    LeftOut,
-    Outcome,
-)
+from lastgood.logs.errors import EXCEPTION, Error, error_of
+from lastgood.logs.events import Event, LeftOut, Outcome
 from lastgood.logs.labels import Marked
 from lastgood.logs.records import FailureKind, Rules, Subject
-from lastgood.logs.subjects import (
-    MEANINGS,
-    MODEL,
-    NOBODY,
-    filled,
-    subject_in,
-    subject_of_test,
-)
+from lastgood.logs.subjects import MEANINGS, MODEL, NOBODY, filled, subject_in, subject_of_test
 from lastgood.logs.unit_tests import pytest_id
 from lastgood.logs.variants import EAGER, joined, place_in_label
 from lastgood.logs.versions import End

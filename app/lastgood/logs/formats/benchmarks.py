@@ -9,34 +9,12 @@ from dataclasses import replace
 from functools import partial
 
 from lastgood.logs import statuses
-from lastgood.logs.errors import (
-    Error,
-    Weight,
-)
-from lastgood.logs.events import (
-    Began,
-    Certainty,
-    Event,
-    Hint,
-    Mark,
-    Named,
-    Outcome,
-    Setting,
-    Status,
-)
+from lastgood.logs.errors import Error, Weight
+from lastgood.logs.events import Began, Certainty, Event, Hint, Mark, Named, Outcome, Setting, Status
 from lastgood.logs.lines import Line
 from lastgood.logs.records import MAX_RESULTS, FailureKind, NotRun, Rules, Subject, Unrun
 from lastgood.logs.scanner import Reader
-from lastgood.logs.subjects import (
-    DEVICES,
-    DTYPES,
-    MODEL,
-    NOBODY,
-    WORDS,
-    check_in,
-    filled,
-    subject_in,
-)
+from lastgood.logs.subjects import DEVICES, DTYPES, MODEL, NOBODY, WORDS, check_in, filled, subject_in
 from lastgood.logs.variants import place_in_command, place_in_label
 
 PLAIN_WORDS = (*(status for status in statuses.ALL if status not in statuses.TELLING), "fail")

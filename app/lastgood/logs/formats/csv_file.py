@@ -10,10 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from lastgood.logs.columns import Columns
-from lastgood.logs.events import (
-    Event,
-    LeftOut,
-)
+from lastgood.logs.events import Event, LeftOut
 from lastgood.logs.lines import COLOUR
 from lastgood.logs.masking import mask
 from lastgood.logs.records import Rules

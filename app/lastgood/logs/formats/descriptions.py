@@ -6,25 +6,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from lastgood.logs.events import (
-    Certainty,
-    Event,
-    Fact,
-    Hint,
-    Mention,
-    Named,
-)
+from lastgood.logs.events import Certainty, Event, Fact, Hint, Mention, Named
 from lastgood.logs.labels import WORD, Marked, end_of, is_label
 from lastgood.logs.lines import Line
 from lastgood.logs.records import Rules, Subject
 from lastgood.logs.scanner import OPENING_CHARACTERS, Reader
-from lastgood.logs.subjects import (
-    DEVICE_WORDS,
-    DEVICES,
-    DTYPES,
-    MODEL,
-    subject_in,
-)
+from lastgood.logs.subjects import DEVICE_WORDS, DEVICES, DTYPES, MODEL, subject_in
 from lastgood.logs.variants import place_in_label
 from lastgood.logs.versions import End
 

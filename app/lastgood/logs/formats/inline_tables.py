@@ -9,19 +9,13 @@ from html.parser import HTMLParser
 
 from lastgood.logs import statuses
 from lastgood.logs.columns import MOST_COLUMNS
-from lastgood.logs.events import (
-    Event,
-    LeftOut,
-    Mark,
-)
+from lastgood.logs.events import Event, LeftOut, Mark
 from lastgood.logs.formats.json_results import events_in_document, parsed
 from lastgood.logs.lines import Line
 from lastgood.logs.masking import mask
 from lastgood.logs.records import Rules
 from lastgood.logs.scanner import Reader
-from lastgood.logs.subjects import (
-    DEVICES,
-)
+from lastgood.logs.subjects import DEVICES
 from lastgood.logs.tables import LONGEST_CELL, Table
 
 DELIMITERS = ("|", "\t", ";", ",")

@@ -15,28 +15,14 @@ from typing import Any
 
 from lastgood.logs import statuses
 from lastgood.logs.decoding import holds_more
-from lastgood.logs.errors import (
-    error_of,
-)
-from lastgood.logs.events import (
-    Event,
-    LeftOut,
-    Outcome,
-    Unknown,
-)
+from lastgood.logs.errors import error_of
+from lastgood.logs.events import Event, LeftOut, Outcome, Unknown
 from lastgood.logs.formats.native_tests import GOOGLETEST_FAILURE, googletest_error
 from lastgood.logs.labels import Marked
 from lastgood.logs.masking import mask
 from lastgood.logs.records import FailureKind, NotRun, Rules, Subject, Unrun
 from lastgood.logs.scanner import Scan
-from lastgood.logs.subjects import (
-    DEVICES,
-    MODEL,
-    WORDS,
-    filled,
-    subject_in,
-    subject_of_test,
-)
+from lastgood.logs.subjects import DEVICES, MODEL, WORDS, filled, subject_in, subject_of_test
 from lastgood.logs.tables import LONGEST_CELL, Table
 from lastgood.logs.variants import EAGER, place_in_command
 

@@ -9,17 +9,8 @@ from xml.parsers import expat
 
 from lastgood.logs import statuses
 from lastgood.logs.cases import Cases
-from lastgood.logs.errors import (
-    EXCEPTION,
-    Error,
-    Weight,
-    error_of,
-)
-from lastgood.logs.events import (
-    Event,
-    LeftOut,
-    Outcome,
-)
+from lastgood.logs.errors import EXCEPTION, Error, Weight, error_of
+from lastgood.logs.events import Event, LeftOut, Outcome
 from lastgood.logs.formats.native_tests import GOOGLETEST_FAILURE, googletest_error
 from lastgood.logs.formats.tracebacks import Tracebacks
 from lastgood.logs.lines import LONGEST_LINE
@@ -27,10 +18,7 @@ from lastgood.logs.masking import mask
 from lastgood.logs.records import NotRun, Rules, Unrun
 from lastgood.logs.scanner import Scanner
 from lastgood.logs.signatures import is_generic
-from lastgood.logs.subjects import (
-    NOBODY,
-    subject_of_test,
-)
+from lastgood.logs.subjects import NOBODY, subject_of_test
 from lastgood.logs.unit_tests import pytest_id
 
 # The root may follow a title, a declaration or a comment, but a log that merely quotes XML is still a log.

@@ -6,16 +6,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from lastgood.logs.errors import (
-    LONGEST_CAUSE,
-    Error,
-    Frame,
-    Weight,
-)
-from lastgood.logs.events import (
-    Event,
-    Mark,
-)
+from lastgood.logs.errors import LONGEST_CAUSE, Error, Frame, Weight
+from lastgood.logs.events import Event, Mark
 from lastgood.logs.lines import Line
 from lastgood.logs.machine import STOPS_A_BUILD, TROUBLE, TROUBLE_CUES
 from lastgood.logs.records import FailureKind, Rules

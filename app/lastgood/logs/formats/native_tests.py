@@ -6,24 +6,12 @@ import re
 from collections.abc import Iterator
 
 from lastgood.logs import statuses
-from lastgood.logs.errors import (
-    LONGEST_CAUSE,
-    Error,
-    Weight,
-)
-from lastgood.logs.events import (
-    Began,
-    Event,
-    Mark,
-    Outcome,
-    Within,
-)
+from lastgood.logs.errors import LONGEST_CAUSE, Error, Weight
+from lastgood.logs.events import Began, Event, Mark, Outcome, Within
 from lastgood.logs.lines import Line
 from lastgood.logs.records import FailureKind, NotRun, Subject, Totals, Unrun
 from lastgood.logs.scanner import Reader
-from lastgood.logs.subjects import (
-    subject_of_test,
-)
+from lastgood.logs.subjects import subject_of_test
 
 EVENT = re.compile(r"\[ +(RUN|OK|FAILED|SKIPPED) +\] ([\w/]{1,200}\.[\w/]{1,200})")
 RAN = re.compile(r"\[=+\] (\d{1,9}) tests? from \d+ test \w+ ran\.")

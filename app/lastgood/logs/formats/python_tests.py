@@ -7,30 +7,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from lastgood.logs import statuses
-from lastgood.logs.errors import (
-    EXCEPTION,
-    UNEXPECTED_SUCCESS,
-    WORKER_CRASHED,
-    Error,
-    Weight,
-    error_of,
-)
-from lastgood.logs.events import (
-    Began,
-    Event,
-    Mark,
-    Named,
-    Outcome,
-    Passed,
-    Withdrawn,
-)
+from lastgood.logs.errors import EXCEPTION, UNEXPECTED_SUCCESS, WORKER_CRASHED, Error, Weight, error_of
+from lastgood.logs.events import Began, Event, Mark, Named, Outcome, Passed, Withdrawn
 from lastgood.logs.lines import Line
 from lastgood.logs.records import MAX_RESULTS, NotRun, Rules, Subject, Totals, Unrun
 from lastgood.logs.scanner import Reader
 from lastgood.logs.signatures import is_generic
-from lastgood.logs.subjects import (
-    subject_of_test,
-)
+from lastgood.logs.subjects import subject_of_test
 from lastgood.logs.unit_tests import FILE, NODE_ID, function_of, pytest_id
 
 OUTCOME = r"PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|RERUN|SUBFAIL(?:ED)?"

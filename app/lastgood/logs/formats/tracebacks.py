@@ -7,21 +7,8 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from lastgood.logs.errors import (
-    ERROR_NAME,
-    EXCEPTION,
-    LONGEST_CAUSE,
-    MODULES,
-    Error,
-    Frame,
-    Weight,
-    error_of,
-)
-from lastgood.logs.events import (
-    Event,
-    Stack,
-    Survived,
-)
+from lastgood.logs.errors import ERROR_NAME, EXCEPTION, LONGEST_CAUSE, MODULES, Error, Frame, Weight, error_of
+from lastgood.logs.events import Event, Stack, Survived
 from lastgood.logs.lines import CARRYING_ON, Line
 from lastgood.logs.records import FailureKind, Rules
 from lastgood.logs.scanner import Reader

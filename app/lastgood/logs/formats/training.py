@@ -5,15 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from lastgood.logs.errors import (
-    LONGEST_CAUSE,
-    Error,
-)
-from lastgood.logs.events import (
-    Event,
-    Step,
-    Survived,
-)
+from lastgood.logs.errors import LONGEST_CAUSE, Error
+from lastgood.logs.events import Event, Mark, Survived
 from lastgood.logs.lines import Line
 from lastgood.logs.records import FailureKind
 from lastgood.logs.scanner import Reader
@@ -94,7 +87,7 @@ class Progress(Reader):
 
     def read(self, line: Line) -> Iterator[Event]:
         if self._lines_left and STEP.search(line.text):
-            yield Step(line.number)
+            yield Mark.STEP
             self._lines_left = 0
         # Below indented lines it ends a traceback, which no run goes on from.
         elif "error" in line.whole.lower() and not (line.is_remark or line.previous.text.startswith(" ")):
