@@ -134,11 +134,21 @@ class Machine:
             self._contents[key] = _Content(faulty if is_as_built else under.faulty, under.spoiled, broken)
             return build, costs.overlay
         if source is Source.FETCHED:
-            self._contents[key] = _Content(faulty and Accident.STALE_WHEEL not in self._shop.accidents)
-            return build, costs.fetch
+            return self._fetch(build), costs.fetch
         self._contents[key] = _Content(*self._shop.build(builder, request, world.holds(probe.pair), faulty, number))
         self.builds += not package
         return build, package[1] if package else costs.build
+
+    def _fetch(self, build: Build) -> Build:
+        world, shop = self.world, self._shop
+        pair = shop.mislabelled.get(build.pair, build.pair)
+        binary = world.reused.get(pair, pair)
+        is_compiled = Accident.WRONG_NO_REBUILD in shop.accidents
+        faulty, spoiled, image = shop.fetch(world.holds(binary), world.is_faulty(binary if is_compiled else pair))
+        self._contents[build.key] = _Content(faulty, spoiled)
+        if pair != build.pair or pair not in world.from_ci:
+            return build
+        return replace(build, toolchain=image, base=replace(build, pair=binary) if binary != pair else None)
 
     def _content(self, build: Build) -> _Content:
         return self._contents.get(build.key) or _Content(self.world.is_faulty(build.pair))

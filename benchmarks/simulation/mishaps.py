@@ -8,6 +8,7 @@ from random import Random
 
 from benchmarks.simulation.kinds import Puzzle, edited, half_python, shas_of, slower, steady
 from benchmarks.simulation.shop import Accident, Shop
+from benchmarks.simulation.weeks import ci_reuses_binaries, compiled_among_ci_builds
 from lastgood.search.graph import timeline_pairs
 from lastgood.search.records import Commit, Kind
 
@@ -77,6 +78,22 @@ def with_nightlies(dice: Random) -> Puzzle:
     return replace(puzzle, world=replace(puzzle.world, settings=replace(puzzle.world.settings, ready=ready)))
 
 
+def mislabelled_wheel(dice: Random) -> Puzzle:
+    """One wheel in ten is a neighbour's, and so is one of the two around the culprit."""
+    puzzle = _suffering(dice, compiled_among_ci_builds(dice), Accident.MISLABELLED_WHEEL)
+    world = puzzle.world
+    pairs = sorted(world.from_ci, key=lambda pair: len(world.holds(pair)))
+    turn = sum(not world.is_faulty(pair) for pair in pairs)
+    wrong = {at: at + dice.randint(-5, 5) for at in range(len(pairs)) if dice.random() < 0.1}
+    wrong |= dice.choice([{turn: turn - 1}, {turn - 1: turn}])
+    mislabelled = {pairs[at]: pairs[real] for at, real in wrong.items() if {at, real} <= {*range(len(pairs))}}
+    return replace(puzzle, world=replace(world, shop=replace(world.shop, mislabelled=mislabelled)))
+
+
+def ci_reuses_a_binary_wrongly(dice: Random) -> Puzzle:
+    return _suffering(dice, ci_reuses_binaries(dice), Accident.WRONG_NO_REBUILD)
+
+
 def pair_is_never_read(dice: Random) -> Puzzle:
     """The right end is an error that says so."""
     puzzle = _suffering(dice, steady(dice), dice.choice([Accident.INSTALLED_COPY, Accident.SHARED_INSTALL]))
@@ -104,6 +121,10 @@ KINDS = (
     _kind(Accident.WARMING_UP, slower),
     _kind(Accident.WRONG_NO_REBUILD, half_python),
     _kind(Accident.STALE_WHEEL, with_nightlies),
+    mislabelled_wheel,
+    _kind(Accident.NEW_RUNNER_IMAGE, compiled_among_ci_builds),
+    _kind(Accident.OLD_RUNNER_IMAGE, compiled_among_ci_builds),
+    ci_reuses_a_binary_wrongly,
     _kind(Accident.BLIND_TESTER),
     _kind(Accident.BLIND_BUILDER),
     pair_is_never_read,

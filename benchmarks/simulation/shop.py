@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from random import Random
 
-from lastgood.search.records import RunRequest
+from lastgood.search.records import Pair, RunRequest
 
 
 class Accident(Enum):
@@ -35,6 +36,11 @@ class Accident(Enum):
     WRONG_NO_REBUILD = auto()
     # The index serves old wheels, which lack the fault.
     STALE_WHEEL = auto()
+    # Some of CI's wheels are of another commit than their label says, and so do not show that they are that one.
+    MISLABELLED_WHEEL = auto()
+    # From some commit on, CI builds in a new image, which spoils every wheel; or the old image hid the fault.
+    NEW_RUNNER_IMAGE = auto()
+    OLD_RUNNER_IMAGE = auto()
     # The worker "b" has an old copy of a script, so that its tests, or its builds, never show the fault.
     BLIND_TESTER = auto()
     BLIND_BUILDER = auto()
@@ -52,6 +58,8 @@ class Shop:
     renewing: frozenset[str] = frozenset()
     moment: int = 0
     from_commit: str = ""
+    # By the pair on its label, the pair that a wheel really holds.
+    mislabelled: Mapping[Pair, Pair] = field(default_factory=dict)
 
     _objects: dict[str, tuple[frozenset[str], bool]] = field(default_factory=dict, init=False)
     _cut_off: str = field(default="", init=False)
@@ -83,6 +91,13 @@ class Shop:
             or (builder == self._cut_off and not request.clean_build)
             or (has(Accident.COMPILER_UPDATE) and run >= self.moment)
         )
+
+    def fetch(self, held: set[str], faulty: bool) -> tuple[bool, bool, str]:
+        """Whether a ready build holds the fault, whether it is spoiled, and the image that it was built in."""
+        has, is_later = self.accidents.__contains__, self.from_commit in held
+        is_spoiled, hides = has(Accident.NEW_RUNNER_IMAGE) and is_later, has(Accident.OLD_RUNNER_IMAGE) and not is_later
+        image = "another image" if is_spoiled or hides else "the usual image"
+        return faulty and not (hides or has(Accident.STALE_WHEEL)), is_spoiled, image
 
     def test(self, tester: str, request: RunRequest, held: set[str], faulty: bool, run: int) -> tuple[bool, bool]:
         """Whether the test meets the fault, and whether it is spoiled."""

@@ -7,7 +7,7 @@ from random import Random
 
 from benchmarks.simulation.kinds import Puzzle, edited, shas_of
 from benchmarks.simulation.world import USUAL, Fault, World, history, with_package
-from lastgood.search.graph import timeline_pairs
+from lastgood.search.graph import moved, timeline_pairs
 from lastgood.search.records import Commit
 
 # By (rebuilds, overlays), the shares of the framework's commits.
@@ -50,6 +50,33 @@ def compiled_among_mixes(dice: Random) -> Puzzle:
     return _broken_by(world, dice.choice([commit.sha for commit in world.commit_range.timeline if commit.rebuilds]))
 
 
+def with_ci(dice: Random, world: World, reusing: bool = False) -> World:
+    """CI has built 19 in 20 of the framework's commits, with the second repository at a pin that seldom moves.
+
+    If it is `reusing`, it lays a commit that needs no rebuild over its parent's binary.
+    """
+    commit_range = world.commit_range
+    pairs, reused = [commit_range.start], {}
+    for commit, pair in zip(commit_range.timeline, timeline_pairs(commit_range)[1:], strict=True):
+        if commit.repo == 0:
+            moves_the_pin = commit.rebuilds and dice.random() < 1 / 25
+            pairs.append(pair if moves_the_pin else moved(pairs[-1], 0, commit.sha))
+            if reusing and not commit.rebuilds:
+                reused[pairs[-1]] = reused.get(pairs[-2], pairs[-2])
+    ready = frozenset(pair for pair in pairs if dice.random() < 19 / 20)
+    return replace(world, settings=replace(world.settings, ready=ready), from_ci=ready, reused=reused)
+
+
+def compiled_among_ci_builds(dice: Random) -> Puzzle:
+    world = with_ci(dice, week(dice))
+    return _broken_by(world, dice.choice([it.sha for it in world.commit_range.timeline if it.rebuilds and not it.repo]))
+
+
+def ci_reuses_binaries(dice: Random) -> Puzzle:
+    world = with_ci(dice, week(dice), reusing=True)
+    return _broken_by(world, dice.choice(shas_of(world.commit_range)))
+
+
 def inside_a_pin(dice: Random) -> Puzzle:
     world = week(dice)
     bump = dice.choice([commit.sha for commit in world.commit_range.timeline if not commit.rebuilds])
@@ -62,4 +89,11 @@ def inside_nested_linked_pins(dice: Random) -> Puzzle:
     return _broken_by(with_package(world, f"b{dice.randint(1, 6)}", 30, minutes=None), f"c{dice.randint(1, 30)}")
 
 
-KINDS = (python_over_ready_builds, compiled_among_mixes, inside_a_pin, inside_nested_linked_pins)
+KINDS = (
+    python_over_ready_builds,
+    compiled_among_mixes,
+    compiled_among_ci_builds,
+    ci_reuses_binaries,
+    inside_a_pin,
+    inside_nested_linked_pins,
+)

@@ -65,6 +65,9 @@ class World:
     needs_binary: frozenset[str] = frozenset()
     needs_python: frozenset[str] = frozenset()
     misleading: frozenset[str] = frozenset()
+    # The ready builds that record their commits and toolchain; and for those that CI laid over a binary, its pair.
+    from_ci: frozenset[Pair] = frozenset()
+    reused: Mapping[Pair, Pair] = field(default_factory=dict)
     # By the commit that bumps each, outer ones first.
     packages: Mapping[str, Package] = field(default_factory=dict)
 

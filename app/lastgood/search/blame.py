@@ -8,7 +8,7 @@ from statistics import median
 
 from lastgood.search.belief import Belief, belief_of
 from lastgood.search.compare import Comparison, compare, failure_rate, one_at_a_time
-from lastgood.search.control import Control
+from lastgood.search.control import Control, ci_builds_will_do
 from lastgood.search.evidence import Evidence, TestedPair
 from lastgood.search.graph import Bits, moved, within
 from lastgood.search.locate import Suspect, most_telling
@@ -186,7 +186,7 @@ def _sides_of(evidence: Evidence, bracket: _Bracket, options: Sequence[Option]) 
     graph, around = evidence.graph, (*bracket.before, bracket.after)
     known = {option.tested: option.probe.pair for option in options}
     known |= {tested: tested.runs[-1].pair for tested in evidence.conclusive}
-    # Ready builds come from other days and machines, so they are sides only where we cannot build.
+    # Where we cannot build, any ready builds will have to do.
     if bracket.after.source is Source.FETCHED and any(evidence.at(tested.held).blocked for tested in around):
         return [Probe(known[tested], Source.FETCHED) for tested in around]
     members = graph.members(bracket.commits)
@@ -198,4 +198,9 @@ def _sides_of(evidence: Evidence, bracket: _Bracket, options: Sequence[Option]) 
 
     after = exact(bracket.after, moved(known[bracket.after], last.repo, last.sha))
     parents = [*(moved(after, first.repo, it) for it in first.parents), graph.pairs[graph.arrival[members[0]] - 1]]
-    return [*(Probe(exact(tested, *parents)) for tested in bracket.before), Probe(after)]
+    pairs = [*(exact(tested, *parents) for tested in bracket.before), after]
+    ready = [Probe(pair, Source.FETCHED) for pair in pairs]
+    is_exact = after[first.repo] == first.sha and set(pairs[:-1]) == set(parents[:-1]) and first is last
+    if bracket.after.source is Source.FETCHED and is_exact and ci_builds_will_do(evidence, ready):
+        return ready
+    return list(map(Probe, pairs))

@@ -144,6 +144,24 @@ class Control:
         return self._settings.overlay and graph.overlays and len(binaries) == 1 and None not in binaries
 
 
+def ci_builds_will_do(evidence: Evidence, sides: Sequence[Probe]) -> bool:
+    """Whether ready builds may be these sides: one workflow made them, with one toolchain. Each shows that only once it
+    has been fetched, so until then the answer is yes.
+    """
+    graph, settings = evidence.graph, evidence.settings
+    if any(evidence.is_blocked(side) or not (side.pair in settings.ready or side in settings.cached) for side in sides):
+        return False
+    builds = [run.build or Build(run.pair) for run in evidence.all_runs if run.probe in sides]
+    if len({(build.recipe, build.toolchain) for build in builds}) > 1 or not all(build.toolchain for build in builds):
+        return False
+    if not any(build.base for build in builds):
+        return True
+    # CI has laid a side over an older binary. As with our own overlays, the sides must then share that binary.
+    binaries = {build.binary.pair for build in builds}
+    compiled = {graph.compiled(pair) for pair in (*binaries, *(side.pair for side in sides))}
+    return len(binaries) == len(compiled) == 1 and None not in compiled
+
+
 def ready_to_be_a_side(evidence: Evidence, probe: Probe) -> Probe:
     """A probe of the search, with its build named. One that a control may well need is made as a control would."""
     graph, settings, prices, request = evidence.graph, evidence.settings, evidence.prices, probe.request
@@ -151,10 +169,10 @@ def ready_to_be_a_side(evidence: Evidence, probe: Probe) -> Probe:
     if request.purpose.is_comparison or request.build or request.makes or (held is None and not probe.binary):
         return probe
     probe = prices.supplied(probe)
-    if probe.binary or probe.source is Source.FETCHED or held is None:
+    if probe.binary or held is None:
         return probe
     is_last = settings.uses(Heuristic.CLEAN_WHEN_LAST) and (held in graph.ends or _is_likely_last(evidence, held))
-    any_build_will_do = settings.hermetic or prices.build == 0
+    any_build_will_do = settings.hermetic or prices.build == 0 or probe.source is Source.FETCHED
     builds_clean = is_last and not (any_build_will_do or probe.request.build or probe.request.base)
     is_clean = builds_clean or bool((build := prices.build_of(probe)) and build.clean)
     request = replace(probe.request, clean_build=builds_clean, clean_test=is_clean or (is_last and any_build_will_do))

@@ -93,6 +93,9 @@ def differences(one: Point, other: Point) -> list[Factor]:
     if OVERLAY in factors and INCREMENTAL.read(one) and INCREMENTAL.read(other):
         # Flipping an overlay cannot but make another incremental build.
         factors = [it for it in factors if it is not INCREMENTAL]
+    if OVERLAY in factors and any(point.source is Source.FETCHED and OVERLAY.read(point) for point in (one, other)):
+        # An overlay that CI has made is flipped with its ready build.
+        factors = [it for it in factors if it is not OVERLAY]
     return factors or ([REBUILD] if REBUILD.differs(one, other) else [])
 
 
@@ -148,7 +151,9 @@ class Precautions:
             return settings
         builds = tuple(it for it in settings.builds if self._trusts(Point(it.pair, it.source, it, "", True)))
         testers = {slot: worker for slot, worker in settings.testers.items() if slot not in self._faulty_testers}
-        changes = {name: value for factor in self._held for name, value in factor.settings.items()}
+        distrusted = {it.pair for it in {*settings.builds} - {*builds} if it.source is Source.FETCHED}
+        changes: dict[str, Any] = {"ready": settings.ready - distrusted}
+        changes |= {name: value for factor in self._held for name, value in factor.settings.items()}
         return replace(settings, builds=builds, testers=testers or settings.testers, **changes)
 
     def probe(self, probe: Probe, settings: SearchSettings) -> Probe:

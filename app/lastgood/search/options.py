@@ -46,10 +46,10 @@ def options_for(evidence: Evidence, belief: Belief) -> list[Option]:
     graph, settings = evidence.graph, evidence.settings
     sampled = _sampled(belief)
     pairs = [graph.start, graph.end, *_around(graph, sampled), *_partner_moved(evidence, sampled)]
-    sides = _likely_sides(graph, belief, sampled)
+    sides = _likely_sides(graph, belief, sampled, settings.ready)
     needed = sides if settings.uses(Heuristic.CONTROL_RUNS_ARE_FREE) else {}
     # Of builds that differ only in ignored commits, the first stands for all.
-    probes = [side for side in sides if side in settings.cached]
+    probes = [side for side in sides if side in settings.cached or side.source is Source.FETCHED]
     probes += [Probe(*tried) for tried in dict.fromkeys((run.pair, run.source) for run in evidence.runs)]
     probes += [Probe(probe.pair, probe.source) for probe in settings.running if not probe.binary]
     probes += map(Probe, dict.fromkeys([*pairs, *_as_pinned(evidence, sampled)]))
@@ -155,14 +155,20 @@ def _sampled(belief: Belief) -> list[int]:
     return sorted(spread | {(leader & -leader).bit_length() - 1, leader.bit_length() - 1})
 
 
-def _likely_sides(graph: Graph, belief: Belief, sampled: list[int]) -> dict[Probe, float]:
+def _likely_sides(graph: Graph, belief: Belief, sampled: list[int], ready: frozenset[Pair]) -> dict[Probe, float]:
     """The chance that a pair is a side of the culprit's control, likeliest first."""
     chances = belief.chances()
     sides: dict[Probe, float] = defaultdict(float)
+    ready_with = {(repo, sha): pair for pair in sorted(ready) for repo, sha in enumerate(pair)}
     for index in sampled:
-        commit, after = graph.commits[index], graph.pair_at(index)
-        for revision in (commit.sha, *commit.parents):
-            sides[Probe(moved(after, commit.repo, revision))] += float(chances[index])
+        commit = graph.commits[index]
+        revisions = commit.sha, *commit.parents
+        probes = [Probe(moved(graph.pair_at(index), commit.repo, it)) for it in revisions]
+        if fetched := ready_with.get((commit.repo, commit.sha)):
+            pairs = [moved(fetched, commit.repo, it) for it in revisions]
+            probes += [Probe(pair, Source.FETCHED) for pair in pairs if ready.issuperset(pairs)]
+        for probe in probes:
+            sides[probe] += float(chances[index])
     return dict(sorted(sides.items(), key=lambda side: -side[1]))
 
 

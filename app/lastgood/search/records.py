@@ -128,6 +128,8 @@ class Build(Generic[P]):
     mixed: bool = False
     # It is clean, but could not be made with an empty cache.
     lasting_cache: bool = False
+    # For a ready build from a fresh job that shows itself to be of this pair: the toolchain that it records.
+    toolchain: str = ""
 
     @property
     def binary(self) -> Build[P]:
