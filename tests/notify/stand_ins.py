@@ -11,6 +11,8 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
+from tests.notify.github_app import GitHubApp
+
 SLACK_TOKEN, GITHUB_TOKEN = "bot-token-of-the-tests", "github-token-of-the-tests"
 SIGNING_SECRET = "It's a Secret to Everybody"
 HOOK_PATH = "/hooks/k3yofthehook8w1x5"
@@ -231,16 +233,23 @@ class GitHubApi(StandIn):
     def __init__(self, clock):
         super().__init__(clock)
         self.comments = {}
+        self.app = GitHubApp({REPO})
         self.permissions = {"maintainer": "write", "passer-by": "read"}
         # What the token may do. GitHub hides the rest behind a 404.
         self.methods = {"GET", "POST", "PATCH"}
         self._written_at = []
 
+    def is_signed_in(self, request):
+        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        return token == GITHUB_TOKEN or request.at < self.app.tokens.get(token, 0)
+
     def on(self, issue):
         return [comment["body"] for comment in self.comments.values() if comment["issue"] == issue]
 
     def serve(self, request):
-        if request.headers["Authorization"] != f"Bearer {GITHUB_TOKEN}":
+        if self.app.serves(request):
+            return self.app.serve(request)
+        if not self.is_signed_in(request):
             return 401, {"message": "Bad credentials"}
         if not request.path.startswith(f"/repos/{REPO}/") or request.method not in self.methods:
             return 404, {"message": "Not Found"}

@@ -67,7 +67,7 @@ class WebhookAnswer(BaseModel):
 
 
 async def _github(service: TheService) -> GitHub:
-    if not service.config.github:
+    if not (service.config.github and service.config.github.repos):
         raise NotFoundError('GitHub is not set up. Add a [github] table with repos = ["OWNER/NAME"] to the config.')
     return service.config.github
 

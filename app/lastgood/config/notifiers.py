@@ -7,7 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from lastgood.config.values import Lowercase, Seconds, Table
+from lastgood.config.values import Lowercase, Name, Seconds, Table
 from lastgood.search.records import Kind
 
 ERROR, MISHAP = "error", "mishap"
@@ -70,10 +70,10 @@ class Author(Table):
 
 
 class GitHub(Table):
-    """Issues that may start a bisection and get its comment."""
+    """How to sign in, and the issues that may start a bisection and get its comment."""
 
-    repos: Annotated[list[RepoName], Field(min_length=1), OneOrMany] = Field(
-        description="The only repositories that are written to, as `OWNER/NAME`."
+    repos: Annotated[list[RepoName], OneOrMany] = Field(
+        [], description="The only repositories that are written to, as `OWNER/NAME`."
     )
     label: Annotated[str, Field(min_length=1)] = Field("bisect", description="The label that starts a bisection.")
     trusted: Annotated[list[str], OneOrMany] = Field(
@@ -81,6 +81,10 @@ class GitHub(Table):
     )
     secret_env: Variable = Field("GITHUB_WEBHOOK_SECRET", description="Holds the webhook's secret.")
     token_env: Variable = Field("GITHUB_TOKEN", description="Holds a token that can write issues and read metadata.")
+    app_id: Annotated[int, Field(ge=1)] | Name | None = Field(
+        None, description="The ID or client ID of a GitHub App to sign in as, in place of the token."
+    )
+    key_env: Variable = Field("GITHUB_APP_KEY", description="Holds the text of that App's private key.")
     api_url: ApiUrl = Field(
         "https://api.github.com", description="For GitHub Enterprise Server, `https://HOST/api/v3`."
     )
@@ -89,6 +93,10 @@ class GitHub(Table):
     def web_url(self) -> str:
         """GitHub has its API at api.HOST, and GitHub Enterprise Server at HOST/api/v3."""
         return self.api_url.removesuffix("/api/v3").replace("://api.", "://", 1)
+
+    @property
+    def sign_in(self) -> str:
+        return f"the GitHub App {self.app_id}" if self.app_id else f"the token in {self.token_env}"
 
     def listed(self, repo: str) -> str | None:
         """The repository as the config spells it, if it is there."""

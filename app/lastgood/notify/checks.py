@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from lastgood.config.notifiers import Notifier
 from lastgood.config.schema import Config
 from lastgood.notify.delivery import attempt
+from lastgood.notify.github_sign_in import app_jwt
 from lastgood.notify.notifiers import configured, kind_of
 from lastgood.notify.outbox import new_stamp
 from lastgood.notify.sending import DeliveryError, Parcel, secret, secret_url
@@ -29,8 +30,13 @@ class Tested(BaseModel):
 def check_notifiers(config: Config) -> list[str]:
     """What is wrong, as far as can be told without sending anything."""
     faults = []
-    if not config.github and any(notifier.kind == "github" for notifier in config.notify):
+    if not (config.github and config.github.repos) and any(notifier.kind == "github" for notifier in config.notify):
         faults.append('notify: kind "github" needs a [github] table. Add one, with repos = ["OWNER/NAME"].')
+    if config.github and config.github.app_id:
+        try:
+            app_jwt(config.github)
+        except DeliveryError as error:
+            faults.append(f"github: {error}")
     for notifier in configured(config):
         for variable in kind_of(notifier).variables(config, notifier):
             try:

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import re
-import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from lastgood.config.notifiers import GitHub
 from lastgood.config.schema import Config
-from lastgood.notify.sending import TIMEOUT_SECONDS, DeliveryError, encoded, refusal, request, secret
+from lastgood.notify.github_sign_in import rate_limit_wait, signed_request
+from lastgood.notify.sending import TIMEOUT_SECONDS, DeliveryError, encoded, refusal
 
 if TYPE_CHECKING:
     from httpx import Response
 
-# GitHub asks for this much when it limits the rate and names no time.
-_RATE_LIMIT_SECONDS = 60.0
 # GitHub gives a webhook 10 s in all.
 _PERMISSION_SECONDS = 4
 
@@ -51,13 +49,8 @@ def call(
     """Returns a success or a 404, whose meaning depends on the call, and raises the rest."""
     if not github.listed(repo):
         raise DeliveryError(f"{repo} is not in github.repos, so nothing is written there. Add it if it should be.")
-    headers = {
-        "Authorization": f"Bearer {secret(github.token_env)}",
-        "Accept": "application/vnd.github+json",
-        "X-GitHub-Api-Version": "2022-11-28",
-    }
     content = None if payload is None else encoded(payload)
-    response = request(method, f"{github.api_url}/repos/{repo}{path}", content, headers, timeout)
+    response = signed_request(github, method, repo, path, content, timeout)
     if response.is_success or response.status_code == 404:
         return response
     raise refused(github, repo, response)
@@ -66,17 +59,8 @@ def call(
 def refused(github: GitHub, repo: str, response: Response) -> DeliveryError:
     if response.is_redirect:
         return refusal(response, f"{repo} or the issue has moved. Put the new repository in github.repos.")
-    advice = f"Check that the token in {github.token_env} is valid and may write to the issues of {repo}."
-    return refusal(response, advice, _rate_limit_wait(response))
-
-
-def _rate_limit_wait(response: Response) -> float:
-    if response.status_code not in (403, 429):
-        return 0.0
-    reset = response.headers.get("x-ratelimit-reset", "")
-    if response.headers.get("x-ratelimit-remaining") == "0" and reset.isdigit():
-        return max(1.0, int(reset) - time.time())
-    return _RATE_LIMIT_SECONDS if response.status_code == 429 or "rate limit" in response.text.lower() else 0.0
+    advice = f"Check that {github.sign_in} is valid and may write to the issues of {repo}."
+    return refusal(response, advice, rate_limit_wait(response))
 
 
 def is_maintainer(github: GitHub, repo: str, login: str) -> bool:

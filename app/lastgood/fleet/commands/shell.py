@@ -41,7 +41,7 @@ def without_secrets(config: Config) -> dict[str, str]:
     """This process's environment, without lastgood's settings and the notifiers' secrets."""
     secrets: set[str | None] = {name for to in config.notify for name in (to.url_env, to.token_env, to.secret_env)}
     if config.github:
-        secrets |= {config.github.secret_env, config.github.token_env}
+        secrets |= {config.github.secret_env, config.github.token_env, config.github.key_env}
     return {name: value for name, value in os.environ.items() if name not in secrets and not _matches(name, _OWN)}
 
 

@@ -52,7 +52,7 @@ def configured(config: Config) -> list[Notifier]:
     """The [github] table alone makes a notifier. A [[notify]] table of that kind only gives it routes."""
     others = [notifier for notifier in config.notify if notifier.kind != GITHUB.kind]
     routed = [notifier for notifier in config.notify if notifier.kind == GITHUB.kind]
-    return others + (routed or [GITHUB]) if config.github else others
+    return others + (routed or [GITHUB]) if config.github and config.github.repos else others
 
 
 def announce(config: Config, session: Session, row: Bisection) -> None:

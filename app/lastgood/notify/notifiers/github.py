@@ -44,7 +44,8 @@ _LONGEST_NOTE = 500
 
 
 def variables(config: Config, notifier: Notifier) -> list[str]:
-    return [github_of(config).token_env, github_of(config).secret_env]
+    github = github_of(config)
+    return [github.secret_env] if github.app_id else [github.token_env, github.secret_env]
 
 
 def sample(config: Config) -> dict[str, Any]:
