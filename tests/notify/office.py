@@ -51,14 +51,14 @@ class Office:
         progress = {"candidates": 64, "commits_left": left, "minutes_left": left * 5, "no_culprit": 0.1}
         return self.change(number, state=State.RUNNING, progress=progress)
 
-    def conclude(self, number, *shas, kind=None, state=State.DONE, subject="Fuse the norm", summary=None):
+    def conclude(self, number, *shas, kind=None, state=State.DONE, subject="Fuse the norm", summary=None, **more):
         kind = kind or (Kind.INTERACTION if len(shas) > 1 else Kind.CULPRIT)
         commits = [
             CommitView(repo="core", sha=sha, subject=subject, author=subject, time=0, url=f"https://git.test/{sha}")
             for sha in shas
         ]
         summary = summary or f'{" and ".join(commit.name for commit in commits) or kind} "{subject}" did it.'
-        verdict = VerdictView(kind=kind, commits=commits, confidence=0.995, summary=summary, lead=summary)
+        verdict = VerdictView(kind=kind, commits=commits, confidence=0.995, summary=summary, lead=summary, **more)
         verdict = verdict.model_dump(mode="json")
         return self.change(number, state=state, verdict=verdict, verdict_kind=kind, culprit=" ".join(shas) or None)
 

@@ -1,9 +1,11 @@
 import pytest
 
-from lastgood.search.records import Kind
+from lastgood.search.records import Check, Kind
 from lastgood.store.statuses import Stop, StopKind
 from lastgood.store.tables import State
+from lastgood.views.verdict import Fixed
 from tests.notify.office import CULPRIT, DAY, HOUR, MINUTE, OTHER, PARTNER
+from tests.notify.stand_ins import shown
 
 
 def test_lone_verdict_goes_at_once_with_its_links_and_no_progress(office, hook):
@@ -185,3 +187,17 @@ def test_correction_passes_a_route_that_only_its_verdict_fits(office, hook):
     office.withdraw(number)
     office.wait()
     assert hook.said[1].startswith("Correction")
+
+
+def test_a_fix_is_told_once_and_takes_the_revert_out_of_the_alert(office, slack):
+    office.configure(slack.table)
+    numbers = [office.conclude(office.queue(model), CULPRIT, revert=Check.FIXES) for model in ("a", "b")]
+    office.wait()
+    assert "git revert" in shown(*slack.roots)
+    for number in numbers:
+        office.conclude(number, CULPRIT, revert=Check.FIXES, fixed=Fixed(commits={"core": OTHER}, seen_by="head", at=0))
+        office.wait()
+    (alert,) = slack.roots
+    assert shown(alert).startswith("Fixed: core cccccccccc broke a xpu and 1 more")
+    assert "git revert" not in shown(alert)
+    assert shown(*slack.thread(alert)).startswith("Green again: a xpu\nIt is fixed: the test passes on the branch's")

@@ -88,6 +88,9 @@ class Alerts:
         told = self._standing(alert)
         if set(claim.blamed) - {sha for other in told for sha in other.blamed}:
             return update_words("Update", claim)
+        others = [other for other in told if other.number != claim.number]
+        if any(it.fixed for it in (claim, *others)) != any(it.fixed for it in told):
+            return fixed_words(claim, len(others))
         if self.editable:
             return None
         if claim.superseded_by and not any(other.superseded_by for other in told):
@@ -145,10 +148,11 @@ class Alerts:
 def alert_words(claims: Sequence[Claim], still_searching: int) -> dict[str, Any]:
     """The heading is from the claim with the fewest commits. The others blame those too, and what follow-ups added."""
     current = [claim for claim in claims if not claim.superseded_by]
-    first = min(current or claims, key=lambda claim: len(claim.blamed))
+    first = min(current or claims, key=lambda claim: (len(claim.blamed), bool(claim.fixed)))
     fuller = {tuple(claim.blamed): claim for claim in reversed(claims) if claim.blamed != first.blamed}
     others = f" and {len(current or claims) - 1:,} more" if (current or claims)[1:] else ""
-    heading = f"{'' if current else 'Superseded: '}{first.heading} {first.title}{others}"
+    lead = "Superseded: " if not current else "Fixed: " if all(claim.fixed for claim in current) else ""
+    heading = f"{lead}{first.heading} {first.title}{others}"
     lines = [[span(heading, bold=True)], [span(first.summary)], *first.details, _revert(claims), *first.grounds]
     if still_searching:
         searching = count_words(still_searching, "more bisection is", "more bisections are")
@@ -169,6 +173,17 @@ def _revert(claims: Sequence[Claim]) -> Line:
 
 def revert_words(claim: Claim) -> dict[str, Any]:
     return Text.body([span(f"Update: a revert fixes {claim.title}", bold=True)], claim.revert, claim.reference)
+
+
+def fixed_words(claim: Claim, others: int) -> dict[str, Any]:
+    """The first of the alert's cases passes again, or the results that said so are retracted."""
+    rest = f"The commit broke {count_words(others, 'more case')}, which may take longer to show it."
+    return Text.body(
+        [span(f"{'Green again' if claim.fixed else 'Correction: not known to be fixed'}: {claim.title}", bold=True)],
+        claim.fixed or claim.revert,
+        [span(rest)] if others and claim.fixed else [],
+        claim.reference,
+    )
 
 
 def superseded_words(claim: Claim) -> dict[str, Any]:

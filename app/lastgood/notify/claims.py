@@ -16,7 +16,7 @@ from lastgood.search.records import Goal, Kind
 from lastgood.store.cases import title_of
 from lastgood.store.tables import Bisection
 from lastgood.views.bisection import BisectionSummary
-from lastgood.views.grounds import control_sentence, revert_command
+from lastgood.views.grounds import control_sentence, fixed_sentence, revert_command
 from lastgood.views.statuses import mismatch_lines
 from lastgood.views.verdict import CommitView, VerdictView
 from lastgood.views.words import chance_words, count_words, deed_words
@@ -44,6 +44,8 @@ class Claim(BaseModel):
     details: list[Line] = []
     revert: Line = []
     grounds: list[Line] = []
+    # Set once the case passes again.
+    fixed: Line = []
     # The SHAs at fault, second causes too.
     blamed: list[str] = []
     awaits_follow_ups: bool = False
@@ -56,7 +58,7 @@ class Claim(BaseModel):
     @property
     def reference(self) -> Line:
         successor = [span(", superseded by "), self.superseded_by] if self.superseded_by else []
-        return [span(f"Bisection {self.number}: "), self.case, *successor]
+        return [span(f"Bisection {self.number}: "), self.case, *successor, *([span(", fixed")] if self.fixed else [])]
 
 
 def short_title(row: Bisection) -> str:
@@ -87,6 +89,7 @@ def claim_of(outbox: Outbox, row: Bisection) -> Claim:
         summary=verdict.summary,
         details=list(_commits(verdict, authors_to_mention(outbox.config, bisection))),
         revert=[span(f"{reverting[0]} "), command(reverting[1])] if reverting else [],
+        fixed=[span(fixed_sentence(verdict.fixed, row.measures))] if verdict.fixed else [],
         grounds=[[span(sentence)] for sentence in _grounds(verdict, bisection)],
         blamed=[commit.sha for cause in verdict.causes for commit in cause.commits],
         awaits_follow_ups=row.state.is_active and outbox.config.search.follow_up and row.goal is Goal.BREAK,

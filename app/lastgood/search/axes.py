@@ -16,6 +16,7 @@ from lastgood.search.locate import Suspect, locate
 from lastgood.search.records import (
     Build,
     Commit,
+    CommitRange,
     Goal,
     Metric,
     Outcome,
@@ -99,6 +100,12 @@ class Axis:
 def part(graph: Graph, start: Pair, end: Pair, **settings: Any) -> Axis:
     """The commits between two pairs of the range."""
     return Axis(graph.between(start, end), _INNER | {"culprit_only": True} | settings)
+
+
+def after_the_verdict(evidence: Evidence, commits: CommitRange, **settings: Any) -> Axis:
+    """Commits outside the range. By now it is known whether the failure is steady."""
+    is_steady = not (evidence.settings.rate or evidence.settings.metric)
+    return Axis(graph_of(commits), _INNER | {"is_steady": is_steady, "mix": False} | settings)
 
 
 def counting_as(outcome: Outcome, which: Callable[[Run], bool]) -> Callable[[Run], Run]:

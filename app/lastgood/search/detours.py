@@ -29,6 +29,7 @@ from lastgood.search.records import (
     Probe,
     Probes,
     Purpose,
+    Run,
     Step,
     Stuck,
     Verdict,
@@ -40,6 +41,8 @@ FIXED_PRIOR, WORTH_RUNS, FIXED_DOUBT = 0.02, 0.5, 0.02
 # A later commit may have fixed a suspect from this score on. One that alone changes a file of the suspect's has 1,
 # and a subject that says "fix" multiplies that. So many of the likeliest are tried.
 MAY_FIX, SAYS_FIX, MOST_FIXES = 1.0, 4, 2
+# A failure that was steady, and now passes, is not run again once the chance that it differs from a fix is this low.
+NO_LONGER_FAILS = 0.1
 # An inner axis is given up once so many pairs, and most of all that it tried, have been inconclusive.
 MOST_BLOCKED = 4
 # So many small steps of a metric are sought, down to this share of the tolerance.
@@ -60,25 +63,42 @@ def culprit_on(axis: Axis, search: Search, evidence: Evidence) -> Probes | OpenP
     return step if isinstance(step, Probes | OpenPin) or (isinstance(step, Verdict) and step.commits) else None
 
 
-def turns_back(evidence: Evidence, verdict: Verdict, probe: Probe, doubt: float) -> Probes | Comparison:
-    """DIFFERENT if a pair behaves as those before the verdict's commits do, and SAME if as those after."""
+def turns_back(
+    evidence: Evidence, verdict: Verdict, probe: Probe, doubt: float, failing: Probe | None = None
+) -> Probes | Comparison:
+    """DIFFERENT if a pair behaves as those before the verdict's commits do, and SAME if as those after.
+
+    A pair that is known to be `failing` takes turns with it. Without one, the runs so far stand for that side.
+    """
     settings, graph = evidence.settings, evidence.graph
     own = [run for run in evidence.all_runs if run.pair == probe.pair]
     if any(evidence.scale.score(run) is None for run in own):
         return Comparison.UNKNOWN
     after = [run for run in evidence.all_runs if run.id in verdict.proof and run.pair == verdict.after]
-    scale = evidence.scale
+    scale, beside = evidence.scale, [run for run in evidence.all_runs if failing and run.pair == failing.pair]
     if settings.metric and verdict.level_before and verdict.level_after:
-        # Half way between the two levels is the line.
-        half = replace(settings.metric, tolerance=abs(math.sqrt(abs(verdict.level_after / verdict.level_before)) - 1))
-        scale = Scale(evidence.all_runs, replace(settings, metric=half))
+        # Half way between the two levels is the line. By turns, it must come within the tolerance of the old one.
+        step = math.log(abs(verdict.level_after / verdict.level_before))
+        line = math.copysign(max(abs(step) / 2, abs(step) - scale.least_step), step) if failing else step / 2
+        metric = replace(settings.metric, tolerance=abs(math.expm1(line)))
+        scale = Scale(evidence.all_runs, replace(settings, metric=metric))
+        after = [run for run in beside if run.id > max(verdict.proof)] if failing else after
     elif held := graph.holds(verdict.after or ()):
         later = (tested for tested in evidence.conclusive if within(held, tested.held))
         after = [run for tested in later for run in tested.runs if run.pair != probe.pair]
-    probe = evidence.prices.supplied(probe)
-    can_run = not evidence.is_blocked(probe) and evidence.prices.within_budget([probe])
-    sides = Side(own, probe if can_run else None), Side([run for run in after if run.is_conclusive])
-    result = compare(scale, *settings.goal.good_first(*sides), prior=0.5, doubt=doubt)
+    if not settings.metric:
+        after += [run for run in beside if run not in after]
+
+    def side(runs: list[Run], again: Probe | None) -> Side:
+        again = again and evidence.prices.supplied(again)
+        can_run = again and not evidence.is_blocked(again) and evidence.prices.within_budget([again])
+        return Side([run for run in runs if run.is_conclusive], again if can_run else None)
+
+    sides = side(own, probe), side(after, failing)
+    if failing and not all(it.runs or it.again for it in sides):
+        return Comparison.UNKNOWN
+    give_up = NO_LONGER_FAILS if failing and not (settings.rate or settings.metric) else None
+    result = compare(scale, *settings.goal.good_first(*sides), prior=0.5, doubt=doubt, give_up=give_up)
     if result is Comparison.SAME and any(run.is_partly_patched for run in own):
         return Comparison.UNKNOWN
     return one_at_a_time(result, settings) if isinstance(result, Probe) else result

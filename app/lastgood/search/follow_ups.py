@@ -1,21 +1,29 @@
-"""What is asked once a culprit is known: does its revert fix the bad pair, and does it need a partner?"""
+"""What is asked once a culprit is known.
+
+First, does its revert fix the bad pair, and does it need a partner? Those may change the verdict. Then, each with a
+budget of its own: is it fixed at the head, and by which commit?
+"""
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from lastgood.search import axes
+from lastgood.search.belief import belief_of
 from lastgood.search.compare import Comparison, one_at_a_time
 from lastgood.search.detours import culprit_on, fixed_at, turns_back
 from lastgood.search.engine import search
 from lastgood.search.evidence import Evidence
+from lastgood.search.fixes import Answer, cheapest, doubt_about_a_fix, flaky_rate, try_fix
 from lastgood.search.graph import Graph, moved
 from lastgood.search.isolate import Review
+from lastgood.search.locate import Suspect, locate, most_telling
 from lastgood.search.outlook import outlook
 from lastgood.search.records import (
-    STEADY_RATE,
     Check,
     Commit,
+    CommitRange,
     Goal,
     Kind,
     Outcome,
@@ -23,15 +31,18 @@ from lastgood.search.records import (
     Pair,
     Probe,
     Probes,
+    Purpose,
     RunRequest,
     SearchSettings,
-    Source,
     Step,
     Verdict,
 )
 
 # Follow-ups may take this many times what the search did: a second cause is a search of its own.
 BUDGET = 2.0
+_OWN_BUDGETS = (Purpose.FIX,)
+# A probe is cheap if its test can start within so many minutes.
+CHEAP_MINUTES = 5.0
 _CHECKS = {Comparison.DIFFERENT: Check.FIXES, Comparison.SAME: Check.STILL_FAILS, Comparison.UNKNOWN: Check.NOT_CHECKED}
 
 
@@ -39,38 +50,73 @@ def follow_up(reviewed: Review, verdict: Verdict) -> Step:
     """The next follow-up runs, or the final verdict."""
     if verdict.kind is not Kind.CULPRIT or verdict.drift:
         return verdict
-    graph, runs, settings = reviewed.evidence.graph, reviewed.evidence.all_runs, reviewed.evidence.settings
-    spent = sum(run.minutes for run in runs if run.id > max(verdict.proof))
-    # What the search took says little where it had a sibling's builds and culprit.
-    alone = SearchSettings(costs=settings.costs, metric=settings.metric, rate=verdict.rate_after)
-    searched = max(sum(run.minutes for run in runs) - spent, outlook(Evidence(graph, [], alone)).minutes_left)
-    # Another axis does not see the runs that showed the failure to be flaky.
-    rate = settings.goal.good_first(verdict.rate_before, verdict.rate_after)[1]
-    rate = rate if rate and rate < 1 - STEADY_RATE else settings.rate
-    minutes = min(settings.minutes_left, BUDGET * searched - spent)
-    evidence = Evidence(graph, runs, replace(settings, minutes_left=minutes, rate=rate))
+    evidence = _within_budget(reviewed, verdict)
     step: Step = reviewed.urgent_step() or verdict
     for question in (_check_revert, _find_rewording, _find_partners):
         step = question(evidence, step) if isinstance(step, Verdict) else step
     return reviewed.step(step)
 
 
+def head_passes(reviewed: Review, verdict: Verdict, head: Pair, rebuilds: bool) -> Probes | bool:
+    evidence = _within_budget(reviewed, verdict, Purpose.FIX)
+    probe = cheapest(evidence, head, rebuilds)
+    failing = Probe(verdict.after or evidence.graph.end)
+    answer = probe if isinstance(probe, Probes) else try_fix(evidence, verdict, probe, failing)
+    return reviewed.step(answer) if isinstance(answer, Probes) else answer is Answer.FIXED
+
+
+def fixing_commits(
+    reviewed: Review, verdict: Verdict, later: CommitRange, cited: Collection[str]
+) -> Probes | tuple[Commit, ...]:
+    """Of the commits from the bad pair to a head that passes. Those whose messages cite the culprit are tried first."""
+    evidence = _within_budget(reviewed, verdict, Purpose.FIX)
+    axis = axes.after_the_verdict(evidence, later, goal=Goal.FIX, suspects=frozenset(cited))
+    found = _locate_cheaply(axis.evidence(evidence))
+    return reviewed.step(found) if isinstance(found, Probes) else found
+
+
+def _locate_cheaply(evidence: Evidence) -> Probes | tuple[Commit, ...]:
+    """The commits among which the outcome turns, as far as cheap runs can tell. No control follows."""
+    settings, prices, found = evidence.settings, evidence.prices, locate(evidence)
+    if isinstance(found, Suspect) and found.chance < settings.confidence:
+        again = most_telling(evidence, found.options, 1 - found.chance, None)
+        found = one_at_a_time(again, settings) if again else None
+    if isinstance(found, Probes):
+        cheap = [probe for probe in map(prices.supplied, found.probes) if prices.setup(probe) <= CHEAP_MINUTES]
+        if (probes := prices.within_budget(cheap)) or settings.running:
+            return Probes(probes=probes)
+    leader, chance = belief_of(evidence).leader()
+    if isinstance(leader, Kind) or chance < settings.confidence:
+        return ()
+    return tuple(evidence.graph.commits[index] for index in evidence.graph.members(leader))
+
+
+def _within_budget(reviewed: Review, verdict: Verdict, purpose: Purpose | None = None) -> Evidence:
+    """The evidence for the follow-ups of one purpose, or for the first ones. Each pays only for its own runs."""
+    graph, runs, settings = reviewed.evidence.graph, reviewed.evidence.all_runs, reviewed.evidence.settings
+
+    def is_ours(request: RunRequest) -> bool:
+        return request.purpose is purpose if purpose else request.purpose not in _OWN_BUDGETS
+
+    spent = sum(run.minutes for run in runs if run.id > max(verdict.proof) and is_ours(run.request))
+    searched = sum(run.minutes for run in runs if run.id <= max(verdict.proof))
+    # What the search took says little where it had a sibling's builds and culprit.
+    alone = SearchSettings(costs=settings.costs, metric=settings.metric, rate=verdict.rate_after)
+    searched = max(searched, outlook(Evidence(graph, [], alone)).minutes_left)
+    minutes = min(settings.minutes_left, BUDGET * searched - spent)
+    running = tuple(probe for probe in settings.running if is_ours(probe.request))
+    rate = flaky_rate(verdict, settings)
+    return Evidence(graph, runs, replace(settings, minutes_left=minutes, rate=rate, running=running))
+
+
 def _check_revert(evidence: Evidence, verdict: Verdict) -> Step:
-    graph, settings, prices = evidence.graph, evidence.settings, evidence.prices
+    graph, settings = evidence.graph, evidence.settings
     if settings.goal is Goal.FIX:
         return verdict
     # What brought a package's commit in is what can be reverted.
     culprit = verdict.in_range[-1]
-    probe = Probe(axes.with_patch(graph, graph.end, culprit))
-    if not culprit.rebuilds and probe not in settings.cached and settings.overlay and graph.overlays:
-        ready = Probe(graph.end, Source.FETCHED)
-        may_fetch = settings.mix and graph.end in settings.ready and not evidence.is_blocked(ready)
-        if base := prices.base_for(graph.end) or (prices.binaries.get(ready) if may_fetch else None):
-            probe = replace(probe, request=RunRequest(base=base.key))
-        elif may_fetch and all(run.probe != ready for run in evidence.runs):
-            return one_at_a_time(ready, settings)
-    # A flaky failure gives a lucky streak many chances to end the comparison.
-    result = turns_back(evidence, verdict, probe, (1 - settings.confidence) / (5 if settings.rate else 1))
+    probe = cheapest(evidence, axes.with_patch(graph, graph.end, culprit), culprit.rebuilds or not graph.overlays)
+    result = probe if isinstance(probe, Probes) else turns_back(evidence, verdict, probe, doubt_about_a_fix(evidence))
     if isinstance(result, Probes):
         return result
     second = _second_cause(evidence, verdict, culprit) if result is Comparison.SAME else None

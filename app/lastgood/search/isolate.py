@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations
+from typing import TypeVar
 
 from lastgood.search.clock import change_with_time
 from lastgood.search.compare import Comparison, Scale, Side, compare, one_at_a_time
@@ -46,6 +47,7 @@ PRIOR, WORTH_RUNS, DOUBT = 0.05, 0.3, 0.002
 MOST_RUNS, FALLBACK_ODDS = 24, 200
 
 Points = dict[Point, list[Run]]
+S = TypeVar("S", bound=Step)
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Review:
     # The next run of a disagreement that is not explained yet.
     pending: Probe | None
 
-    def step(self, step: Step) -> Step:
+    def step(self, step: S) -> S:
         """The step, with its runs made as the mishaps ask."""
         if not isinstance(step, Probes):
             return step

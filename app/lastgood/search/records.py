@@ -158,6 +158,8 @@ class Purpose(StrEnum):
     ISOLATE = "isolate"
     # Searches on after the verdict: for a second cause, a partner, or where an error's wording changed.
     FOLLOW_UP = "follow_up"
+    # Tries a fix: the branch's head and the commits up to it, or one that somebody has sent.
+    FIX = "fix"
     # These two run other commands than the test, and so are no evidence.
     LAYERS = "layers"
     DIAGNOSE = "diagnose"

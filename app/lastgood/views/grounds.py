@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from lastgood.search.records import Check
-from lastgood.views.verdict import CommitView, ControlView, Diagnosis, VerdictView
-from lastgood.views.words import count_words
+from lastgood.views.verdict import CommitView, ControlView, Diagnosis, Fixed, VerdictView
+from lastgood.views.words import count_words, pair_words
 
 
 def control_sentence(verdict: VerdictView) -> str | None:
@@ -37,6 +37,16 @@ def diagnosis_sentence(diagnosis: Diagnosis) -> str:
     return f"Under torch.compile the failure arises in the {diagnosis.backend} backend{stage}{operator}."
 
 
+def fixed_sentence(fixed: Fixed, measures: bool = False) -> str:
+    where = "the branch's head" if fixed.seen_by == "head" else "a later night's pair"
+    does = "is back at its level" if measures else "passes"
+    sentence = f"It is fixed: the test {does} on {where}, {pair_words(fixed.commits)}."
+    if not fixed.by:
+        return sentence
+    named = f'{fixed.by.name} "{fixed.by.subject}"'
+    return f"{sentence} The fix is {named if fixed.by_runs else f'probably {named}, whose message cites the culprit'}."
+
+
 def to_revert(verdict: VerdictView) -> CommitView:
     """The commit that the revert check is of. One inside a pin is undone by undoing the outermost bump."""
     culprit = verdict.commits[0]
@@ -45,7 +55,7 @@ def to_revert(verdict: VerdictView) -> CommitView:
 
 def revert_command(verdict: VerdictView) -> tuple[str, str] | None:
     """The words that lead up to it, and the command. Only for a revert that was seen to work, and is still to make."""
-    if verdict.revert is not Check.FIXES:
+    if verdict.revert is not Check.FIXES or verdict.fixed:
         return None
     commit = to_revert(verdict)
     if commit.reverted_by and not commit.relanded_by:

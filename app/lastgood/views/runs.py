@@ -17,7 +17,7 @@ _HOWS: dict[How | None, str] = {
     "package": "package only",
     "ready": "ready build",
 }
-_PURPOSES = {"follow_up": "follow-up", "layers": "layer check", "diagnose": "diagnosis"}
+_PURPOSES = {"follow_up": "follow-up", "layers": "layer check", "diagnose": "diagnosis", "fix": "tries a fix"}
 
 
 def result_of(run: RunView, bisection: BisectionSummary | None = None) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from lastgood.search.records import STEADY_RATE, Check, Goal, Kind, Obstacle, Outcome, split_patches
 from lastgood.store.cases import title_of
 from lastgood.store.tables import Bisection
-from lastgood.views.grounds import diagnosis_sentence, to_revert
+from lastgood.views.grounds import diagnosis_sentence, fixed_sentence, to_revert
 from lastgood.views.verdict import CommitView, VerdictView
 from lastgood.views.words import count_words, deed_words, list_words, revision_words, value_words
 
@@ -54,6 +54,8 @@ def _blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]:
         yield f"{_named(commits[0])} is the first of {len(verdict.causes)} steps that together {did} {title}."
     else:
         yield f"{_named(commits[0])} {did} {title}."
+    if verdict.fixed:
+        yield fixed_sentence(verdict.fixed, row.measures)
     yield from _effect(verdict)
     yield from _how_it_was_shown(verdict, row)
     for commit in commits:
@@ -63,7 +65,8 @@ def _blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]:
     if verdict.changed_test:
         who = "It" if len(commits) == 1 else "One of them"
         yield f"{who} changed the test itself, so the code under test may be as it was."
-    if verdict.revert and not (verdict.drift and verdict.revert is Check.STILL_FAILS):
+    needs_no_revert = verdict.fixed and verdict.revert is not Check.STILL_FAILS
+    if verdict.revert and not needs_no_revert and not (verdict.drift and verdict.revert is Check.STILL_FAILS):
         yield _revert(verdict, row)
     yield from _other_causes(verdict)
     if verdict.diagnosis:

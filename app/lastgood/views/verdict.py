@@ -98,6 +98,16 @@ class Diagnosis(BaseModel):
     operator: str | None = None
 
 
+class Fixed(BaseModel):
+    """The case passes again on a later pair of the branch."""
+
+    commits: dict[str, str] = Field(description="That pair.")
+    by: CommitView | None = Field(None, description="The commit that fixed it, once known.")
+    by_runs: bool = Field(False, description="Runs have shown `by` to be the fix. Otherwise only its message says so.")
+    seen_by: Literal["head", "ledger"] = Field(description="A follow-up's runs of the head, or an upload of results.")
+    at: datetime
+
+
 class VerdictView(BaseModel):
     kind: Kind
     commits: list[CommitView]
@@ -122,6 +132,7 @@ class VerdictView(BaseModel):
     left: list[CommitView] = Field([], description="The likeliest commits, when the search was inconclusive.")
     stopped_by: Obstacle | None = Field(None, description="Why the search was inconclusive.")
     revert: Check | None = None
+    fixed: Fixed | None = None
     unreverted: list[str] = Field([], description="The files that the revert check left as they are: they conflict.")
     dropped: CommitView | None = Field(None, description="What the test needs, and a pin that moved back took away.")
     second_causes: list[VerdictView] = []

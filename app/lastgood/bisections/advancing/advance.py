@@ -28,6 +28,7 @@ from lastgood.fleet.scheduling.range_leader import call_next, leader_before
 from lastgood.fleet.scheduling.stalls import missing_worker
 from lastgood.history.mirror import complaint_of
 from lastgood.ledger.cases import take_verdict, verdict_places
+from lastgood.ledger.cases.recoveries import first_green
 from lastgood.notify import announce
 from lastgood.search.records import Purpose, Verdict
 from lastgood.service import Service
@@ -202,6 +203,8 @@ def _conclude(service: Service, snapshot: Snapshot, conclusion: Conclude) -> Non
         publish(service, session, row, conclusion.view)
         if conclusion.final:
             finish(service, session, row, State.DONE)
+            if not conclusion.view.fixed and first_green(session, row):
+                row.due_at = now(session)
         else:
             cancel_runs(session, unfinished_runs(session, row))
             begin(row)

@@ -13,11 +13,13 @@ from lastgood.bisections.ranges.widening import step_back
 from lastgood.bisections.settled import Attempt, Settled, setting
 from lastgood.bisections.snapshots.snapshot import Snapshot
 from lastgood.bisections.verdicts.describe import describe_verdict
+from lastgood.bisections.verdicts.fixed import fixed_at_the_head, head_to_try
 from lastgood.bisections.verdicts.numerics import compare_layers, diagnosis_probes, layer_probes, read_diagnosis
 from lastgood.bisections.verdicts.publication import withdraw
 from lastgood.errors import InputError
 from lastgood.search.records import (
     Commit,
+    Goal,
     Kind,
     OpenPin,
     Overturned,
@@ -123,13 +125,18 @@ def _search_further_back(service: Service, snapshot: Snapshot) -> Settled:
     return settled
 
 
-def _after_follow_up(service: Service, snapshot: Snapshot, verdict: Verdict) -> Queue | Conclude:
+def _after_follow_up(service: Service, snapshot: Snapshot, verdict: Verdict) -> Decision:
+    if snapshot.row.goal is Goal.BREAK and not snapshot.row.head:
+        return setting(None, head=head_to_try(service, snapshot.row))
+    if isinstance(fixed := fixed_at_the_head(service, snapshot, verdict), Probes):
+        return Queue(Purpose.FIX, fixed.probes)
     for purpose, probes_for in ((Purpose.LAYERS, layer_probes), (Purpose.DIAGNOSE, diagnosis_probes)):
         probes = probes_for(service.config, snapshot, verdict)
         if probes or any(run.purpose is purpose for run in snapshot.unfinished):
             return Queue(purpose, probes)
     layers, diagnosis = compare_layers(service, snapshot, verdict), read_diagnosis(service, snapshot)
-    return Conclude(verdict, describe_verdict(service, snapshot, verdict, layers, diagnosis), final=True)
+    view = describe_verdict(service, snapshot, verdict, fixed=fixed, layers=layers, diagnosis=diagnosis)
+    return Conclude(verdict, view, final=True)
 
 
 def _stop(service: Service, snapshot: Snapshot, kind: StopKind, number: int) -> Stop:

@@ -83,12 +83,12 @@ class Candidates:
 class _Key:
     start: Pair
     end: Pair
-    open_ended: bool
     case: Case
     signature: str | None
-    used: frozenset[str]
-    opened: frozenset[str]
     finding: Finding | None = field(compare=False)
+    open_ended: bool = False
+    used: frozenset[str] = frozenset()
+    opened: frozenset[str] = frozenset()
 
 
 def rule_of(config: Config, test: str) -> TestRule:
@@ -110,11 +110,21 @@ def candidates_of(
     names = service.config.repo_names
     if not row.start or not row.end or set(row.end) != set(names):
         raise InputError("The config's repositories have changed since this bisection began. Submit the report again.")
-    start, end = (tuple(pair[name] for name in names) for pair in (row.start, row.end))
+    pins = frozenset({*opened, *(row.opened_pins or ())})
+    return _candidates(
+        service, replace(_key(service, row, row.start, row.end), open_ended=row.open_ended, used=used, opened=pins)
+    )
+
+
+def candidates_between(service: Service, row: Bisection, start: Commits, end: Commits) -> Candidates:
+    """Of another range than the bisection's own."""
+    return _candidates(service, _key(service, row, start, end))
+
+
+def _key(service: Service, row: Bisection, older: Commits, newer: Commits) -> _Key:
+    start, end = (tuple(pair[name] for name in service.config.repo_names) for pair in (older, newer))
     finding = finding_in(row)
-    case = Case.of(row, row.test)
-    signature, pins = finding.signature if finding else None, frozenset({*opened, *(row.opened_pins or ())})
-    return _candidates(service, _Key(start, end, row.open_ended, case, signature, used, pins, finding))
+    return _Key(start, end, Case.of(row, row.test), finding.signature if finding else None, finding)
 
 
 @lru_cache(_KEPT)

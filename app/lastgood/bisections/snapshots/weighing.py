@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from statistics import fmean
@@ -54,17 +54,26 @@ def weigh_commits(
             sha=change.sha,
             parents=change.parents,
             weight=max(weight, _BUMP_WEIGHT) if change.sha in bumps else weight,
-            rebuilds=not (layer.has_overlay and all(map(layer.is_ignored, others))),
+            rebuilds=layer.rebuilds(change.paths),
             overlays=len(others) < len(change.paths),
             touches_ignored=any(map(layer.is_ignored, others)),
             changes_test=change.sha in rewrites,
             bumps=change.sha in bumps,
             files=frozenset(filter(is_code, change.paths)),
             words=terms_of(change.subject),
-            is_fix=_SAYS_FIX.search(change.subject) is not None,
+            is_fix=says_fix(change.subject),
         )
 
     return _by_usage({change.sha: commit(change) for change in changes}, heeded, used), suspects
+
+
+def says_fix(subject: str) -> bool:
+    return _SAYS_FIX.search(subject) is not None
+
+
+def needs_building(config: Config, changed: Mapping[str, Sequence[str]]) -> bool:
+    """False if these paths, by repository, can be laid over a build."""
+    return any(_Layers(config, config.repo(name)).rebuilds(paths) for name, paths in changed.items() if paths)
 
 
 class _Layers:
@@ -76,6 +85,9 @@ class _Layers:
         self.has_overlay = bool(repo.no_rebuild or self._apart) and not repo.only_pinned
         # What a repository that lays files over ignores cannot reach its build either.
         self.is_ignored = _matcher(repo.ignore if repo.no_rebuild else [])
+
+    def rebuilds(self, paths: Sequence[str]) -> bool:
+        return not (self.has_overlay and all(self.is_laid_over(path) or self.is_ignored(path) for path in paths))
 
     def is_laid_over(self, path: str) -> bool:
         return self.has_overlay and (path in self._apart or (path not in self._linked and self._no_rebuild(path)))

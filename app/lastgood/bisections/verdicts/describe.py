@@ -16,10 +16,9 @@ from lastgood.search.records import Commit, Kind, Obstacle, Outcome, Purpose, Ve
 from lastgood.search.suspects import is_inert, is_test
 from lastgood.service import Service
 from lastgood.store.tables import Bisection, Run
-from lastgood.views.layers import LayerReport
 from lastgood.views.statuses import mishap_view
 from lastgood.views.summary import summarize
-from lastgood.views.verdict import Diagnosis, ProofRun, VerdictView
+from lastgood.views.verdict import ProofRun, VerdictView
 
 _MOST_LEFT = 10
 # A commit is named as the likeliest when it is this many times as likely as any other.
@@ -28,13 +27,8 @@ _MOST_CHANGED_LINES = 60
 _EARLIER_PASSES = 200
 
 
-def describe_verdict(
-    service: Service,
-    snapshot: Snapshot,
-    verdict: Verdict,
-    layers: LayerReport | None = None,
-    diagnosis: Diagnosis | None = None,
-) -> VerdictView:
+def describe_verdict(service: Service, snapshot: Snapshot, verdict: Verdict, **findings: Any) -> VerdictView:
+    """`findings` are the fields that the last follow-ups fill."""
     candidates = snapshot.candidates
 
     def change_of(commit: Commit) -> Change:
@@ -69,8 +63,6 @@ def describe_verdict(
         revert=verdict.revert,
         second_causes=[describe_verdict(service, snapshot, second) for second in verdict.second_causes],
         environment_changes=_environment_changes(service, snapshot) if verdict.kind is Kind.ENVIRONMENT else [],
-        layers=layers,
-        diagnosis=diagnosis,
         drift=verdict.drift,
         control=control_view(snapshot, verdict),
         mishaps=list(map(mishap_view, snapshot.review.mishaps)),
@@ -83,6 +75,7 @@ def describe_verdict(
         crossed_by=verdict.crossed_by and commit_view(service, change_of(verdict.crossed_by)),
         unreverted=next((run.unreverted or [] for run in reverts), []) if verdict.revert else [],
         dropped=verdict.dropped and commit_view(service, change_of(verdict.dropped)),
+        **findings,
     )
     for commit in view.commits:
         commit.brought_in_by = [blamed_view(service, candidates, change_of(bump)) for bump in verdict.bumps]

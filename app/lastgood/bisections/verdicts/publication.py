@@ -26,7 +26,7 @@ def publish(service: Service, session: Session, row: Bisection, verdict: Verdict
 
 def withdraw(service: Service, session: Session, row: Bisection) -> None:
     """Take the verdict back."""
-    row.found = row.verdict = row.verdict_kind = row.culprit = row.blamed_span = None
+    row.found = row.verdict = row.verdict_kind = row.culprit = row.blamed_span = row.head = None
     drop_verdict(session, row)
     update_superseded(service.config, session, row)
     announce(service.config, session, row)

@@ -1,7 +1,8 @@
-"""Keeps a verdict's word on reverts and relands up to date, whenever its failure is reported again."""
+"""Keeps a verdict's word on reverts, relands and fixes up to date, whenever there is news of its case."""
 
 from __future__ import annotations
 
+from lastgood.bisections.verdicts.fixed import fixed_in_the_ledger
 from lastgood.history.changes import fate, read_changes
 from lastgood.search.records import Kind
 from lastgood.service import Service
@@ -12,11 +13,13 @@ from lastgood.views.verdict import VerdictView
 
 def with_latest_fate(service: Service, row: Bisection) -> VerdictView | None:
     """The verdict with what has become of its commits, or None if nothing has."""
-    if row.verdict_kind not in (Kind.CULPRIT, Kind.INTERACTION):
+    if not row.culprit:
         return None
     known = VerdictView.model_validate(row.verdict)
     verdict = known.model_copy(deep=True)
-    for commit in verdict.commits:
+    if not (verdict.fixed and verdict.fixed.seen_by == "head"):
+        verdict.fixed = fixed_in_the_ledger(service, row, verdict)
+    for commit in () if verdict.kind is Kind.RANGE else verdict.commits:
         mirror = service.mirrors[commit.repo]
         if mirror.has(commit.sha):
             (change,) = read_changes(mirror, "-1", commit.sha, paths=False)

@@ -16,6 +16,7 @@ from lastgood.history.mirrors import Commits
 from lastgood.ledger.cases.branches import move_pairs, moved_pairs
 from lastgood.ledger.cases.places import Place, place_of
 from lastgood.ledger.cases.recording import Recorded, record
+from lastgood.ledger.cases.recoveries import look_for_recoveries
 from lastgood.ledger.triage.regressions import bisect_regressions
 from lastgood.ledger.uploads.pending import keep_pending, settle_pending, waiting_as
 from lastgood.ledger.uploads.receipt import Linked, Receipt
@@ -91,6 +92,9 @@ def enter(
         receipt.notes += bisect_regressions(service, recorded.ids, recorded.advanced)
         with database.read() as session:
             _add_outcome(session, receipt, upload, recorded, base_url)
+        if receipt.recovered:
+            with database.write() as session:
+                look_for_recoveries(session, recorded.ids)
     else:
         receipt.notes.append(
             "This pair is off the branch, so its results are kept as history and move nothing. "

@@ -13,6 +13,7 @@ from lastgood.fleet.queues.broker import Task
 from lastgood.ledger.cases.corrections import remove_entries
 from lastgood.ledger.cases.links import latest_bisection
 from lastgood.ledger.cases.places import on_main_branch
+from lastgood.ledger.cases.recoveries import look_for_recoveries
 from lastgood.ledger.cases.verdicts import drop_verdict
 from lastgood.ledger.triage.regressions import bisect_regressions
 from lastgood.ledger.triage.starting import unfollow
@@ -92,6 +93,7 @@ def withdraw_bisections(service: Service, pair_id: int, case_ids: Collection[int
             ).all(),
         )
         session.connection().execute(update(LedgerCase).where(*recovered).values(needs_bisection=False, refusal=None))
+        look_for_recoveries(session, case_ids, retracted=True)
     service.broker.wake(Task.ADVANCE, Task.NOTIFY)
     return sorted(stopped)
 

@@ -146,6 +146,8 @@ class Bisection(Table):
     # The same for each second cause, and the text that a search for a commit goes through. Both follow the verdict.
     second_culprits: Mapped[list[str] | None]
     blamed_text: Mapped[str | None]
+    # The heads of the bad pair's branches when the follow-ups came to try them.
+    head: Mapped[dict[str, str] | None]
     # What has changed an outcome and is no commit. The runs decide it, and this is a copy for the pages.
     mishaps: Mapped[list[Mishap] | None] = mapped_column(Record(list[Mishap]))
     # In the state `error`: what the search has found, or else the message of whatever failed.

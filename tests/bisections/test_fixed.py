@@ -1,0 +1,109 @@
+"""Is it fixed already?"""
+
+import pytest
+
+from lastgood.search.records import Purpose
+from lastgood.views.markdown import as_markdown
+from tests.ledger.nights import METRIC, Nights, conclude
+from tests.support.project import BUG
+
+FIX = dict.fromkeys(BUG)
+
+
+def fixed_later(project, message="Repair the gradient", files=FIX, cheap=False, follow_up=True):
+    """Broken at 3, reported at 4, and changed again at 7."""
+    project.history(core={3: BUG}, size=4).configure(follow_up=follow_up)
+    if cheap:
+        config = project.folder / "lastgood.toml"
+        config.write_text(config.read_text().replace("minutes = 45", "minutes = 1"))
+    bad = project.head
+    project.core.grow(2)
+    project.core.commit(files, message.format(culprit=project.core.line[3][:9]))
+    project.core.grow(3)
+    return project.bisect(bad=bad)
+
+
+def pairs_tried(view):
+    return {run.pair["core"] for run in view.steps if run.purpose is Purpose.FIX}
+
+
+@pytest.mark.slow
+def test_a_head_that_passes_takes_the_place_of_the_advice_to_revert(project):
+    view = fixed_later(project)
+    assert (view.verdict.fixed.commits, view.verdict.fixed.by) == (project.head, None)
+    assert "It is fixed: the test passes on the branch's head" in view.verdict.summary
+    assert "git revert" not in as_markdown(view) and "evert" not in view.verdict.summary
+    assert pairs_tried(view) == {project.head["core"]}
+
+
+@pytest.mark.slow
+def test_cheap_runs_find_the_fixing_commit(plain_project):
+    fixed = fixed_later(plain_project, cheap=True).verdict.fixed
+    assert (fixed.by.sha, fixed.by_runs) == (plain_project.core.line[7], True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("message", "is_named"),
+    [("Fix it\n\nBroken by {culprit}.", True), ("Fix #103", True), ("Fix #1034", False), ("Build on #103", False)],
+)
+def test_where_builds_are_dear_only_a_message_names_the_fix(plain_project, message, is_named):
+    verdict = fixed_later(plain_project, message).verdict
+    assert (verdict.fixed.by and verdict.fixed.by.sha) == (plain_project.core.line[7] if is_named else None)
+    assert ("The fix is probably" in verdict.summary) == is_named
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("files", [{"src/x.py": ""}, FIX | {"marks/masked": ""}], ids=["fails", "fails otherwise"])
+def test_a_message_alone_fixes_nothing(plain_project, files):
+    view = fixed_later(plain_project, "Fix #103", files)
+    assert view.verdict.fixed is None
+    assert "git revert" in as_markdown(view)
+
+
+@pytest.mark.slow
+def test_without_follow_ups_the_head_is_not_tried(plain_project):
+    view = fixed_later(plain_project, follow_up=False)
+    assert (view.verdict.fixed, pairs_tried(view)) == (None, set())
+
+
+def broken_at_night(project, good="pass", bad="fail_accuracy", **verdict):
+    nights = Nights(project.history(size=8))
+    nights.upload(1, resnet=good)
+    [number] = nights.started(4, resnet=bad)
+    conclude(project, number, before=nights.pair(2), after=nights.pair(3), **verdict)
+    return nights, number
+
+
+def test_a_green_night_closes_the_matter_until_it_is_retracted(project):
+    nights, number = broken_at_night(project)
+    project.core.commit({}, "Fix a regression\n\nSee #103.")
+    nights.upload(5, resnet="fail_accuracy")
+    project.advance()
+    assert project.view(number).verdict.fixed is None
+
+    green = nights.upload(9, resnet="pass")
+    project.advance()
+    fixed = project.view(number).verdict.fixed
+    assert (fixed.commits, fixed.seen_by, fixed.by.sha) == (nights.pair(9), "ledger", project.core.line[9])
+
+    nights.retract(green["id"])
+    project.advance()
+    assert project.view(number).verdict.fixed is None
+
+
+def test_a_lucky_night_of_a_flaky_case_closes_nothing(plain_project):
+    nights, number = broken_at_night(plain_project, rate_before=0, rate_after=0.3)
+    nights.upload(5, resnet="pass")
+    plain_project.advance()
+    assert plain_project.view(number).verdict.fixed is None
+
+
+def test_an_accepted_slowdown_is_not_fixed(plain_project):
+    plain_project.configure(test=METRIC)
+    nights, number = broken_at_night(plain_project, 2.0, 1.0)
+    nights.http.post(f"/api/v1/last-known-good/{nights.case()['id']}/accept").raise_for_status()
+    nights.upload(5, resnet="fail_accuracy")
+    assert nights.upload(6, resnet=1.0)["recovered"]
+    plain_project.advance()
+    assert plain_project.view(number).verdict.fixed is None
