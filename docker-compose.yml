@@ -1,15 +1,18 @@
-# The service, one worker on the database, PostgreSQL and Redis, on one host. The images have not been built: the tests
-# validate this file, and run its commands and health checks as plain processes.
+# The service, one worker, PostgreSQL and Redis, on one host. The images have not been built: the tests validate this
+# file, and run its commands and health checks as plain processes.
 #
 #     cat > .env <<END
 #     LASTGOOD_PROJECT=/srv/my-project
 #     POSTGRES_PASSWORD=$(openssl rand -hex 24)
 #     REDIS_PASSWORD=$(openssl rand -hex 24)
 #     END
+#     docker compose up --build --detach --wait api
+#     echo "LASTGOOD_WORKER_TOKEN=$(docker compose exec -T api lastgood token create worker --scope work)" >> .env
 #     docker compose up --build --detach
 #     docker compose exec api lastgood token create me --scope admin
 #
-# LASTGOOD_PROJECT is the folder that holds lastgood.toml. The notifiers' secrets go in .env too, and so may these:
+# LASTGOOD_PROJECT is the folder that holds lastgood.toml. The worker can read all of it, so keep .env elsewhere.
+# The notifiers' secrets go in .env too, and so may these:
 #
 #     LASTGOOD_LISTEN           0.0.0.0:8000
 #     LASTGOOD_WORKER_BASE      an image with your compilers, drivers, Python 3.11 and apt
@@ -20,17 +23,12 @@
 #     LASTGOOD_GRACE, LASTGOOD_HARDWARE and LASTGOOD_MACHINE, as the worker's options of those names
 name: lastgood
 
-x-addresses: &addresses
-  LASTGOOD_DATABASE_URL: postgresql://lastgood:${POSTGRES_PASSWORD:?set it in .env}@postgres/lastgood
-  LASTGOOD_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379/0
+x-broker: &broker redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379/0
 
 x-lastgood: &lastgood
   init: true
   restart: unless-stopped
   stop_grace_period: 30s
-  depends_on:
-    postgres: { condition: service_healthy }
-    redis: { condition: service_healthy }
 
 x-project: &project
   type: bind
@@ -43,11 +41,16 @@ services:
     <<: *lastgood
     build: { context: ., dockerfile: docker/Dockerfile, target: service }
     command: [lastgood, serve, --host, 0.0.0.0, --port, "8000"]
-    # For the notifiers' secrets. Workers run the commits, so they get none of these.
+    depends_on:
+      postgres: { condition: service_healthy }
+      redis: { condition: service_healthy }
+    networks: [default, database]
+    # For the notifiers' secrets.
     env_file:
       - { path: .env, required: false }
     environment:
-      <<: *addresses
+      LASTGOOD_DATABASE_URL: postgresql://lastgood:${POSTGRES_PASSWORD:?set it in .env}@postgres/lastgood
+      LASTGOOD_BROKER_URL: *broker
       LASTGOOD_TOKEN: ${LASTGOOD_TOKEN:-}
     ports: ["${LASTGOOD_LISTEN:-127.0.0.1:8000}:8000"]
     volumes: [*project, "api:/data", "store:/data/store"]
@@ -56,6 +59,7 @@ services:
       interval: 10s
       start_period: 60s
 
+  # It runs other people's commits, so it gets a `work` token, and neither the database nor the store.
   worker:
     <<: *lastgood
     build:
@@ -63,7 +67,9 @@ services:
       dockerfile: docker/Dockerfile
       target: worker
       args: { BASE: "${LASTGOOD_WORKER_BASE:-python:3.11-slim-bookworm}" }
-    command: lastgood worker ${LASTGOOD_WORKER_OPTIONS:-}
+    command: lastgood worker --url http://api:8000 ${LASTGOOD_WORKER_OPTIONS:-}
+    depends_on:
+      api: { condition: service_healthy }
     # A list cannot be left empty by a variable, so the defaults grant what every container has.
     devices: ["${LASTGOOD_DEVICES:-/dev/null}"]
     group_add: ["${LASTGOOD_DEVICE_GROUP:-lastgood}"]
@@ -72,14 +78,15 @@ services:
     # The grace, and 30 s more to hand the runs back.
     stop_grace_period: ${LASTGOOD_GRACE:-}30s
     environment:
-      <<: *addresses
+      LASTGOOD_TOKEN: ${LASTGOOD_WORKER_TOKEN:-}
+      LASTGOOD_BROKER_URL: *broker
       # A container's host name changes, and a metric's runs wait for the machine that began them.
       LASTGOOD_MACHINE: ${LASTGOOD_MACHINE:-compose}
       LASTGOOD_HARDWARE: ${LASTGOOD_HARDWARE:-}
       LASTGOOD_GRACE: ${LASTGOOD_GRACE:-}
-    volumes: [*project, "worker:/data", "store:/data/store"]
+    volumes: [*project, "worker:/data"]
     healthcheck:
-      # Each slot writes this file when the database takes its heartbeat.
+      # Each slot writes this file when the service takes its heartbeat.
       test: [CMD-SHELL, 'find "$$LASTGOOD_HOME"/slots/*/heartbeat -mmin -1 -exec cat {} + | grep -qF "$$(uname -n)/"']
       interval: 10s
       start_period: 60s
@@ -87,6 +94,7 @@ services:
   postgres:
     image: postgres:15
     restart: unless-stopped
+    networks: [database]
     environment:
       POSTGRES_USER: lastgood
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
@@ -106,6 +114,9 @@ services:
     healthcheck:
       test: [CMD-SHELL, redis-cli ping | grep -q PONG]
       interval: 5s
+
+networks:
+  database: { internal: true }
 
 volumes:
   api:

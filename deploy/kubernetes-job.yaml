@@ -14,6 +14,9 @@ spec:
       restartPolicy: Never
       automountServiceAccountToken: false
       terminationGracePeriodSeconds: 3630
+      securityContext:
+        # The image's user is not root, and needs the group that owns the card. On a node: getent group render
+        supplementalGroups: [109]
       containers:
         - name: worker
           image: registry.example.com/lastgood-worker:1
@@ -23,6 +26,7 @@ spec:
               valueFrom:
                 secretKeyRef: { name: lastgood, key: work-token }
           resources:
+            # For a card on the xe driver, such as bmg, write gpu.intel.com/xe.
             limits: { gpu.intel.com/i915: 1 }
           volumeMounts:
             - { name: shm, mountPath: /dev/shm }

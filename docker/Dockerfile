@@ -4,9 +4,10 @@
 ARG BASE=python:3.11-slim-bookworm
 
 FROM ${BASE} AS installed
+USER root
 WORKDIR /source
 COPY . .
-RUN python3 -m venv /opt/lastgood && /opt/lastgood/bin/pip install --no-cache-dir -c constraints.txt .
+RUN python3 -m venv /opt/lastgood && /opt/lastgood/bin/pip install --no-cache-dir -c constraints.txt '.[s3]'
 
 FROM ${BASE} AS common
 USER root
@@ -20,7 +21,8 @@ RUN apt-get update \
 COPY --from=installed /opt/lastgood /opt/lastgood
 # Only the command goes on the PATH, so that `python` and `pip` in your builds stay the base's own.
 RUN ln -s /opt/lastgood/bin/lastgood /usr/local/bin/lastgood
-ENV LASTGOOD_HOME=/data
+# A base with a user of its own may have set HOME to that user's.
+ENV HOME=/home/lastgood LASTGOOD_HOME=/data
 WORKDIR /project
 
 FROM common AS worker

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -24,7 +25,7 @@ def compose(pytestconfig, tmp_path):
 
 @pytest.fixture
 def services(compose):
-    done = compose(SETTINGS | {"LASTGOOD_TOKEN": "three"})
+    done = compose(SETTINGS | {"LASTGOOD_TOKEN": "three", "LASTGOOD_WORKER_TOKEN": "four"})
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)["services"]
 
@@ -34,8 +35,15 @@ def test_no_secret_has_a_default(compose, secret):
     assert f"{secret} is missing" in compose(SETTINGS | {secret: ""}).stderr
 
 
-def test_only_the_api_has_the_token_and_a_port_and_that_is_on_loopback(services):
-    assert [name for name, service in services.items() if "LASTGOOD_TOKEN" in service["environment"]] == ["api"]
+def test_worker_has_a_token_of_its_own_and_no_way_to_the_database_or_the_store(services):
+    worker = services["worker"]
+    settings = set(worker["environment"].values()) - {""}
+    assert settings == {"four", "compose", services["api"]["environment"]["LASTGOOD_BROKER_URL"]}
+    assert not worker["networks"].keys() & services["postgres"]["networks"].keys()
+    assert {volume["source"] for volume in worker["volumes"]} == {"/srv/project", "worker"}
+
+
+def test_only_the_api_has_a_port_and_that_is_on_loopback(services):
     assert [port["host_ip"] for service in services.values() for port in service.get("ports", ())] == ["127.0.0.1"]
 
 
@@ -43,7 +51,7 @@ def test_worker_gets_its_image_devices_and_grace_from_the_env_file(compose, tmp_
     lines = "WORKER_BASE=oneapi:2026", "WORKER_OPTIONS=--builds --device xpu:0", "DEVICES=/dev/dri", "DEVICE_GROUP=109"
     (tmp_path / ".env").write_text("".join(f"LASTGOOD_{line}\n" for line in (*lines, "GRACE=3h")))
     worker = json.loads(compose(SETTINGS).stdout)["services"]["worker"]
-    assert worker["command"] == ["lastgood", "worker", "--builds", "--device", "xpu:0"]
+    assert worker["command"] == ["lastgood", "worker", "--url", "http://api:8000", "--builds", "--device", "xpu:0"]
     assert (worker["build"]["args"], worker["group_add"]) == ({"BASE": "oneapi:2026"}, ["109"])
     assert [device["source"] for device in worker["devices"]] == ["/dev/dri"]
     assert (worker["environment"]["LASTGOOD_GRACE"], worker["stop_grace_period"]) == ("3h", "3h0m30s")
@@ -57,6 +65,11 @@ def test_images_are_stages_of_the_dockerfile_that_do_not_run_as_root(services, p
         assert users[-1] == "USER lastgood"
 
 
+def test_every_stage_on_the_base_begins_as_root_whatever_the_base_s_user(pytestconfig):
+    stages = (pytestconfig.rootpath / "docker/Dockerfile").read_text().split("\nFROM ${BASE} ")[1:]
+    assert {stage.splitlines()[1] for stage in stages} == {"USER root"}
+
+
 @pytest.mark.slow
 def test_its_commands_become_healthy_and_bisect(services, tmp_path, postgres_url, redis_broker, request):
     project = Project(tmp_path, postgres_url).history(core={2: BUG}, size=2).configure(search="confidence = 0.9")
@@ -65,9 +78,8 @@ def test_its_commands_become_healthy_and_bisect(services, tmp_path, postgres_url
     processes.variables |= redis_broker | {"LASTGOOD_GRACE": "", "LASTGOOD_HARDWARE": ""}
 
     def here(words):
-        return [
-            it.replace("0.0.0.0", "127.0.0.1").replace("8000", str(processes.port)).replace("$$", "$") for it in words
-        ]
+        on_loopback = (re.sub(r"0\.0\.0\.0|\bapi\b", "127.0.0.1", word) for word in words)
+        return [word.replace("8000", str(processes.port)).replace("$$", "$") for word in on_loopback]
 
     def is_healthy(name):
         kind, *check = here(services[name]["healthcheck"]["test"])
@@ -78,6 +90,10 @@ def test_its_commands_become_healthy_and_bisect(services, tmp_path, postgres_url
         assert not is_healthy(name)
         command, *arguments = here(services[name]["command"])
         assert command == "lastgood"
+        if name == "worker":
+            token = processes.run("token", "create", "worker", "--scope", "work").stdout.strip()
+            processes.variables |= {"LASTGOOD_TOKEN": token, "LASTGOOD_HOME": str(tmp_path / "worker")}
+            del processes.variables["LASTGOOD_DATABASE_URL"]
         started = processes.start(*arguments)
         wait_for(lambda log=started.log: "lastgood " in log.read_text(), f"{name} to start")
         wait_for(lambda name=name: is_healthy(name), f"{name} to be healthy")
