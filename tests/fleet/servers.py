@@ -10,13 +10,14 @@ from pathlib import Path
 import psycopg
 import pytest
 import redis
+from sqlalchemy import make_url
 
 from tests.support.processes import PATIENCE_SECONDS, free_port, wait_for
 
 
 def program(name):
     """Debian keeps PostgreSQL's programs off the PATH."""
-    debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
+    debian = [*Path("/usr/sbin").glob(name), *sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))]
     return shutil.which(name) or (str(debian[-1]) if debian else pytest.skip(f"{name} is not installed"))
 
 
@@ -60,15 +61,43 @@ class Postgres(_Server):
         self._stop(signal.SIGQUIT)
 
     def _answers(self):
-        try:
-            psycopg.connect(self.url).close()
-        except psycopg.OperationalError:
-            return False
-        return True
+        return _connects(self.url)
 
     def __exit__(self, *_):
         self.crash()
         shutil.rmtree(self._folder)
+
+
+class PgBouncer(_Server):
+    """Lends each transaction the next of a few connections to the database at `url`."""
+
+    def __init__(self, url, folder):
+        self._program, self._settings, port = program("pgbouncer"), folder / "pgbouncer.ini", free_port()
+        behind = make_url(url)
+        self.url = behind.set(host="127.0.0.1", port=port).render_as_string(hide_password=False)
+        place = f"host={behind.host} port={behind.port or 5432} user={behind.username}"
+        self._settings.write_text(
+            f"[databases]\n* = {place}{f' password={behind.password}' if behind.password else ''}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+            "pool_mode = transaction\nserver_round_robin = 1\n"
+        )
+
+    def start(self):
+        self._start([self._program, *(["--user", "nobody"] if os.geteuid() == 0 else []), self._settings])
+
+    def _answers(self):
+        return _connects(self.url)
+
+    def __exit__(self, *_):
+        self._stop(signal.SIGKILL)
+
+
+def _connects(url):
+    try:
+        psycopg.connect(url).close()
+    except psycopg.OperationalError:
+        return False
+    return True
 
 
 class Redis(_Server):

@@ -1,6 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
+from sqlalchemy import text
 
 from lastgood.errors import InputError
 from lastgood.fleet.jobs.slots import Holding
@@ -8,7 +10,9 @@ from lastgood.fleet.scheduling.scheduler import Scheduler
 from lastgood.store.database import Database, WriterBusyError
 from lastgood.store.tables import Token
 from lastgood.views.logs import run_log
+from tests.fleet.servers import PgBouncer
 from tests.support.processes import wait_for
+from tests.support.project import BUG, Project, blamed
 from tests.workers.runs import claimed_job, heartbeat, queue_run, stored
 
 
@@ -65,3 +69,15 @@ def test_heartbeat_does_not_wait_for_the_writer(project):
         if not project.service.database.is_sqlite:
             assert run_log(project.service, stored(project, run)) == "still building"
     wait_for(lambda: run_log(project.service, stored(project, run)) == "still building", "the heartbeat to be written")
+
+
+@pytest.mark.slow
+def test_bisection_runs_through_pgbouncer_and_leaves_no_setting_on_its_connections(postgres_url, tmp_path):
+    limit = text("SHOW idle_in_transaction_session_timeout")
+    with PgBouncer(postgres_url, tmp_path) as pooler, closing(Project(tmp_path, pooler.url)) as project:
+        view = project.history(core={2: BUG}, size=2).bisect()
+        assert blamed(view) == ("culprit", [project.core.line[2]])
+        with project.service.database.write() as session:
+            assert session.scalar(limit) == "25s"
+        with project.service.database.read() as session:
+            assert session.scalar(limit) == "0"

@@ -23,8 +23,11 @@ _BUSY_SECONDS = 60.0
 _ASIDE_SECONDS = 0.5
 # Any number will do: advisory locks are scoped to the database.
 _WRITER_LOCK = 0x1A57600D
-# A writer whose machine vanished must not hold the lock for longer than a lease lasts.
-_POSTGRES_OPTIONS = "-c idle_in_transaction_session_timeout=25000"
+# A writer whose machine vanished must not hold the lock for much longer than a lease lasts. Each transaction sets
+# this anew, since a pooler such as PgBouncer lends it another connection and refuses settings at the start.
+_LIMITS = text(
+    "SELECT set_config('idle_in_transaction_session_timeout', '25s', true), set_config('lock_timeout', :busy, true)"
+)
 # Notice a server that vanished without closing its connections, which TCP alone would take hours to do.
 _POSTGRES_TIMEOUTS = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 25000}
 # What each database says when its wait for a lock has timed out.
@@ -62,8 +65,7 @@ class Database:
             with self.engine.connect() as connection:
                 connection.execution_options(writing=True)
                 with connection.begin(), Session(connection, expire_on_commit=False) as session:
-                    turn = text(f"{_CLOCK} FROM pg_advisory_xact_lock({_WRITER_LOCK})")
-                    session.info["now"] = time.time() if self.is_sqlite else connection.scalar(turn)
+                    session.info["now"] = time.time() if self.is_sqlite else _await_turn(connection)
                     yield session
                     session.flush()
         except OperationalError as error:
@@ -110,6 +112,12 @@ class Database:
             done.set_result(None)
 
 
+def _await_turn(connection: Connection) -> Any:
+    """Take PostgreSQL's writer lock. Returns the time after that."""
+    connection.execute(_LIMITS, {"busy": f"{_BUSY_SECONDS * 1000:.0f}ms"})
+    return connection.scalar(text(f"{_CLOCK} FROM pg_advisory_xact_lock({_WRITER_LOCK})"))
+
+
 def is_sqlite(session: Session) -> bool:
     return session.get_bind().dialect.name == "sqlite"
 
@@ -132,12 +140,12 @@ def _engine(written: str) -> Engine:
     except (ArgumentError, ValueError):
         url = None
     if url and url.get_backend_name() in ("postgres", "postgresql"):
-        options = f"{url.query.get('options', '')} {_POSTGRES_OPTIONS} -c lock_timeout={_BUSY_SECONDS * 1000:.0f}"
         return create_engine(
             url.set(drivername="postgresql+psycopg"),
             pool_pre_ping=True,
             max_overflow=15,
-            connect_args={**_POSTGRES_TIMEOUTS, "options": options},
+            # A pooler's next connection would not know the statements that were prepared on the last.
+            connect_args={**_POSTGRES_TIMEOUTS, "prepare_threshold": None},
         )
     if not url or url.get_backend_name() != "sqlite":
         raise InputError("LASTGOOD_DATABASE_URL must look like postgresql://USER@HOST/NAME or sqlite:///PATH.")
