@@ -227,3 +227,9 @@ def test_worker_that_never_reached_its_service_does_not_exit_with_0(project, pla
     url = f"http://127.0.0.1:{free_port()}"
     done = plain_processes.run("worker", "--url", url, "--until-idle", "0.1", **far_away(project))
     assert (done.returncode, f"Cannot reach {url}" in done.stderr) == (1, True)
+
+
+@pytest.mark.slow
+def test_worker_with_no_config_is_told_to_copy_the_service_s(plain_processes):
+    done = plain_processes.run("worker", "--url", plain_processes.url, "--config", "elsewhere/lastgood.toml")
+    assert (done.returncode, "a copy of the service's" in done.stderr, "init" in done.stderr) == (2, True, False)

@@ -100,3 +100,4 @@ def test_submit_waits_for_the_verdict_with_no_server(plain_project, plain_proces
     assert done.returncode == 0, done.stderr
     assert project.core.line[2] in done.stdout
     assert project.core.line[2] in summary.read_text()
+    assert all("lastgood reproduce 1\n" in text for text in (done.stdout, summary.read_text()))

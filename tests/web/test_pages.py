@@ -32,7 +32,7 @@ def test_an_empty_page_says_what_to_do_next(plain_project):
     assert "Paste the log" in visitor.read("/bisections")
     assert "Clear the filters" in visitor.read("/bisections?q=x")
     assert "POST /api/v1/results" in visitor.read("/last-known-good")
-    assert "lastgood worker" in visitor.read("/workers")
+    assert re.search(r"LASTGOOD_TOKEN.* lastgood worker --url https?://\w", visitor.read("/workers"))
     assert re.search("No notifier is configured .* lastgood notify test", visitor.read("/notifications"))
 
 

@@ -89,7 +89,7 @@ def worker(
 ) -> None:
     """Build and test for a service. With no options, it takes every kind of work."""
     from lastgood.cli.processes import log_as_a_service, run_until_stopped, stop_on_sigterm
-    from lastgood.config.load import load_config
+    from lastgood.config.load import config_path, load_config
     from lastgood.config.settings import Settings
     from lastgood.fleet.jobs.slots import Device, Roles, SlotRole
 
@@ -106,6 +106,11 @@ def worker(
     )
     log_as_a_service()
     stop_on_sigterm()
+    if not (path := config_path(config)).exists():
+        raise InputError(
+            f"There is no config at {path}. A worker needs a copy of the service's: copy its folder, with the scripts, "
+            "to this machine, and start the worker there or give --config."
+        )
     loaded = load_config(config)
     settings = Settings.from_environment(loaded.folder)
     if url := url or _url_from_environment(settings):

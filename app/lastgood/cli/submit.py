@@ -15,12 +15,14 @@ from typer import Argument, Option
 from typer import Exit as Stop
 
 from lastgood.cli import options
+from lastgood.cli.status import finding_options
 from lastgood.cli.terminal import Exit, confirms, say, say_json, say_table, tell
 from lastgood.errors import InputError
 from lastgood.logs.file_types import HEAD_BYTES, is_hidden, is_read, listed
 
 if TYPE_CHECKING:
     from lastgood.cli.client import Client
+    from lastgood.cli.watch import Verdicts
     from lastgood.ledger.uploads.receipt import Linked
     from lastgood.service import Service
 
@@ -112,7 +114,9 @@ def submit(
             say_table(("id", "state", "case", "url")[:shown], rows)
     refused = strict and sent.warning
     if wait and not refused:
-        raise Stop(_wait(client, service, sent, summary, as_json))
+        from lastgood.cli.watch import Verdicts
+
+        raise Stop(_wait(client, service, sent, summary, Verdicts(as_json, finding_options(url, config))))
     if as_json:
         say_json(sent.answer)
     if refused:
@@ -202,8 +206,8 @@ def _report(client: Client, files: Mapping[Path, str], query: dict[str, Any]) ->
     return _Sent(answer, [f"Reported {len(reports):,} of {len(files):,} files.", *sentences], linked)
 
 
-def _wait(client: Client, service: Service | None, sent: _Sent, summary: Path | None, as_json: bool) -> int:
-    from lastgood.cli.watch import Verdicts, watch
+def _wait(client: Client, service: Service | None, sent: _Sent, summary: Path | None, verdicts: Verdicts) -> int:
+    from lastgood.cli.watch import watch
     from lastgood.fleet.jobs.slots import Roles, SlotRole
     from lastgood.views.bisection import BisectionView
     from lastgood.views.markdown import as_markdown
@@ -212,7 +216,7 @@ def _wait(client: Client, service: Service | None, sent: _Sent, summary: Path | 
     def look(number: int) -> BisectionView:
         return BisectionView.model_validate(client.call("GET", f"/bisections/{number}", retry=True))
 
-    numbers, verdicts = [linked.id for linked in sent.bisections], Verdicts(as_json)
+    numbers = [linked.id for linked in sent.bisections]
     with ExitStack() as stack:
         if service and service.settings.embedded and numbers:
             # There may be no server to do the work.
@@ -221,7 +225,7 @@ def _wait(client: Client, service: Service | None, sent: _Sent, summary: Path | 
         # The cases of a red night may all end in one verdict.
         views = list({view.id: view for view in watch(look, numbers, _LOOK_SECONDS, verdicts.proven)}.values())
     if summary:
-        _append(summary, "".join(f"\n{as_markdown(view)}" for view in views))
+        _append(summary, "".join(f"\n{as_markdown(view, verdicts.options)}" for view in views))
     return verdicts.finish(views)
 
 

@@ -48,7 +48,7 @@ class _Markdown:
         return "\n".join([escape(label), "", header, f"|{' --- |' * len(rows[0])}", *body])
 
 
-def as_markdown(view: BisectionView) -> str:
+def as_markdown(view: BisectionView, options: str | None = None) -> str:
     form, name = _Markdown(), f"Bisection {view.id}"
     source = form.link(name, view.url) if view.url.startswith(("https://", "http://")) else name
-    return "\n\n".join([*write_up(view, form, reproduce_command(view)), f"{source} by lastgood"]) + "\n"
+    return "\n\n".join([*write_up(view, form, reproduce_command(view, options)), f"{source} by lastgood"]) + "\n"
