@@ -40,6 +40,10 @@ class InputError(Exception):
     status = 422
 
 
+class NewerSchemaError(InputError):
+    """A newer release has migrated the database."""
+
+
 class NotFoundError(InputError):
     status = 404
 

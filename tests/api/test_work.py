@@ -4,13 +4,16 @@ import hashlib
 import re
 
 import pytest
+from sqlalchemy import update
 
 from lastgood.fleet.jobs.configs import JOB_FORMAT, JOB_FORMAT_HEADER
-from lastgood.fleet.jobs.slots import Holding, SlotRole
+from lastgood.fleet.jobs.records import Stage
+from lastgood.fleet.jobs.slots import Holding, Offer, SlotRole
 from lastgood.fleet.jobs.values import LEASE_HEADER
-from lastgood.store.tables import Report, RunState
-from lastgood.store.tokens import Scope, create_token
-from tests.workers.runs import builds, claimed_job, heartbeat, pass_time, queue_run, stored, work
+from lastgood.store.tables import Report, RunState, Worker
+from lastgood.store.tables.work import PausedBuilder
+from lastgood.store.tokens import Scope, create_token, revoke_token
+from tests.workers.runs import builds, claim_of, claimed_job, heartbeat, pass_time, queue_run, stored, work
 
 PASSED = {"kind": "judged", "outcome": "pass"}
 
@@ -95,11 +98,42 @@ def test_job_is_completed_by_its_holder_alone_and_once(project, ours, job):
 
 
 def test_another_token_can_neither_renew_a_job_nor_give_it_up(project, job):
-    beat = heartbeat(project, holding=Holding(run=job.run, lease=job.lease, tail="forged"), left=["bench/0"])
+    holding = Holding(run=job.run, lease=job.lease, tail="forged")
+    beat = heartbeat(project, name="theirs/0", holding=holding, left=["bench/0"])
     before = stored(project, job.run)
     answer = client(project, "theirs").post("/api/v1/work/renew", json=beat.model_dump(mode="json"))
     after = stored(project, job.run)
     assert (answer.json()["lost"], after.state, after.lease_until) == ([job.lease], before.state, before.lease_until)
+
+
+def renew(api, beat):
+    return api.post("/api/v1/work/renew", json=beat.model_dump(mode="json"))
+
+
+def test_another_token_can_neither_remove_a_slot_nor_pause_it_nor_claim_in_its_name(project, job):
+    theirs, beat = client(project, "theirs"), heartbeat(project)
+    with project.service.database.write() as session:
+        session.add(PausedBuilder(slot="bench/0", why="its builds differ"))
+    assert renew(theirs, heartbeat(project, name="theirs/0", left=["bench/0"], died=["bench/0"])).is_success
+    paused = beat.model_copy(update={"slots": [beat.slots[0].model_copy(update={"trouble": "forged"})]})
+    claim = claim_of(beat, Offer(slot="bench/0", run=job.run + 1, stage=Stage.TEST))
+    answers = renew(theirs, paused), theirs.post("/api/v1/work/claim", json=claim.model_dump(mode="json"))
+    assert all("belongs to another token" in answer.json()["detail"] for answer in answers)
+    slot = stored(project, "bench/0", Worker)
+    assert (slot.token, slot.trouble, stored(project, job.run + 1).state) == ("ours", None, RunState.QUEUED)
+    assert stored(project, "bench/0", PausedBuilder)
+
+
+def test_slot_passes_to_a_new_token_once_it_is_silent_and_the_old_one_is_revoked(project, ours):
+    new, beat = client(project, "new"), heartbeat(project)
+    renew(ours, beat)
+    with project.service.database.write() as session:
+        session.execute(update(Worker).values(seen_at=0.0))
+    assert not renew(new, beat).is_success
+    with project.service.database.write() as session:
+        revoke_token(session, "ours")
+    assert renew(new, beat).is_success
+    assert stored(project, "bench/0", Worker).token == "new"
 
 
 def test_job_reads_its_own_build_and_no_other_file(project, ours, job):

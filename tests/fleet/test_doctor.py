@@ -51,7 +51,7 @@ def test_faults_are_all_told_at_once(plain_project, doctor, monkeypatch):
         "notifiers": "UNSET_HOOK_URL",
         "broker": "LASTGOOD_BROKER_URL",
         "workers": "`lastgood worker`",
-        "disk": "store.cache_size",
+        "disk": "LASTGOOD_HOME",
         "store": "store.url",
         "remote core": 'no branch "main"',
         "remote ops": "Check its url",

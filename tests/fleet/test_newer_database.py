@@ -1,4 +1,4 @@
-"""A worker on the database, which a newer release migrates while the worker runs."""
+"""A process on the database, which a newer release migrates while the process runs."""
 
 import pytest
 from sqlalchemy import text
@@ -20,9 +20,10 @@ def migrate_further(project):
 
 
 @pytest.mark.slow
-def test_worker_exits_with_a_message(project, processes):
+@pytest.mark.parametrize("has_slots", [True, False])
+def test_worker_and_service_exit_with_a_message(project, processes, has_slots):
     project.history(size=2).submit()
-    worker = processes.worker()
+    worker = processes.worker() if has_slots else processes.serve("--no-worker")
     migrate_further(project)
     assert worker.wait(PATIENCE_SECONDS) == 2
     assert REFUSAL in worker.log.read_text()

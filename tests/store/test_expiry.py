@@ -1,8 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 from sqlalchemy import update
 
 from lastgood.errors import NotFoundError
-from lastgood.fleet.scheduling.expiry import expire
+from lastgood.fleet.scheduling.expiry import expire, make_room
 from lastgood.store.tables import Bisection, Report
 from lastgood.views.logs import run_log
 from tests.support.project import BUG
@@ -45,3 +47,24 @@ def test_lowered_cache_size_takes_effect_without_a_build(plain_project):
     do_run(plain_project, plain_project.history(size=2).submit())
     expire(plain_project.configure(more="[store]\ncache_size = 1").service)
     assert (builds(plain_project), list((plain_project.home / "store/builds").iterdir())) == ([], [])
+
+
+@pytest.mark.slow
+def test_oldest_builds_give_way_before_the_disk_is_full_whatever_fills_it(plain_project, monkeypatch):
+    project, megabyte = plain_project.history(size=6), 2**20
+    project.before("build.sh", f'head -c {megabyte} /dev/zero > "$LASTGOOD_BUILD/library"')
+    others = [48 * megabyte]
+
+    def small_disk(_):
+        used = sum(others) + sum(path.stat().st_size for path in project.home.glob("store/builds/*"))
+        return SimpleNamespace(total=60 * megabyte, free=60 * megabyte - used)
+
+    monkeypatch.setattr("shutil.disk_usage", small_disk)
+    monkeypatch.setattr("lastgood_workers.slot_context._LEAST_FREE_BYTES", megabyte)
+    bisection = project.submit()
+    assert all(do_run(project, bisection, place).outcome for place in range(1, 7))
+    assert [build.pair["core"] for build in builds(project)] == project.core.line[5:7]
+    others.append(megabyte)
+    make_room(project.service)
+    assert [build.pair["core"] for build in builds(project)] == project.core.line[6:7]
+    assert len(list(project.home.glob("store/builds/*"))) == 1

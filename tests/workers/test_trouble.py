@@ -68,7 +68,9 @@ def test_build_that_lost_the_network_is_tried_again_and_not_cleaned(plain_projec
 
 def test_build_that_exits_with_0_on_a_full_disk_is_not_trusted(plain_project, monkeypatch):
     full = plain_project.folder / "full"
-    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=0 if full.exists() else 10**12))
+    monkeypatch.setattr(
+        "shutil.disk_usage", lambda _: SimpleNamespace(free=0 if full.exists() else 10**12, total=10**12)
+    )
     plain_project.history(core={1: BUG}, size=2).before("build.sh", "[ -e tried ] || { touch tried full; exit 0; }")
     run = queue_run(plain_project, plain_project.submit())
     with slot_of(plain_project.service) as slot:

@@ -16,7 +16,7 @@ from lastgood.fleet.queues.broker import Broker
 from lastgood.fleet.scheduling.scheduler import Scheduler, publish_config
 from lastgood.service import Service
 from lastgood.store.database import is_unreachable
-from lastgood.store.schema import refuse_newer_schema
+from lastgood.store.schema import blaming_newer_schema, refuse_newer_schema
 from lastgood_workers.calls import SharedStore, UnreachableError
 from lastgood_workers.service_tasks import ServiceTasks
 from lastgood_workers.slot_context import Machine
@@ -44,12 +44,8 @@ class DatabaseCalls:
         database = self._scheduler.service.database
         try:
             refuse_newer_schema(database)
-            try:
+            with blaming_newer_schema(database):
                 yield
-            except DBAPIError:
-                # A migration can end between the check and the call.
-                refuse_newer_schema(database)
-                raise
         except DBAPIError as error:
             if not is_unreachable(error):
                 raise

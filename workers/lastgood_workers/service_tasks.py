@@ -13,13 +13,15 @@ from sqlalchemy.exc import DBAPIError
 
 from lastgood.bisections.advancing.advance import advance, most_urgent
 from lastgood.fleet.queues.broker import SERVICE_QUEUE, Task
+from lastgood.fleet.scheduling.deadlines import Deadlines
 from lastgood.fleet.scheduling.dispatch import dispatch
-from lastgood.fleet.scheduling.expiry import expire
+from lastgood.fleet.scheduling.expiry import expire, make_room
 from lastgood.fleet.scheduling.launching import Launcher
 from lastgood.fleet.scheduling.leases import take_back_leases
 from lastgood.ledger.uploads.backlog import catch_up
 from lastgood.notify import deliver_next, due_notifiers
 from lastgood.service import Service
+from lastgood.store.schema import blaming_newer_schema, refuse_newer_schema
 from lastgood_workers.consumer import Handler
 
 log = logging.getLogger(__name__)
@@ -40,6 +42,7 @@ class ServiceTasks:
         self._service = service
         self._only = only
         self._launcher = Launcher(service)
+        self._deadlines = Deadlines(service.database)
         self._caught_up_at = float("-inf")
         self._lock = threading.Lock()
         # What is under way in this process and since when, and what was asked for again meanwhile.
@@ -55,7 +58,7 @@ class ServiceTasks:
             Task.EXPIRE: self.expire,
             Task.SWEEP: self.sweep,
         }
-        return {task: partial(_waiting_for_database, task, work) for task, work in tasks.items()}
+        return {task: partial(self._waiting_for_database, task, work) for task, work in tasks.items()}
 
     @contextmanager
     def on_schedule(self) -> Iterator[None]:
@@ -96,6 +99,8 @@ class ServiceTasks:
         if not wanted or Task.NOTIFY in wanted:
             self._send_deliveries()
         if not wanted:
+            refuse_newer_schema(self._service.database)
+            self._alone("clock", self._deadlines.follow_the_clock)
             dispatch(self._service, self._only)
             self._alone("leases", partial(take_back_leases, self._service, self._only))
         if not wanted and self._only is None:
@@ -103,6 +108,14 @@ class ServiceTasks:
         if Task.ADVANCE in wanted or monotonic() - self._caught_up_at > _BACKLOG_SECONDS:
             self._caught_up_at = monotonic()
             self._alone("backlog", partial(catch_up, self._service))
+            self._alone("room", partial(make_room, self._service))
+
+    def _waiting_for_database(self, task: Task, work: Callable[..., None], _queue: str, *arguments: object) -> None:
+        try:
+            with blaming_newer_schema(self._service.database):
+                work(*arguments)
+        except DBAPIError as error:
+            log.warning("%s waits for the database: %s", task, error.orig)
 
     def _send_advance(self) -> None:
         with self._lock:
@@ -136,10 +149,3 @@ class ServiceTasks:
                 del self._began[key]
                 self._again.discard(key)
         return True
-
-
-def _waiting_for_database(task: Task, work: Callable[..., None], _queue: str, *arguments: object) -> None:
-    try:
-        work(*arguments)
-    except DBAPIError as error:
-        log.warning("%s waits for the database: %s", task, error.orig)

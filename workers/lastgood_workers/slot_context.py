@@ -89,7 +89,7 @@ class SlotContext:
 
     def need_room(self) -> None:
         if shutil.disk_usage(self.folder).free < _LEAST_FREE_BYTES:
-            raise UnfitError(f"the disk of {self.folder} is full. Make room, or lower store.cache_size.")
+            raise UnfitError(f"the disk of {self.folder} is full. Make room on it.")
 
     def need_health(self, stop: threading.Event) -> None:
         if command := self.machine.config.environment.health:

@@ -12,7 +12,7 @@ from time import monotonic, sleep
 
 from filelock import FileLock
 
-from lastgood.errors import InputError
+from lastgood.errors import InputError, NewerSchemaError
 from lastgood.fleet.jobs.configs import config_digests, difference_words
 from lastgood.fleet.jobs.records import Stage
 from lastgood.fleet.jobs.slots import HEARTBEAT_SECONDS, Heartbeat, HeartbeatAnswer, Roles
@@ -134,8 +134,9 @@ class Process:
         self._stopping = False
         self._refusal: InputError | None = None
         handlers = {Task[stage.name]: partial(self._take, stage) for stage in Stage if self._slots}
+        handlers |= {task: partial(self._serve, handler) for task, handler in service_tasks.items()}
         queues = [*self._slots, *([SERVICE_QUEUE] if service_tasks else [])]
-        self._consumer = Consumer(broker, queues, {**handlers, **service_tasks})
+        self._consumer = Consumer(broker, queues, handlers)
 
     def wait(self, until_idle: float | None = None) -> None:
         """Return when Celery is told to shut down, or after so many seconds without a job."""
@@ -187,6 +188,12 @@ class Process:
         if has_worked and (slot.trouble or not self._is_sent_jobs):
             self._ask_seconds = _SOONEST_ASK_SECONDS
             self._beat_now.set()
+
+    def _serve(self, handler: Handler, *arguments: object) -> None:
+        try:
+            handler(*arguments)
+        except NewerSchemaError as refusal:
+            self._refuse(refusal)
 
     def _refuse(self, refusal: InputError) -> None:
         """The service or its database no longer accepts this worker, and waiting cannot help. `wait` raises it."""

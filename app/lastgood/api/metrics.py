@@ -67,7 +67,8 @@ def _figures(session: Session) -> list[_Figure]:
     oldest = total(func.min(Run.created_at), queued)
     busy = set(session.scalars(select(Run.worker).where(running)))
     slots = Counter(dict.fromkeys(("idle", "busy", "aside"), 0))
-    slots.update("busy" if it.name in busy else "aside" if it.trouble else "idle" for it in live_workers(session))
+    for slot in live_workers(session):
+        slots["busy" if slot.name in busy else "aside" if slot.trouble or slot.test_trouble else "idle"] += 1
     spent = {"build": total(func.sum(Run.build_seconds)), "test": total(func.sum(Run.test_seconds))}
     made = {"built": total(func.sum(Run.builds)), "fetched": total(func.sum(Run.fetches))}
     return [

@@ -262,7 +262,9 @@ class Store(Table):
     url: str | None = Field(
         None, description="A folder or an fsspec URL; by default `store` in the home. Give each database its own."
     )
-    cache_size: Bytes = Field(200 * 10**9, description="Past this, the least recently used builds are removed.")
+    cache_size: Bytes = Field(
+        200 * 10**9, description="Past this, or when the disk runs low, the least recently used builds are removed."
+    )
     keep_logs: Seconds = Field(90 * 24 * HOUR, description="Verdicts, and the logs that prove them, stay longer.")
 
 

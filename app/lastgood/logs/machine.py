@@ -71,10 +71,15 @@ STOPS_A_BUILD = (
 TROUBLE = re.compile(
     "|".join([*map(re.escape, TROUBLE_CUES), STOPS_A_BUILD, r"curl: \((?:6|7|18|28|35|56)\)|libcuda\.so\.1: cannot"])
 )
+NO_DEVICE = re.compile(r"\bno (?:xpu|cuda|rocm|hip|npu|gpu)(?::\d+)? (?:device|gpu)s?\b", re.IGNORECASE)
 CONNECTION_ERROR = re.compile(
     r"(?:\w+\.)*(?:Connect\w+|\w*Timeout(?:Error)?|timeout|SSL\w+|(?:Remote)?ProtocolError|RemoteDisconnected)\b"
     r"|(?:httpx\d?|httpcore\d?|urllib3|requests)\."
 )
+
+
+def finds_no_device(message: str) -> bool:
+    return NO_DEVICE.search(message) is not None
 
 
 def is_trouble(message: str) -> bool:

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from lastgood.config.schema import Config
 from lastgood.search.records import Source
+from lastgood.store.files import FileStore
 from lastgood.store.tables import Bisection, Build, BuildState, Run
 from lastgood.store.tables.base import digest
 from lastgood.store.tables.bisections import ACTIVE
@@ -17,6 +18,9 @@ from lastgood.store.tables.work import UNFINISHED, Provenance
 
 # More than the longest turn of one side of a control.
 _LATEST_RUNS = 8
+# What stays free on the store's disk: room to make, pack and unpack the next build, and a tenth of the disk, up to
+# 2 GB, for checkouts, logs and the database.
+_SPARE_BUILDS, _SPARE_BYTES = 3, 2 * 10**9
 
 
 def recipe_of(config: Config, source: Source, fingerprint: str = "") -> str:
@@ -69,13 +73,24 @@ def drop_builds(session: Session, is_bad: Callable[[Provenance], bool]) -> None:
             build.key, build.state = secrets.token_hex(16), BuildState.DROPPED
 
 
-def evict(session: Session, limit: int) -> list[str]:
-    """Remove the dropped builds, and the least recently used that nothing needs, down to `limit` bytes.
+def excess_bytes(session: Session, limit: int, store: FileStore) -> int:
+    """How much of the cache must go, to keep within `limit` and to leave room on the store's disk."""
+    cached, largest = (int(it or 0) for it in session.execute(select(func.sum(Build.size), func.max(Build.size))).one())
+    if not (disk := store.disk()):
+        return cached - limit
+    free, total = disk
+    return max(cached - limit, _SPARE_BUILDS * largest + min(total // 10, _SPARE_BYTES) - free)
+
+
+def evict(session: Session, limit: int, store: FileStore) -> list[str]:
+    """Remove the dropped builds and, while there is an excess, the least recently used that nothing needs.
 
     Returns their files.
     """
-    files = list(session.scalars(delete(Build).where(Build.state == BuildState.DROPPED).returning(Build.file)))
-    excess = (session.scalar(select(func.sum(Build.size))) or 0) - limit
+    excess = excess_bytes(session, limit, store)
+    dropped = session.execute(delete(Build).where(Build.state == BuildState.DROPPED).returning(Build.file, Build.size))
+    sizes = {build.file: build.size for build in dropped}
+    files, excess = list(sizes), excess - sum(sizes.values())
     needed = _needed(session) if excess > 0 else set()
     ready = select(Build).where(Build.state == BuildState.READY).order_by(Build.used_at)
     for build in session.scalars(ready).all() if excess > 0 else ():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import errno
 import secrets
+import shutil
 from collections.abc import Container, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -67,6 +68,14 @@ class FileStore:
     def size(self, key: str) -> int:
         with _os_errors():
             return int(self._system.size(self._path(key)))
+
+    def disk(self) -> tuple[int, int] | None:
+        """The free and the total bytes of its disk. None for a remote store, or one that is not there yet."""
+        if "file" in self._system.protocol:
+            with contextlib.suppress(OSError):
+                usage = shutil.disk_usage(self._root)
+                return usage.free, usage.total
+        return None
 
     def remove(self, key: str) -> None:
         """Remove an entry, or all entries under a prefix."""

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.resources import files
 
 from sqlalchemy import inspect, text
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 from tenacity import retry, retry_if_exception_type
 
-from lastgood.errors import InputError
+from lastgood.errors import NewerSchemaError
 from lastgood.store.database import Database, WriterBusyError
 
 log = logging.getLogger(__name__)
@@ -49,6 +52,16 @@ def refuse_newer_schema(database: Database) -> None:
         _known_revision(session)
 
 
+@contextmanager
+def blaming_newer_schema(database: Database) -> Iterator[None]:
+    """A statement that fails may have met a migration that ended after the last check."""
+    try:
+        yield
+    except DBAPIError:
+        refuse_newer_schema(database)
+        raise
+
+
 def _is_current(session: Session) -> bool:
     has_revision = inspect(session.connection()).has_table("alembic_version")
     return has_revision and _known_revision(session) == known_revisions()[-1]
@@ -57,7 +70,7 @@ def _is_current(session: Session) -> bool:
 def _known_revision(session: Session) -> str | None:
     revision: str | None = session.scalar(text("SELECT version_num FROM alembic_version"))
     if revision and revision not in known_revisions():
-        raise InputError(
+        raise NewerSchemaError(
             f"The database has schema {revision}, from a newer release of lastgood; this one knows up to "
             f"{known_revisions()[-1]}. Upgrade lastgood on this machine, or restore the backup from before the upgrade."
         )

@@ -19,6 +19,8 @@ from lastgood.store.tables.bisections import among
 from lastgood.store.tables.work import PausedBuilder
 
 _MOMENT: BindParameter[float] = bindparam("moment", 0.0, Double())
+# A blocked run waits this much longer each time, up to ten minutes.
+_BLOCKED_SECONDS, _MOST_BLOCKS = 10, 60
 
 
 class WaitingRun(NamedTuple):
@@ -34,6 +36,8 @@ class WaitingRun(NamedTuple):
     machine: str | None
     # The one slot that may take it, as in a control.
     slot: str | None
+    # Its test has blamed a machine a short while ago, so a slot that is paused for that may not try it yet.
+    is_blocked: bool
     # Why slots may not build, by their names.
     paused: Mapping[str, str]
 
@@ -71,7 +75,7 @@ def is_made_for(slot: Worker, run: WaitingRun) -> bool:
 def hindrance(slot: Worker, run: WaitingRun) -> str | None:
     """Why a slot of the right kind for the run cannot take it now."""
     differing = bearing_on(None if run.stage is Stage.BUILD else run.test, slot.differs or ())
-    paused = run.paused.get(slot.name) if run.stage is Stage.BUILD else None
+    paused = run.paused.get(slot.name) if run.stage is Stage.BUILD else slot.test_trouble if run.is_blocked else None
     return slot.trouble or paused or (difference_words(differing) if differing else None)
 
 
@@ -106,6 +110,7 @@ def _in_order() -> Select[*tuple[Any, ...]]:
     # A bisection is tied to a kind of machine only once that has measured something, or is measuring now.
     measured = or_(and_(other.value.is_not(None), ~other.retracted), and_(held, other.queue != BUILD_QUEUE))
     is_bound = select(true()).where(other.bisection_id == Run.bisection_id, measured).exists()
+    blocks = case((Run.blocks < _MOST_BLOCKS, Run.blocks), else_=_MOST_BLOCKS)
     return (
         select(
             Run.id,
@@ -118,6 +123,7 @@ def _in_order() -> Select[*tuple[Any, ...]]:
             case(
                 (Run.queue == BUILD_QUEUE, Run.request["builder"].as_string()), else_=Run.request["tester"].as_string()
             ),
+            func.coalesce(Run.blocked_at + blocks * _BLOCKED_SECONDS > _MOMENT, False),
         )
         .join(Bisection)
         .outerjoin(shares, shares.c.range_key == Bisection.range_key)

@@ -61,7 +61,7 @@ def fleet_view(session: Session) -> Fleet:
         workers=[
             WorkerView(
                 **{name: getattr(worker, name) for name in stored},
-                trouble=worker.trouble or paused.get(worker.name),
+                trouble=worker.trouble or worker.test_trouble or paused.get(worker.name),
                 differs=worker.differs or [],
                 alive=worker in alive,
                 run=running.get(worker.name),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field, replace
 
 from lastgood import search
@@ -17,11 +18,14 @@ from lastgood.bisections.verdicts.fixed import fixed_at_the_head, head_to_try
 from lastgood.bisections.verdicts.numerics import compare_layers, diagnosis_probes, layer_probes, read_diagnosis
 from lastgood.bisections.verdicts.publication import withdraw
 from lastgood.errors import InputError
+from lastgood.fleet.jobs.slots import BUILD_QUEUE
+from lastgood.fleet.scheduling.blocked_runs import DOUBTED_AFTER
 from lastgood.search.records import (
     Commit,
     Goal,
     Kind,
     OpenPin,
+    Outcome,
     Overturned,
     Probe,
     Probes,
@@ -67,6 +71,8 @@ def decide(service: Service, snapshot: Snapshot) -> Decision:
     row, candidates = snapshot.row, snapshot.candidates
     if list(snapshot.review.mishaps) != (row.mishaps or []):
         return record_mishaps(snapshot.review.mishaps)
+    if check := _try_a_passing_pair(snapshot):
+        return check
     if found := row.found:
         # Packages may have been configured since.
         before, after = (side and candidates.pair(candidates.commits(side)) for side in (found.before, found.after))
@@ -113,6 +119,20 @@ def _act(service: Service, snapshot: Snapshot, step: Step) -> Decision:
                 return first
             follows = service.config.search.follow_up and step.kind is Kind.CULPRIT
             return Conclude(step, describe_verdict(service, snapshot, step), final=not follows)
+
+
+def _try_a_passing_pair(snapshot: Snapshot) -> Queue | None:
+    """Once after each try of a blocked run, to tell whether the machine or that run's pair is at fault."""
+    if not (blocked := next((run for run in snapshot.unfinished if run.blocks >= DOUBTED_AFTER), None)):
+        return None
+    row, purpose = snapshot.row, Purpose.FOLLOW_UP if snapshot.row.found else Purpose.SEARCH
+    passes = [it for it in snapshot.evidence if it.outcome is Outcome.PASS and not (it.build and it.build.mixed)]
+    probe = Probe(passes[-1].pair, passes[-1].source) if passes else Probe(snapshot.candidates.pair(row.good or {}))
+    since = [run for run in snapshot.runs if (run.finished_at or math.inf) > (blocked.blocked_at or 0)]
+    if not (tries := [run for run in since if snapshot.probe_of(run).pair == probe.pair]):
+        return Queue(purpose, (snapshot.review.evidence.prices.supplied(probe),), trying=blocked.trying)
+    # The search has no use for this build, and would cancel it.
+    return Queue(purpose, ()) if any(run.queue == BUILD_QUEUE and not run.finished_at for run in tries) else None
 
 
 def _search_further_back(service: Service, snapshot: Snapshot) -> Settled:

@@ -23,10 +23,15 @@ def slots_for(service: Service, session: Session, row: Bisection) -> tuple[dict[
         hardware=row.hardware and row.hardware.lower(),
         machine=None,
         slot=None,
+        is_blocked=True,
         paused=paused_builders(session),
     )
     build = test._replace(queue=BUILD_QUEUE)
     # One that listens to another `lastgood bisect` cannot be asked for anything.
     workers = {slot.name: (slot.process or "") * (slot.broker in (None, service.broker.id)) for slot in slots}
     builders = {slot.name: workers[slot.name] for slot in slots if can_take(slot, build)}
-    return builders, {slot.name: workers[slot.name] for slot in slots if can_take(slot, test)}
+    # A slot that a test has paused comes back only by testing, so it serves where there is no other.
+    testers = [it for it in slots if can_take(it, test)] or [
+        it for it in slots if can_take(it, test._replace(is_blocked=False))
+    ]
+    return builders, {slot.name: workers[slot.name] for slot in testers}

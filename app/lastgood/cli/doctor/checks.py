@@ -104,9 +104,9 @@ def _workers(service: Service) -> Iterator[Check]:
             yield Check("workers", False, "None is alive. Start one with `lastgood worker`.")
         return
     faults = [
-        f"{worker.name} is paused: {worker.trouble} Fix that, and it comes back by itself."
+        f"{worker.name} is paused: {trouble} Fix that, and it comes back by itself."
         for worker in alive
-        if worker.trouble
+        if (trouble := worker.trouble or worker.test_trouble)
     ]
     faults += [
         f"{worker.name} leaves jobs alone, as {difference_words(worker.differs)}. Give it the same, and restart it."
@@ -134,7 +134,7 @@ def _disk(service: Service) -> Check:
     free = shutil.disk_usage(home).free
     words = f"{free / _GIGABYTE:,.1f} GB free in {home}"
     if free < _LEAST_FREE_BYTES:
-        return Check("disk", False, f"Only {words}. Make room, lower store.cache_size, or move LASTGOOD_HOME.")
+        return Check("disk", False, f"Only {words}. Make room, or move LASTGOOD_HOME.")
     return Check("disk", True, words)
 
 

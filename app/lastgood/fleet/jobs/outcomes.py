@@ -62,6 +62,8 @@ class Troubled(Record):
     counts: bool = True
     # The slot takes no more jobs until its disk and its device are sound again.
     pauses: bool = False
+    # The test itself says so, as with "No XPU devices are available".
+    by_test: bool = False
 
 
 class BuildLost(Record):

@@ -21,6 +21,7 @@ from lastgood.fleet.jobs.outcomes import (
 )
 from lastgood.fleet.jobs.records import ARCHIVE, BUILD_LOG, TEST_LOG, file_key, out_file
 from lastgood.fleet.jobs.slots import BUILD_QUEUE
+from lastgood.fleet.scheduling.blocked_runs import block, note_test_trouble
 from lastgood.fleet.scheduling.builds import build_again, record_build
 from lastgood.fleet.scheduling.leases import conclude, held_run, put_back, receipt_for, requeue
 from lastgood.search.records import Outcome
@@ -50,6 +51,9 @@ def complete_run(service: Service, outcome: JobOutcome, token: str | None) -> Re
 
 def _keep_spent(session: Session, run: Run, outcome: JobOutcome) -> None:
     spent, builds = outcome.spent, run.queue == BUILD_QUEUE
+    if isinstance(outcome.ending, Troubled) and outcome.ending.by_test:
+        # Or a weekend of tries would use up the bisection's budget.
+        spent = spent.model_copy(update={"seconds": 0.0})
     log = file_key(run.id, outcome.lease, BUILD_LOG if builds else TEST_LOG) if spent.has_log else None
     if builds:
         run.build_seconds, run.build_log = run.build_seconds + spent.seconds, log or run.build_log
@@ -66,15 +70,18 @@ def _end(service: Service, session: Session, run: Run, outcome: JobOutcome) -> l
     match outcome.ending:
         case Built() | BuildFailed() as ending if builds:
             record_build(session, service.config, run, outcome, ending)
-            return evict(session, service.config.store.cache_size)
+            return evict(session, service.config.store.cache_size, service.files)
         case Judged() as judged if not builds:
             run.value, run.finding, run.environment = judged.value, judged.finding, judged.environment
             run.lasting_cache, run.unreverted = judged.lasting_cache, judged.unreverted or None
             conclude(session, run, judged.outcome, judged.cause)
+            note_test_trouble(session, run, None)
         case BuildLost(file=file):
             return build_again(session, run, file)
         case Skipped(cause=cause):
             conclude(session, run, Outcome.SKIP, cause)
+        case Troubled(cause=cause, by_test=True) if not builds:
+            block(session, run, cause)
         case Troubled(cause=cause, counts=True):
             put_back(session, run, cause)
         case Troubled(cause=cause):

@@ -8,7 +8,7 @@ from datetime import timedelta
 from sqlalchemy import delete, exists, or_, select, update
 
 from lastgood.service import Service
-from lastgood.store.builds import evict
+from lastgood.store.builds import evict, excess_bytes
 from lastgood.store.database import now
 from lastgood.store.tables import Bisection, Build, BuildState, Launch, Report, Run, Worker
 from lastgood.views.verdict import VerdictView
@@ -30,14 +30,26 @@ def expire(service: Service) -> bool:
         session.execute(delete(Worker).where(Worker.seen_at < abandoned))
         is_alive = exists().where(Worker.process == Launch.process)
         session.execute(delete(Launch).where(Launch.started_at < abandoned, ~is_alive))
-        # Builders evict too, but with a full disk none gets that far.
-        evicted = evict(session, service.config.store.cache_size)
         archives = set(session.scalars(select(Build.file)))
-    for file in evicted:
-        service.files.remove(file)
+    _evict(service)
     _remove_build_logs(service, logs)
     service.files.remove_abandoned("builds", archives, _ABANDONED)
     return _BATCH in counts
+
+
+def make_room(service: Service) -> None:
+    """Each finished build evicts too, but once something else has filled the disk, no build gets that far."""
+    with service.database.read() as session:
+        excess = excess_bytes(session, service.config.store.cache_size, service.files)
+    if excess > 0:
+        _evict(service)
+
+
+def _evict(service: Service) -> None:
+    with service.database.write() as session:
+        evicted = evict(session, service.config.store.cache_size, service.files)
+    for file in evicted:
+        service.files.remove(file)
 
 
 def _expire_runs(service: Service, limit: float) -> int:

@@ -9,6 +9,7 @@ from functools import partial
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
+from lastgood.errors import InputError
 from lastgood.fleet.jobs.outcomes import Receipt
 from lastgood.fleet.jobs.slots import Heartbeat, SlotState
 from lastgood.search.records import Outcome
@@ -16,7 +17,7 @@ from lastgood.service import Service
 from lastgood.store.database import now
 from lastgood.store.launches import note_arrival
 from lastgood.store.runs import LEASE_SECONDS, abandon_build, release
-from lastgood.store.tables import Bisection, Run, RunState, Worker
+from lastgood.store.tables import Bisection, Run, RunState, Token, Worker
 from lastgood.store.tables.bisections import among
 from lastgood.store.tables.work import PausedBuilder
 
@@ -85,23 +86,45 @@ def take_back_leases(service: Service, only: frozenset[int] | None = None) -> No
                 bury(session, run)
 
 
-def slot_row(state: SlotState, differs: list[str]) -> Worker:
-    return Worker(**state.model_dump(exclude={"holding"}), differs=differs)
+def slot_rows(session: Session, states: Sequence[SlotState], differs: list[str], token: str | None) -> list[Worker]:
+    """The slots as their worker describes them, with the pauses that their tests have caused."""
+    known = session.scalars(select(Worker).where(Worker.name.in_([state.name for state in states]))).all()
+    for row in known:
+        if not _may_speak_for(session, row, token):
+            raise InputError(
+                f"The slot {row.name} belongs to another token's worker. Use that token, or revoke it and wait "
+                f"{LEASE_SECONDS:.0f} s, or give this worker another LASTGOOD_HOME."
+            )
+    paused = {row.name: row.test_trouble for row in known}
+    return [_slot_row(state, differs, test_trouble=paused.get(state.name)) for state in states]
 
 
-def note_alive(service: Service, heartbeat: Heartbeat, slots: Sequence[Worker], token: str | None) -> None:
-    service.database.write_aside(heartbeat.process, partial(_renew, heartbeat, slots, token))
+def _slot_row(state: SlotState, differs: list[str], **more: str | None) -> Worker:
+    return Worker(**state.model_dump(exclude={"holding"}), differs=differs, **more)
 
 
-def _renew(heartbeat: Heartbeat, slots: Sequence[Worker], token: str | None, session: Session) -> None:
+def _may_speak_for(session: Session, slot: Worker, token: str | None) -> bool:
+    """A slot passes to another token only when it is silent and its own is gone. Without one, the caller is trusted."""
+    if token in (None, slot.token):
+        return True
+    return slot.seen_at < now(session) - LEASE_SECONDS and not (slot.token and session.get(Token, slot.token))
+
+
+def note_alive(service: Service, heartbeat: Heartbeat, differs: list[str], token: str | None) -> None:
+    service.database.write_aside(f"{token} {heartbeat.process}", partial(_renew, heartbeat, differs, token))
+
+
+def _renew(heartbeat: Heartbeat, differs: list[str], token: str | None, session: Session) -> None:
     for held in (slot.holding for slot in heartbeat.slots if slot.holding):
         ours = Run.id == held.run, Run.lease == held.lease, Run.token == token, Run.state == RunState.RUNNING
         renewed = {"lease_until": now(session) + LEASE_SECONDS, "overdue_since": None, "tail": held.tail}
         session.execute(update(Run).where(*ours).values(renewed))
+    slots = [_slot_row(state, differs) for state in heartbeat.slots]
     known = session.scalars(select(Worker).where(Worker.name.in_([slot.name for slot in slots]))).all()
     is_new = all(row.process != heartbeat.process for row in known)
     for slot in slots:
         slot.process, slot.broker, slot.seen_at = heartbeat.process, heartbeat.broker, now(session)
+        slot.token = token
         session.merge(slot)
     if is_new and slots:
         note_arrival(session, heartbeat.process, slots)
@@ -115,8 +138,10 @@ def lost_leases(session: Session, heartbeat: Heartbeat, token: str | None) -> li
 
 def forget_slots(service: Service, heartbeat: Heartbeat, token: str | None) -> None:
     """Remove the slots that have left or died, and queue their runs again without waiting for the leases to expire."""
-    gone = [*heartbeat.left, *heartbeat.died]
+    gone = {*heartbeat.left, *heartbeat.died}
     with service.database.write() as session:
+        known = session.scalars(select(Worker).where(Worker.name.in_(gone))).all()
+        gone -= {slot.name for slot in known if not _may_speak_for(session, slot, token)}
         held = select(Run).where(Run.worker.in_(gone), Run.token == token, Run.state == RunState.RUNNING)
         for run in session.scalars(held).all():
             (bury if run.worker in heartbeat.died else requeue)(session, run)

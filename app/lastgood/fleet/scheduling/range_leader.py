@@ -16,7 +16,9 @@ def _in_line(row: Bisection) -> Select[Bisection]:
     searching = Bisection.range_key == row.range_key, Bisection.state.in_(ACTIVE), Bisection.verdict_kind.is_(None)
     # Going ahead of a stalled one is no use if it waits for a worker that `row` would need too.
     needed = Run.queue.in_((BUILD_QUEUE, f"test:{row.device or ANY_DEVICE}")), Run.state == RunState.QUEUED
-    same_wait = and_(Bisection.machine.is_(None), exists().where(Run.bisection_id == Bisection.id, *needed))
+    # A blocked run may lack something that only its own test needs.
+    waits = exists().where(Run.bisection_id == Bisection.id, Run.blocks == 0, *needed)
+    same_wait = and_(Bisection.machine.is_(None), waits)
     in_line = select(Bisection).where(*searching, or_(~Bisection.stalled, same_wait), Bisection.id != row.id)
     return in_line.order_by(Bisection.priority.desc(), Bisection.id).limit(1)
 

@@ -17,7 +17,7 @@ from lastgood.fleet.queues.broker import SERVICE_QUEUE, Task
 from lastgood.fleet.scheduling.claims import claim_run
 from lastgood.fleet.scheduling.completion import complete_run
 from lastgood.fleet.scheduling.dispatch import dispatch, offers_for
-from lastgood.fleet.scheduling.leases import forget_slots, lost_leases, note_alive, slot_row
+from lastgood.fleet.scheduling.leases import forget_slots, lost_leases, note_alive, slot_rows
 from lastgood.service import Service
 from lastgood.store.tables import ConfigPart
 
@@ -33,7 +33,10 @@ class Scheduler:
     has_services_config: bool = True
 
     def claim(self, claim: Claim) -> Job | Receipt:
-        answer = claim_run(self.service, claim, slot_row(claim.slot, self._differences(claim.config)), self.token)
+        differs = self._differences(claim.config)
+        with self.service.database.read() as session:
+            [slot] = slot_rows(session, [claim.slot], differs, self.token)
+        answer = claim_run(self.service, claim, slot, self.token)
         if isinstance(answer, Receipt) and answer.accepted:
             self._go_on(answer)
         return answer
@@ -42,11 +45,12 @@ class Scheduler:
         service, differs = self.service, self._differences(heartbeat.config)
         if heartbeat.left or heartbeat.died:
             forget_slots(service, heartbeat, self.token)
-        slots = [slot_row(state, differs) for state in heartbeat.slots]
-        idle = [slot_row(state, differs) for state in heartbeat.slots if heartbeat.asks and not state.holding]
-        note_alive(service, heartbeat, slots, self.token)
         with service.database.read() as session:
+            slots = slot_rows(session, heartbeat.slots, differs, self.token)
+            asking = {state.name for state in heartbeat.slots if heartbeat.asks and not state.holding}
+            idle = [slot for slot in slots if slot.name in asking]
             lost, offers = lost_leases(session, heartbeat, self.token), offers_for(session, idle, self.only)
+        note_alive(service, heartbeat, differs, self.token)
         return HeartbeatAnswer(lost=lost, offers=offers, differs=differs, broker=service.broker.id)
 
     def complete(self, outcome: JobOutcome) -> Receipt:

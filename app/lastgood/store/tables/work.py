@@ -103,6 +103,9 @@ class Run(Table):
     # When the sweep first found its lease run out.
     overdue_since: Mapped[float | None]
     troubles: Mapped[int] = mapped_column(default=0)
+    # How often its test has blamed the machine, and when it last did.
+    blocks: Mapped[int] = mapped_column(default=0, server_default="0")
+    blocked_at: Mapped[float | None]
     # The end of the running command's output.
     tail: Mapped[str | None] = mapped_column(deferred=True)
 
@@ -153,8 +156,11 @@ class Worker(Table):
     broker: Mapped[str | None]
     # The parts of its config that are not the service's.
     differs: Mapped[list[str] | None]
-    # Why it is paused.
+    # Why it is paused: by its own account, and by that of its last test.
     trouble: Mapped[str | None]
+    test_trouble: Mapped[str | None]
+    # The name of its worker's token. A worker on the database has none.
+    token: Mapped[str | None]
     seen_at: Mapped[float]
 
 
