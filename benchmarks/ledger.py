@@ -27,14 +27,17 @@ from sqlalchemy import make_url, text
 
 from lastgood.cli.main import collect_seldom
 from lastgood.ledger.cases.places import pair_at, place_of
+from lastgood.ledger.cases.thinning import thin_out
 from lastgood.store.tables import Bisection
 from lastgood.store.tables.ledger import UploadRecord, UploadState
 from tests.ledger.nights import METRIC
 from tests.support.project import BUG, Project, failure_log
+from tests.support.repos import EPOCH
 from tests.web.visitor import Visitor
 
 CASES = 5000
 NIGHTS = 365
+DAY = 86_400
 LARGE = 50_000
 NOISE = 0.01
 BISECTIONS = 10_000
@@ -158,10 +161,22 @@ def read(client: Any, path: str) -> None:
     print(f"| `{path}` | {median(times):.0f} | {quantiles(times, n=20)[-1]:.0f} | {cpu:.0f} |", flush=True)
 
 
+def megabytes(project: Any) -> float:
+    """Without the pages that are free for reuse."""
+    if not project.service.database.is_sqlite:
+        with psycopg.connect(project.database_url, autocommit=True) as connection:
+            connection.execute("VACUUM FULL")
+    pragmas = "pragma_page_count, pragma_freelist_count, pragma_page_size"
+    used = f"SELECT (page_count - freelist_count) * page_size FROM {pragmas}"
+    with project.service.database.read() as session:
+        size = used if project.service.database.is_sqlite else "SELECT pg_database_size(current_database())"
+        return float(session.scalar(text(size))) / 1e6
+
+
 def measure(project: Any, name: str, once: bool) -> None:
-    project.configure(more=f'[tests.speed]\ncommand = "true"\n{METRIC}').history(
-        core={NIGHTS + 12: BUG}, size=NIGHTS + 12
-    )
+    project.configure(more=f'[tests.speed]\ncommand = "true"\n{METRIC}')
+    project.ops.grow(1)
+    project.core.grow(NIGHTS + 13, {0: {"ops.txt": project.ops.line[0]}, NIGHTS + 12: BUG}, every=DAY)
     bisection = project.bisect(good=pair(project, NIGHTS + 10)).id
     print(f"\n| {CASES:,} results with values, on {name} | seconds | CPU seconds | load |\n| --- | --- | --- | --- |")
     upload(project, "the first night", 0)
@@ -179,12 +194,16 @@ def measure(project: Any, name: str, once: bool) -> None:
             read(client, f"/api/v1{path}")
     for path in PAGES:
         read(Visitor(project.service).http, path)
-    print()
+    print(f"\nThe database takes {megabytes(project):,.0f} MB.\n")
     upload(project, f"{LARGE:,} results, of which most are new", NIGHTS + 2, cases=LARGE)
     upload(project, f"{LARGE:,} results, a green night", NIGHTS + 3, cases=LARGE)
     post(project, None, f"/uploads/{upload(project, 'all turn red', NIGHTS + 4, 1)['id']}/retract")
     if once:
         upload(project, "all gain a hardware", NIGHTS + 5, hardware="pvc")
+    began = time.perf_counter()
+    removed = thin_out(project.service.database, EPOCH + (NIGHTS - 30) * DAY)
+    print(f"\nThinning all but 30 nights removed {removed:,} passes in {time.perf_counter() - began:.0f} s.")
+    print(f"The database then takes {megabytes(project):,.0f} MB.")
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ import pytest
 
 from lastgood.ledger.cases import cases_of
 from lastgood.store.tables import Bisection
+from lastgood.web.pictures.plot import Axis
 from tests.ledger.nights import METRIC, conclude, result
 from tests.ledger.test_branches import BRANCHES, cut
 from tests.web.visitor import Visitor, text_of
@@ -101,3 +102,56 @@ def test_the_buttons_retract_an_upload_and_retire_a_case(plain_nights):
     assert "This case is retired" in text_of(visitor.post("/last-known-good/1/retire"))
     assert "1 retired or superseded" in visitor.read("/last-known-good")
     assert "This case is retired" not in text_of(visitor.post("/last-known-good/1/restore"))
+
+
+def test_the_uploads_of_one_night_can_be_told_apart(plain_nights, lastgood):
+    nights = plain_nights
+    nights.project.history()
+    for night, card, status in [(1, "pvc", "pass"), (1, "bmg", "pass"), (2, "pvc", "pass"), (2, "bmg", "fail")]:
+        said = {"resnet": status, "bert": "pass", "vgg": "skip"}
+        nights.upload(night, **{model: {"status": it, "hardware": card} for model, it in said.items()})
+    red, green, *_ = nights.uploads()
+    told = [(it["hardware"], it["passed"], it["failed"], it["bisections"]) for it in (red, green)]
+    assert told == [(["bmg"], 1, 1, [1]), (["pvc"], 2, 0, [])]
+    visitor = Visitor(nights.project.service)
+    assert re.search(r"bmg 1 passed 1 failed 1 left out bisection\s1 .* pvc 2 passed", visitor.read("/uploads"))
+    assert "The status skip proves nothing" in visitor.read(f"/uploads/{red['id']}")
+    assert re.search(r"bmg +1 +1 +0 +1 +1 result left out", lastgood("uploads", "list")[1])
+
+
+def test_a_slowdown_is_accepted_by_its_button_or_the_command(plain_nights, lastgood):
+    nights = plain_nights
+    nights.project.configure(test=METRIC).history()
+    for night, value in enumerate([124_000, 125_000, 100_000]):
+        nights.upload(night, resnet=value)
+    visitor = Visitor(nights.project.service)
+    assert re.search(r"upload\s3 .* 1 slowed bisection\s1 ", visitor.read("/uploads"))
+    assert re.search(r"Accept the slowdown .* 100k 110k 120k 130k", visitor.read("/last-known-good/1"))
+    assert "Undo the acceptance" in text_of(visitor.post("/last-known-good/1/accept"))
+    assert "Accept the slowdown" in text_of(visitor.post("/last-known-good/1/accept?undo=true"))
+    assert "now has a baseline of 100,000x" in lastgood("cases", "accept", "1")[1]
+    assert "now has a baseline of 124,500x" in lastgood("cases", "accept", "1", "--undo")[1]
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "labels"),
+    [
+        (124_000, 124_900, "124.0k 124.5k 125.0k"),
+        (0, 3e7, "0 10M 20M 30M"),
+        (1000.2, 1000.9, "1,000.2 1,000.4 1,000.6 1,000.8 1,001.0"),
+        (-0.01, 0.02, "-0.01 0.00 0.01 0.02"),
+    ],
+)
+def test_an_axis_has_plain_labels_that_differ(low, high, labels):
+    assert " ".join(label for _, label in Axis.around(low, high, 0).labelled) == labels
+
+
+def test_a_flaky_culprits_card_says_so_and_its_verdict_explains_its_words(plain_nights):
+    nights = plain_nights
+    nights.project.history()
+    nights.upload(1, resnet="pass")
+    [number] = nights.started(6, resnet="fail")
+    conclude(nights.project, number, before=nights.pair(3), after=nights.pair(4), rate_before=0, rate_after=0.3)
+    visitor = Visitor(nights.project.service)
+    assert "flaky: about 30% of runs fail" in visitor.read("/")
+    assert re.search("A pair is one commit of each .* A control repeats", visitor.read(f"/bisections/{number}"))

@@ -141,6 +141,25 @@ def test_an_update_keeps_the_focus_the_selection_and_the_replays_place(project, 
     expect(page.locator("#moment")).to_contain_text("After")
 
 
+def test_a_page_goes_on_refreshing_after_a_refused_steering_entry(project, site, page):
+    number = project.submit()
+    # A tab of its own, since the console calls the refusal's status an error.
+    tab = page.context.new_page()
+    tab.goto(f"{site}/bisections/{number}")
+    tab.get_by_text("Steer the search").click()
+    tab.get_by_label("Commits to try sooner").fill("nonsense")
+    tab.get_by_role("button", name="Name as suspects").click()
+    expect(tab.locator("#steering-problem")).to_contain_text("nonsense")
+
+    project.drive()
+    expect(tab.locator("#verdict")).to_be_visible()
+    expect(tab.locator("#steering-problem")).to_contain_text("nonsense")
+    assert tab.get_by_label("Commits to try sooner").input_value() == "nonsense"
+    tab.reload()
+    expect(tab.locator("#steering-problem")).to_have_count(0)
+    tab.close()
+
+
 def test_a_log_is_followed_live_and_then_shown_at_its_cause(project, site, page):
     project.configure(test="try_values = { dtype = ['float32'] }")
     project.before("test.sh", "seq 300; echo halfway; until [ -e go ]; do sleep 0.05; done")

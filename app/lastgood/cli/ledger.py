@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,8 +14,10 @@ if TYPE_CHECKING:
     from lastgood.ledger.uploads.listing import UploadView
 
 _MOST_NAMED = 3
+# Late uploads, verdicts and a metric's baseline all need the recent nights.
+_FEWEST_DAYS = 30
 
-uploads = typer.Typer(no_args_is_help=True, help="List uploads, and take one back.")
+uploads = typer.Typer(no_args_is_help=True, help="List uploads, take one back, or thin out old ones.")
 cases = typer.Typer(no_args_is_help=True, help="Retire a case of the ledger, bring it back, or accept its slowdown.")
 
 CaseIds = Annotated[list[int], typer.Argument(metavar="ID...", help="Cases' ids, as `lastgood lkg` lists them.")]
@@ -37,7 +40,7 @@ def list_uploads(
     if as_json:
         say_json(answer)
     elif page.items:
-        columns = "id", "sent (UTC)", "state", "pair", "hardware", "passed", "failed", "bisections", ""
+        columns = "id", "sent (UTC)", "state", "pair", "hardware", "passed", "failed", "slowed", "bisections", ""
         say_table(columns, map(_upload_row, page.items))
         if page.total > len(page.items):
             say(f"These are {len(page.items):,} of {page.total:,} uploads. Raise --limit for more.")
@@ -50,7 +53,7 @@ def _upload_row(upload: UploadView) -> tuple[object, ...]:
 
     sent, pair = f"{upload.created_at:%Y-%m-%d %H:%M}", pair_words(upload.commits)
     started = list_words(list(map(str, upload.bisections)), _MOST_NAMED) if upload.bisections else None
-    tally = str(upload.passed or 0), str(upload.failed or 0)
+    tally = upload.passed and upload.passed - upload.slowed, upload.failed, upload.slowed
     return upload.id, sent, upload.state, pair, ", ".join(upload.hardware), *tally, started, upload.remark
 
 
@@ -70,6 +73,20 @@ def retract(
     else:
         stopped = ", ".join(map(str, answer["cancelled"]))
         say(f"Upload {number} is retracted." + (f" Bisections cancelled: {stopped}." if stopped else ""))
+
+
+@uploads.command()
+def thin(
+    days: Annotated[int, typer.Option(min=_FEWEST_DAYS, max=100_000, help="Keep every night of this many days.")],
+    config: options.ConfigPath = None,
+) -> None:
+    """Of older green nights, keep one a week for each case. Run it where the service's database is."""
+    from lastgood.ledger.cases.thinning import thin_out
+    from lastgood.service import open_service
+    from lastgood.views.words import count_words
+
+    removed = thin_out(open_service(config).database, time.time() - days * 86_400)
+    say(f"Removed {count_words(removed, 'pass', 'passes')} from before the last {days:,} days.")
 
 
 @cases.command()
@@ -93,7 +110,7 @@ def accept(
 ) -> None:
     """Accept an intended slowdown: each case's newest value becomes its baseline."""
     from lastgood.cli.client import connect
-    from lastgood.ledger.cases.words import value_words
+    from lastgood.views.words import value_words
 
     client = connect(url, config)
     for number in numbers:

@@ -95,8 +95,7 @@ def _say_variables(green: AllGreen) -> None:
 
 
 def _row(case: CaseView) -> tuple[object, ...]:
-    from lastgood.ledger.cases.words import measure_words
-    from lastgood.views.words import pair_words
+    from lastgood.views.words import measure_words, pair_words
 
     age = case.good_at and f"{max(0, (datetime.now(UTC) - case.good_at).days)} d"
     good, bad = pair_words(case.commits or {}) or "none", pair_words(case.first_bad or {})

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Annotated, Any
+from unicodedata import normalize
 
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, func, or_, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from lastgood.search.records import Kind
 from lastgood.store.cases import SUBJECT_FIELDS, title_of
@@ -18,8 +20,39 @@ from lastgood.views.verdict import CommitView
 MOST_PER_PAGE = 500
 _MOST_WORDS = 40
 _SEARCHED = (Bisection.blamed_text, Bisection.test, *(getattr(Bisection, name) for name in SUBJECT_FIELDS))
-_ADDRESS = re.compile(r"https?://\S+?/(?:commit/([0-9a-f]{7,})|pull/(\d+))")
+_ADDRESS = re.compile(r"https?://\S+?/(?:commit/([0-9a-f]{7,})|pull/(\d+))\S*")
+_QUOTED_OR_PULL_REQUEST = re.compile(r"([\"“][^\"”]*[\"”])|\b(?:PR|pull request)\s*#?(?=\d+\b)", re.IGNORECASE)
+_PHRASE_OR_WORD = re.compile(r'["“„«]([^"“”«»]*)["“”»]|(\S+)')
+_NUMBER = re.compile(r"\(?(#\d+)\)?[.,]?")
+_QUOTES = "\"'`“”„‘’«»"
 Term = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
+
+
+def _terms(query: str) -> list[str]:
+    """Its words and quoted phrases. A commit's address stands for its SHA, and `PR 12` or its address for `#12`."""
+    query = _ADDRESS.sub(lambda found: found[1] or f"#{found[2]}", query)
+    # Inside quotes, `PR 12` is part of a subject.
+    query = _QUOTED_OR_PULL_REQUEST.sub(lambda found: found[1] or "#", query)
+    terms = (" ".join(phrase.split()) or word.strip(_QUOTES) for phrase, word in _PHRASE_OR_WORD.findall(query))
+    return [term for term in terms if term]
+
+
+def holds(columns: Iterable[InstrumentedAttribute[Any]], term: str) -> ColumnElement[bool]:
+    """Whether any of the columns has the term in it, in any letter case. `#12` is not found in `#123`."""
+    if number := _NUMBER.fullmatch(term):
+        pattern = f"{number[1]}(?![0-9])"
+    elif term.isascii():
+        return or_(*(column.icontains(term, autoescape=True) for column in columns))
+    else:
+        # SQLite, and PostgreSQL in the C locale, know the cases of ASCII letters only.
+        pattern = "".join(map(_spellings, normalize("NFC", term)))
+    return or_(*(column.regexp_match(pattern) for column in columns))
+
+
+def _spellings(letter: str) -> str:
+    """A pattern for the letter in either case, with any accent composed or apart."""
+    spelled = {normalize(form, it) for form in ("NFC", "NFD") for it in (letter, letter.lower(), letter.upper())}
+    return f"(?:{'|'.join(map(re.escape, sorted(spelled)))})"
 
 
 class Paging(BaseModel):
@@ -45,10 +78,7 @@ class BisectionFilter(Paging):
     def conditions(self) -> list[ColumnElement[bool]]:
         equal = self.model_dump(exclude={"limit", "before", "kind", "q"}) | {"verdict_kind": self.kind}
         conditions = [getattr(Bisection, name) == value for name, value in equal.items() if value]
-        for word in (self.q or "").split()[:_MOST_WORDS]:
-            # The address of a commit or a pull request stands for its SHA or number.
-            word = (found[1] or f"#{found[2]}") if (found := _ADDRESS.match(word)) else word
-            conditions.append(or_(*(column.icontains(word, autoescape=True) for column in _SEARCHED)))
+        conditions += (holds(_SEARCHED, term) for term in _terms(self.q or "")[:_MOST_WORDS])
         return [Bisection.joined_id.is_(None), *conditions]
 
 

@@ -38,8 +38,18 @@ def list_words(items: Sequence[str], most: int | None = None, joint: str = "and"
     return f"{', '.join(items[:-1])} {joint} {items[-1]}" if len(items) > 1 else "".join(items)
 
 
-def value_words(value: float, unit: str = "") -> str:
-    return f"{value:.4g}{' ' * (len(unit) > 1 or unit == 's')}{unit}"
+def value_words(value: float, unit: str | None = None) -> str:
+    number = f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+    return f"{number} {unit}" if unit and unit not in ("x", "%") else f"{number}{unit or ''}"
+
+
+def change_words(change: float | None) -> str:
+    # Adding zero turns -0.0 into 0.0.
+    return "" if change is None else f"{round(100 * change, 1) + 0.0:+,.1f}%"
+
+
+def measure_words(value: float, unit: str | None, change: float | None) -> str:
+    return value_words(value, unit) + ("" if change is None else f" ({change_words(change)})")
 
 
 def deed_words(goal: Goal, measures: bool) -> str:

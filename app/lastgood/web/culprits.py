@@ -10,6 +10,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
+from lastgood.search.records import STEADY_RATE
 from lastgood.store.cases import SUBJECT_FIELDS, title_of
 from lastgood.store.tables import Bisection
 from lastgood.views.standing import second_label, verdict_label
@@ -47,6 +48,12 @@ class CulpritCard:
     cause: VerdictView
     finding: dict[str, Any] | None
     moment: float
+
+    @property
+    def flaky_rate(self) -> float | None:
+        """How often the bad side fails, if not always."""
+        rate = max(self.cause.rate_before or 0, self.cause.rate_after or 0)
+        return rate if STEADY_RATE < rate < 1 - STEADY_RATE else None
 
 
 def culprit_cards(

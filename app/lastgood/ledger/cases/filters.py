@@ -14,7 +14,7 @@ from lastgood.ledger.cases.succession import superseded
 from lastgood.store.cases import SUBJECT_FIELDS
 from lastgood.store.database import now
 from lastgood.store.tables.ledger import LedgerCase, LedgerPair, Status
-from lastgood.views.listing import Term
+from lastgood.views.listing import Term, holds
 
 CASE_FIELDS = ("test", *SUBJECT_FIELDS)
 # For these fields, this word asks for the cases that have none.
@@ -69,10 +69,7 @@ class CaseFilter(BaseModel):
         conditions = [LedgerCase.status.is_not(None), *(getattr(LedgerCase, name) == given[name] for name in given)]
         conditions += LedgerCase.branch == self.branch, ~in_use() if self.retired else in_use()
         if self.search:
-            model, test_id = (
-                it.icontains(self.search, autoescape=True) for it in (LedgerCase.model, LedgerCase.test_id)
-            )
-            conditions.append(model | test_id)
+            conditions.append(holds((LedgerCase.model, LedgerCase.test_id), self.search))
         if self.days:
             conditions.append(LedgerCase.uploaded_at >= now(session) - self.days * _DAY)
         if self.ignore_never_passed:

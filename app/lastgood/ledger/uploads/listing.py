@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import datetime
 
 from pydantic import BaseModel, Field
@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from lastgood.errors import NotFoundError
 from lastgood.store.bulk import one_of
-from lastgood.store.tables.ledger import CaseBisection, Entry, LedgerPair, UploadRecord, UploadState
+from lastgood.store.tables.ledger import CaseBisection, Entry, LedgerPair, Mark, UploadRecord, UploadState
 from lastgood.views.bisection import LARGEST_ID
 
 
@@ -24,10 +24,11 @@ class UploadView(BaseModel):
     results: int
     passed: int | None = Field(description="Null for an upload that an earlier release retracted or left pending.")
     failed: int | None
+    slowed: int = Field(description="Passes that count as failures, by their metric.")
     left_out: int
     hardware: list[str] = Field(description="What its results name.")
     notes: list[str] = Field(description="The results and the files that were left out, and why.")
-    bisections: list[int] = Field(description="Those that its failures started or joined.")
+    bisections: list[int] = Field(description="Those that its results started.")
     source_url: str | None
     error: str | None = Field(description="Why the last try to enter it failed.")
     created_at: datetime
@@ -67,18 +68,20 @@ def _with_pairs() -> Select[UploadRecord, LedgerPair]:
 
 def _views(session: Session, query: Select[UploadRecord, LedgerPair]) -> list[UploadView]:
     rows = session.execute(query).all()
+    pair_ids = {pair.id for _, pair in rows if pair}
     own = Entry.case_id == CaseBisection.case_id, Entry.pair_id == CaseBisection.bad_id
-    is_red = Entry.failed | Entry.value.is_not(None)
-    links = select(Entry.source, CaseBisection.bisection_id).join(Entry, and_(*own, is_red)).distinct()
-    theirs = one_of(session, CaseBisection.bad_id, (pair.id for _, pair in rows if pair)), ~CaseBisection.retracted
+    links = select(Entry.source, CaseBisection.bisection_id).join(Entry, and_(*own)).distinct()
+    links = links.where(one_of(session, CaseBisection.bad_id, pair_ids), ~CaseBisection.retracted)
     bisections = defaultdict(list)
-    for source, number in session.execute(links.where(*theirs).order_by(CaseBisection.bisection_id)):
+    for source, number in session.execute(links.order_by(CaseBisection.bisection_id)):
         bisections[source].append(number)
+    slow = one_of(session, Entry.pair_id, pair_ids), Entry.mark == Mark.SLOW, Entry.passed, Entry.inherited.is_(None)
+    slowed = Counter(session.scalars(select(Entry.source).where(*slow)))
     return [
         UploadView.model_validate(
             vars(row)
             | {"branch": pair and pair.branch, "off_branch": bool(pair and not pair.on_branch)}
-            | {"failed": None if row.passed is None else row.results - row.passed}
+            | {"failed": None if row.passed is None else row.results - row.passed, "slowed": slowed[row.source]}
             | {"hardware": row.hardware or [], "notes": row.notes or [], "bisections": bisections[row.source]}
         )
         for row, pair in rows

@@ -122,7 +122,8 @@ class Upload:
 
     @property
     def all_notes(self) -> list[str]:
-        return [self.warning, *self.notes] if self.warning else self.notes
+        """With the most urgent first: the warning, and then those about files."""
+        return [*filter(None, [self.warning]), *sorted(self.notes, key=lambda note: note not in self.remarks)]
 
     @property
     def notes(self) -> list[str]:

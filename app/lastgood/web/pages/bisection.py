@@ -46,6 +46,7 @@ def bisection_page(visit: Visit, number: int, problem: InputError | None = None)
         "bisection/page.html",
         status=problem.status if problem else HTTPStatus.OK,
         view=view,
+        own_address=problem and f"/bisections/{number}",
         version=row.version,
         cards=cards_of(view),
         sharing=sharing,

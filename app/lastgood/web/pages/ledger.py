@@ -6,7 +6,7 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from lastgood.ledger.cases import all_green, case_history, list_cases, words
+from lastgood.ledger.cases import all_green, case_history, list_cases
 from lastgood.ledger.cases.corrections import set_accepted, set_retired
 from lastgood.ledger.cases.filters import CASE_FIELDS
 from lastgood.ledger.cases.listing import count_cases
@@ -14,6 +14,7 @@ from lastgood.ledger.triage.regressions import correct_case
 from lastgood.ledger.uploads.listing import list_uploads, upload_view
 from lastgood.ledger.uploads.retract import retract_upload
 from lastgood.store.tables.ledger import LedgerCase, Status, UploadState
+from lastgood.views import words
 from lastgood.web.filters import CHOOSABLE, LedgerFilters, PageNumber, filter_choices
 from lastgood.web.matrix import ROWS_PER_PAGE, matrix_of
 from lastgood.web.pictures.series import series_plot

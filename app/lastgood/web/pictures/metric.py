@@ -34,7 +34,7 @@ def metric_plot(frame: Frame) -> MetricPlot | None:
     shown = {column_x(columns.index(tally.key), len(columns)): tally for tally in so_far}
     medians = "L".join(f"{x} {axis.y(median(shown[x].values))}" for x in sorted(shown))
     return MetricPlot(
-        ticks=[(axis.y(tick), f"{tick:.4g}") for tick in axis.ticks],
+        ticks=axis.labelled,
         points=[(x, axis.y(value), tally) for x, tally in shown.items() for value in tally.values],
         medians=medians and f"M{medians}",
     )

@@ -46,7 +46,7 @@ def series_plot(series: SeriesView) -> SeriesPlot:
 
     placed = [(column_x(at, count), axis.y(point.value), point) for at, point in enumerate(points)]
     return SeriesPlot(
-        ticks=[(axis.y(tick), f"{tick:.4g}") for tick in axis.ticks],
+        ticks=axis.labelled,
         points=placed,
         values="M" + "L".join(f"{x} {y}" for x, y, _ in placed),
         baseline=steps(baselines),

@@ -10,6 +10,8 @@ const main = document.querySelector("main");
 let timer;
 
 export function stayFresh() {
+  // The answer to a refused form stands at the form's address, which only takes a POST.
+  if (main.dataset.address) history.replaceState(null, "", main.dataset.address + location.hash);
   document.addEventListener("visibilitychange", refresh);
   schedule();
 }
@@ -39,6 +41,9 @@ function show(page) {
   const root = document.documentElement;
   const follows = main.querySelector("#log") && root.scrollHeight - scrollY - innerHeight < FOLLOWING_PIXELS;
   document.title = page.title;
+  // A fresh page knows nothing of a refused form, so its message and what was typed are carried over.
+  const refused = main.querySelector("[data-refused]");
+  if (refused) page.getElementById(refused.id)?.replaceWith(refused.cloneNode(true));
   keepingReplayPlace(() => morph(main, page.querySelector("main")));
   loadFragments();
   if (follows) showLogsPoint();
