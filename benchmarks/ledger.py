@@ -162,14 +162,9 @@ def read(client: Any, path: str) -> None:
 
 
 def megabytes(project: Any) -> float:
-    """Without the pages that are free for reuse."""
-    if not project.service.database.is_sqlite:
-        with psycopg.connect(project.database_url, autocommit=True) as connection:
-            connection.execute("VACUUM FULL")
-    pragmas = "pragma_page_count, pragma_freelist_count, pragma_page_size"
-    used = f"SELECT (page_count - freelist_count) * page_size FROM {pragmas}"
+    on_sqlite = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
     with project.service.database.read() as session:
-        size = used if project.service.database.is_sqlite else "SELECT pg_database_size(current_database())"
+        size = on_sqlite if project.service.database.is_sqlite else "SELECT pg_database_size(current_database())"
         return float(session.scalar(text(size))) / 1e6
 
 
@@ -203,7 +198,6 @@ def measure(project: Any, name: str, once: bool) -> None:
     began = time.perf_counter()
     removed = thin_out(project.service.database, EPOCH + (NIGHTS - 30) * DAY)
     print(f"\nThinning all but 30 nights removed {removed:,} passes in {time.perf_counter() - began:.0f} s.")
-    print(f"The database then takes {megabytes(project):,.0f} MB.")
 
 
 def main() -> None:
