@@ -144,7 +144,8 @@ def _plan(session: Session, one: Unanswered, canary: bool) -> Planned | None:
         return None
     # Of the regressions that start at the last pass, all but the first are other ways to fail.
     first = next(it for it in regressions_of(case.regressions) if it.start_id == regression.start_id)
-    if first != regression and (red := newest_before(session, case.id, [Mark.FAILED], bad.depths)):
+    fails_anew = first != regression and not regression.is_slowdown
+    if fails_anew and (red := newest_before(session, case.id, [Mark.FAILED], bad.depths)):
         assumed.append(f"It failed in another way up to {pair_words(red.commits)}, and in this way only after that.")
     subject, series = Case.of(case, case.test), series_of(case.series)
     if regression.value is None:
