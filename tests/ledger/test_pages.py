@@ -151,7 +151,9 @@ def test_a_flaky_culprits_card_says_so_and_its_verdict_explains_its_words(plain_
     nights.project.history()
     nights.upload(1, resnet="pass")
     [number] = nights.started(6, resnet="fail")
-    conclude(nights.project, number, before=nights.pair(3), after=nights.pair(4), rate_before=0, rate_after=0.3)
+    control = {"builder": "one", "tester": "one", "device": None, "build": "clean"}
+    sides = {"before": nights.pair(3), "after": nights.pair(4)}
+    conclude(nights.project, number, **sides, rate_before=0, rate_after=0.3, control=control)
     visitor = Visitor(nights.project.service)
     assert "flaky: about 30% of runs fail" in visitor.read("/")
     assert re.search("A pair is one commit of each .* A control repeats", visitor.read(f"/bisections/{number}"))
