@@ -200,7 +200,7 @@ def test_revert_that_conflicts_is_said_to_be_unchecked_and_costs_no_build(plain_
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("file", ["CHANGELOG.md", "cuda/conv.cu"])
+@pytest.mark.parametrize("file", ["CHANGELOG.md", "tests/test_conv.py"])
 def test_a_conflict_in_a_file_that_does_not_matter_does_not_stop_the_revert(plain_project, file):
     plain_project.history(core={6: BUG | {file: "one"}, 7: {file: "two"}}, size=8).configure(follow_up=True)
     verdict = plain_project.bisect().verdict
@@ -209,14 +209,10 @@ def test_a_conflict_in_a_file_that_does_not_matter_does_not_stop_the_revert(plai
 
 
 @pytest.mark.slow
-def test_a_revert_that_leaves_code_as_it_is_and_still_fails_names_no_second_cause(plain_project):
-    verdict = (
-        plain_project.history(core={6: BUG, 7: {"marks/bug": "edited"}}, size=8)
-        .configure(follow_up=True)
-        .bisect()
-        .verdict
-    )
-    assert (verdict.revert, verdict.second_causes) == (Check.NOT_CHECKED, [])
+def test_a_revert_that_would_leave_code_as_it_is_is_not_run(plain_project):
+    view = plain_project.history(core={6: BUG, 7: {"marks/bug": "edited"}}, size=8).configure(follow_up=True).bisect()
+    assert (view.verdict.revert, view.verdict.second_causes) == (Check.NOT_CHECKED, [])
+    assert [run.outcome for run in view.steps if "-" in run.pair["core"]] == [Outcome.SKIP]
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ from lastgood.views.summary import summarize
 from lastgood.views.verdict import PinView
 from tests.views.stored import blaming, commit
 
-ROW = SimpleNamespace(**vars(Case(test="train", model="resnet")), goal=Goal.BREAK, measures=False)
+ROW = SimpleNamespace(edits=None, **vars(Case(test="train", model="resnet")), goal=Goal.BREAK, measures=False)
 
 
 @pytest.mark.parametrize(

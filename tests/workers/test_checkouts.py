@@ -8,7 +8,8 @@ import pytest
 
 from lastgood.config.load import load_config
 from lastgood.history.mirrors import Mirrors
-from lastgood_workers.checkouts import CheckoutError, Checkouts, RevertConflictError, submodules_of
+from lastgood_workers.checkouts import CheckoutError, Checkouts, submodules_of
+from lastgood_workers.patching import ConflictError
 from tests.support.repos import Repo
 from tests.workers.runs import pass_time
 
@@ -97,7 +98,7 @@ def test_commit_that_the_remote_has_lost_is_named(core, put_at):
 def test_revert_is_applied_and_a_conflict_is_named(core, put_at):
     edit = core.commit({"src/1.py": "edited"})
     assert not (put_at(f"{edit}-{core.line[2]}") / "src/2.py").exists()
-    with pytest.raises(RevertConflictError, match=r"conflicts in src/1\.py"):
+    with pytest.raises(ConflictError, match=r"conflicts in src/1\.py"):
         put_at(f"{edit}-{core.line[1]}")
     assert (put_at(edit) / "src/1.py").read_text() == "edited"
 

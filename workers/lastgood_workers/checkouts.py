@@ -15,11 +15,12 @@ from git import GitCommandError
 from pathspec import GitIgnoreSpec
 
 from lastgood.fleet.commands.running import Command, Transcript
+from lastgood.fleet.jobs.edits import Edit
 from lastgood.history.mirror import Mirror, complaint_of, run_git
 from lastgood.history.mirrors import Mirrors
 from lastgood.logs import decode, mask
 from lastgood.search.records import Patch, split_patches
-from lastgood.search.suspects import is_inert
+from lastgood_workers.patching import apply_edit, apply_patch
 from lastgood_workers.trees import (
     git_in,
     make_like_a_clone,
@@ -45,13 +46,10 @@ class CheckoutError(Exception):
     pass
 
 
-class RevertConflictError(Exception):
-    pass
-
-
 class Checkouts:
-    def __init__(self, mirrors: Mirrors, folder: Path, stop: threading.Event) -> None:
+    def __init__(self, mirrors: Mirrors, folder: Path, stop: threading.Event, edits: Sequence[Edit] = ()) -> None:
         self._mirrors = mirrors
+        self._edits = edits
         self._stop = stop
         self._folder = folder
         # The files that the pair's reverts have left as they are, and what else its log should say.
@@ -69,7 +67,8 @@ class Checkouts:
         return variables
 
     def _put(self, mirror: Mirror, tree: Path, revision: str, pair: Mapping[str, str], fresh: bool) -> str:
-        sha = _check_out(mirror, tree, revision, fresh, self.unreverted)
+        edits = [edit for edit in self._edits if edit.repo == mirror.name]
+        sha = _check_out(mirror, tree, revision, edits, fresh, self.unreverted)
         held = (it for packages in (False, True) for it in self._mirrors.holders_first(packages))
         configured = {pin.file: it for it in held if (pin := it.repo.pinned_by) and pin.repo == mirror.name}
         wanted = submodules_of(tree, mirror.repo.submodules)
@@ -85,9 +84,11 @@ class Checkouts:
         return sha
 
 
-def _check_out(mirror: Mirror, tree: Path, revision: str, fresh: bool, unreverted: list[str]) -> str:
+def _check_out(
+    mirror: Mirror, tree: Path, revision: str, edits: Sequence[Edit], fresh: bool, unreverted: list[str]
+) -> str:
     sha, patches = split_patches(revision)
-    _forget_fresh_bytecode(tree, revision)
+    _forget_fresh_bytecode(tree, None if patches or edits else sha)
     try:
         if fresh:
             restore_git_state(tree)
@@ -97,8 +98,14 @@ def _check_out(mirror: Mirror, tree: Path, revision: str, fresh: bool, unreverte
             _repair(mirror, tree, sha)
         if fresh:
             make_like_a_clone(tree)
-        for patch in patches:
-            unreverted += _apply(mirror, tree, patch)
+        changes: list[Patch | Edit] = [*patches, *edits]
+        for change in changes:
+            if needed := change.sha if isinstance(change, Patch) else change.commit:
+                _obtain(mirror, needed)
+            if isinstance(change, Patch):
+                unreverted += apply_patch(mirror.name, tree, change)
+            else:
+                apply_edit(tree, change)
             sha = git_in(tree, "rev-parse", "HEAD")
             if fresh:
                 make_like_a_clone(tree)
@@ -107,10 +114,10 @@ def _check_out(mirror: Mirror, tree: Path, revision: str, fresh: bool, unreverte
     return sha
 
 
-def _forget_fresh_bytecode(tree: Path, revision: str) -> None:
+def _forget_fresh_bytecode(tree: Path, sha: str | None) -> None:
     head = tree / ".git" / "HEAD"
     is_fresh = head.is_file() and time.time() - head.stat().st_mtime < _BYTECODE_BLIND_SECONDS
-    if is_fresh and head.read_bytes().strip() != revision.encode():
+    if is_fresh and head.read_text().strip() != sha:
         for folder in list(tree.rglob("__pycache__")):
             shutil.rmtree(folder, ignore_errors=True)
 
@@ -126,12 +133,16 @@ def _reset(mirror: Mirror, tree: Path, sha: str) -> None:
     git_in(tree, "checkout", "--quiet", "--force", "--detach", sha)
 
 
-def _repair(mirror: Mirror, tree: Path, sha: str) -> None:
-    """Try the cheapest repair first: fetch the commit, then remove stale locks, then clone again."""
+def _obtain(mirror: Mirror, sha: str) -> None:
     if not mirror.has(sha):
         mirror.refresh()
         if not mirror.obtain(sha):
             raise CheckoutError(f"{mirror.name} no longer has {sha[:10]}; its branch may have been force-pushed.")
+
+
+def _repair(mirror: Mirror, tree: Path, sha: str) -> None:
+    """Try the cheapest repair first: fetch the commit, then remove stale locks, then clone again."""
+    _obtain(mirror, sha)
     remove_locks(tree)
     try:
         _reset(mirror, tree, sha)
@@ -158,28 +169,6 @@ def _clone(mirror: Mirror, tree: Path) -> None:
     # Relative submodule URLs start from here. Commands can read it, so it holds no password.
     run_git(fresh, "remote", "set-url", "origin", _PASSWORD.sub(r"\1", mirror.url))
     fresh.rename(tree)
-
-
-def _apply(mirror: Mirror, tree: Path, patch: Patch) -> list[str]:
-    """Returns the files that conflict, which stay as they are. The test will show whether they matter."""
-    conflicts, sha = [], patch.sha
-    command, doing = ("revert", "Reverting") if patch.reverts else ("cherry-pick", "Cherry-picking")
-    try:
-        git_in(tree, command, "--no-commit", "--mainline=1", sha)
-    except GitCommandError as error:
-        if not (conflicts := git_in(tree, "diff", "-z", "--name-only", "--diff-filter=U").split("\0")[:-1]):
-            git_in(tree, "reset", "--quiet", "--hard")
-            raise
-        git_in(tree, "reset", "--quiet", "HEAD", "--", *conflicts)
-        if kept := git_in(tree, "ls-files", "-z", "--", *conflicts).split("\0")[:-1]:
-            git_in(tree, "checkout", "--", *kept)
-        git_in(tree, "clean", "-fq", "--", *conflicts)
-        reverted = git_in(tree, "diff", "--cached", "-z", "--name-only").split("\0")[:-1]
-        if all(map(is_inert, reverted)) and not all(map(is_inert, conflicts)):
-            git_in(tree, "reset", "--quiet", "--hard")
-            raise RevertConflictError(f"{doing} {mirror.name} {sha[:10]} conflicts in {conflicts[0]}.") from error
-    git_in(tree, "commit", "--quiet", "--allow-empty", "--no-gpg-sign", f"--message={command} {sha}")
-    return conflicts
 
 
 def submodules_of(tree: Path, chosen: bool | list[str] = True) -> dict[str, str]:

@@ -11,6 +11,7 @@ from lastgood.config.schema import Config
 from lastgood.errors import InputError
 from lastgood.fleet.commands.running import StoppedError
 from lastgood.fleet.commands.shell import CommandError
+from lastgood.fleet.jobs.edits import holds_code
 from lastgood.fleet.jobs.outcomes import Ending, JobOutcome, Judged, Skipped, Stopped, Troubled
 from lastgood.fleet.jobs.records import BuildJob, Job, TestJob
 from lastgood.fleet.jobs.slots import Device
@@ -23,7 +24,8 @@ from lastgood.store.files import FileStore
 from lastgood_workers import building, testing
 from lastgood_workers.build_folder import TarError
 from lastgood_workers.calls import Lease, SharedStore
-from lastgood_workers.checkouts import CheckoutError, RevertConflictError
+from lastgood_workers.checkouts import CheckoutError
+from lastgood_workers.patching import ConflictError
 from lastgood_workers.slot_context import Machine, SlotContext, UnfitError
 from lastgood_workers.workspace import Workspace
 
@@ -39,13 +41,16 @@ def execute(job: Job, slot: SlotContext, lease: Lease) -> JobOutcome:
 
 def _ending(job: Job, workspace: Workspace) -> Ending:
     try:
+        # The service checks this too, but a worker does not rely on the service for it.
+        if holds_code(job.edits) and not workspace.config.scripts.allow:
+            return Troubled(cause="This worker applies no patch files. Set scripts.allow in its config.")
         workspace.clear_files()
         return building.build(job, workspace) if isinstance(job, BuildJob) else _test(job, workspace)
     except StoppedError:
         with suppress(StoppedError, InputError):
             workspace.keep_unfinished_log()
         return Stopped()
-    except (RevertConflictError, CommandError) as error:
+    except (ConflictError, CommandError) as error:
         return Skipped(cause=str(error))
     except (UnfitError, OSError, RemoteError) as error:
         # It counts against the run once its commands have run, since a commit can fill a disk or kill a card.

@@ -65,9 +65,8 @@ class Workspace:
         self.lease = lease
         self._job = job
         self._files = slot.machine.files
-        self.checkouts = Checkouts(
-            slot.machine.mirrors, slot.clean_room.checkouts if job.clean else slot.folder / "src", lease.stop
-        )
+        folder = slot.clean_room.checkouts if job.clean else slot.folder / "src"
+        self.checkouts = Checkouts(slot.machine.mirrors, folder, lease.stop, job.edits)
         self._given = Given.NOTHING
         # The last command's output names a path in the clean home, where it may have missed a file.
         self._names_clean_home = False

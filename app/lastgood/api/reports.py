@@ -83,9 +83,10 @@ def submit_report(
     response: Response,
 ) -> ReportAnswer:
     """Read a log, and start or join a bisection for each failure in it."""
-    if report.script and not request.state.caller.scope.allows(Scope.ADMIN):
-        raise HTTPException(403, "A script is code for the workers to run, so it needs a token with the admin scope.")
-    return _answer(accept_report(service, report, log_of(request, report), git_timeout=git_timeout), base_url, response)
+    if report.holds_code and not request.state.caller.scope.allows(Scope.ADMIN):
+        raise HTTPException(403, "A script or a patch file is code for the workers to run, so it needs an admin token.")
+    accepted = accept_report(service, report, log_of(request, report), report.name, git_timeout)
+    return _answer(accepted, base_url, response)
 
 
 async def spooled_body(request: Request) -> AsyncIterator[BinaryIO]:
@@ -112,7 +113,7 @@ def submit_file(
 @_json_router.post("/plans", dependencies=SUBMIT, responses=responses(400, 413))
 def plan(report: ReportRequest, service: TheService, request: Request) -> Plans:
     """What a report would start. Nothing is stored or built."""
-    return plan_report(service, report, log_of(request, report) or None).answer
+    return plan_report(service, report, log_of(request, report) or None, report.name).answer
 
 
 @router.get("/reports/{number}/log", dependencies=READ, response_class=PlainTextResponse, responses=responses(404))

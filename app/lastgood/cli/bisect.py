@@ -32,6 +32,8 @@ def bisect(
     goal: options.Goal = "break",
     rate: options.Rate = None,
     failed: options.Failed = False,
+    patch: options.Patch = None,
+    use: options.Use = None,
     model: options.Model = None,
     device: options.Device = None,
     dtype: options.Dtype = None,
@@ -55,7 +57,8 @@ def bisect(
 
     case = {"model": model, "device": device, "dtype": dtype, "mode": mode, "suite": suite, "test": test}
     case |= {"hardware": hardware, "variant": variant, "test_id": test_id}
-    fields = options.file_fields(good=good, bad=bad, goal=goal, rate=rate, failed=failed, **case).report_fields()
+    given = options.file_fields(good=good, bad=bad, goal=goal, rate=rate, failed=failed, use=use, **case)
+    fields = options.with_patches(given.report_fields(), patch)
     if not (log or script):
         raise InputError("Name a log, or a Python script that shows the failure with --script.")
     fields = _with_script(fields, script) if script else fields

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import codecs
+import os
 import shutil
 import sys
 import tempfile
@@ -15,7 +17,7 @@ from typer import Argument, Option
 from lastgood.errors import InputError, describe_faults
 
 if TYPE_CHECKING:
-    from lastgood.bisections.intake.requests import FileFields
+    from lastgood.bisections.intake.requests import FileFields, ReportFields
 
 _CASE = "What failed (read from the log when left out)"
 
@@ -40,6 +42,14 @@ Rate = Annotated[str | None, Option(metavar="SHARE", help="How often it fails, i
 Failed = Annotated[
     bool, Option("--failed", help="It is a failure, whatever is read from the log. The bad pair's run defines it.")
 ]
+Patch = Annotated[
+    list[str] | None,
+    Option(metavar="REV|FILE", help="A commit or a patch file to apply to each commit that lacks it; repeatable."),
+]
+Use = Annotated[
+    list[str] | None,
+    Option(metavar="PATH", help="A file or folder, such as a test, that is the bad pair's in every checkout."),
+]
 Priority = Annotated[int, Option(help="Higher goes first, from -100 to 100.")]
 Model = Annotated[str | None, Option(rich_help_panel=_CASE, help="The model, such as dla102.")]
 Device = Annotated[str | None, Option(rich_help_panel=_CASE, help="xpu, cuda, cpu and so on.")]
@@ -54,12 +64,39 @@ TestId = Annotated[str | None, Option(rich_help_panel=_CASE, help="A unit test's
 
 def file_fields(**given: Any) -> FileFields:
     """A report's fields, from the options that were given."""
-    from pydantic import ValidationError
-
     from lastgood.bisections.intake.requests import FileFields
 
-    try:
+    with _naming_options():
         return FileFields(**{name: value for name, value in given.items() if value is not None})
+
+
+def with_patches(fields: ReportFields, patch: list[str] | None) -> ReportFields:
+    """Each of `patch` that names a file is replaced by its text."""
+    with _naming_options():
+        return fields.model_validate(fields.model_dump() | {"patch": list(map(_patch_text, patch or ()))})
+
+
+def _patch_text(written: str) -> str:
+    repo, is_split, rest = written.partition("=")
+    prefix, name = (f"{repo}=", rest) if is_split and not os.path.exists(written) else ("", written)  # noqa: PTH110
+    if not (os.path.isfile(name) or name.endswith((".patch", ".diff")) or name.startswith("/")):  # noqa: PTH113
+        return written
+    try:
+        data = Path(name).read_bytes()
+        text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"Cannot read {name}: {error}. Name a patch file in UTF-8, or a commit.") from None
+    if "\n" not in text.strip():
+        raise InputError(f"{name} holds no patch. Make it with git diff.")
+    return prefix + text
+
+
+@contextmanager
+def _naming_options() -> Iterator[None]:
+    from pydantic import ValidationError
+
+    try:
+        yield
     except ValidationError as error:
         raise InputError(describe_faults(error.errors(), lambda name: f"--{name.replace('_', '-')}")) from None
 

@@ -7,7 +7,7 @@ import tarfile
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 
@@ -21,6 +21,7 @@ from lastgood.errors import InputError
 from lastgood.logs.file_types import HEAD_BYTES, is_hidden, is_read, listed
 
 if TYPE_CHECKING:
+    from lastgood.bisections.intake.requests import ReportFields
     from lastgood.cli.client import Client
     from lastgood.cli.watch import Verdicts
     from lastgood.ledger.uploads.receipt import Linked
@@ -52,6 +53,8 @@ def submit(
     goal: options.Goal = "break",
     rate: options.Rate = None,
     failed: options.Failed = False,
+    patch: options.Patch = None,
+    use: options.Use = None,
     priority: options.Priority = 0,
     model: options.Model = None,
     device: options.Device = None,
@@ -81,9 +84,9 @@ def submit(
     from lastgood.cli.client import Client, connect, own_service
     from lastgood.ledger.uploads.receipt import summary_markdown
 
-    if commit and (good or bad or rate or failed or priority or goal.lower() != "break"):
+    if commit and (good or bad or rate or failed or patch or use or priority or goal.lower() != "break"):
         raise InputError(
-            "--commit enters results; --good, --bad, --goal, --rate, --failed and --priority "
+            "--commit enters results; --good, --bad, --goal, --rate, --failed, --patch, --use and --priority "
             "go with a report. Drop one."
         )
     if not (commit or good or bad) and any(path.is_dir() for path in paths):
@@ -92,13 +95,14 @@ def submit(
         )
     case = {"model": model, "device": device, "dtype": dtype, "mode": mode, "suite": suite, "test": test}
     case |= {"hardware": hardware, "variant": variant}
-    about = case | {"test_id": test_id, "source_url": source_url, "failed": failed}
+    about = case | {"test_id": test_id, "source_url": source_url, "failed": failed, "use": use}
     fields = options.file_fields(good=good, bad=bad, goal=goal, rate=rate, priority=priority, **about)
     query = fields.model_dump(mode="json", exclude_defaults=True)
+    patched = options.with_patches(fields.report_fields(), patch) if patch else None
     files, unsent = _files_in(paths)
     service = None if url else own_service(config)
     client = Client.local(service) if service else connect(url, config)
-    sent = _upload(client, files, query | {"commit": commit}) if commit else _report(client, files, query)
+    sent = _upload(client, files, query | {"commit": commit}) if commit else _report(client, files, query, patched)
     if unsent:
         sent.sentences.append(f"Not sent, since they are source code or no text: {listed(unsent)}.")
     if summary:
@@ -177,20 +181,26 @@ def _upload(client: Client, files: Mapping[Path, str], query: dict[str, Any]) ->
     return _Sent(answer, [receipt.sentence, *receipt.notes], receipt.bisections, receipt.warning)
 
 
-def _report(client: Client, files: Mapping[Path, str], query: dict[str, Any]) -> _Sent:
+def _report(client: Client, files: Mapping[Path, str], query: dict[str, Any], patched: ReportFields | None) -> _Sent:
     from lastgood.ledger.uploads.receipt import Linked
+    from lastgood.logs import clean_text
+
+    def send(log: BinaryIO, **more: Any) -> Any:
+        if not patched:
+            return client.call("POST", "/reports/file", params=query | more, file=log, retry=True)
+        # A patch file does not fit in a query.
+        log.seek(0)
+        body = patched.model_dump(mode="json", exclude_defaults=True) | more | {"log": "".join(clean_text(log))}
+        return client.call("POST", "/reports", json=body, retry=True)
 
     reports, sentences, refusals = [], [], []
     for path, name in files.items():
         try:
             with options.copy_of_log(path) as body:
-                named = query | {"name": name}
-                report = client.call("POST", "/reports/file", params=named, file=body, retry=True)
+                report = send(body, name=name)
                 # The last note says how to confirm with a flag.
                 if report["question"] and len(files) == 1 and confirms(*report["notes"][:-1]):
-                    report = client.call(
-                        "POST", "/reports/file", params=named | {"failed": True}, file=body, retry=True
-                    )
+                    report = send(body, name=name, failed=True)
                 reports.append(report)
         except InputError as refusal:
             refusals.append(refusal)
@@ -208,6 +218,7 @@ def _report(client: Client, files: Mapping[Path, str], query: dict[str, Any]) ->
 
 def _wait(client: Client, service: Service | None, sent: _Sent, summary: Path | None, verdicts: Verdicts) -> int:
     from lastgood.cli.watch import watch
+    from lastgood.config.scripts import allowing_scripts
     from lastgood.fleet.jobs.slots import Roles, SlotRole
     from lastgood.views.bisection import BisectionView
     from lastgood.views.markdown import as_markdown
@@ -221,6 +232,7 @@ def _wait(client: Client, service: Service | None, sent: _Sent, summary: Path | 
         if service and service.settings.embedded and numbers:
             # There may be no server to do the work.
             slots = [SlotRole.everything()] * service.config.search.parallel
+            service = replace(service, config=allowing_scripts(service.config))
             stack.enter_context(working(service, Roles(control=True, slots=slots, only=frozenset(numbers))))
         # The cases of a red night may all end in one verdict.
         views = list({view.id: view for view in watch(look, numbers, _LOOK_SECONDS, verdicts.proven)}.values())

@@ -214,7 +214,7 @@ class Scripts(Table):
     )
     timeout: Seconds = Field(2 * HOUR, description="Its time limit.")
     allow: bool = Field(
-        False, description="Whether this machine's worker runs scripts that admins send to the service."
+        False, description="Whether this machine's worker runs the scripts and patch files that admins send."
     )
 
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from sqlalchemy import ColumnElement, delete, func, select
 from sqlalchemy.orm import Session
 
 from lastgood.config.schema import Config
+from lastgood.fleet.jobs.edits import Edit, keys_of_edits
 from lastgood.search.records import Source
 from lastgood.store.files import FileStore
 from lastgood.store.tables import Bisection, Build, BuildState, Run
@@ -23,17 +24,23 @@ _LATEST_RUNS = 8
 _SPARE_BUILDS, _SPARE_BYTES = 3, 2 * 10**9
 
 
-def recipe_of(config: Config, source: Source, fingerprint: str = "") -> str:
+def edits_to_build(bisection: Bisection, run: Run) -> list[Edit]:
+    """Of a run's own edits, those that bring in another test leave its build as it is."""
+    return [*(bisection.edits or ()), *(edit for edit in run.edits or () if edit.kind in ("commit", "diff"))]
+
+
+def recipe_of(config: Config, source: Source, edits: Sequence[Edit] | None, fingerprint: str = "") -> str:
     """Stands for the way a build is made. Empty where nothing is built."""
+    keys = keys_of_edits(edits or ())
     if source is Source.FETCHED and config.prebuilt:
-        return digest(config.prebuilt.fetch)[:12]
+        return digest(config.prebuilt.fetch, *keys)[:12]
     sparse = (repo.sparse for repo in config.repos if repo.sparse)
-    return f"{digest(config.build.command, *sparse)[:12]}-{digest(fingerprint)[:12]}" if config.build else ""
+    return f"{digest(config.build.command, *sparse, *keys)[:12]}-{digest(fingerprint)[:12]}" if config.build else ""
 
 
-def package_recipe(config: Config, name: str, fingerprint: str) -> str:
+def package_recipe(config: Config, name: str, edits: Sequence[Edit] | None, fingerprint: str) -> str:
     rule = config.repo(name).build
-    return f"{digest(name, rule and rule.command)[:12]}-{digest(fingerprint)[:12]}"
+    return f"{digest(name, rule and rule.command, *keys_of_edits(edits or ()))[:12]}-{digest(fingerprint)[:12]}"
 
 
 def part_of(config: Config, commits: Mapping[str, str], package: str | None) -> dict[str, str]:
@@ -48,9 +55,9 @@ def varied_package(config: Config, pair: Mapping[str, str]) -> str | None:
     )
 
 
-def known_recipe(config: Config, source: Source, last_seen: str | None) -> str | None:
+def known_recipe(config: Config, source: Source, edits: Sequence[Edit] | None, last_seen: str | None) -> str | None:
     """The recipe that a run will get, or None when only a builder's fingerprint can tell."""
-    plain = recipe_of(config, source)
+    plain = recipe_of(config, source, edits)
     if source is Source.FETCHED or not (config.build and config.build.fingerprint):
         return plain
     return last_seen if last_seen and last_seen.partition("-")[0] == plain.partition("-")[0] else None

@@ -38,6 +38,7 @@ class WaitingRun(NamedTuple):
     slot: str | None
     # Its test has blamed a machine a short while ago, so a slot that is paused for that may not try it yet.
     is_blocked: bool
+    has_patch_file: bool | None
     # Why slots may not build, by their names.
     paused: Mapping[str, str]
 
@@ -60,7 +61,7 @@ def paused_builders(session: Session) -> dict[str, str]:
 
 
 def is_made_for(slot: Worker, run: WaitingRun) -> bool:
-    if run.slot not in (None, slot.name):
+    if run.slot not in (None, slot.name) or (run.has_patch_file and not slot.scripts):
         return False
     if run.stage is Stage.BUILD:
         return BUILD_QUEUE in slot.queues
@@ -124,6 +125,7 @@ def _in_order() -> Select[*tuple[Any, ...]]:
                 (Run.queue == BUILD_QUEUE, Run.request["builder"].as_string()), else_=Run.request["tester"].as_string()
             ),
             func.coalesce(Run.blocked_at + blocks * _BLOCKED_SECONDS > _MOMENT, False),
+            Run.has_patch_file,
         )
         .join(Bisection)
         .outerjoin(shares, shares.c.range_key == Bisection.range_key)

@@ -10,6 +10,7 @@ from sqlalchemy import ScalarSelect, and_, bindparam, func, or_, select
 from sqlalchemy.orm import Session, aliased, object_session, undefer
 
 from lastgood.errors import NotFoundError
+from lastgood.fleet.jobs.edits import Edit
 from lastgood.search.records import Goal, Outcome, Purpose, Source
 from lastgood.store.cases import title_of
 from lastgood.store.statuses import Mismatch, Stop, StopKind
@@ -135,6 +136,7 @@ class BisectionSummary(BaseModel):
     given_good: dict[str, str] | None = Field(None, description="As it was given, which may be off the branch.")
     given_bad: dict[str, str] | None = None
     rate: float | None = Field(None, description="How often it fails, as reported.")
+    edits: list[Edit] = Field([], description="What `patch` and `use` came to. They are in every checkout.")
     priority: int
     waiting: str | None = Field(description="What it waits for, if anything.")
     stalled: bool = Field(False, description="What it waits for may not come by itself.")
@@ -239,6 +241,7 @@ def _fields(view: type[BaseModel], row: Bisection, base_url: str) -> dict[str, A
     fields = _stored(view, row) | {"url": url_of(base_url, row.id), "title": title_of(row)}
     fields["waiting"] = row.wait and wait_words(row.wait)
     fields["mishaps"] = list(map(mishap_view, row.mishaps or ()))
+    fields["edits"] = [edit.shown for edit in row.edits or ()]
     if row.stop:
         fields["error"] = stop_words(row.stop, row.id, row.mismatch)
     if row.state in ABANDONED and "superseded_by" not in fields and (session := object_session(row)):

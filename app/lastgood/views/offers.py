@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from shlex import quote
 
 from lastgood.config.scripts import is_script
+from lastgood.fleet.jobs.edits import holds_code
 from lastgood.search.records import Kind, Obstacle
 from lastgood.store.tables import RunState
 from lastgood.store.tokens import Scope
@@ -95,8 +96,8 @@ def effect_of_correcting(bisection: BisectionSummary) -> str | None:
 
 def reproduce_command(bisection: BisectionSummary, options: str | None = None) -> str | None:
     """By default it names the service of the bisection's address, if that has one."""
-    # A script is in no config, and is never handed out.
-    if not bisection.good or is_script(bisection.test):
+    # A script or a patch file is in no config, and is never handed out.
+    if not bisection.good or is_script(bisection.test) or holds_code(bisection.edits):
         return None
     if options is None:
         service = bisection.url.removesuffix(f"/bisections/{bisection.id}")

@@ -127,6 +127,8 @@ def wait_words(wait: Wait) -> str:
             )
         case Awaited.SERVICE:
             return f"Trouble on the service's machine, to be tried again: {wait.trouble}"
+        case Awaited.BUILDER if wait.scripts:
+            return "Waiting for a worker that builds with patch files. Set `scripts.allow = true` in its config."
         case Awaited.BUILDER:
             return "Waiting for a worker that builds. Start one with `lastgood worker --builds`."
         case Awaited.TESTER:

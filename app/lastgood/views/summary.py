@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+from lastgood.fleet.jobs.edits import Edit
 from lastgood.search.records import STEADY_RATE, Check, Goal, Kind, Obstacle, Outcome, split_patches
 from lastgood.store.cases import title_of
 from lastgood.store.tables import Bisection
@@ -31,8 +32,23 @@ def summarize(verdict: VerdictView, row: Bisection, suspects_left: int = 0, has_
         sentences = _inconclusive(verdict, row, title, suspects_left, has_leader)
     else:
         sentences = _blame(verdict, row, title) if verdict.commits else _no_blame(verdict, row, title)
-    verdict.lead, verdict.rest = next(sentences), " ".join(sentences)
+    verdict.lead, verdict.rest = next(sentences), " ".join((*sentences, *_edits(verdict, row)))
     verdict.summary = f"{verdict.lead} {verdict.rest}".strip()
+
+
+def _edits(verdict: VerdictView, row: Bisection) -> Iterator[str]:
+    if row.edits:
+        yield f"Every run had {list_words(list(map(_edit_words, row.edits)), len(row.edits))}."
+    moves = (edit for run in verdict.proof for edit in run.edits if edit.kind == "move")
+    for new, old in {edit.paths[0]: edit.old_paths[0] for edit in moves}.items():
+        yield f"The test {new} was followed to {old}."
+
+
+def _edit_words(edit: Edit) -> str:
+    paths, commit = list_words(edit.paths, _MOST_NAMED), f"{edit.repo} {(edit.commit or '')[:10]}"
+    if edit.kind == "use":
+        return f"{paths} as in {commit}"
+    return f"the patch {commit}" if edit.kind == "commit" else f"the patch to {paths}"
 
 
 def _named(commit: CommitView) -> str:
@@ -200,7 +216,7 @@ def _inconclusive(verdict: VerdictView, row: Bisection, title: str, left: int, h
             f"{_named(verdict.left[0])} changed the test itself: on its other side {title} shows neither a pass nor "
             "this failure, so the two cannot be compared."
         )
-        yield "Bisect with a copy of the test, kept outside the checkout."
+        yield "To run one version of the test on all commits, bisect again with --use and its path."
     elif verdict.stopped_by is Obstacle.STEP_BACK:
         yield f"{title} is no different as far back as the search steps."
         yield f"Give a {'good' if row.goal is Goal.BREAK else 'bad'} pair, or raise search.step_back."

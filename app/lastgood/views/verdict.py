@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from lastgood.fleet.jobs.edits import Edit
 from lastgood.search.records import Cause, Check, Kind, Obstacle, Outcome, Source
 from lastgood.views.layers import LayerReport
 from lastgood.views.words import count_words
@@ -54,6 +55,7 @@ class ProofRun(BaseModel):
     outcome: Outcome
     source: Source
     value: float | None = None
+    edits: list[Edit] = Field([], description="What its checkouts got besides the bisection's `edits`.")
 
 
 class ControlView(BaseModel):

@@ -109,8 +109,9 @@ def as_first_sent(visit: Visit, number: int) -> Visit:
         row = find_bisection(session, number)
         first = select(Report).join(ReportLink).where(ReportLink.bisection_id == row.id).order_by(Report.id)
         report = session.scalar(first.limit(1))
-    if is_script(row.test):
-        raise InputError(f"Bisection {row.id} runs a script, which this form does not take. Send it again as you did.")
+    if is_script(row.test) or row.edits:
+        has = "patches" if row.edits else "a script"
+        raise InputError(f"Bisection {row.id} has {has}, which this form does not take. Send it again as you did.")
     said = dict(report.fields or {}) if report else {}
     # Of a log's several failures, this one is meant.
     values = {name: value for name in _PLAIN_FIELDS if (value := said.get(name) or getattr(row, name, None))}

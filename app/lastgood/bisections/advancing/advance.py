@@ -154,7 +154,7 @@ def _fail(service: Service, row: Bisection, error: Stop | str) -> None:
 
 def _queue(service: Service, snapshot: Snapshot, queue: Queue) -> None:
     progress = _progress(service, snapshot, queue) if queue.purpose in (Purpose.REPRODUCE, Purpose.SEARCH) else None
-    runs = [new_run(service, snapshot, probe, queue.purpose, queue.trying) for probe in queue.probes]
+    runs = [new_run(service, snapshot, probe, queue.purpose, queue.trying, queue.edits) for probe in queue.probes]
     with _changing(service, snapshot.row) as (session, row):
         if row.verdict and not row.found:
             withdraw(service, session, row)

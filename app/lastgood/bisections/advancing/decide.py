@@ -18,6 +18,7 @@ from lastgood.bisections.verdicts.fixed import fixed_at_the_head, head_to_try
 from lastgood.bisections.verdicts.numerics import compare_layers, diagnosis_probes, layer_probes, read_diagnosis
 from lastgood.bisections.verdicts.publication import withdraw
 from lastgood.errors import InputError
+from lastgood.fleet.jobs.edits import Edit
 from lastgood.fleet.jobs.slots import BUILD_QUEUE
 from lastgood.fleet.scheduling.blocked_runs import DOUBTED_AFTER
 from lastgood.search.records import (
@@ -54,6 +55,8 @@ class Queue:
     trying: dict[str, str] = field(default_factory=dict)
     # The commits that a control is confirming.
     likely: tuple[Commit, ...] = ()
+    # For these runs alone, which then say nothing of their pairs as they are.
+    edits: tuple[Edit, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -6,19 +6,28 @@ from dataclasses import replace
 
 from sqlalchemy.orm import Session
 
+from lastgood.bisections.snapshots.moved_tests import moved_tests
 from lastgood.bisections.snapshots.packages import pins_of
 from lastgood.bisections.snapshots.snapshot import Snapshot
 from lastgood.config.schema import Config
+from lastgood.fleet.jobs.edits import Edit, holds_code
 from lastgood.fleet.scheduling.builds import queue_run
 from lastgood.search.records import Build, Probe, Purpose, Source
 from lastgood.service import Service
-from lastgood.store.builds import known_recipe, part_of, varied_package
+from lastgood.store.builds import edits_to_build, known_recipe, part_of, varied_package
 from lastgood.store.database import now
 from lastgood.store.tables import Run, RunState
 from lastgood.views.bisection import How
 
 
-def new_run(service: Service, snapshot: Snapshot, probe: Probe, purpose: Purpose, trying: dict[str, str]) -> Run:
+def new_run(
+    service: Service,
+    snapshot: Snapshot,
+    probe: Probe,
+    purpose: Purpose,
+    trying: dict[str, str],
+    edits: tuple[Edit, ...] = (),
+) -> Run:
     """It asks git what the pair pins, so no transaction may be open."""
     config, candidates = service.config, snapshot.candidates
     pair = candidates.commits(probe.pair)
@@ -26,6 +35,8 @@ def new_run(service: Service, snapshot: Snapshot, probe: Probe, purpose: Purpose
     run = Run(bisection_id=snapshot.row.id, purpose=purpose, pair=pair, source=probe.source, trying=trying)
     run.pins, run.how = pins_of(service.mirrors, pair) or None, how_of(config, snapshot, probe)
     run.request = replace(probe.request, purpose=purpose)
+    run.edits = [*moved_tests(service, snapshot.row, candidates, pair), *edits] or None
+    run.has_patch_file = holds_code(edits_to_build(snapshot.row, run))
     if varied_package(config, pair):
         run.build = _framework_build(config, snapshot, run)
     if probe.binary:
@@ -39,7 +50,8 @@ def add_run(session: Session, config: Config, snapshot: Snapshot, run: Run) -> N
     run.state, run.queue, run.created_at = RunState.QUEUED, "", now(session)
     session.add(run)
     session.flush()
-    queue_run(session, config, run, known_recipe(config, run.source, snapshot.row.recipe))
+    edits = edits_to_build(snapshot.row, run)
+    queue_run(session, config, run, known_recipe(config, run.source, edits, snapshot.row.recipe))
 
 
 def how_of(config: Config, snapshot: Snapshot, probe: Probe) -> How:

@@ -116,9 +116,8 @@ def accept_report(
             report = Report(digest=report_digest, parsed=parsed, source_url=fields.source_url, created_at=now(session))
             session.add(report)
         report.log = key
-        report.fields = fields.model_dump(mode="json", exclude={"log", "script"}, exclude_defaults=True) | {
-            "name": name
-        }
+        said = fields.model_dump(mode="json", exclude={"log", "script", "patch"}, exclude_defaults=True)
+        report.fields = said | {"name": name}
         session.flush()
         answers = start_or_join(session, service.config, usable, report.id)
         bisections = {row.id: row for row, _ in answers}

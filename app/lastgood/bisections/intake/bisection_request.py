@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from lastgood.config.schema import Config, TestRule
 from lastgood.errors import InputError
+from lastgood.fleet.jobs.edits import Edit, keys_of_edits
 from lastgood.history.mirrors import Commits
 from lastgood.logs import FailureKind, Finding, Subject, finding_of
 from lastgood.logs.variants import is_eager
@@ -21,6 +22,7 @@ class BisectionRequest:
     # None when nothing describes the failure: the bad pair will show it.
     finding: Finding | None
     script: str | None = None
+    edits: tuple[Edit, ...] = ()
     good: Commits = field(default_factory=dict)
     bad: Commits = field(default_factory=dict)
     goal: Goal = Goal.BREAK
@@ -39,7 +41,7 @@ class BisectionRequest:
     def identity(self) -> str:
         # A slowdown is one failure however a log words it.
         signature = FailureKind.PERFORMANCE if self.measures else self.finding and self.finding.signature
-        return digest(self.case.key, signature, self.goal, *filter(None, [self.script]))
+        return digest(self.case.key, signature, self.goal, *filter(None, [self.script]), *keys_of_edits(self.edits))
 
 
 def choose_test(config: Config, named: str | None, subject: Subject, kind: FailureKind | None) -> str:

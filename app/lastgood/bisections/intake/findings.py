@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from lastgood.bisections.intake.bisection_request import BisectionRequest, choose_test, fits, slowdown
 from lastgood.bisections.intake.completion import complete_from_ledger
+from lastgood.bisections.intake.edits import edits_of
 from lastgood.bisections.intake.requests import ReportFields
 from lastgood.config.schema import Config, last_value
 from lastgood.config.scripts import script_test
@@ -100,7 +102,9 @@ def asked_in(
         notes.append(unused)
     question = None if findings or is_sure else question_of(reading)
     remarks = Remarks(notes=notes, question=question, can_confirm=not findings)
-    return Asked([complete_from_ledger(service, one) for one in requests.values()], refusals, remarks)
+    completed, since = [complete_from_ledger(service, one) for one in requests.values()], time.monotonic()
+    edited = [replace(it, edits=edits_of(service.mirrors, fields.patch, fields.use, it.bad, since)) for it in completed]
+    return Asked(edited, refusals, remarks)
 
 
 def _by_runs(finding: Finding) -> Finding:

@@ -10,10 +10,12 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from lastgood.config.values import Lowercase
 from lastgood.errors import InputError
+from lastgood.logs.decoding import storable
 from lastgood.search.records import Goal
 
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _RATE = re.compile(r"(?P<part>(?:\d+\.?\d*|\.\d+)(?:e-?\d{1,3})?)\s*(?:(?P<percent>%)|(?:/|in|of)\s*(?P<of>\d+))?")
+_MOST_EDITS = 20
 _SPELLINGS = {"train": "training", "eval": "inference", "fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
 
 
@@ -56,6 +58,22 @@ def _runnable(script: str | None) -> str | None:
     return script
 
 
+def is_patch_file(patch: str) -> bool:
+    return "\n" in patch
+
+
+def _patch(patch: str) -> str:
+    if not patch.strip() or storable(patch) != patch:
+        raise ValueError(
+            "it is empty, or no text. Give a revision, or what git diff prints, with --binary for binary files"
+        )
+    return patch if is_patch_file(patch.strip()) else patch.strip()
+
+
+def _one_or_more(value: object) -> object:
+    return [value] if isinstance(value, str) else [] if value is None else value
+
+
 def _web_address(url: str | None) -> str | None:
     if url and not re.fullmatch(r"https?://\S+", url):
         raise ValueError("write a whole web address, which starts with https:// and has no spaces")
@@ -74,6 +92,10 @@ Variant = Annotated[Tag, AfterValidator(_in_order)]
 Device = Annotated[Word, AfterValidator(_kind_of_device)]
 Rate = Annotated[Annotated[float, Field(gt=0, le=1)] | None, BeforeValidator(_share)]
 Script = Annotated[Annotated[str, Field(max_length=2**18)] | None, AfterValidator(_runnable)]
+Lines = Annotated[list[Line], Field(max_length=_MOST_EDITS), BeforeValidator(_one_or_more)]
+_Patch = Annotated[str, Field(max_length=2**18), AfterValidator(_patch)]
+Patches = Annotated[list[_Patch], Field(max_length=_MOST_EDITS), BeforeValidator(_one_or_more)]
+_FileName = Annotated[str, Field(max_length=1000), BeforeValidator(_one_line)]
 SourceUrl = Annotated[Text, AfterValidator(_web_address)]
 Versions = Annotated[dict[Line, Line], BeforeValidator(lambda value: {} if value is None else value)]
 
@@ -98,6 +120,7 @@ class _SearchFields(CaseFields):
     failed: bool = Field(False, description="It is a failure, whatever is read from the log. The bad pair defines it.")
     priority: int = Field(0, ge=-100, le=100, description="Higher goes first.")
     source_url: SourceUrl = None
+    use: Lines = Field([], description="Paths that are the bad pair's in every checkout, each as PATH or REPO=PATH.")
 
 
 class ReportFields(_SearchFields):
@@ -108,6 +131,15 @@ class ReportFields(_SearchFields):
 
     script: Script = Field(None, description="Python to run in place of a test of the config. Needs the admin scope.")
     script_name: Annotated[Line, Field(max_length=100)] | None = Field(None, description="For its title: repro.py.")
+    patch: Patches = Field(
+        [],
+        description="Applied to each commit that lacks them: revisions, or the texts of patch files, which need the "
+        "admin scope. Each may start with REPO=.",
+    )
+
+    @property
+    def holds_code(self) -> bool:
+        return bool(self.script) or any(map(is_patch_file, self.patch))
 
     @model_validator(mode="after")
     def _has_one_test(self) -> Self:
@@ -118,11 +150,12 @@ class ReportFields(_SearchFields):
     @property
     def identifying(self) -> dict[str, object]:
         """What makes two reports of one log differ. Defaults are left out, so a new field changes no stored digest."""
-        return self.model_dump(exclude={"log", "priority"}, exclude_defaults=True)
+        return self.model_dump(exclude={"log", "name", "priority"}, exclude_defaults=True)
 
 
 class ReportRequest(ReportFields):
     log: str = Field("", description="It may be left out only beside a script.")
+    name: _FileName = Field("", description="The log's file name, which may say part of its case.")
 
     @model_validator(mode="after")
     def _has_a_log(self) -> Self:
@@ -136,7 +169,8 @@ class FileFields(_SearchFields):
 
     good: list[Line] = Field([], description="REPO=REV, once for each repository.")
     bad: list[Line] = Field([], description="REPO=REV, once for each repository.")
-    name: Annotated[str, Field(max_length=1000), BeforeValidator(_one_line)] = Field("", description="The file's name.")
+    patch: Lines = Field([], description="Revisions to apply to each commit that lacks them, as REV or REPO=REV.")
+    name: _FileName = Field("", description="The file's name.")
 
     def report_fields(self) -> ReportFields:
         rest = self.model_dump(exclude={"good", "bad", "name"})

@@ -31,6 +31,7 @@ def new_bisection(request: BisectionRequest, found: Range | None, moment: float)
         goal=request.goal,
         finding=request.finding and finding_as_json(request.finding),
         script=request.script,
+        edits=list(request.edits) or None,
         measures=request.measures,
         rate=request.rate,
         source_url=request.source_url,

@@ -72,7 +72,7 @@ def _try_another_range(snapshot: Snapshot, verdict: Verdict) -> Settled | None:
 def _split_off(asked: AskedRange) -> Settled:
     def change(session: Session, row: Bisection) -> None:
         good, bad = map(dict, asked.good_and_bad(row.goal))
-        shared = ("identity", "goal", "finding", "script", "measures", "rate", "priority")
+        shared = ("identity", "goal", "finding", "script", "edits", "measures", "rate", "priority")
         own = Bisection(
             **vars(Case.of(row, row.test)),
             **{name: getattr(row, name) for name in shared},

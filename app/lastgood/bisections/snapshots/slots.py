@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from sqlalchemy.orm import Session
 
+from lastgood.fleet.jobs.edits import holds_code
 from lastgood.fleet.jobs.slots import ANY_DEVICE, BUILD_QUEUE
 from lastgood.service import Service
 from lastgood.store.runs import live_workers
@@ -24,6 +25,7 @@ def slots_for(service: Service, session: Session, row: Bisection) -> tuple[dict[
         machine=None,
         slot=None,
         is_blocked=True,
+        has_patch_file=holds_code(row.edits or ()),
         paused=paused_builders(session),
     )
     build = test._replace(queue=BUILD_QUEUE)

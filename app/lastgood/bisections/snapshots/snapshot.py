@@ -103,7 +103,7 @@ def snapshot_of(service: Service, row: Bisection, with_ready: bool = True) -> Sn
 
     def builds(*states: BuildState) -> tuple[records.Build, ...]:
         fitting = (
-            it for it in sorted(rows, key=lambda it: it.run_id) if it.state in states and _is_current(config, it)
+            it for it in sorted(rows, key=lambda it: it.run_id) if it.state in states and _is_current(config, row, it)
         )
         return tuple(_build(candidates, it.provenance) for it in fitting)
 
@@ -111,13 +111,15 @@ def snapshot_of(service: Service, row: Bisection, with_ready: bool = True) -> Sn
         _run(candidates, row, run, minutes_of(run, costs))
         for run in runs
         if run.outcome and not run.retracted and run.purpose not in _NO_EVIDENCE and _is_of_case(run, row)
+        if all(edit.kind == "move" for edit in run.edits or ())
         # The search works out by itself what its own mishaps set aside.
         if run.set_aside_by in (None, row.id)
     ]
     spent = sum(minutes_of(run, costs) for run in runs if run.id > corrections.budget_from)
     at_hand = builds(BuildState.READY, BuildState.MAKING, *[BuildState.FAILED] * row.fails_to_build)
     failed = (it for it in builds(BuildState.FAILED) if it.source is Source.FETCHED or it.recipe == recipe)
-    ready = ready_pairs(service, candidates.commit_range.end) if with_ready else frozenset()
+    # Nobody else has built a pair with our edits.
+    ready = ready_pairs(service, candidates.commit_range.end) if with_ready and not row.edits else frozenset()
     known_pairs = {*ready, *(build.pair for build in at_hand), *(run.pair for run in evidence)}
     settings = SearchSettings(
         costs=costs,
@@ -186,9 +188,10 @@ def _run(candidates: Candidates, row: Bisection, run: Run, minutes: float) -> re
     )
 
 
-def _is_current(config: Config, build: Build) -> bool:
-    """Whether the config's command made it, with whatever fingerprint."""
-    now = package_recipe(config, build.package, "") if build.package else recipe_of(config, build.source)
+def _is_current(config: Config, row: Bisection, build: Build) -> bool:
+    """Whether the config's command made it with this bisection's edits, and whatever fingerprint."""
+    edits, package = row.edits, build.package
+    now = package_recipe(config, package, edits, "") if package else recipe_of(config, build.source, edits)
     return build.recipe.partition("-")[0] == now.partition("-")[0]
 
 
@@ -220,8 +223,8 @@ def _is_of_case(run: Run, row: Bisection) -> bool:
 
 def _likely_recipe(config: Config, row: Bisection, builds: list[Build]) -> str:
     seen = (row.recipe, *(build.recipe for build in builds if build.source is Source.BUILT))
-    recipes = (known_recipe(config, Source.BUILT, recipe) for recipe in seen)
-    return next((recipe for recipe in recipes if recipe is not None), recipe_of(config, Source.BUILT))
+    recipes = (known_recipe(config, Source.BUILT, row.edits, recipe) for recipe in seen)
+    return next((recipe for recipe in recipes if recipe is not None), recipe_of(config, Source.BUILT, row.edits))
 
 
 def _metric(config: Config, row: Bisection) -> Metric | None:

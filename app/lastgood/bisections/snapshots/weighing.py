@@ -39,7 +39,7 @@ def weigh_commits(
     names = (*config.repo_names, *(repo.name for repo in config.packages))
     ignores = {repo.name: _matcher(rule.ignore.get(repo.name, repo.ignore)) for repo in config.repos}
     layers = {repo.name: _Layers(config, repo) for repo in config.repos}
-    is_the_test = _test_files(case, rule, finding)
+    is_the_test = files_of_test(case, rule, finding)
     bumps = {change.sha for change in changes if config.packages and bumped_by(service.mirrors, change)}
     rewrites = {change.sha for change in changes if any(map(is_the_test, change.paths))}
     heeded = [it for it in changes if it.sha in bumps or it.sha in rewrites or not all(map(ignores[it.repo], it.paths))]
@@ -97,7 +97,7 @@ def _matcher(globs: list[str]) -> Callable[[str], bool]:
     return lru_cache(None)(GitIgnoreSpec.from_lines(globs).match_file)
 
 
-def _test_files(case: Case, rule: TestRule, finding: Finding | None) -> Callable[[str], bool]:
+def files_of_test(case: Case, rule: TestRule, finding: Finding | None) -> Callable[[str], bool]:
     """Those that the test's id, its traceback or its command names."""
     unit = (case.test_id or "").partition("::")[0]
     modules = ["/".join(unit.split(".")[:length]) + ".py" for length in range(1, unit.count(".") + 1)]

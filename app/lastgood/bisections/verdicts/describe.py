@@ -47,7 +47,14 @@ def describe_verdict(service: Service, snapshot: Snapshot, verdict: Verdict, **f
         confidence=verdict.confidence,
         summary="",
         proof=[
-            ProofRun(run=run.id, pair=run.pair, outcome=run.outcome, source=run.source, value=run.value)
+            ProofRun(
+                run=run.id,
+                pair=run.pair,
+                outcome=run.outcome,
+                source=run.source,
+                value=run.value,
+                edits=[it.shown for it in run.edits or ()],
+            )
             for run in snapshot.runs
             if run.id in verdict.proof and run.outcome
         ],

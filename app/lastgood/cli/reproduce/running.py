@@ -16,6 +16,7 @@ from lastgood.bisections.snapshots.packages import pins_of
 from lastgood.cli.reproduce.expectations import Reproduction, Seen, Side, plan_reproduction
 from lastgood.config.schema import Config
 from lastgood.errors import InputError
+from lastgood.fleet.jobs.edits import holds_code
 from lastgood.fleet.jobs.judging import judge_failed_build
 from lastgood.fleet.jobs.outcomes import BuildFailed, Built, JobOutcome, Judged, Skipped, Troubled
 from lastgood.fleet.jobs.records import ARCHIVE, BUILD_LOG, TEST_LOG, BuildJob, Job, StoredBuild, TestJob, file_key
@@ -37,6 +38,8 @@ def planned_for(config: Config, view: BisectionView) -> list[tuple[BisectionView
         raise InputError(f"Bisection {view.id} has no range to run. See `lastgood status {view.id}`.")
     if view.test not in config.tests:
         raise InputError(f"Bisection {view.id} ran tests.{view.test}, which this config lacks. Use the service's.")
+    if holds_code(view.edits):
+        raise InputError(f"Bisection {view.id} ran with a patch file, which is not handed out. Bisect with your copy.")
     if unknown := {name for pair in view.sides for name in pair or ()} - {repo.name for repo in config.repos}:
         raise InputError(f"This config has no repository {', '.join(sorted(unknown))}. Use the service's.")
     seconds = view.verdict.causes[1:] if view.verdict else []
@@ -141,13 +144,15 @@ class _Attempt:
         view = self.view
         case = Subject(**{name: getattr(view, name) for name in SUBJECT_FIELDS})
         packages = {name: build for name, build in self.builds.items() if name}
-        built = {"build": self.builds.get(None), "packages": packages}
+        proof = (run for run in (view.verdict.proof if view.verdict else ()) if run.pair == self.side.pair)
+        edits = [*view.edits, *next((run.edits for run in proof), ())]
+        built = {"build": self.builds.get(None), "packages": packages, "edits": edits}
         job = TestJob(**self._job(self.pair) | built, test=view.test, case=case, reported=view.finding)
         self._note(self.execute(job), TEST_LOG)
 
     def _job(self, pair: dict[str, str]) -> dict[str, Any]:
-        run = len(self.side.runs) + 1
-        return {"run": run, "bisection": self.view.id, "lease": secrets.token_hex(8), "pair": pair, "clean": True}
+        ids = {"run": len(self.side.runs) + 1, "bisection": self.view.id, "lease": secrets.token_hex(8)}
+        return ids | {"pair": pair, "clean": True, "edits": self.view.edits}
 
     def _note(self, done: JobOutcome, log: str) -> None:
         match done.ending:

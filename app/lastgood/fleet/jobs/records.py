@@ -5,6 +5,7 @@ from __future__ import annotations
 from enum import StrEnum
 from typing import Literal
 
+from lastgood.fleet.jobs.edits import Edit
 from lastgood.fleet.jobs.values import FindingJson, LeaseId, Record, Revision, RunId, Sha256
 from lastgood.logs import Subject
 from lastgood.search.records import Source
@@ -46,6 +47,7 @@ class _Job(Record):
     pair: dict[str, Revision]
     # In fresh checkouts, with empty caches.
     clean: bool = False
+    edits: list[Edit] = []
 
 
 class BuildJob(_Job):
@@ -60,7 +62,7 @@ class TestJob(_Job):
     kind: Literal["test"] = "test"
     # The name of the config's [tests.NAME].
     test: str
-    # Python that an admin has sent, to run in place of that test. No other text of a job is ever executed.
+    # Python that an admin has sent, to run in place of that test. Only this and a patch file are a job's own code.
     script: str | None = None
     case: Subject
     # None while any failure counts.

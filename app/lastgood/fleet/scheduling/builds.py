@@ -17,7 +17,7 @@ from lastgood.fleet.scheduling.stalls import missing_worker
 from lastgood.logs import finding_as_json
 from lastgood.search import records
 from lastgood.search.records import Outcome, RunRequest, Source
-from lastgood.store.builds import build_key, package_recipe, part_of, recipe_of, varied_package
+from lastgood.store.builds import build_key, edits_to_build, package_recipe, part_of, recipe_of, varied_package
 from lastgood.store.database import now
 from lastgood.store.runs import abandon_build, cancel_runs, device_queue, release, release_waiting
 from lastgood.store.tables import Bisection, Build, BuildState, Run, RunState
@@ -79,7 +79,8 @@ def reserve(session: Session, config: Config, run: Run, fingerprint: str) -> Non
         cancel_runs(session, [run])
         session.get_one(Bisection, run.bisection_id).touch(now(session))
         return
-    recipe = recipe_of(config, run.source, fingerprint)
+    edits = edits_to_build(session.get_one(Bisection, run.bisection_id), run)
+    recipe = recipe_of(config, run.source, edits, fingerprint)
     keys = _keys(session, config, run, recipe, fingerprint)
     _assign(run, keys)
     for package, key in keys_of(run).items():
@@ -90,7 +91,7 @@ def reserve(session: Session, config: Config, run: Run, fingerprint: str) -> Non
             _go_on(session, config, run, build)
             return
         source, recipe = (
-            (Source.BUILT, package_recipe(config, package, fingerprint)) if package else (run.source, recipe)
+            (Source.BUILT, package_recipe(config, package, edits, fingerprint)) if package else (run.source, recipe)
         )
         build = Build(key=key, pair=_pair_of(config, run, package), source=source, recipe=recipe, package=package)
         build.state, build.run_id, build.used_at = BuildState.MAKING, run.id, now(session)
@@ -152,10 +153,12 @@ def _keys(
     """As `keys_of`, for a run that has none yet. A key that depends on a fingerprint still unknown is None."""
     request, subject = run.request, varied_package(config, run.pair)
     commits = {**(run.pins or {}), **run.pair}
+    edits = edits_to_build(session.get_one(Bisection, run.bisection_id), run)
     recipes: dict[str | None, str | None] = {} if recipe == "" else {None: recipe}
     for repo in config.packages:
         if repo.build and repo.name in commits:
-            recipes[repo.name] = None if fingerprint is None else package_recipe(config, repo.name, fingerprint)
+            is_known = fingerprint is not None
+            recipes[repo.name] = package_recipe(config, repo.name, edits, fingerprint or "") if is_known else None
 
     def key(package: str | None, recipe: str | None) -> str | None:
         if package == subject and request.build:

@@ -20,7 +20,7 @@ from lastgood.history.mirrors import Mirrors
 from lastgood.logs import Subject, mask
 from lastgood.search.records import Outcome, Purpose, Source, split_patches
 from lastgood.service import Service
-from lastgood.store.builds import part_of, varied_package
+from lastgood.store.builds import edits_to_build, part_of, varied_package
 from lastgood.store.cases import SUBJECT_FIELDS
 from lastgood.store.database import now
 from lastgood.store.runs import LEASE_SECONDS, cancel_runs
@@ -38,8 +38,10 @@ def claim_run(service: Service, claim: Claim, slot: Worker, token: str | None) -
         if run.state is not RunState.RUNNING:
             return receipt_for(run)
         common: dict[str, Any] = {"run": run.id, "bisection": run.bisection_id, "lease": run.lease}
+        bisection = session.get_one(Bisection, run.bisection_id)
         if run.queue != BUILD_QUEUE:
-            return _test_job(session, run, common)
+            return _test_job(session, run, common | {"edits": [*(bisection.edits or ()), *(run.edits or ())]})
+        common["edits"] = edits_to_build(bisection, run)
         build, config = session.get_one(Build, run.awaits or run.build), service.config
         base, base_row = stored_build(session, build.base), session.get(Build, build.base or "")
     # The framework's build does not depend on the packages that have their own, so it is not shown them.

@@ -19,7 +19,8 @@ from lastgood.store.waiting import WaitingRun, hindrance, is_made_for, waiting_r
 def missing_worker(session: Session, row: Bisection) -> Wait | None:
     waiting = waiting_runs(session, bisection=row.id)
     slots = live_workers(session) if waiting else []
-    if waiting and is_script(row.test) and not any(slot.scripts for slot in slots):
+    needs_scripts = any(run.has_patch_file or is_script(run.test) for run in waiting)
+    if needs_scripts and not any(slot.scripts for slot in slots):
         return Wait(Awaited.TESTER, scripts=True)
     for run in waiting:
         hindrances = {slot.name: hindrance(slot, run) for slot in slots if is_made_for(slot, run)}
@@ -34,8 +35,9 @@ def missing_worker(session: Session, row: Bisection) -> Wait | None:
 def _asking_for(run: WaitingRun) -> Wait:
     if run.slot:
         return Wait(Awaited.CONTROL_WORKER, name=run.slot)
+    scripts = bool(run.has_patch_file) or is_script(run.test)
     if run.stage is Stage.BUILD:
-        return Wait(Awaited.BUILDER)
+        return Wait(Awaited.BUILDER, scripts=bool(run.has_patch_file))
     device = run.queue.removeprefix("test:")
-    wait = Wait(Awaited.TESTER, hardware=run.hardware, machine=run.machine, scripts=is_script(run.test))
+    wait = Wait(Awaited.TESTER, hardware=run.hardware, machine=run.machine, scripts=scripts)
     return wait if device == ANY_DEVICE else replace(wait, device=device)

@@ -46,7 +46,7 @@ def verdict_places(mirrors: Mirrors, row: Bisection, verdict: VerdictView) -> Pl
 def take_verdict(session: Session, row: Bisection, verdict: VerdictView, places: Places) -> None:
     """Replaces the entries of this bisection. A pair that is not in `places` counts only if the ledger has it."""
     drop_verdict(session, row)
-    if is_script(row.test):
+    if is_script(row.test) or row.edits:
         return
     case = Case.of(row, row.test)
     end = places.get(digest(row.bad)) if _is_slowdown(row) else None

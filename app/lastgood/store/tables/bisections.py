@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, ForeignKey, Index, text, true
 from sqlalchemy.orm import Mapped, mapped_column, validates
 
+from lastgood.fleet.jobs.edits import Edit
 from lastgood.logs.records import FailureKind
 from lastgood.search.records import Goal, Kind, Mishap, Verdict
 from lastgood.store.statuses import Corrections, Mismatch, Stop, Wait
@@ -89,6 +90,8 @@ class Bisection(Table):
     mismatch: Mapped[Mismatch | None] = mapped_column(Record(Mismatch))
     # Python that is run in place of a test of the config.
     script: Mapped[str | None] = mapped_column(deferred=True)
+    # What `patch` and `use` came to. They are in all its runs, and in the keys of their builds.
+    edits: Mapped[list[Edit] | None] = mapped_column(Record(list[Edit]))
     rate: Mapped[float | None]
     source_url: Mapped[str | None]
 

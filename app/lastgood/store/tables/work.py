@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import BigInteger, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
+from lastgood.fleet.jobs.edits import Edit
 from lastgood.fleet.jobs.slots import ANY_DEVICE as ANY_DEVICE
 from lastgood.fleet.jobs.slots import BUILD_QUEUE as BUILD_QUEUE
 from lastgood.search import records
@@ -88,6 +89,9 @@ class Run(Table):
     how: Mapped[str] = mapped_column(nullable=True, default="none")
     # For a mix, the pair whose binary it takes.
     binary: Mapped[dict[str, str] | None]
+    # What its checkouts get besides the bisection's edits; and whether there is a patch file among them all.
+    edits: Mapped[list[Edit] | None] = mapped_column(Record(list[Edit]))
+    has_patch_file: Mapped[bool | None]
     # Values tried for what the case leaves open.
     trying: Mapped[dict[str, str]] = mapped_column(default=dict)
 
@@ -111,6 +115,8 @@ class Run(Table):
 
     outcome: Mapped[Outcome | None]
     value: Mapped[float | None]
+    # The share of an accuracy tolerance that it used up.
+    margin: Mapped[float | None]
     cause: Mapped[str | None]
     finding: Mapped[dict[str, Any] | None]
     environment: Mapped[str | None] = mapped_column(deferred=True)
