@@ -34,6 +34,7 @@ _GIVEN_TO_COMMANDS = {
     "DEVICE_INDEX": "The number of the slot's device. Its mask, such as `ZE_AFFINITY_MASK`, is set too.",
     "MODEL DEVICE DTYPE MODE SUITE TEST_ID HARDWARE VARIANT KIND": "For tests: the case, and the kind of failure.",
     "BUILD_<REPO>": "For tests: a package's own build.",
+    "EXECUTED": "For lastgood's own `sitecustomize.py`, which notes the Python functions that a test runs.",
     "USED": "For tests, unless they measure speed: a file for the operators or source paths used, one a line.",
     "LAYERS": "For tests: `1` asks for `layers.json`.",
     "SCRIPT": "For `scripts.python`: the script's path.",

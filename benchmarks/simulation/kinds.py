@@ -312,6 +312,14 @@ def innocent_suspect_of_a_flaky_failure(dice: Random) -> Puzzle:
     return Puzzle(World(commit_range, [Fault((culprit,))], settings, bad=dice.uniform(0.4, 0.7)), frozenset({culprit}))
 
 
+def flaky_python_with_hints(dice: Random) -> Puzzle:
+    """The shortest searches, where luck has its best chance: three commits stand out, and one is the culprit."""
+    puzzle = nothing_to_build(dice)
+    heavy = {*puzzle.guilty, *dice.sample(shas_of(puzzle.world.commit_range), 2)}
+    commit_range = edited(puzzle.world.commit_range, lambda it: replace(it, weight=1000) if it.sha in heavy else it)
+    return _with(puzzle, lambda world: replace(world, commit_range=commit_range, bad=dice.uniform(0.3, 0.8)))
+
+
 def fix(dice: Random) -> Puzzle:
     commit_range = _range(dice)
     fixer = dice.choice(shas_of(commit_range))
@@ -352,6 +360,7 @@ KINDS = (
     needs_a_partner_among_nightlies,
     nothing_to_build,
     good_hints,
+    flaky_python_with_hints,
     one_of_a_burst,
     two_culprits,
     interaction,

@@ -50,7 +50,8 @@ def test_python_is_laid_over_ready_builds_and_only_the_control_is_built(plain_pr
     )
     offer_ready(project, 0, 16)
     view = bisected(project)
-    assert (blamed(view), project.calls("build")) == ((Kind.CULPRIT, [project.core.line[10]]), 1)
+    built = [run.purpose for run in view.steps if run.how.endswith("build") and run.purpose != "fix"]
+    assert (blamed(view), built) == ((Kind.CULPRIT, [project.core.line[10]]), ["control"])
     mixes = {run.id for run in view.steps if run.how == "mix" and run.binary}
     assert mixes and mixes.isdisjoint(it.run for it in view.verdict.proof)
     assert (view.verdict.control.build, view.verdict.revert, view.steps[-1].how) == ("shared", Check.FIXES, "overlay")
@@ -166,7 +167,8 @@ def test_what_the_test_used_makes_the_commits_that_touch_it_likelier(plain_proje
         {commit.sha: commit.weight for commit in candidates.commit_range.timeline}
         for candidates in (candidates_of(project.service, row), snapshot_of(project.service, row).candidates)
     )
-    assert [place for place, sha in enumerate(project.core.line) if place and informed[sha] > plain[sha]] == [3, 9]
+    gains = {place: informed[sha] / plain[sha] for place, sha in enumerate(project.core.line) if place}
+    assert [place for place, gain in gains.items() if gain > 2 * min(gains.values())] == [3, 9]
 
 
 def test_the_stage_of_the_compiler_is_asked_for_on_the_failing_side(plain_project):

@@ -7,13 +7,13 @@ from lastgood.bisections.corrections import actions
 from lastgood.fleet.jobs.slots import SlotRole
 from lastgood.search.records import Cause, Kind, Purpose
 from lastgood.store.tables import Bisection, Build, BuildState
-from tests.support.project import BUG, MOST_STEPS, advance_next, blamed
+from tests.support.project import BUG, MOST_STEPS, READ, advance_next, blamed
 from tests.support.slots import slot_of
 from tests.workers.runs import XPU, pass_time
 
 pytestmark = pytest.mark.slow
 
-FAIL = "{ echo 'Accuracy failed for key name stem.weight.grad'; echo fail_accuracy; exit; }"
+FAIL = f"{{ {READ}; echo 'Accuracy failed for key name stem.weight.grad'; echo fail_accuracy; exit; }}"
 
 
 def one_repository(project, **fields):

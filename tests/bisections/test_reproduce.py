@@ -5,7 +5,7 @@ import pytest
 from lastgood.bisections.corrections.actions import reopen
 from lastgood.search.records import Kind, Outcome
 from lastgood.store.tables import State
-from tests.support.project import BROKEN, BUG, MASKED, blamed
+from tests.support.project import BROKEN, BUG, MASKED, READ, blamed
 from tests.web.visitor import Visitor
 
 UNMASKED = {"marks/masked": None}
@@ -81,7 +81,7 @@ def test_reopening_goes_on_with_the_reported_failure(plain_project):
 
 
 def unreadable(project, status, **marks):
-    (project.folder / "test.sh").write_text(UNREADABLE.format(status=status))
+    (project.folder / "test.sh").write_text(f"{READ}\n{UNREADABLE.format(status=status)}")
     return core_only(project.configure(test=""), **marks) | {"log": UNREAD_LOG, "failed": True}
 
 

@@ -119,3 +119,14 @@ def test_try_names_the_command_that_fails_and_its_cause(plain_project, doctor):
     core = plain_project.history(core={1: BUG, 2: BROKEN}, size=2).core
     assert "no member named 'stride'" in doctor("--try")["build"]
     assert "Fix tests.train.command" in doctor("--try", "--good", f"core={core.line[1]}")["test"]
+
+
+def test_try_warns_of_a_build_and_a_test_that_go_round_the_pair(plain_project, doctor):
+    plain_project.history(core={1: {"marks/a": ""}}, size=2)
+    assert doctor("--try") == {}
+    assert ("pair" in doctor.details, "empty" in doctor.details["build"]) == (False, False)
+    (plain_project.folder / "build.sh").write_text("echo Successfully installed")
+    (plain_project.folder / "test.sh").write_text("echo pass")
+    assert doctor("--try") == {}
+    assert "leaves $LASTGOOD_BUILD empty" in doctor.details["build"]
+    assert "installed copy" in doctor.details["pair"]

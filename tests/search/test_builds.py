@@ -1,7 +1,10 @@
 from dataclasses import replace
 
+import pytest
+
 from benchmarks.simulation.machine import Machine
 from benchmarks.simulation.world import Fault
+from lastgood.search import review
 from lastgood.search.graph import timeline_pairs
 from lastgood.search.records import Outcome, Probe, Probes, Source
 from tests.search.scenes import (
@@ -88,3 +91,11 @@ def test_a_build_that_failed_for_another_bisection_is_not_made_again():
     failed = frozenset(Probe((f"a{n}",)) for n in range(20, 40))
     _, machine = bisect(broken_by("a50", broken=[Fault(("a20",), "a40")], settings=settings(unbuildable=failed)))
     assert Outcome.UNBUILDABLE not in {run.outcome for run in machine.runs}
+
+
+@pytest.mark.parametrize(("second_took", "price"), [(2, 2), (40, 40)], ids=["incremental", "always whole"])
+def test_a_build_is_priced_by_what_it_compiles_again_as_the_builds_so_far_show(second_took, price):
+    commit_range = edited(edited(LINE, {it.sha for it in LINE.timeline}, recompiles=0), {"a30"}, recompiles=1)
+    built = settings(builds=builds_of(Probe(("a10",)), Probe(("a20",))), build_minutes={"0": 40, "1": second_took})
+    prices = review(commit_range, [], built).evidence.prices
+    assert [prices.setup(Probe((sha,))) for sha in ("a20", "a29", "a30")] == pytest.approx([0, price, 40], rel=0.01)

@@ -27,8 +27,11 @@ echo build >> calls
 for tree in "$LASTGOOD_SRC_CORE" "$LASTGOOD_SRC_OPS"; do cp -R "$tree/marks/." "$LASTGOOD_BUILD" 2>/dev/null; done
 if [ -e "$LASTGOOD_BUILD/broken" ]; then echo "src/conv.cpp:8:4: error: no member named 'stride'"; exit 1; fi
 """
-TEST = """
+# A test that reads nothing of its pair gets no verdict that blames nobody.
+READ = 'cat "$LASTGOOD_SRC_CORE/ops.txt" > /dev/null'
+TEST = f"""
 echo test >> calls
+{READ}
 echo "xpu  train $LASTGOOD_MODEL"
 if [ -e "$LASTGOOD_BUILD/masked" ]; then echo "ImportError: cannot import name 'layout'"; exit 1; fi
 if [ -e "$LASTGOOD_BUILD/bug" ] || [ -e "$LASTGOOD_BUILD/bug-$LASTGOOD_MODEL" ]; then

@@ -12,7 +12,7 @@ from lastgood.ledger.cases.recording import CaseResult, record
 from lastgood.store.cases import Case
 from lastgood.store.tables import Bisection, Worker
 from lastgood.store.tables.outbox import Message
-from tests.support.project import Project
+from tests.support.project import READ, Project
 from tests.support.repos import EPOCH
 from tests.views.stored import commit, confirming, drifting, inside_a_pin, store
 
@@ -155,7 +155,7 @@ def _write_commands(project, log_lines):
         test="pass_pattern = '^pass$'\nlayers = 'sh layers.sh'",
         more=MORE_CONFIG,
     )
-    project.before("test.sh", f"seq -f 'compiled graph %g' {log_lines}\necho '{MARKUP}'\n{DRIVER_FAULT}")
+    project.before("test.sh", f"seq -f 'compiled graph %g' {log_lines}\necho '{MARKUP}'\n{READ}\n{DRIVER_FAULT}")
     files = {"speed.sh": SPEED, "layers.sh": LAYERS, "machine.txt": "level-zero 25.13\noneapi 2026.0\n"}
     for name, text in (files | {"passing.json": _layers(1), "failing.json": _layers(40)}).items():
         (project.folder / name).write_text(text)

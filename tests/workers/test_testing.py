@@ -50,7 +50,8 @@ def test_files_in_the_out_folder_are_kept_but_not_what_links_point_to(plain_proj
     lines = 'echo 0.3 > "$LASTGOOD_OUT/loss.txt"; ln -s "$PWD/lastgood.toml" "$LASTGOOD_OUT/link"'
     plain_project.history(size=2).before("test.sh", lines)
     run = do_run(plain_project, plain_project.submit())
-    assert {name: plain_project.service.files.read(key) for name, key in run.files.items()} == {"loss.txt": b"0.3\n"}
+    assert plain_project.view(run.bisection_id).steps[0].files == ["loss.txt"]
+    assert plain_project.service.files.read(run.files["loss.txt"]) == b"0.3\n"
 
 
 def test_secrets_that_commands_are_handed_are_kept_nowhere(plain_project, monkeypatch):

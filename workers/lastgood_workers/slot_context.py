@@ -24,6 +24,7 @@ from lastgood.history.mirrors import Mirrors
 from lastgood_workers.build_folder import BuildFolder
 from lastgood_workers.calls import Files
 from lastgood_workers.clean_room import CleanRoom
+from lastgood_workers.compiler_caches import Bytecode
 
 # With less than this, a disk counts as full.
 _LEAST_FREE_BYTES = 16 * 2**20
@@ -66,6 +67,10 @@ class SlotContext:
     def clean_room(self) -> CleanRoom:
         config, cache = self.machine.config, self.machine.home / "cache"
         return CleanRoom(self.folder / "clean", cache, config.control.keep, allowed_environment(config))
+
+    @cached_property
+    def bytecode(self) -> Bytecode:
+        return Bytecode()
 
     @property
     def out(self) -> Path:

@@ -77,6 +77,7 @@ def test(job: TestJob, workspace: Workspace) -> Ending:
         value=judgement.value,
         environment=environment,
         lasting_cache=workspace.has_lasting_cache,
+        read_nothing=workspace.read_nothing,
         unreverted=workspace.checkouts.unreverted[:MOST_FILES],
     )
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import signal
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,12 +15,16 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait
 
 from lastgood.fleet.commands.guard import SIGNALLED
 from lastgood.fleet.commands.running import Ending, StoppedError, Transcript
+from lastgood.fleet.commands.shell import allowed_environment
 from lastgood.fleet.jobs.outcomes import Spent
 from lastgood.fleet.jobs.records import (
     ARCHIVE,
     BUILD_LOG,
+    EXECUTED_FILE,
     MOST_FILE_BYTES,
     MOST_FILES,
+    READ_BY_BUILD,
+    READ_BY_TEST,
     TEST_LOG,
     BuildJob,
     Job,
@@ -36,6 +40,8 @@ from lastgood_workers.build_folder import BuildFolder, empty
 from lastgood_workers.calls import Lease, sleep_unless
 from lastgood_workers.checkouts import Checkouts
 from lastgood_workers.clean_room import Given
+from lastgood_workers.compiler_caches import ccache_variables
+from lastgood_workers.reads import Watch, keep_git_from_reading, noting_functions, read_since_written
 from lastgood_workers.slot_context import SlotContext
 
 T = TypeVar("T")
@@ -65,8 +71,11 @@ class Workspace:
         self.lease = lease
         self._job = job
         self._files = slot.machine.files
-        folder = slot.clean_room.checkouts if job.clean else slot.folder / "src"
-        self.checkouts = Checkouts(slot.machine.mirrors, folder, lease.stop, job.edits)
+        self._source = slot.clean_room.checkouts if job.clean else slot.folder / "src"
+        self._trees = {name: self._source / name for name in job.pair}
+        self.checkouts = Checkouts(slot.machine.mirrors, self._source, lease.stop, job.edits)
+        # The last command was a clean test, and read no file of the pair or of its builds.
+        self.read_nothing = False
         self._given = Given.NOTHING
         # The last command's output names a path in the clean home, where it may have missed a file.
         self._names_clean_home = False
@@ -96,7 +105,12 @@ class Workspace:
         with ExitStack() as stack:
             room = self.slot.clean_room.variables(self._given)
             apart = stack.enter_context(room) if self._job.clean else {}
-            shell = self.slot.shell(self.lease.stop).adding({**checked_out, **apart, **(variables or {})})
+            if isinstance(self._job, BuildJob):
+                cache, inherited = self.slot.machine.home / "cache", allowed_environment(self.config)
+                apart = ccache_variables(cache, self._source, self._trees.values(), inherited) | apart
+            stack.enter_context(self.slot.bytecode.keeping(self._job.bisection, self._source, self._job.clean))
+            seeing = stack.enter_context(self._observing(variables or {}))
+            shell = self.slot.shell(self.lease.stop).adding({**checked_out, **apart, **seeing, **(variables or {})})
             self.lease.transcript, began = Transcript(), monotonic()
             try:
                 ending = shell.run(command, self.lease.transcript, timeout)
@@ -111,6 +125,24 @@ class Workspace:
             words = signal.strsignal(ending.status - SIGNALLED) or ""
             text += "" if words in text[-1000:] else f"\n{words}\n"
         return Output(ending, text)
+
+    @contextmanager
+    def _observing(self, variables: Mapping[str, str]) -> Iterator[dict[str, str]]:
+        """A clean test shows whether it reads the pair at all. Other commands show what they read and run."""
+        job, out, trees = self._job, self.slot.out, self._trees.values()
+        if job.clean:
+            packages = map(self.slot.package_build, job.packages) if isinstance(job, TestJob) else None
+            watch = packages and Watch(list(trees), [it.path for it in (self.slot.build, *packages)])
+            yield {}
+            self.read_nothing = bool(watch and watch.saw_nothing)
+            return
+        keep_git_from_reading(trees)
+        python_path = allowed_environment(self.config).get("PYTHONPATH")
+        hook = noting_functions([*trees, self.slot.build.path], out / EXECUTED_FILE, python_path)
+        with ExitStack() as stack:
+            yield stack.enter_context(hook) if "LASTGOOD_USED" in variables else {}
+        if read := "\n".join(read_since_written(self._trees)):
+            (out / (READ_BY_TEST if isinstance(job, TestJob) else READ_BY_BUILD)).write_text(read)
 
     def with_the_cache_it_needs(self, attempt: Callable[[], T], has_worked: Callable[[T], bool]) -> T:
         """If a clean job's command does not work with an empty home and caches, give it more of the machine's own."""

@@ -27,6 +27,8 @@ class Change:
     paths: tuple[str, ...]
     # The SHA, perhaps shortened, that its message says it reverts.
     reverts: str | None
+    # Those of its paths that it adds or removes.
+    comes_or_goes: tuple[str, ...] = ()
 
     @property
     def pull_request(self) -> int | None:
@@ -46,12 +48,13 @@ class Change:
 
 def read_changes(mirror: Mirror, *revisions: str, paths: bool = True) -> list[Change]:
     """The commits that `git log` gives for these arguments, parents first."""
-    listing = ("--name-only", "--no-renames", "--diff-merges=first-parent") if paths else ()
+    listing = ("--name-status", "--no-renames", "--diff-merges=first-parent") if paths else ()
     text = mirror.git("log", "-z", "--topo-order", "--reverse", _FORMAT, *listing, *revisions, "--")
     changes = []
     for sha, parents, moment, author, subject, body, touched in _COMMIT.findall(text):
         reverts = _REVERTS.search(body)
-        files = tuple(touched.split("\0")[:-1])
+        fields = touched.split("\0")[:-1]
+        statuses = dict(zip(fields[1::2], fields[::2], strict=True))
         changes.append(
             Change(
                 mirror.name,
@@ -60,8 +63,9 @@ def read_changes(mirror: Mirror, *revisions: str, paths: bool = True) -> list[Ch
                 int(moment or 0),
                 author,
                 subject,
-                files,
+                tuple(statuses),
                 reverts and reverts[1],
+                tuple(path for path, status in statuses.items() if status != "M"),
             )
         )
     return changes

@@ -18,14 +18,14 @@ _LONGEST_PATCH = 300_000
 _COMMITS_PER_CALL = 100
 
 
-def read_diffs(mirror: Mirror, shas: Sequence[str]) -> dict[str, dict[str, str]]:
+def read_diffs(mirror: Mirror, shas: Sequence[str], paths: Sequence[str] = ()) -> dict[str, dict[str, str]]:
     """By SHA and path: the changed lines, with the names of the functions around them. Long patches are cut."""
     # In a partial clone, each commit would cost a request to its remote.
     if mirror.lazy_fetching.exists():
         return {}
 
     def patches(part: Sequence[str]) -> str:
-        return mirror.git(*_TEXT_ONLY, "log", "--no-walk=unsorted", "--format=%x00%H", *_PATCHES, *part, "--")
+        return mirror.git(*_TEXT_ONLY, "log", "--no-walk=unsorted", "--format=%x00%H", *_PATCHES, *part, "--", *paths)
 
     parts = [shas[start : start + _COMMITS_PER_CALL] for start in range(0, len(shas), _COMMITS_PER_CALL)]
     with ThreadPoolExecutor(os.cpu_count()) as pool:

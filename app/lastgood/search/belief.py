@@ -17,6 +17,8 @@ from lastgood.search.records import Heuristic, Kind
 
 # This share of the prior is spread evenly whatever the hints say. Wrong hints then cost under two bits, or two builds.
 EVEN = 0.3
+# Of that, a commit that touches nothing which was read gets this much of the usual.
+UNREAD = 0.01
 # Of the rest, the share of the named suspects.
 SUSPECTS = 0.75
 # What was reverted is seldom the break still in force, and what was landed again often is.
@@ -108,15 +110,16 @@ def _levels(evidence: Evidence) -> Levels:
 
 def _commit_prior(evidence: Evidence) -> Floats:
     graph = evidence.graph
-    even = (graph.weights > 0) / max(graph.candidates.bit_count(), 1)
     if not (graph.commits and evidence.settings.uses(Heuristic.HINTS)):
-        return even
+        return (graph.weights > 0) / max(graph.candidates.bit_count(), 1)
+    shares = np.where(graph.is_unread, UNREAD, 1.0) * (graph.weights > 0)
+    even = shares / shares.sum()
     hinted = graph.weights.copy()
     hinted[list(graph.reverts)] *= REVERTED
     hinted[graph.relands] *= RELANDED
     hinted /= hinted.sum()
     named = np.zeros_like(even)
-    named[evidence.suspects] = even[evidence.suspects]
+    named[evidence.suspects] = graph.weights[evidence.suspects] > 0
     if named.any():
         hinted = (1 - SUSPECTS) * hinted + SUSPECTS * named / named.sum()
     return np.asarray(EVEN * even + (1 - EVEN) * hinted)

@@ -19,7 +19,7 @@ from lastgood.search.records import Heuristic, Kind, Pair, Probe, Probes, Purpos
 GUILTY = 0.9
 # The search checks its confidence after every run, which makes a chance streak likelier to end it. So past this many
 # runs the doubt allowed shrinks, down to a share of what the confidence leaves.
-FREE_LOOKS, LEAST_DOUBT = 6, 0.1
+FREE_LOOKS, LEAST_DOUBT = 8, 0.1
 # A search that has cleared its named suspects has had that chance to stop as well.
 LEAST_DOUBT_AFTER_SUSPECTS = 0.03
 # After controls on so many pairs were inconclusive, where other runs were not, it is clean runs that do not work.
@@ -109,10 +109,10 @@ def _doubt_allowed(evidence: Evidence, commits: Bits) -> float:
         return 1 - settings.confidence
     looks = sum(len(tested.runs) for tested in evidence.conclusive)
     # A lucky streak may favour any named suspect, or some other commit, so none gets more than its share.
-    share = 1 if settings.metric else 1 / max(len(suspects), 2)
+    share = 1 if settings.metric or not suspects else 1 / max(len(suspects), 2)
     is_second_try = suspects and not settings.metric and not any(commits >> index & 1 for index in suspects)
     least = LEAST_DOUBT_AFTER_SUSPECTS if is_second_try else LEAST_DOUBT
-    return (1 - settings.confidence) * max(min((FREE_LOOKS / looks) ** 3, share), least)
+    return (1 - settings.confidence) * max(min((FREE_LOOKS / looks) ** 4, share), least)
 
 
 def _verdict(evidence: Evidence, commits: Bits, control: Control, confidence: float) -> Verdict:

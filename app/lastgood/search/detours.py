@@ -147,15 +147,25 @@ def since_the_fix(search: Search, evidence: Evidence) -> Step | None:
     return None if is_luck or isinstance(step, Stuck) else step
 
 
-def still_in_force(evidence: Evidence, verdict: Verdict) -> Probes | None:
+def fixes_tried_early(evidence: Evidence, suspect: Suspect) -> Probes | None:
+    """Where nothing is built, the runs of `still_in_force` go before the control, since their failures shorten it."""
+    graph, index = evidence.graph, suspect.commits.bit_length() - 1
+    if evidence.prices.build or evidence.settings.metric or suspect.commits.bit_count() > 1:
+        return None
+    likely = Verdict(kind=Kind.CULPRIT, commits=(graph.commits[index],), confidence=0, after=graph.pair_at(index))
+    return still_in_force(evidence, likely, doubt=1 / 3)
+
+
+def still_in_force(evidence: Evidence, verdict: Verdict, doubt: float = FIXED_DOUBT) -> Probes | None:
     """The runs that would show that the verdict's break was fixed, and the bad pair fails for a later commit."""
     graph, culprit = evidence.graph, verdict.in_range[-1]
     if isinstance(step := fixed_at(evidence, verdict), Probes):
         return replace(step, likely=verdict.commits)
     fixes = _possible_fixes(evidence, culprit)
-    if len(fixes) > 1 and fixes[0].reverts != culprit.sha and evidence.settings.goal is Goal.BREAK:
+    are_many = len(fixes) > (1 if evidence.prices.build else MOST_FIXES)
+    if are_many and fixes[0].reverts != culprit.sha and evidence.settings.goal is Goal.BREAK:
         # One revert on the bad pair rules out all of them.
-        result = turns_back(evidence, verdict, Probe(axes.with_patch(graph, graph.end, culprit)), FIXED_DOUBT)
+        result = turns_back(evidence, verdict, Probe(axes.with_patch(graph, graph.end, culprit)), doubt)
         if result not in (Comparison.SAME, Comparison.UNKNOWN):
             return replace(result, likely=verdict.commits) if isinstance(result, Probes) else None
     for fix in fixes[:MOST_FIXES]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from lastgood.search import detours
 from lastgood.search.blame import TooSmall, blame, controls_cannot_run
@@ -31,7 +32,11 @@ def search(evidence: Evidence) -> Step:
     settings = evidence.settings
     match detours.since_the_fix(search, evidence) or detours.in_other_words(search, evidence) or _decide(evidence):
         case Probes() as wanted:
-            probes = evidence.prices.within_budget([ready_to_be_a_side(evidence, it) for it in wanted.probes])
+            # Once there is a suspect, no further pair will be a side of its control.
+            prepare = evidence.prices.supplied if wanted.likely else partial(ready_to_be_a_side, evidence)
+            probes = evidence.prices.within_budget(
+                [it if it.request.purpose.is_comparison else prepare(it) for it in wanted.probes]
+            )
             if (probes or settings.running) and len(evidence.all_runs) < MOST_RUNS:
                 return replace(wanted, probes=probes)
             return _inconclusive(evidence, Obstacle.BUDGET)
@@ -67,7 +72,7 @@ def _decide(evidence: Evidence) -> Step | None:
 def _prove(evidence: Evidence, suspect: Suspect) -> Step | None:
     """A suspect becomes the culprit by its control, unless it stands for other commits that can be searched."""
     inner = detours.inside_the_pin(search, evidence, suspect) or detours.through_the_stretch(search, evidence, suspect)
-    match inner or blame(evidence, suspect):
+    match inner or detours.fixes_tried_early(evidence, suspect) or blame(evidence, suspect):
         case TooSmall():
             return no_culprit(evidence, Kind.NOT_REPRODUCED, suspect.chance)
         case Verdict() as verdict:
@@ -80,7 +85,7 @@ def _prove(evidence: Evidence, suspect: Suspect) -> Step | None:
 
 def _ignores_the_pair(evidence: Evidence, step: Step) -> Stuck | None:
     """A test may read nothing of the pair, as one that starts a job elsewhere does, if its outcome follows it."""
-    runs = [run for run in evidence.runs if run.is_conclusive]
+    runs = [run for run in evidence.runs if run.is_conclusive and run.request.clean_test]
     if not (runs and all(run.read_nothing for run in runs)):
         return None
     blames_nobody = isinstance(step, Verdict) and not step.commits and step.stopped_by in (None, Obstacle.STEP_BACK)

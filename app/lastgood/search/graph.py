@@ -55,6 +55,9 @@ class Graph:
         # `ignore` speeds a search and never decides it.
         if not self.weights.any():
             self.weights[:] = 1
+        self.is_unread = np.array([commit.is_unread for commit in self.commits], dtype=bool)
+        # These add up along a history, and 1 - exp(-sum) is the share of a whole build that it compiles again.
+        self._churn = -np.log1p(-np.minimum([commit.recompiles for commit in self.commits], 0.999))
         self.candidates = _pack(self.weights > 0)
         self.candidate_shas = [commit.sha for commit, weight in zip(self.commits, self.weights, strict=True) if weight]
         # For each commit that was reverted, its revert.
@@ -93,6 +96,7 @@ class Graph:
         # One pair stands for all that differ only in ignored commits, so that their builds are shared.
         firsts = np.searchsorted(self.positions, self.positions).tolist()
         self._standing_for = [commit_range.end if first == firsts[-1] else self.pairs[first] for first in firsts]
+        self._churns: dict[Pair, float | None] = {}
         self._derived: dict[tuple[Pair, Pair], Graph] = {}
 
     def holds(self, pair: Pair, older: frozenset[str] = frozenset()) -> Bits | None:
@@ -105,6 +109,13 @@ class Graph:
         commits = self._all_commits(pair, frozenset())
         binary = self.rebuilding | self.base | (0 if trusting_ignore else self._touching_ignored)
         return commits & binary if commits and within(self.base, commits) else None
+
+    def churn(self, pair: Pair) -> float | None:
+        """Of all commits that a pair holds. What lies between two pairs of the timeline is the difference."""
+        if pair not in self._churns:
+            commits = self._all_commits(pair, frozenset())
+            self._churns[pair] = None if commits is None else float(self.unpack([commits])[0] @ self._churn)
+        return self._churns[pair]
 
     def without_ignored(self, pair: Pair) -> Pair:
         """Equal for two pairs that differ only in ignored commits, inside the pins that are open too."""

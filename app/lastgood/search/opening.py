@@ -56,7 +56,7 @@ def _other_failure(evidence: Evidence) -> Probes | DeadEnd | None:
     placed = [(way * at, tested) for tested in evidence.pairs if (at := graph.position(tested.held)) is not None]
     furthest = max((at for at, tested in placed if tested.runs), default=math.inf)
     beyond = [tested for at, tested in placed if at > furthest and tested.blocked]
-    unrelated = [tested for tested in beyond if tested.inconclusive[0].outcome is Outcome.OTHER]
+    unrelated = [tested for tested in beyond if tested.inconclusive[0].outcome is not Outcome.UNBUILDABLE]
     at_end = next((tested for tested in unrelated if tested.held == graph.holds(end)), None)
     if at_end is None:
         first = min((tested.inconclusive[0].id for tested in unrelated), default=math.inf)

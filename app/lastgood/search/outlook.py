@@ -32,9 +32,13 @@ def outlook(evidence: Evidence) -> Outlook:
     return Outlook(
         chances=known if graph is whole else dict.fromkeys(whole.candidate_shas, 0.0) | known,
         no_culprit=no_culprit,
-        commits_left=len(_likeliest(graph, belief, PROBABLY)) if no_culprit < settings.confidence else 0,
+        commits_left=_count(graph, _likeliest(graph, belief, PROBABLY)) if no_culprit < settings.confidence else 0,
         minutes_left=_minutes_left(evidence, belief, chances),
     )
+
+
+def _count(graph: Graph, commits: Indices) -> int:
+    return int((~graph.is_unread[commits]).sum()) or len(commits)
 
 
 def still_suspect(evidence: Evidence) -> tuple[Commit, ...]:

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import accumulate
+from statistics import median
 
 from lastgood.search.graph import Graph
 from lastgood.search.records import Build, Pair, Probe, SearchSettings, Source
 
 # A test counts as no less than this share of a build, or one pair would be run dozens of times for next to nothing.
 LEAST_TEST_SHARE = 0.01
+# Until one has been seen, a build that compiles nothing is taken to cost this share of a whole one.
+FIXED_SHARE = 0.15
 
 
 class Prices:
@@ -43,7 +48,33 @@ class Prices:
         if probe.source is Source.FETCHED:
             return self._costs.fetch
         is_overlay = request.base or probe.binary or (not request.makes and self.base_for(probe.pair))
-        return self._costs.overlay if is_overlay else self.build
+        return self._costs.overlay if is_overlay else self.to_compile(probe.pair)
+
+    def to_compile(self, pair: Pair) -> float:
+        """An incremental build, which compiles only what differs from the nearest build so far."""
+        least, whole = self._learned
+        return least + (whole - least) * self._differs(pair, [build for build, _ in self._timed])
+
+    @cached_property
+    def _timed(self) -> list[tuple[Build, float]]:
+        minutes = self._settings.build_minutes
+        own = (it for it in self._settings.usable_builds if it.source is Source.BUILT and not it.base)
+        return [(build, minutes[build.key]) for build in own if build.key in minutes]
+
+    @cached_property
+    def _learned(self) -> tuple[float, float]:
+        """What a build takes that compiles nothing, and what one that compiles all."""
+        if not self._timed:
+            return self.build, self.build
+        builds, whole = [build for build, _ in self._timed], max(minutes for _, minutes in self._timed)
+        shares = [(self._differs(it.pair, builds[:count]), took) for count, (it, took) in enumerate(self._timed)]
+        small = [(took - whole * share) / (1 - share) for share, took in shares if share < 1 / 2]
+        return max(median(small or [whole * FIXED_SHARE]), whole * LEAST_TEST_SHARE), whole
+
+    def _differs(self, pair: Pair, builds: Sequence[Build]) -> float:
+        churn, others = self._graph.churn(pair), [self._graph.churn(build.pair) for build in builds]
+        nearest = min((abs(churn - it) for it in others if churn is not None and it is not None), default=math.inf)
+        return -math.expm1(-nearest)
 
     def supplied(self, probe: Probe) -> Probe:
         """The probe, with a request that names the cheapest build or base for it, unless it names one already."""

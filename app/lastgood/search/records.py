@@ -47,6 +47,10 @@ class Commit:
     parents: tuple[str, ...]
     # How suspect it is beside a usual commit, which has 1. An ignored commit has 0.
     weight: float = 1.0
+    # It touches no file that the build or the test was seen to read.
+    is_unread: bool = False
+    # The share of a whole build that it is likely to compile again.
+    recompiles: float = 1.0
     # False when a build from before it still serves, with its files laid over.
     rebuilds: bool = True
     # It changes files that are laid over, whether or not it `rebuilds` too.
@@ -239,7 +243,7 @@ class Run:
     is_reworded: bool = False
     # The share of an accuracy tolerance that it used up, if it printed that. Above 1 it fails.
     margin: float | None = None
-    # Its test was seen to read no file of the pair or of its build.
+    # Its test was clean, and was seen to read no file of the pair or of its build.
     read_nothing: bool = False
 
     @property
@@ -370,6 +374,8 @@ class SearchSettings:
     builds: tuple[Build, ...] = ()
     ready: frozenset[Pair] = frozenset()
     unbuildable: frozenset[Probe] = frozenset()
+    # By key, what builds have taken, where the config states no cost.
+    build_minutes: Mapping[str, float] = field(default_factory=dict)
     # Commits outside the range, in ready or cached pairs, that are ancestors of `start`.
     older: frozenset[str] = frozenset()
     # Runs under way.

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import lru_cache
@@ -53,6 +53,7 @@ class _Where(Enum):
     """How much a match there counts, and how to say it."""
 
     TRACEBACK = 1.3, "changes {}, which is in the traceback"
+    FILE = 1.4, 'a file is named for "{}"'
     PATH = 1.0, 'a path has "{}"'
     SUBJECT = 0.9, 'its subject has "{}"'
     DIFF = 0.7, 'its diff has "{}"'
@@ -92,7 +93,7 @@ def weigh(clues: Clues, touches: Mapping[str, Touch]) -> dict[str, Suspect]:
     frames = ["/" + file.replace("\\", "/") for file in reversed(clues.files[-_MOST_FRAMES:])]
     matches = {sha: dict(_matches(touch, words, frames)) for sha, touch in touches.items()}
     counts = Counter(match for found in matches.values() for match in found)
-    sizes = {sha: sum(map(_size_of, touch.paths)) or _INERT_SIZE for sha, touch in touches.items()}
+    sizes = {sha: sum(map(size_of, touch.paths)) or _INERT_SIZE for sha, touch in touches.items()}
     files = sum(max(size, 1) for size in sizes.values())
     raw, reasons = {}, {}
     for sha, found in matches.items():
@@ -131,6 +132,8 @@ def _matches(
         if (depth := next((at for at, frame in enumerate(frames) if frame.endswith(f"/{path}")), None)) is not None:
             yield (path, _Where.TRACEBACK), 1 / (1 + depth / 4)
     code = [path for path in touch.paths if is_code(path)]
+    for name in words.keys() & {PurePosixPath(path).stem.lower() for path in code}:
+        yield (name, _Where.FILE), _TRUST_NAME
     for where, terms in ((_Where.PATH, _all_terms(code)), (_Where.SUBJECT, terms_of(touch.subject))):
         for word in words.keys() & terms:
             yield (word, where), words[word]
@@ -145,7 +148,7 @@ def is_inert(path: str) -> bool:
 
 
 def is_code(path: str) -> bool:
-    return _size_of(path) >= _OTHER_SIZE
+    return size_of(path) >= _OTHER_SIZE
 
 
 def is_test(path: str) -> bool:
@@ -153,7 +156,7 @@ def is_test(path: str) -> bool:
 
 
 @lru_cache(100_000)
-def _size_of(path: str) -> float:
+def size_of(path: str) -> float:
     """A change to this file, as a share of one to code."""
     if is_inert(path):
         return _INERT_SIZE
@@ -169,32 +172,3 @@ def terms_of(text: str) -> frozenset[str]:
     """Compound names, and the words that they are made of."""
     terms = {term.lower() for term in (*_WORD.findall(text), *_COMPOUND.findall(text))}
     return frozenset(term for term in terms if len(term) >= _SHORTEST_WORD) - _EMPTY_WORDS
-
-
-# A commit that touches a file which ran, or an operator which did, is so many times as likely as another.
-FILE_ODDS, OPERATOR_ODDS = 6.0, 3.0
-# A shorter name, such as "add" or "t", is part of too many others.
-_SHORTEST_OPERATOR = 4
-_OPERATOR = re.compile(r"\w+::_*(?:native_|mkldnn_|onednn_)?(\w+?)(?:_(?:backward|forward)\w*)?_*(?:\.\w+)?")
-
-
-class Usage:
-    def __init__(self, lines: Iterable[str]) -> None:
-        self._operators: set[str] = set()
-        self._files: dict[str, set[str]] = {}
-        for line in filter(None, map(str.strip, lines)):
-            if operator := _OPERATOR.fullmatch(line):
-                self._operators.add(_letters(operator[1]))
-            else:
-                self._files.setdefault(PurePosixPath(line).name, set()).add(f"/{line.removeprefix('./')}")
-        self._operators = {name for name in self._operators if len(name) >= _SHORTEST_OPERATOR}
-
-    def odds(self, paths: Collection[str]) -> float:
-        if any(used.endswith(f"/{path}") for path in paths for used in self._files.get(path.rpartition("/")[2], ())):
-            return FILE_ODDS
-        names = " ".join(_letters(path.rpartition("/")[2]) for path in paths) if self._operators else ""
-        return OPERATOR_ODDS if any(operator in names for operator in self._operators) else 1.0
-
-
-def _letters(name: str) -> str:
-    return name.lower().replace("_", "")

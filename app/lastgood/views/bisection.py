@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session, aliased, object_session, undefer
 
 from lastgood.errors import NotFoundError
 from lastgood.fleet.jobs.edits import Edit
+from lastgood.fleet.jobs.records import SEEN_FILES
 from lastgood.search.records import Goal, Outcome, Purpose, Source
 from lastgood.store.cases import title_of
 from lastgood.store.statuses import Mismatch, Stop, StopKind
@@ -256,10 +257,10 @@ def run_view(run: Run) -> RunView:
         "step": making if run.queue == BUILD_QUEUE else "test",
         "line": (run.finding or {}).get("line"),
         "set_aside": run.set_aside and set_aside_words(run.set_aside),
-        "files": sorted(run.files),
+        "files": (files := sorted(run.files.keys() - set(SEEN_FILES))),
         "seconds": run.build_seconds + run.test_seconds,
     }
-    if run.purpose is Purpose.LAYERS and run.outcome is Outcome.OTHER and run.files and not run.finding:
+    if run.purpose is Purpose.LAYERS and run.outcome is Outcome.OTHER and files and not run.finding:
         # The recorder ran to its end. It is not the test, so it need not print the test's `pass_pattern`.
         derived |= {"outcome": Outcome.PASS, "cause": None}
     return RunView.model_validate(_stored(RunView, run) | derived)

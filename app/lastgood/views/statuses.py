@@ -8,6 +8,10 @@ from lastgood.views.verdict import MishapView
 from lastgood.views.words import count_words, duration_words, list_words, pair_words
 
 MISMATCH = "The bad pair fails steadily, but not as reported."
+READS_NOTHING = (
+    "The test reads no file of the checkout or of $LASTGOOD_BUILD. It may import an installed copy of the project, "
+    "the build may install somewhere else, or the test may fail before it gets that far."
+)
 _MOST_LINES = 3
 _PRINT_VERSIONS = "Have environment.command print its versions."
 _SAME_SCRIPTS = "Check that it has the same scripts and tools as the others."
@@ -56,8 +60,7 @@ _STOPS = {
     StopKind.BUILD_FAILS: f"At both ends of the range the build fails, {_AT_FAULT}",
     StopKind.TEST_INCONCLUSIVE: f"At both ends of the range the test shows neither a pass nor the reported failure, "
     f"{_AT_FAULT}",
-    StopKind.IGNORES_THE_PAIR: "The test reads no file of the checkout or of $LASTGOOD_BUILD, and its outcome does not "
-    "follow the commit. It may import an installed copy of the project, or the build may install somewhere else. "
+    StopKind.IGNORES_THE_PAIR: f"{READS_NOTHING} Its outcome does not follow the commit, so there is no verdict. "
     "Have the build fill $LASTGOOD_BUILD and the test use that or the checkout, and bisect the same log again.",
 }
 

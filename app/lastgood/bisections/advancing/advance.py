@@ -17,6 +17,8 @@ from lastgood.bisections.advancing.new_runs import add_run, new_run
 from lastgood.bisections.lifecycle import begin, finish
 from lastgood.bisections.ranges.changes import range_change
 from lastgood.bisections.settled import Settled
+from lastgood.bisections.snapshots.candidates import rule_of
+from lastgood.bisections.snapshots.costs import GUESSED
 from lastgood.bisections.snapshots.ranges import Span, span_of
 from lastgood.bisections.snapshots.snapshot import Snapshot, snapshot_of
 from lastgood.bisections.verdicts.commits import commit_view, suspect_views
@@ -30,7 +32,7 @@ from lastgood.history.mirror import complaint_of
 from lastgood.ledger.cases import take_verdict, verdict_places
 from lastgood.ledger.cases.recoveries import first_green
 from lastgood.notify import announce
-from lastgood.search.records import Purpose, Verdict
+from lastgood.search.records import Outcome, Purpose, Verdict
 from lastgood.service import Service
 from lastgood.store.database import now
 from lastgood.store.runs import cancel_runs, unfinished_runs
@@ -175,11 +177,16 @@ def _queue(service: Service, snapshot: Snapshot, queue: Queue) -> None:
 
 
 def _progress(service: Service, snapshot: Snapshot, queue: Queue) -> Progress:
-    outlook = search.outlook(snapshot.review.evidence)
+    outlook, earlier = search.outlook(snapshot.review.evidence), snapshot.row.progress
+    left, runs = outlook.commits_left, snapshot.review.evidence.runs
+    # A pass only clears commits, though the chance that it frees may make others likelier.
+    if earlier and runs and runs[-1].outcome is Outcome.PASS and earlier["candidates"] == snapshot.candidates.count:
+        left = min(left, earlier["commits_left"] or left)
+    is_stated = rule_of(service.config, snapshot.row.test).minutes is not None
     return Progress(
         candidates=snapshot.candidates.count,
-        commits_left=outlook.commits_left,
-        minutes_left=outlook.minutes_left,
+        commits_left=left,
+        minutes_left=0 if snapshot.settings.costs.test == GUESSED.test and not is_stated else outlook.minutes_left,
         no_culprit=outlook.no_culprit,
         likely=[
             commit_view(service, snapshot.candidates.change_of(service.mirrors, it.repo, it.drops or it.sha))

@@ -20,6 +20,7 @@ from lastgood.history.timeline import Timeline, first_parent_line, read_timeline
 from lastgood.logs import Finding, finding_from_json
 from lastgood.search.records import CommitRange, Package, Pair
 from lastgood.search.suspects import Suspect
+from lastgood.search.usage import Usage
 from lastgood.service import Service
 from lastgood.store.cases import Case
 from lastgood.store.tables import Bisection
@@ -27,6 +28,7 @@ from lastgood.store.tables import Bisection
 # Only leaders advance, so few are needed at a time.
 _KEPT = 64
 _GUESSED_PACKAGE_MINUTES = 10.0
+_NOTHING_SEEN = Usage()
 _TIMELINE = TypeAdapter(Timeline)
 
 
@@ -40,6 +42,7 @@ class Candidates:
     packages: tuple[str, ...] = ()
     # By the SHA of each bump that is open, the commits that it brings in or takes away.
     inside: Mapping[str, Sequence[Change]] = field(default_factory=dict)
+    usage: Usage = _NOTHING_SEEN
 
     @cached_property
     def changes(self) -> dict[str, Change]:
@@ -87,7 +90,7 @@ class _Key:
     signature: str | None
     finding: Finding | None = field(compare=False)
     open_ended: bool = False
-    used: frozenset[str] = frozenset()
+    usage: Usage = _NOTHING_SEEN
     opened: frozenset[str] = frozenset()
 
 
@@ -104,15 +107,15 @@ def finding_in(row: Bisection) -> Finding | None:
 
 
 def candidates_of(
-    service: Service, row: Bisection, used: frozenset[str] = frozenset(), opened: Collection[str] = ()
+    service: Service, row: Bisection, usage: Usage = _NOTHING_SEEN, opened: Collection[str] = ()
 ) -> Candidates:
-    """`used` is what the test has said that it uses. `opened` are bumps to open besides the bisection's own."""
+    """`opened` are bumps to open besides the bisection's own."""
     names = service.config.repo_names
     if not row.start or not row.end or set(row.end) != set(names):
         raise InputError("The config's repositories have changed since this bisection began. Submit the report again.")
     pins = frozenset({*opened, *(row.opened_pins or ())})
     return _candidates(
-        service, replace(_key(service, row, row.start, row.end), open_ended=row.open_ended, used=used, opened=pins)
+        service, replace(_key(service, row, row.start, row.end), open_ended=row.open_ended, usage=usage, opened=pins)
     )
 
 
@@ -147,7 +150,7 @@ def _candidates(service: Service, key: _Key) -> Candidates:
     names, packages = config.repo_names, tuple(repo.name for repo in config.packages)
     timeline = _timeline(service, key.start, key.end)
     weigh = partial(
-        weigh_commits, service, case=key.case, rule=rule_of(config, key.case.test), finding=key.finding, used=key.used
+        weigh_commits, service, case=key.case, rule=rule_of(config, key.case.test), finding=key.finding, usage=key.usage
     )
     commits, suspects = weigh(timeline.changes)
     reverts, relands = _reverts_and_relands(timeline)
@@ -181,7 +184,7 @@ def _candidates(service: Service, key: _Key) -> Candidates:
     start, end = ((*pair, *[""] * len(packages)) for pair in (key.start, key.end))
     line, merged = (tuple(commits[change.sha] for change in changes) for changes in (timeline.line, timeline.merged))
     commit_range = CommitRange(start, end, line, merged, key.open_ended, opened(timeline.changes))
-    return Candidates(names, timeline, commit_range, suspects, packages, inside)
+    return Candidates(names, timeline, commit_range, suspects, packages, inside, key.usage)
 
 
 @lru_cache(_KEPT)

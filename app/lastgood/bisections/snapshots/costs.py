@@ -18,12 +18,16 @@ GUESSED = Costs(build=45.0, test=5.0, fetch=2.0)
 # A step is never free, however quick its command.
 _LEAST_MINUTES = 0.001
 _RECENT_TIMINGS = 20
+# About what a job takes besides its command.
+_OWN_SECONDS = 0.15
 
 
 def costs_of(session: Session, config: Config, row: Bisection, builds: list[Build]) -> Costs:
     def cost(stated: float | None, seconds: Iterable[float], guess: float) -> float:
         measured = list(seconds)[:_RECENT_TIMINGS] if stated is None else []
-        return max(_LEAST_MINUTES, fmean(measured) / 60 if measured else guess if stated is None else stated)
+        return max(
+            _LEAST_MINUTES, (fmean(measured) + _OWN_SECONDS) / 60 if measured else guess if stated is None else stated
+        )
 
     def made(source: Source, overlaid: bool = False) -> list[float]:
         ready = (build for build in builds if build.state is BuildState.READY and build.source is source)

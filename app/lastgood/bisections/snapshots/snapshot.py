@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import cast
 
 from sqlalchemy import func, select
@@ -16,10 +15,10 @@ from lastgood.bisections.snapshots.candidates import Candidates, candidates_of, 
 from lastgood.bisections.snapshots.costs import costs_of, minutes_of
 from lastgood.bisections.snapshots.ready import ready_pairs
 from lastgood.bisections.snapshots.slots import slots_for
+from lastgood.bisections.snapshots.usage import usage_of
 from lastgood.config.schema import Config
-from lastgood.fleet.jobs.records import USED_FILE
 from lastgood.fleet.jobs.slots import BUILD_QUEUE
-from lastgood.logs import Finding, decode, finding_from_json, same_failure
+from lastgood.logs import Finding, finding_from_json, same_failure
 from lastgood.logs.rewording import is_reworded
 from lastgood.search import records
 from lastgood.search.isolate import Review
@@ -44,7 +43,6 @@ from lastgood.views.bisection import runs_of
 
 _RECENT_BUILDS = 2000
 _RECENT_CULPRITS = 200
-_LONGEST_USED = 20_000
 _NO_EVIDENCE = (Purpose.LAYERS, Purpose.DIAGNOSE)
 _SHA = re.compile(r"^\S+ ([0-9a-f]{40,64}) ", re.MULTILINE)
 
@@ -94,7 +92,7 @@ def snapshot_of(service: Service, row: Bisection, with_ready: bool = True) -> Sn
         costs = costs_of(session, config, row, rows)
         culprits = _other_culprits(session, row)
         builders, testers = slots_for(service, session, row)
-    candidates = candidates_of(service, row, _used(service, runs))
+    candidates = candidates_of(service, row, usage_of(service, runs))
     # Those from before a repository was added or removed are of no use.
     names, known = set(candidates.names), {repo.name for repo in config.repos}
     rows = [it for it in rows if known >= it.pair.keys() and (it.package or names <= it.pair.keys())]
@@ -121,6 +119,7 @@ def snapshot_of(service: Service, row: Bisection, with_ready: bool = True) -> Sn
     # Nobody else has built a pair with our edits.
     ready = ready_pairs(service, candidates.commit_range.end) if with_ready and not row.edits else frozenset()
     known_pairs = {*ready, *(build.pair for build in at_hand), *(run.pair for run in evidence)}
+    is_measured = config.build and config.build.minutes is None
     settings = SearchSettings(
         costs=costs,
         confidence=config.search.confidence,
@@ -134,6 +133,7 @@ def snapshot_of(service: Service, row: Bisection, with_ready: bool = True) -> Sn
         hermetic=bool(config.build and config.build.hermetic),
         mix=bool(config.build and config.build.mix) and not row.fails_to_build,
         builds=at_hand,
+        build_minutes={it.key: it.seconds / 60 for it in rows if it.state is BuildState.READY and is_measured},
         # That a wheel exists says nothing about a failure of our own build.
         ready=frozenset() if row.fails_to_build else ready,
         unbuildable=frozenset() if row.fails_to_build else frozenset(build.probe for build in failed),
@@ -182,6 +182,7 @@ def _run(candidates: Candidates, row: Bisection, run: Run, minutes: float) -> re
         tester="" if run.queue == BUILD_QUEUE else run.worker or "",
         lasting_cache=bool(run.lasting_cache),
         environment=run.environment,
+        read_nothing=bool(run.read_nothing),
         is_reworded=outcome is Outcome.OTHER
         and bool(reported and run.finding and is_reworded(reported.cause, run.finding["cause"])),
         is_partly_patched=not all(is_inert(path) for path in run.unreverted or ()),
@@ -193,20 +194,6 @@ def _is_current(config: Config, row: Bisection, build: Build) -> bool:
     edits, package = row.edits, build.package
     now = package_recipe(config, package, edits, "") if package else recipe_of(config, build.source, edits)
     return build.recipe.partition("-")[0] == now.partition("-")[0]
-
-
-def _used(service: Service, runs: list[Run]) -> frozenset[str]:
-    """What the first failing test and the first passing one wrote to $LASTGOOD_USED."""
-    listed = [run for run in runs if USED_FILE in run.files and not run.retracted]
-    firsts = (next((run for run in listed if run.outcome is outcome), None) for outcome in (Outcome.FAIL, Outcome.PASS))
-    return frozenset(line for run in firsts if run for line in _lines(service, run.files[USED_FILE]))
-
-
-@lru_cache(64)
-def _lines(service: Service, key: str) -> list[str]:
-    with suppress(FileNotFoundError):
-        return list(dict.fromkeys(decode(service.files.read(key)).splitlines()))[:_LONGEST_USED]
-    return []
 
 
 def _outcome(run: Run, reported: Finding | None) -> Outcome:

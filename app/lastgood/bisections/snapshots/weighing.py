@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import lru_cache
-from statistics import fmean
 
 from pathspec import GitIgnoreSpec
 
@@ -15,9 +12,11 @@ from lastgood.bisections.snapshots.packages import bumped_by
 from lastgood.bisections.snapshots.suspects import frames_of, rank_suspects
 from lastgood.config.schema import Config, Repo, TestRule
 from lastgood.history.changes import Change
+from lastgood.history.diffs import read_diffs
 from lastgood.logs import Finding
 from lastgood.search.records import Commit
-from lastgood.search.suspects import Suspect, Usage, is_code, is_test, terms_of
+from lastgood.search.suspects import Suspect, is_code, is_test, terms_of
+from lastgood.search.usage import BESIDE_LINES_THAT_RAN, UNREAD, Usage, odds
 from lastgood.service import Service
 from lastgood.store.cases import Case
 
@@ -32,7 +31,7 @@ def weigh_commits(
     case: Case,
     rule: TestRule,
     finding: Finding | None,
-    used: frozenset[str],
+    usage: Usage,
 ) -> tuple[dict[str, Commit], dict[str, Suspect]]:
     """Each commit, and why those that are not ignored are suspect. Both by SHA."""
     config = service.config
@@ -44,27 +43,34 @@ def weigh_commits(
     rewrites = {change.sha for change in changes if any(map(is_the_test, change.paths))}
     heeded = [it for it in changes if it.sha in bumps or it.sha in rewrites or not all(map(ignores[it.repo], it.paths))]
     suspects = rank_suspects(service, heeded, case, finding)
+    shares = _shares(service, [it for it in changes if it.sha not in bumps], usage)
 
     def commit(change: Change) -> Commit:
         layer = layers[change.repo]
         weight = suspects[change.sha].weight if change.sha in suspects else 0.0
+        used = shares.get(change.sha, dict.fromkeys(change.paths, 1.0))
+        weight *= odds(used)
+        # Only a change to code that is used can fix another.
+        code = frozenset(path for path, share in used.items() if is_code(path) and share >= BESIDE_LINES_THAT_RAN)
         others = [path for path in change.paths if not layer.is_laid_over(path)]
         return Commit(
             repo=names.index(change.repo),
             sha=change.sha,
             parents=change.parents,
             weight=max(weight, _BUMP_WEIGHT) if change.sha in bumps else weight,
+            is_unread=set(used.values()) == {UNREAD},
+            recompiles=usage.recompiles(change.repo, change.paths),
             rebuilds=layer.rebuilds(change.paths),
             overlays=len(others) < len(change.paths),
             touches_ignored=any(map(layer.is_ignored, others)),
             changes_test=change.sha in rewrites,
             bumps=change.sha in bumps,
-            files=frozenset(filter(is_code, change.paths)),
-            words=terms_of(change.subject),
+            files=code,
+            words=terms_of(change.subject) if code else frozenset(),
             is_fix=says_fix(change.subject),
         )
 
-    return _by_usage({change.sha: commit(change) for change in changes}, heeded, used), suspects
+    return {change.sha: commit(change) for change in changes}, suspects
 
 
 def says_fix(subject: str) -> bool:
@@ -107,14 +113,18 @@ def files_of_test(case: Case, rule: TestRule, finding: Finding | None) -> Callab
     return lru_cache(None)(lambda path: any(end.endswith(f"/{path}") for end in ends))
 
 
-def _by_usage(commits: dict[str, Commit], heeded: Sequence[Change], used: frozenset[str]) -> dict[str, Commit]:
-    """Within each layer, since a list of operators says nothing of Python, nor one of Python files of the binary."""
-    usage = Usage(used)
-    layers: dict[tuple[int, bool], dict[str, float]] = defaultdict(dict)
-    for change in heeded if used else ():
-        if not (commit := commits[change.sha]).bumps:
-            layers[commit.repo, commit.rebuilds][change.sha] = usage.odds(change.paths)
-    for odds in layers.values():
-        mean = fmean(odds.values(), [commits[sha].weight for sha in odds])
-        commits |= {sha: replace(commits[sha], weight=commits[sha].weight * it / mean) for sha, it in odds.items()}
-    return commits
+def _shares(service: Service, changes: Sequence[Change], usage: Usage) -> dict[str, dict[str, float]]:
+    """By SHA and path, what each change counts for. A file that comes or goes may matter although nothing read it."""
+    unseen = {(change.repo, path) for change in changes for path in change.comes_or_goes}
+    diffs: dict[str, dict[str, str]] = {}
+    for mirror in service.mirrors:
+        ran = {it.sha: [*filter(usage.has_run, it.paths)] for it in changes if it.repo == mirror.name}
+        shas = [sha for sha, paths in ran.items() if paths]
+        diffs |= read_diffs(mirror, shas, sorted({path for paths in ran.values() for path in paths}))
+
+    def share(change: Change, path: str) -> float:
+        if usage.is_unread(change.repo, path) and (change.repo, path) not in unseen:
+            return UNREAD
+        return usage.share(path, diffs.get(change.sha, {}).get(path, ""))
+
+    return {change.sha: {path: share(change, path) for path in change.paths} for change in changes}

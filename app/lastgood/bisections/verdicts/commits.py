@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
 from lastgood.bisections.snapshots.candidates import Candidates
@@ -46,7 +46,7 @@ def commit_view(service: Service, change: Change) -> CommitView:
 def blamed_view(service: Service, candidates: Candidates, change: Change) -> CommitView:
     """With all that git can add: its merge, its author's address, the pins that it moves, and what became of it."""
     merge = candidates.timeline.landed_by(change) if change.sha in candidates.changes else change
-    view = commit_view(service, change)
+    view = commit_view(service, replace(change, paths=candidates.usage.used_first(change.repo, change.paths)))
     if merge is not change:
         merged = commit_view(service, merge)
         view.merged_by = merge.sha

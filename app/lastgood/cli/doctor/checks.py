@@ -35,6 +35,8 @@ class Check:
     name: str
     ok: bool
     detail: str
+    # It is no fault in every setup, but in most.
+    warns: bool = False
 
 
 def check_config(config: Config, path: Path) -> Iterator[Check]:

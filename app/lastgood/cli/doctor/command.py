@@ -58,7 +58,7 @@ def doctor(
     for check in _examine(config, fields if rehearse else None):
         checks.append(check)
         if not as_json:
-            say(f"{'ok' if check.ok else 'FAULT':5}  {check.name}: {check.detail}")
+            say(f"{'WARN' if check.warns else 'ok' if check.ok else 'FAULT':5}  {check.name}: {check.detail}")
     sound = all(check.ok for check in checks)
     if as_json:
         say_json({"ok": sound, "checks": [asdict(check) for check in checks]})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import tarfile
 import tempfile
 import time
 from collections.abc import Iterator
@@ -19,14 +20,15 @@ from lastgood.fleet.jobs.slots import Roles, SlotRole
 from lastgood.fleet.queues.broker import Broker
 from lastgood.history.versions import resolve
 from lastgood.logs import Subject
-from lastgood.search.records import Goal, Outcome, Purpose, Source
+from lastgood.search.records import Goal, Outcome, Purpose, RunRequest, Source
 from lastgood.service import Service
 from lastgood.store.cases import SUBJECT_FIELDS, Case
 from lastgood.store.database import Database, now
 from lastgood.store.files import FileStore
 from lastgood.store.schema import migrate
-from lastgood.store.tables import Bisection, Run, RunState, State
+from lastgood.store.tables import Bisection, Build, Run, RunState, State
 from lastgood.store.tables.work import BUILD_QUEUE
+from lastgood.views.statuses import READS_NOTHING
 from lastgood.views.words import duration_words, pair_words
 from lastgood_workers.on_database import working
 
@@ -43,6 +45,8 @@ def rehearse(service: Service, fields: ReportFields) -> Iterator[Check]:
             yield _build_check(stage, run)
         if run.queue != BUILD_QUEUE or not service.config.build:
             yield _test_check(stage, run, case)
+        if run.read_nothing:
+            yield Check("pair", True, f"{READS_NOTHING} That is right only if it starts a job elsewhere.", warns=True)
 
 
 def _case(service: Service, fields: ReportFields) -> Case:
@@ -85,6 +89,7 @@ def _carry_out(stage: Service, case: Case, pair: dict[str, str]) -> Run:
         session.add(row)
         session.flush()
         run = Run(bisection_id=row.id, purpose=Purpose.REPRODUCE, pair=pair, source=Source.BUILT, queue=BUILD_QUEUE)
+        run.request = RunRequest(Purpose.REPRODUCE, clean_test=True)
         run.state, run.created_at, run.pins = RunState.QUEUED, now(session), pins or None
         session.add(run)
     with working(stage, Roles(slots=[SlotRole.everything()])):
@@ -100,7 +105,16 @@ def _build_check(stage: Service, run: Run) -> Check:
     log = _saved(stage, run.build_log, "build")
     if run.queue == BUILD_QUEUE:
         return Check("build", False, _advice(run, "build.command", log))
-    return Check("build", True, f"{pair_words(run.pair)} builds in {duration_words(run.build_seconds)}")
+    words = f"{pair_words(run.pair)} builds in {duration_words(run.build_seconds)}"
+    with stage.database.read() as session:
+        archive = session.get_one(Build, run.build).file or ""
+    with stage.files.open(archive) as file, tarfile.open(fileobj=file, mode="r|") as members:
+        if all(member.isdir() for member in members):
+            empty = (
+                "but leaves $LASTGOOD_BUILD empty. If it installs elsewhere, each test gets whatever was built last."
+            )
+            return Check("build", True, f"{words}, {empty}", warns=True)
+    return Check("build", True, words)
 
 
 def _test_check(stage: Service, run: Run, case: Case) -> Check:

@@ -17,7 +17,7 @@ PARTS = Path(__file__).parent
 # A name that no project has, since a profile may be written into a project's own root.
 SCRIPTS_FOLDER = "lastgood_profile"
 SHARED_SCRIPTS = ("__init__.py", "commands.py", "environments.py", "programs.py", "unit_test.py")
-PYTHON_SCRIPTS = ("python_project.py", "in_pair/sitecustomize.py")
+PYTHON_SCRIPTS = ("python_project.py",)
 PYTORCH_SCRIPTS = ("pytorch.py", "torch_*.py", "wheels.py", "in_pair/bisect_compiler.py", "in_pair/record_operators.py")
 
 

@@ -42,6 +42,8 @@ class Judged(Record):
     value: float | None = None
     environment: Text | None = None
     lasting_cache: bool = False
+    # A clean test was seen to read no file of the pair or of its builds.
+    read_nothing: bool = False
     # The files that a revert left as they are, since they conflict.
     unreverted: Annotated[list[Text], Field(max_length=MOST_FILES)] = []
 

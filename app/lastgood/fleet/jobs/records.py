@@ -16,6 +16,8 @@ ARCHIVE, BUILD_LOG, TEST_LOG = "build.tar", "build.log", "test.log"
 MOST_FILES, MOST_FILE_BYTES = 200, 256 * 2**20
 # The file in $LASTGOOD_OUT that $LASTGOOD_USED names.
 USED_FILE = "used.txt"
+# And those with what the worker has seen, which people are not shown: the files read, and the functions that ran.
+SEEN_FILES = READ_BY_BUILD, READ_BY_TEST, EXECUTED_FILE = ".read-by-build", ".read-by-test", ".executed"
 
 
 class Stage(StrEnum):

@@ -126,6 +126,7 @@ class Run(Table):
     set_aside_by: Mapped[int | None] = mapped_column(index=True)
     # Its clean test could not run with an empty cache.
     lasting_cache: Mapped[bool | None]
+    read_nothing: Mapped[bool | None]
     # The files that its revert left as they are, since they conflict.
     unreverted: Mapped[list[str] | None]
     # Keys in the file store. `files` is by the name in $LASTGOOD_OUT.

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .commands import NoEvidenceError, dispatch, path_in, setting, text_of
 from .environments import Environment, cached_environment
-from .programs import IN_PAIR, Program, records_use
+from .programs import Program
 from .unit_test import find_test, run_test
 
 
@@ -31,9 +31,7 @@ def environment_of(checkout: Path) -> Environment:
 
     # Python would take one commit's bytecode for the next one's, when a file keeps its size within one second.
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
-    environment = cached_environment([*wanted, *map(text_of, files)], fill).with_paths(checkout / "src", checkout)
-    # Python starts the sitecustomize.py that is there.
-    return environment.with_paths(IN_PAIR) if records_use() else environment
+    return cached_environment([*wanted, *map(text_of, files)], fill).with_paths(checkout / "src", checkout)
 
 
 def unit(_: Sequence[str]) -> int:
