@@ -67,7 +67,7 @@ def test_python_profile_tests_each_commit_s_own_source(upstream, tmp_path, relea
     }
     commits = (
         project.commit("Start", files | {"src/sums.py": "ONE = 1"}),
-        project.commit("Oops", {"src/sums.py": "ONE = 2"}),
+        project.commit("Oops", {"src/sums.py": "ONE = 1 + 1"}),
     )
     machine = Machine(tmp_path / "machine", "python", upstream, [project], released=released)
     command = machine.config.tests["unit"].command

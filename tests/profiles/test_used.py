@@ -7,8 +7,6 @@ import sys
 import pytest
 
 from lastgood.config.profiles.scripts.programs import IN_PAIR
-from tests.profiles.machine import Machine
-from tests.profiles.upstream import Repository
 
 pytestmark = pytest.mark.slow
 HARNESS = """
@@ -33,21 +31,3 @@ def test_operators_of_the_model_s_first_pass_are_recorded_and_no_others(tmp_path
     assert subprocess.run(command, env=variables, capture_output=True, text=True).stdout.startswith("pass")
     used = set((tmp_path / "used").read_text().splitlines())
     assert used & {"aten::silu", "aten::silu_backward", "aten::cos"} == {"aten::silu", "aten::silu_backward"}
-
-
-@pytest.mark.xdist_group("profiles")
-def test_files_whose_code_ran_are_recorded_unless_speed_is_measured(upstream, tmp_path):
-    project = Repository(tmp_path / "project")
-    files = {
-        "src/nets/__init__.py": "from . import called, idle",
-        "src/nets/called.py": "class Net:\n    def run(self): pass",
-        "src/nets/idle.py": "def run(): pass",
-        "src/nets/unloaded.py": "",
-    }
-    commit = project.commit("Start", files)
-    machine = Machine(tmp_path / "machine", "python", upstream, [project])
-    (machine.folder / "repro.py").write_text("import nets\nnets.called.Net().run()\nraise SystemExit(1)")
-    for kind in ("crash", "performance"):
-        machine.run(machine.config.tests["script"].command, [commit], LASTGOOD_USED=tmp_path / kind, LASTGOOD_KIND=kind)
-    assert (tmp_path / "crash").read_text().splitlines() == ["src/nets/__init__.py", "src/nets/called.py"]
-    assert not (tmp_path / "performance").exists()

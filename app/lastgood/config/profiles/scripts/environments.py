@@ -62,7 +62,7 @@ def search_path(*entries: Word) -> str:
 def base_python() -> str:
     """By its full path, since an environment's own python comes first on PATH."""
     if found := shutil.which(setting("PYTHON")):
-        return found
+        return str(Path(found).absolute())
     raise NoEvidenceError(f"there is no {setting('PYTHON')} on this machine. Set PYTHON in the profile's settings")
 
 

@@ -3,41 +3,36 @@
 from __future__ import annotations
 
 import os
+import shlex
 import sys
-import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 
-from .commands import NoEvidenceError, dispatch, path_in, setting, text_of
-from .environments import Environment, cached_environment
+from .commands import dispatch, path_in, setting
+from .environments import Environment
 from .programs import Program
+from .python_additions import environment_for
 from .unit_test import find_test, run_test
 
 
-def environment_of(checkout: Path) -> Environment:
-    try:
-        project = tomllib.loads(text_of(checkout / "pyproject.toml")).get("project", {})
-    except tomllib.TOMLDecodeError as error:
-        raise NoEvidenceError(f"this commit's pyproject.toml cannot be read ({error})") from None
-    wanted = [*project.get("dependencies", []), *setting("PACKAGES").split()]
-    if text_of(checkout / "requirements.txt"):
-        wanted.append("--requirement=requirements.txt")
-    # One requirements file may include another.
-    files = sorted([*checkout.glob("requirements*.txt"), *checkout.glob("requirements/*.txt")])
-
-    def fill(environment: Environment) -> None:
-        if wanted:
-            environment.install(*wanted, cwd=checkout)
-
-    # Python would take one commit's bytecode for the next one's, when a file keeps its size within one second.
-    os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
-    return cached_environment([*wanted, *map(text_of, files)], fill).with_paths(checkout / "src", checkout)
+def environment_of(checkout: Path, for_pytest: bool = False) -> Environment:
+    extras, packages = setting("EXTRAS").split(), setting("PACKAGES").split()
+    if for_pytest:
+        extras, packages = [*extras, *setting("PYTEST_EXTRAS").split()], [*packages, "pytest"]
+    return environment_for(checkout, extras, packages)
 
 
 def unit(_: Sequence[str]) -> int:
-    checkout = path_in("LASTGOOD_SRC_PROJECT")
-    file, inside = find_test(setting("LASTGOOD_TEST_ID"), [checkout])
-    return run_test(environment_of(checkout), file, inside, cwd=checkout)
+    checkout, test_id = path_in("LASTGOOD_SRC_PROJECT"), setting("LASTGOOD_TEST_ID")
+    file, inside = find_test(test_id, [checkout])
+    is_source = "test" not in str(file.relative_to(checkout))
+    # A doctest is named by its dotted path, as in pkg/ops.py::pkg.ops.add, and the heading of its failure has no file.
+    if is_source and inside and "::" not in test_id:
+        inside = test_id
+    if is_source or "." in inside.partition("[")[0]:
+        doctests = "--doctest-modules" if file.suffix == ".py" else shlex.quote(f"--doctest-glob={file.name}")
+        os.environ["PYTEST_ADDOPTS"] = f"{setting('PYTEST_ADDOPTS')} {doctests}"
+    return run_test(environment_of(checkout, for_pytest=True), file, inside, cwd=checkout)
 
 
 def python(arguments: Sequence[str]) -> int:

@@ -11,6 +11,9 @@ from .commands import NoEvidenceError, git, path_in
 from .environments import Environment
 from .programs import Program
 
+# The others hold doctests.
+TEST_FILES = (".py", ".rst", ".md", ".txt")
+
 
 def find_test(test_id: str, checkouts: Sequence[Path]) -> tuple[Path, str]:
     """The test's file, and the rest of its id. Logs give the path from wherever pytest ran, or with dots."""
@@ -18,10 +21,10 @@ def find_test(test_id: str, checkouts: Sequence[Path]) -> tuple[Path, str]:
     files = [
         checkout / name
         for checkout in checkouts
-        for name in git(checkout, "ls-files", "-z", "*.py").split("\0")
+        for name in git(checkout, "ls-files", "-z", *(f"*{ending}" for ending in TEST_FILES)).split("\0")
         if name
     ]
-    if path.endswith(".py"):
+    if path.endswith(TEST_FILES):
         readings = [(path.removeprefix("./"), rest)]
     else:
         parts = re.split(r"[./]", path)
