@@ -1,6 +1,9 @@
+from itertools import product
+
 import pytest
 from sqlalchemy import update
 
+from lastgood.config.load import load_config
 from lastgood.fleet.jobs.configs import config_digests
 from lastgood.fleet.jobs.outcomes import JobOutcome, Receipt, Troubled
 from lastgood.fleet.jobs.slots import Device, Holding, SlotRole
@@ -185,3 +188,30 @@ def test_worker_that_checks_out_other_submodules_is_offered_no_build(plain_proje
     answer = scheduler.renew(heartbeat(project, config=other))
     assert (answer.differs, answer.offers) == (["repos"], [])
     assert scheduler.renew(heartbeat(project)).offers
+
+
+@pytest.mark.parametrize(
+    ("changed", "differs"),
+    [
+        ("test.sh", ["tests.train/test.sh"]),
+        ("ci/steps.py", ["tests.train/ci/steps.py"]),
+        ("ci/layers.py", ["tests.train/ci/layers.py"]),
+        ("build.sh", ["build/build.sh"]),
+        ("unused.sh", []),
+        ("calls", []),
+        ("venv/bin/pytest", []),
+    ],
+)
+def test_worker_whose_scripts_differ_is_offered_only_what_does_not_run_them(plain_project, tmp_path, changed, differs):
+    project, theirs = plain_project.history(size=2), tmp_path / "worker"
+    project.before("test.sh", "venv/bin/pytest; python3 ci/steps.py")
+    files = {"ci/steps.py": "import layers", "ci/layers.py": "pass", "unused.sh": "true", "calls": "test"}
+    files |= {"venv/bin/pytest": "#!/python"}
+    files |= {name: (tmp_path / name).read_text() for name in ("lastgood.toml", "build.sh", "test.sh")}
+    for folder, (name, text) in product((tmp_path, theirs), files.items()):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text + "\n# old" * (folder / name == theirs / changed))
+    queue_run(project, project.submit())
+    beat = heartbeat(project, config=config_digests(load_config(theirs / "lastgood.toml")))
+    answer = Scheduler(project.service).renew(beat)
+    assert (answer.differs, bool(answer.offers)) == (differs, changed != "build.sh")

@@ -13,6 +13,7 @@ import torch
 from torch import nn
 
 from lastgood.logs import read
+from lastgood.logs.margins import margin_in
 from lastgood.views.layers import compare
 from lastgood_workers import train_check
 from lastgood_workers.training.trainee import DTYPES
@@ -255,3 +256,12 @@ def test_script_runs_without_lastgood_and_beside_any_neighbour(tmp_path):
     variables = {"PYTHONPATH": str(Path(torch.__file__).parent.parent)}
     done = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
     assert (done.returncode, done.stdout.splitlines()[-1:]) == (0, ["pass"]), done.stderr
+
+
+def test_margin_is_printed_on_a_pass_too_and_crosses_one_where_the_check_fails(check):
+    def run(factor):
+        status, log = check(convnet_with("4", lambda x: skewed(x, "forward", factor)), "--steps=1")
+        return status, margin_in(log)
+
+    statuses, margins = zip(*map(run, (1.0, 1.0002, 1.3)), strict=True)
+    assert (statuses, 10 * margins[0] < margins[1] < 1 < margins[2]) == ((0, 0, 1), True)

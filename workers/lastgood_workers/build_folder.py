@@ -57,6 +57,17 @@ class BuildFolder:
         self._held = None
         empty(self.path)
 
+    def copy_what_it_links_to(self, checkouts: Path) -> None:
+        """When this build is tested, the checkouts may hold another pair, or what another build has left."""
+        for name, (mode, *_) in _marks(self.path.resolve()).items():
+            link = Path(name)
+            if stat.S_ISLNK(mode) and link.exists() and (target := link.resolve()).is_relative_to(checkouts.resolve()):
+                link.unlink()
+                if target.is_dir():
+                    shutil.copytree(target, link, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+                else:
+                    shutil.copy2(target, link)
+
     def packed(self) -> Iterator[bytes]:
         with _tar("-c", "-C", self.path.resolve(), ".", stdout=subprocess.PIPE) as tar:
             assert tar.stdout

@@ -10,8 +10,8 @@ from lastgood.fleet.jobs.records import Base, BuildJob
 from lastgood.logs import FailureKind, Subject, finding_as_json, finding_of, read
 from lastgood.search.records import Source
 from lastgood_workers.build_folder import LostBuildError
-from lastgood_workers.judge import SKIP_STATUS, last_line
-from lastgood_workers.workspace import Output, Workspace
+from lastgood_workers.judge import last_line
+from lastgood_workers.workspace import SKIP_STATUS, Output, Workspace
 
 
 def build(job: BuildJob, workspace: Workspace) -> Ending:

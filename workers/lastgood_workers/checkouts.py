@@ -9,9 +9,10 @@ import shutil
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from git import GitCommandError
+from git import GitCommandError, GitCommandNotFound
 from pathspec import GitIgnoreSpec
 
 from lastgood.fleet.commands.running import Command, Transcript
@@ -51,24 +52,39 @@ class Checkouts:
         self._mirrors = mirrors
         self._edits = edits
         self._stop = stop
-        self._folder = folder
+        self.folder = folder
         # The files that the pair's reverts have left as they are, and what else its log should say.
         self.unreverted: list[str] = []
         self.notes: list[str] = []
+        self._heads: dict[Path, tuple[Mirror, str]] = {}
 
     def put_at(self, pair: Mapping[str, str], fresh: bool = False) -> dict[str, str]:
         """Returns the variables that tell a command where the checkouts are. `fresh` ones hold nothing else."""
         variables = {}
         self.unreverted.clear()
+        self._heads.clear()
         for name, revision in pair.items():
-            mirror, tree = self._mirrors[name], self._folder / name
+            mirror, tree = self._mirrors[name], self.folder / name
             variables[f"LASTGOOD_SRC_{mirror.repo.variable}"] = str(tree)
             variables[f"LASTGOOD_COMMIT_{mirror.repo.variable}"] = self._put(mirror, tree, revision, pair, fresh)
         return variables
 
+    def moved(self) -> str | None:
+        """What to say if a command has left the pair, as with `git submodule update`. It may commit on top of it."""
+        for tree, (mirror, sha) in self._heads.items():
+            with suppress(OSError):
+                if (tree / ".git/HEAD").read_text().strip() == sha:
+                    continue
+            with suppress(GitCommandError, GitCommandNotFound):
+                head = git_in(tree, "rev-parse", "HEAD")
+                if head != sha and (mirror.has(head) or git_in(tree, "rev-list", "-1", sha, f"^{head}")):
+                    return f"The command moved {mirror.name} from {sha[:10]} to {head[:10]}. It must keep the commit."
+        return None
+
     def _put(self, mirror: Mirror, tree: Path, revision: str, pair: Mapping[str, str], fresh: bool) -> str:
         edits = [edit for edit in self._edits if edit.repo == mirror.name]
         sha = _check_out(mirror, tree, revision, edits, fresh, self.unreverted)
+        self._heads[tree] = mirror, sha
         held = (it for packages in (False, True) for it in self._mirrors.holders_first(packages))
         configured = {pin.file: it for it in held if (pin := it.repo.pinned_by) and pin.repo == mirror.name}
         wanted = submodules_of(tree, mirror.repo.submodules)

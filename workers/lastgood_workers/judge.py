@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from lastgood.config.schema import TestRule, last_value
 from lastgood.logs import FailureKind, Finding, Reading, Rules, Subject, finding_of, is_vague, read, same_failure
 from lastgood.logs.evidence import Ran, evidence_of_running
+from lastgood.logs.margins import margin_in
 from lastgood.logs.records import NotRun, Unrun
 from lastgood.logs.symptoms import TIMED_OUT, Sample, is_left_to_runs, symptom_in, with_ending
 from lastgood.logs.unit_tests import same_test
 from lastgood.search.records import Outcome
-from lastgood_workers.workspace import Output
+from lastgood_workers.result_files import Leftover
+from lastgood_workers.workspace import SKIP_STATUS, Output
 
-SKIP_STATUS = 125
 # The shell's own: the command is not executable, or not found.
 _NEVER_RAN = (126, 127)
 # The dynamic loader exits with 127 too, and a commit can be its cause.
 _LOADER_ERRORS = ("symbol lookup error: ", "error while loading shared libraries: ")
 _LONGEST_CAUSE = 300
+_SAYS_PASS = re.compile(r"\b(pass|passed|ok)\b", re.IGNORECASE)
 _NOT_RUN = {
     NotRun.SKIPPED: "The test was skipped, which proves nothing: {}",
     NotRun.EXPECTED_TO_FAIL: "The test is marked as expected to fail, which proves nothing: {}",
@@ -134,6 +136,32 @@ def _unproven(evidence: Ran | Unrun | None, has_own_proof: bool) -> Judgement | 
     if not isinstance(evidence, Unrun) or (has_own_proof and evidence.reason in (NotRun.NO_COMMAND, NotRun.UNFINISHED)):
         return None
     return Judgement(Outcome.SKIP, _NOT_RUN[evidence.reason].format(evidence.words))
+
+
+def judge_own_output(
+    output: Output, leftovers: Sequence[Leftover], judge: Callable[[Output], Judgement | Trouble]
+) -> tuple[Output, Judgement | Trouble]:
+    """What an earlier run left in a results file says nothing of this pair. Returns the output without it."""
+    for left in leftovers:
+        if (printed := (left.earlier + left.appended).strip()) in output.text:
+            note = f"[lastgood left out what an earlier run wrote to {left.name}]\n"
+            own = replace(output, text=output.text.replace(printed, note + left.appended.strip()))
+            if left.appended:
+                output = own
+            elif _SAYS_PASS.search(printed) or _outcome_of(judge(own)) is not _outcome_of(judge(output)):
+                cause = f"The test printed {left.name}, which an earlier run wrote. Keep results in $LASTGOOD_OUT."
+                return output, Judgement(Outcome.SKIP, cause)
+    return output, judge(output)
+
+
+def _outcome_of(judgement: Judgement | Trouble) -> Outcome | None:
+    return judgement.outcome if isinstance(judgement, Judgement) else None
+
+
+def margin_of(output: Output, outcome: Outcome, reported: Finding | None) -> float | None:
+    """Only where the tolerance is what decides: a failure within it has another cause."""
+    margin = margin_in(output.text) if reported and reported.kind is FailureKind.ACCURACY else None
+    return margin if margin is not None and (outcome is Outcome.PASS or margin > 1) else None
 
 
 def matching(reported: Finding | None, findings: Sequence[Finding]) -> Finding | None:

@@ -50,7 +50,6 @@ class Slot:
             hardware=roles.hardware,
             scripts=machine.config.scripts.allow,
         )
-        self._config = config_digests(machine.config)
         self._busy = threading.Lock()
         self._stopping = threading.Event()
         self._paused_until = 0.0
@@ -159,7 +158,7 @@ class Slot:
             stage=stage,
             lease=lease.id,
             slot=self.state(),
-            config=self._config,
+            config=config_digests(self.context.machine.config),
             fingerprint=fingerprint,
             fingerprint_fault=fault,
         )

@@ -25,6 +25,7 @@ from lastgood_workers.build_folder import BuildFolder
 from lastgood_workers.calls import Files
 from lastgood_workers.clean_room import CleanRoom
 from lastgood_workers.compiler_caches import Bytecode
+from lastgood_workers.result_files import ResultFiles
 
 # With less than this, a disk counts as full.
 _LEAST_FREE_BYTES = 16 * 2**20
@@ -71,6 +72,10 @@ class SlotContext:
     @cached_property
     def bytecode(self) -> Bytecode:
         return Bytecode()
+
+    @cached_property
+    def result_files(self) -> ResultFiles:
+        return ResultFiles(self.machine.config.folder)
 
     @property
     def out(self) -> Path:

@@ -14,7 +14,7 @@ from lastgood.fleet.jobs.records import MOST_FILES, USED_FILE, TestJob
 from lastgood.logs import FailureKind, finding_as_json, finding_from_json, mask
 from lastgood.search.records import Outcome
 from lastgood_workers.build_folder import LostBuildError, empty
-from lastgood_workers.judge import Judgement, Trouble, judge_test
+from lastgood_workers.judge import Judgement, Trouble, judge_own_output, judge_test, margin_of
 from lastgood_workers.workspace import Output, Workspace
 
 # A diagnosis runs the test again and again, so it gets this many times its timeout.
@@ -55,8 +55,11 @@ def test(job: TestJob, workspace: Workspace) -> Ending:
     environment = _environment(workspace, variables)
 
     def attempt() -> tuple[Output, Judgement | Trouble]:
-        output = workspace.run(command, timeout, variables)
-        return output, judge_test(output, rule, config.log_rules, job.case, reported)
+        with slot.result_files.watching() as leftovers:
+            output = workspace.run(command, timeout, variables)
+        return judge_own_output(
+            output, leftovers, lambda it: judge_test(it, rule, config.log_rules, job.case, reported)
+        )
 
     def has_told(result: tuple[Output, Judgement | Trouble]) -> bool:
         output, judgement = result
@@ -75,6 +78,7 @@ def test(job: TestJob, workspace: Workspace) -> Ending:
         cause=judgement.cause,
         finding=finding_as_json(judgement.finding) if judgement.finding else None,
         value=judgement.value,
+        margin=margin_of(output, judgement.outcome, reported),
         environment=environment,
         lasting_cache=workspace.has_lasting_cache,
         read_nothing=workspace.read_nothing,

@@ -38,7 +38,7 @@ class Worker:
         self.slots = slots
         self._calls = calls
         self._process = secrets.token_hex(8)
-        self._config = config_digests(machine.config)
+        self._config = machine.config
         # The dead slots are reported in the first heartbeat that gets through. No job is taken before that.
         self._died = died
         self._differs: list[str] = []
@@ -57,7 +57,12 @@ class Worker:
         granted = [lease for lease in leases if lease and lease.bisection]
         states = [slot.state(lease) for slot, lease in zip(self.slots, leases, strict=True)]
         heartbeat = Heartbeat(
-            process=self._process, slots=states, config=self._config, broker=broker, asks=asks, died=self._died
+            process=self._process,
+            slots=states,
+            config=config_digests(self._config),
+            broker=broker,
+            asks=asks,
+            died=self._died,
         )
         if not (answer := self._renew(heartbeat)):
             return None
@@ -85,7 +90,7 @@ class Worker:
         names = [slot.name for slot in self.slots]
         # The worker may be ending because the service refuses it.
         with suppress(InputError):
-            self._renew(Heartbeat(process=self._process, slots=[], config=self._config, left=names))
+            self._renew(Heartbeat(process=self._process, slots=[], config=config_digests(self._config), left=names))
 
     def _renew(self, heartbeat: Heartbeat) -> HeartbeatAnswer | None:
         answer, fault = None, None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import signal
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from time import monotonic
@@ -46,6 +46,7 @@ from lastgood_workers.slot_context import SlotContext
 
 T = TypeVar("T")
 
+SKIP_STATUS = 125
 _LONGEST_NAME = 300
 _CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGKILL)
 # The waits for a store that fails. Together they are a quarter of an hour, which is less than building again.
@@ -124,6 +125,8 @@ class Workspace:
         if not ending.timed_out and ending.status - SIGNALLED in _CRASHES:
             words = signal.strsignal(ending.status - SIGNALLED) or ""
             text += "" if words in text[-1000:] else f"\n{words}\n"
+        if moved := self.checkouts.moved():
+            return Output(replace(ending, status=SKIP_STATUS), f"{text}\n{moved}\n")
         return Output(ending, text)
 
     @contextmanager
@@ -173,6 +176,7 @@ class Workspace:
             self._patiently(lambda: folder.lay_out(self._heeding_stop(self._files.get(self._job, build)), build.sha256))
 
     def keep_build(self) -> Checksum:
+        self.slot.build.copy_what_it_links_to(self.checkouts.folder)
         return self._keep(ARCHIVE, lambda: self._heeding_stop(self.slot.build.packed()))
 
     def keep_log(self, text: str) -> None:

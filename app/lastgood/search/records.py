@@ -164,7 +164,8 @@ class Purpose(StrEnum):
     FOLLOW_UP = "follow_up"
     # Tries a fix: the branch's head and the commits up to it, or one that somebody has sent.
     FIX = "fix"
-    # These two run other commands than the test, and so are no evidence.
+    # These run another test or command, and so are no evidence. The first has the other side's version of the test.
+    SWAP = "swap"
     LAYERS = "layers"
     DIAGNOSE = "diagnose"
 

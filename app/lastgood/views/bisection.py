@@ -100,6 +100,9 @@ class RunView(BaseModel):
     worker: str | None
     outcome: Outcome | None
     value: float | None
+    margin: float | None = Field(
+        None, description="The share of the accuracy tolerance that it used. Above 1 it fails."
+    )
     cause: str | None
     line: int | None = Field(description="Where the cause stands in the log.")
     retracted: bool

@@ -17,7 +17,13 @@ _HOWS: dict[How | None, str] = {
     "package": "package only",
     "ready": "ready build",
 }
-_PURPOSES = {"follow_up": "follow-up", "layers": "layer check", "diagnose": "diagnosis", "fix": "tries a fix"}
+_PURPOSES = {
+    "follow_up": "follow-up",
+    "layers": "layer check",
+    "diagnose": "diagnosis",
+    "swap": "swapped test",
+    "fix": "tries a fix",
+}
 
 
 def result_of(run: RunView, bisection: BisectionSummary | None = None) -> tuple[str, str]:

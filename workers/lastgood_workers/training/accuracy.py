@@ -14,6 +14,7 @@ different rounding, and a tensor fails only if every draw rejects it.
 from __future__ import annotations
 
 import argparse
+import math
 
 import torch
 from torch import Tensor
@@ -53,17 +54,17 @@ def multiplier_for(result: Tensor, tolerance: float) -> float:
     return 3.0 if noisy else 2.0
 
 
-def objection(result: Tensor, baseline: Tensor, exact: Tensor, options: argparse.Namespace) -> str | None:
-    """PyTorch's RMSE rule. Gives its log line for a tensor that breaks it."""
+def judged(result: Tensor, baseline: Tensor, exact: Tensor, options: argparse.Namespace) -> tuple[float, str]:
+    """The share of the tolerance that a tensor uses, by the rule that is kinder to it, and PyTorch's log line."""
     actual, expected, truth, tolerance = widened(result), widened(baseline), widened(exact), options.tolerance
-    if torch.allclose(expected, actual, atol=tolerance, rtol=tolerance, equal_nan=True):
-        return None
-    judged = truth.isfinite() & expected.isfinite()
-    error_seen, error_due = rms((actual - truth)[judged]), rms((expected - truth)[judged])
+    differs = ~torch.isclose(expected, actual, atol=0, rtol=0, equal_nan=True)
+    gaps = ((expected - actual).abs() / (tolerance + tolerance * actual.abs()))[differs]
+    finite = truth.isfinite() & expected.isfinite()
+    error_seen, error_due = rms((actual - truth)[finite]), rms((expected - truth)[finite])
     multiplier = multiplier_for(result, tolerance) * (1 if options.compile else EAGER_ALLOWANCE)
-    if error_seen <= multiplier * error_due + tolerance / 10:
-        return None
-    return (
+    allowed = multiplier * error_due + tolerance / 10
+    shares = float(gaps.max()) if gaps.numel() else 0.0, error_seen and error_seen / (allowed or math.nan)
+    return min(math.inf if math.isnan(share) else share for share in shares), (
         f"RMSE (res-fp64): {error_seen:.5f}, (ref-fp64): {error_due:.5f} and shape={result.shape}. "
         f"res.dtype: {result.dtype}, multiplier: {multiplier:f}, tol: {tolerance:f}"
     )
@@ -83,13 +84,15 @@ def check_accuracy(results: dict[str, Tensor], start: Trainee, options: argparse
     if not torch.equal(random_state, torch.get_rng_state()):
         raise NoEvidenceError("the model draws random numbers, so its runs cannot be compared. Turn that off")
     rounded = (rounded_baseline(start, DTYPES[options.dtype][1], scale) for scale in ROUNDING_SCALES)
-    wrong = dict.fromkeys(results, "")
+    shares, lines = dict.fromkeys(results, math.inf), {}
+    wrong = list(results)
     for baseline in [start] if options.compile else rounded:
         expected = step_to_compare_with(baseline)
-        wrong = {
-            name: line for name in wrong if (line := objection(results[name], expected[name], exact[name], options))
-        }
-        if not wrong:
-            return
-    name, line = next(iter(wrong.items()))
-    raise CheckFailedError("fail_accuracy", line, f"Accuracy failed for key name {name}")
+        for name in wrong:
+            share, lines[name] = judged(results[name], expected[name], exact[name], options)
+            shares[name] = min(shares[name], share)
+        if not (wrong := [name for name in wrong if shares[name] > 1]):
+            break
+    print(f"accuracy margin: {max(shares.values(), default=0):.4f} of the tolerance")
+    if wrong:
+        raise CheckFailedError("fail_accuracy", lines[wrong[0]], f"Accuracy failed for key name {wrong[0]}")

@@ -17,6 +17,7 @@ from lastgood.bisections.verdicts.describe import describe_verdict
 from lastgood.bisections.verdicts.fixed import fixed_at_the_head, head_to_try
 from lastgood.bisections.verdicts.numerics import compare_layers, diagnosis_probes, layer_probes, read_diagnosis
 from lastgood.bisections.verdicts.publication import withdraw
+from lastgood.bisections.verdicts.swapped_tests import follows_the_tests
 from lastgood.errors import InputError
 from lastgood.fleet.jobs.edits import Edit
 from lastgood.fleet.jobs.slots import BUILD_QUEUE
@@ -153,6 +154,8 @@ def _after_follow_up(service: Service, snapshot: Snapshot, verdict: Verdict) -> 
         return setting(None, head=head_to_try(service, snapshot.row))
     if isinstance(fixed := fixed_at_the_head(service, snapshot, verdict), Probes):
         return Queue(Purpose.FIX, fixed.probes)
+    if isinstance(swap := follows_the_tests(snapshot, verdict), tuple):
+        return Queue(Purpose.SWAP, swap[0], edits=(swap[1],))
     for purpose, probes_for in ((Purpose.LAYERS, layer_probes), (Purpose.DIAGNOSE, diagnosis_probes)):
         probes = probes_for(service.config, snapshot, verdict)
         if probes or any(run.purpose is purpose for run in snapshot.unfinished):

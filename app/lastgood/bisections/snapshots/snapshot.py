@@ -185,6 +185,7 @@ def _run(candidates: Candidates, row: Bisection, run: Run, minutes: float) -> re
         read_nothing=bool(run.read_nothing),
         is_reworded=outcome is Outcome.OTHER
         and bool(reported and run.finding and is_reworded(reported.cause, run.finding["cause"])),
+        margin=run.margin,
         is_partly_patched=not all(is_inert(path) for path in run.unreverted or ()),
     )
 

@@ -10,10 +10,10 @@ from lastgood import search
 from lastgood.bisections.snapshots.snapshot import Snapshot
 from lastgood.bisections.verdicts.commits import blamed_view, commit_view
 from lastgood.bisections.verdicts.controls import control_view
+from lastgood.bisections.verdicts.swapped_tests import follows_the_tests, only_changes_tests
 from lastgood.history.changes import Change
 from lastgood.search.clock import split_lines
 from lastgood.search.records import Commit, Kind, Obstacle, Outcome, Purpose, Verdict
-from lastgood.search.suspects import is_inert, is_test
 from lastgood.service import Service
 from lastgood.store.tables import Bisection, Run
 from lastgood.views.statuses import mishap_view
@@ -35,7 +35,8 @@ def describe_verdict(service: Service, snapshot: Snapshot, verdict: Verdict, **f
         return candidates.change_of(service.mirrors, commit.repo, commit.drops or commit.sha)
 
     changes = [change_of(commit) for commit in verdict.commits]
-    rewrites = [commit for commit in verdict.edges if commit.changes_test or _only_changes_tests(change_of(commit))]
+    rewrites = [commit for commit in verdict.edges if commit.changes_test or only_changes_tests(change_of(commit))]
+    only_tests = bool(changes) and all(map(only_changes_tests, changes))
     reverts = (run for run in snapshot.runs[::-1] if run.unreverted and run.purpose is Purpose.FOLLOW_UP)
     before, after = verdict.level_before, verdict.level_after
     view = VerdictView(
@@ -73,7 +74,7 @@ def describe_verdict(service: Service, snapshot: Snapshot, verdict: Verdict, **f
         drift=verdict.drift,
         control=control_view(snapshot, verdict),
         mishaps=list(map(mishap_view, snapshot.review.mishaps)),
-        changed_test=bool(rewrites) or (bool(changes) and all(map(_only_changes_tests, changes))),
+        changed_test=bool(rewrites) or only_tests or follows_the_tests(snapshot, verdict) is True,
         stopped_by=Obstacle.TEST_CHANGED if rewrites else verdict.stopped_by,
         has_skipped=verdict.kind is Kind.RANGE and any(it.sha in snapshot.settings.skipped for it in verdict.commits),
         first_error=next((run.cause for run in snapshot.runs if run.id == verdict.first_error), None),
@@ -101,11 +102,6 @@ def _has_leader(snapshot: Snapshot, verdict: Verdict) -> bool:
     chances = search.outlook(snapshot.review.evidence).chances
     first, *others = (chances.get(commit.sha, 0) for commit in verdict.left)
     return first > _STANDS_OUT * max(others, default=0)
-
-
-def _only_changes_tests(change: Change) -> bool:
-    """Most commits change a test together with its code, and then it is the code that turns the outcome."""
-    return any(map(is_test, change.paths)) and all(is_test(path) or is_inert(path) for path in change.paths)
 
 
 def _environment_changes(service: Service, snapshot: Snapshot) -> list[str]:

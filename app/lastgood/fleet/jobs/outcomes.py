@@ -40,6 +40,8 @@ class Judged(Record):
     cause: Text | None = None
     finding: FindingJson | None = None
     value: float | None = None
+    # The share of an accuracy tolerance that it used up.
+    margin: float | None = None
     environment: Text | None = None
     lasting_cache: bool = False
     # A clean test was seen to read no file of the pair or of its builds.

@@ -74,7 +74,7 @@ def _end(service: Service, session: Session, run: Run, outcome: JobOutcome) -> l
         case Judged() as judged if not builds:
             run.value, run.finding, run.environment = judged.value, judged.finding, judged.environment
             run.lasting_cache, run.unreverted = judged.lasting_cache, judged.unreverted or None
-            run.read_nothing = judged.read_nothing
+            run.read_nothing, run.margin = judged.read_nothing, judged.margin
             conclude(session, run, judged.outcome, judged.cause)
             note_test_trouble(session, run, None)
         case BuildLost(file=file):
