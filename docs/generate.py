@@ -39,6 +39,7 @@ _GIVEN_TO_COMMANDS = {
     "LAYERS": "For tests: `1` asks for `layers.json`.",
     "SCRIPT": "For `scripts.python`: the script's path.",
     "CHANGED_<REPO>": "For `build.overlay`: a file that lists the changed and deleted paths.",
+    "ARTIFACT": "For `prebuilt.fetch`: a folder with the artifact's files.",
     "MIRROR_<REPO>": "For `prebuilt.list`: a bare mirror.",
     "QUEUE": "For `launch.command`, with `LASTGOOD_HARDWARE`: the values in its table.",
 }

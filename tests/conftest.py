@@ -13,6 +13,8 @@ from sqlalchemy import make_url
 
 from lastgood.store.database import Database
 from lastgood.store.schema import migrate
+from tests.notify.stand_ins import Clock
+from tests.support.actions import Actions, Storage
 from tests.support.processes import Processes
 from tests.support.project import Project
 
@@ -132,3 +134,13 @@ def plain_processes(plain_project):
     started = Processes(plain_project)
     yield started
     started.close()
+
+
+@pytest.fixture
+def actions(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    api = Actions(clock := Clock(), Storage(clock))
+    yield api
+    for server in (api, api.storage):
+        server.close()
+    assert not api.breaches + api.storage.breaches

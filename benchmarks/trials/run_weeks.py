@@ -3,6 +3,7 @@
     python benchmarks/trials/run_weeks.py [--seeds 10] [--first 0] [--plain] [FAMILY ...]
 
 With --plain the config has no `mix`, `hermetic` or kit, so the best answer for the kit is the pin's bump.
+The family `ci` never has `hermetic`.
 """
 
 from __future__ import annotations
@@ -25,7 +26,8 @@ from service import Service
 from weeks import MINUTES, Week
 
 # The most machine hours that a week may take on average.
-TARGET_HOURS = {"python": 3.3, "python-bare": 5.4, "compiled": 6.0, "pinned": 4.1, "night": 18.5}
+TARGET_HOURS = {"python": 3.3, "python-bare": 5.4, "compiled": 6.0, "ci": 2.2, "pinned": 4.1, "night": 18.5}
+TARGET_BUILDS = {"ci": 0.5}
 EPOCH = 1_750_000_000
 
 CONFIG = """
@@ -72,7 +74,7 @@ list = "cat {folder}/ready.jsonl"
 fetch = '''{machine} fetch'''
 minutes = {fetch}
 """
-MIX = "mix = true\nhermetic = true\noverlay_minutes = {overlay}"
+MIX = "mix = true\nhermetic = {hermetic}\noverlay_minutes = {overlay}"
 
 
 def write_repo(folder: Path, commits: list[tuple[int, dict[str, Any]]]) -> list[str]:
@@ -109,6 +111,7 @@ def write_repos(week: Week, folder: Path) -> dict[str, list[str]]:
 def config(week: Week, seed: int, folder: Path, plain: bool) -> str:
     command = [sys.executable, "-S", weeks.__file__, week.family, str(seed), str(folder / "ledger")]
     values = MINUTES | {"folder": folder, "machine": shlex.join(command)}
+    values["hermetic"] = "false" if week.family == "ci" else "true"
     parts = {"kit": KIT * (not plain), "prebuilt": PREBUILT * bool(week.ready), "mix": MIX * (not plain)}
     return CONFIG.format(**values | {name: part.format(**values) for name, part in parts.items()})
 
@@ -159,6 +162,8 @@ def main() -> int:
         if mean - slack > TARGET_HOURS[family]:
             short.append(f"{family} (hours)")
         builds, tests = (statistics.mean(spent[step] for _, spent in games) for step in ("build", "test"))
+        if builds > TARGET_BUILDS.get(family, builds):
+            short.append(f"{family} (builds)")
         print(
             f"{family:12} {marks['right'] / marks.total():6.0%} {marks['wrong'] / marks.total():6.0%}"
             f" {builds:7.1f} {tests:6.1f} {mean:6.1f} {TARGET_HOURS[family]:6.1f}",

@@ -31,6 +31,7 @@ FAMILIES = {
     "python": "the culprit is the Python part of a commit",
     "python-bare": "the same, with no ready builds",
     "compiled": "the culprit is a compiled part, in either repository",
+    "ci": "the culprit is a compiled part of `core`, and CI has built 19 in 20 of its commits",
     "pinned": "the culprit is one of the commits that the kit's pin jumps over",
     "night": "12 models fail, from one culprit of each of those three kinds",
 }
@@ -160,9 +161,9 @@ def make(family: str, seed: int) -> Week:
     def cause(kind: str) -> Cause:
         if kind == "pinned":
             return Cause("kit", dice.randint(1, KIT_PIN))
-        if kind != "compiled":
+        if kind not in ("compiled", "ci"):
             return Cause("python", dice.choice([c for c in core if c.part in ("python", "both")]).index)
-        repo, touches = "ops" if dice.random() < 0.4 else "core", pick(GUILTY)
+        repo, touches = "ops" if dice.random() < 0.4 and kind != "ci" else "core", pick(GUILTY)
         among = [c for c in timeline if c.repo == repo and c.part in ("compiled", "both")]
         return Cause(repo, dice.choice([c for c in among if c.touches == touches] or among).index)
 
@@ -171,7 +172,9 @@ def make(family: str, seed: int) -> Week:
         week.causes = {f"model_{n}": causes[n % 3] for n in range(12)}
     else:
         week.causes = {"model_0": cause(family)}
-    if family != "python-bare":
+    if family == "ci":
+        week.ready = [(index, week.pinned(index)) for index in range(SIZES["core"] + 1) if dice.random() < 19 / 20]
+    elif family != "python-bare":
         days = (SIZES["core"] * day // 7 for day in range(8))
         week.ready = [(index, week.pinned(index)) for index in days]
     return week
@@ -207,6 +210,9 @@ def fetch(week: Week, ledger: Path) -> int:
     if (core, ops) not in week.ready:
         print("no ready build of this pair")
         return 1
+    if week.family == "ci":
+        origin = {"commits": {"core": shas["core"][core]}, "toolchain": "gcc 13.3"}
+        Path(os.environ["LASTGOOD_BUILD"], "origin.json").write_text(json.dumps(origin))
     newest = week.newest
     return _write(
         core=newest("core", "compiled", core), ops=newest("ops", "compiled", ops), python=newest("core", "python", core)

@@ -104,7 +104,9 @@ def _handler_of(stand_in):
             url, raw = urlsplit(self.path), self.rfile.read(int(self.headers.get("Content-Length", 0)))
             request = Request(self.command, url.path, parse_qs(url.query), self.headers, raw, stand_in.clock.now())
             status, body, *headers = stand_in.answer(request)
-            content = (body if isinstance(body, str) else json.dumps(body)).encode()
+            content = (
+                body if isinstance(body, bytes) else (body if isinstance(body, str) else json.dumps(body)).encode()
+            )
             stand_in.answering.wait()
             try:
                 self.send_response(status)

@@ -33,4 +33,4 @@ def bad(xpu, upstream):
 
 @pytest.fixture(scope="session")
 def nightly(xpu, upstream):
-    return xpu.build((upstream.old_style, upstream.ops_pinned), xpu.config.prebuilt.fetch, WITH_COMPANIONS="vision")
+    return xpu.build((upstream.old_style, upstream.ops_pinned), xpu.config.prebuilt[-1].fetch, WITH_COMPANIONS="vision")

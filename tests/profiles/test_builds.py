@@ -68,7 +68,7 @@ def test_reused_checkout_keeps_no_library_across_a_move_of_its_pin(xpu, upstream
 def test_nightlies_in_the_index_are_listed_as_the_pairs_they_were_made_from(xpu, upstream, tmp_path):
     upstream.pytorch.git("clone", "--mirror", ".", tmp_path)
     strict = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "safe.bareRepository", "GIT_CONFIG_VALUE_0": "explicit"}
-    done = xpu.run(xpu.config.prebuilt.list, LASTGOOD_MIRROR_PYTORCH=tmp_path, **strict)
+    done = xpu.run(xpu.config.prebuilt[-1].list, LASTGOOD_MIRROR_PYTORCH=tmp_path, **strict)
     assert [json.loads(line) for line in done.log.splitlines()] == [
         {"pytorch": source, "torch-xpu-ops": upstream.ops_pinned} for source in (upstream.fixed, upstream.old_style)
     ]
@@ -77,7 +77,7 @@ def test_nightlies_in_the_index_are_listed_as_the_pairs_they_were_made_from(xpu,
 def test_profile_can_do_without_nightlies(new_xpu, upstream):
     machine = new_xpu()
     machine.set("settings.sh", NIGHTLY_INDEX="")
-    done = machine.run(machine.config.prebuilt.list, LASTGOOD_MIRROR_PYTORCH=upstream.pytorch.path)
+    done = machine.run(machine.config.prebuilt[-1].list, LASTGOOD_MIRROR_PYTORCH=upstream.pytorch.path)
     assert (done.status, done.log) == (0, "")
 
 
@@ -92,9 +92,9 @@ def test_nightly_runs_with_the_torchvision_that_was_built_against_it_and_with_it
 
 
 def test_nightly_is_refused_for_any_pair_but_its_own(xpu, upstream):
-    other_ops = xpu.run(xpu.config.prebuilt.fetch, (upstream.old_style, upstream.ops_broken), xpu.new_folder())
+    other_ops = xpu.run(xpu.config.prebuilt[-1].fetch, (upstream.old_style, upstream.ops_broken), xpu.new_folder())
     assert other_ops.status == NO_EVIDENCE
-    mislabelled = xpu.run(xpu.config.prebuilt.fetch, (upstream.fixed, upstream.ops_pinned), xpu.new_folder())
+    mislabelled = xpu.run(xpu.config.prebuilt[-1].fetch, (upstream.fixed, upstream.ops_pinned), xpu.new_folder())
     assert (mislabelled.status, "is no nightly of" in mislabelled.log) == (1, True)
 
 

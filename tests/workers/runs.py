@@ -11,6 +11,7 @@ from lastgood.fleet.jobs.slots import Claim, Device, Heartbeat, SlotRole, SlotSt
 from lastgood.fleet.scheduling.leases import take_back_leases
 from lastgood.fleet.scheduling.scheduler import Scheduler
 from lastgood.search.records import Purpose, Source
+from lastgood.store.builds import fetch_recipe
 from lastgood.store.tables import Build, Run, RunState
 from lastgood.store.tables.work import BUILD_QUEUE
 from tests.support.processes import PATIENCE_SECONDS, is_running, wait_for
@@ -23,7 +24,10 @@ METRIC = "metric = { pattern = '^([0-9.]+)x$', better = 'higher' }"
 def queue_run(project, bisection, place=1, queue=BUILD_QUEUE, source=Source.BUILT):
     pair = project.good | {"core": project.core.line[place]}
     run = Run(bisection_id=bisection, purpose=Purpose.SEARCH, pair=pair, source=source, queue=queue, created_at=1.0)
-    run.state = RunState.QUEUED
+    run.state, run.recipe = (
+        RunState.QUEUED,
+        fetch_recipe(project.service.config.prebuilt[0]) if source is Source.FETCHED else "",
+    )
     with project.service.database.write() as session:
         session.add(run)
     return run.id

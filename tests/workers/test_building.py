@@ -108,12 +108,12 @@ def test_ready_build_is_fetched_and_not_built(plain_project):
     assert (run.outcome, run.source, run.fetches, plain_project.calls("build")) == (Outcome.FAIL, Source.FETCHED, 1, 0)
 
 
-def test_failed_fetch_falls_back_to_a_build_and_is_not_repeated(plain_project):
+def test_failed_fetch_is_left_to_the_search_and_is_not_repeated(plain_project):
     bisection = plain_project.history(size=2).configure(more=PREBUILT).submit()
     (plain_project.folder / "expired").touch()
     runs = [do_run(plain_project, bisection, source=Source.FETCHED) for _ in range(2)]
-    assert [(run.outcome, run.source) for run in runs] == [(Outcome.PASS, Source.BUILT)] * 2
-    assert (plain_project.calls("fetch"), plain_project.calls("build")) == (1, 1)
+    assert [run.state for run in runs] == [RunState.CANCELLED] * 2
+    assert (plain_project.calls("fetch"), plain_project.calls("build")) == (1, 0)
 
 
 @pytest.mark.slow

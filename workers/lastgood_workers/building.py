@@ -10,15 +10,20 @@ from lastgood.fleet.jobs.records import Base, BuildJob
 from lastgood.logs import FailureKind, Subject, finding_as_json, finding_of, read
 from lastgood.search.records import Source
 from lastgood_workers.build_folder import LostBuildError
+from lastgood_workers.fetching import Origin, fetch
 from lastgood_workers.judge import last_line
 from lastgood_workers.workspace import SKIP_STATUS, Output, Workspace
 
 
 def build(job: BuildJob, workspace: Workspace) -> Ending:
+    origin, overlaid = Origin(), False
     try:
-        output, overlaid = workspace.with_the_cache_it_needs(
-            lambda: _make(job, workspace), lambda made: made[0].succeeded
-        )
+        if job.ready:
+            output, origin = fetch(job, job.ready, workspace)
+        else:
+            output, overlaid = workspace.with_the_cache_it_needs(
+                lambda: _make(job, workspace), lambda made: made[0].succeeded
+            )
     except LostBuildError:
         assert job.base
         return BuildLost(file=job.base.build.file)
@@ -28,7 +33,13 @@ def build(job: BuildJob, workspace: Workspace) -> Ending:
         return Troubled(cause=reading.machine_trouble)
     workspace.keep_files()
     if reading is None:
-        return Built(archive=workspace.keep_build(), overlaid=overlaid, lasting_cache=workspace.has_lasting_cache)
+        return Built(
+            archive=workspace.keep_build(),
+            overlaid=overlaid,
+            lasting_cache=workspace.has_lasting_cache,
+            toolchain=origin.toolchain,
+            binary=origin.binary,
+        )
     if output.ending.status == SKIP_STATUS and job.source is Source.BUILT:
         return Skipped(cause=last_line(output))
     findings = reading.findings or [finding_of(FailureKind.BUILD, last_line(output), Subject())]
@@ -42,9 +53,6 @@ def _make(job: BuildJob, workspace: Workspace) -> tuple[Output, bool]:
         own = config.repo(job.package).build
         assert own
         return _fill(workspace, own.command, own.timeout), False
-    if job.source is Source.FETCHED:
-        assert config.prebuilt
-        return _fill(workspace, config.prebuilt.fetch, config.prebuilt.timeout), False
     assert config.build
     if job.base and ((output := _overlay(workspace, config.build, job.base)).succeeded or job.base.mixed):
         return output, True

@@ -10,9 +10,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, PrivateAttr, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, model_validator
 
-from lastgood.config.notifiers import Author, GitHub, Notifier
+from lastgood.config.notifiers import Author, GitHub, Notifier, OneOrMany, RepoName
 from lastgood.config.values import Bytes, Command, Globs, Lowercase, Minutes, Name, Pattern, Seconds, Table
 from lastgood.logs.masking import secrets_in
 from lastgood.logs.records import FailureKind, Rules
@@ -21,6 +21,7 @@ HOUR = 3600.0
 _WORDS_BEFORE = re.compile(r"\^?([A-Za-z][\w /-]*\w) ?[:=]?(?: |\\s[*+]?)?\(")
 _UNIT_AFTER = re.compile(r"\)(?: |\\s[*+]?)?([A-Za-z%][A-Za-z/]{0,15})\$?$")
 CaseField = Literal["suite", "model", "device", "mode", "dtype", "test_id", "hardware", "variant"]
+Words = Annotated[list[Annotated[str, Lowercase]], OneOrMany]
 
 
 def _queue(written: str) -> str:
@@ -151,13 +152,36 @@ class Control(Table):
 
 
 class Prebuilt(Table):
-    list: Command = Field(
+    list: Command | None = Field(
+        None,
         description='Prints one `{"REPO": "SHA"}` object a line for each ready build; pinned repositories are '
-        "optional. Runs on the service's machine, and is cached for ten minutes."
+        "optional. Runs on the service's machine, and is cached for ten minutes.",
     )
-    fetch: Command = Field(description="Fills `$LASTGOOD_BUILD`. If it fails, the pair is built.")
+    github: RepoName | None = Field(None, description="In place of `list`: the `OWNER/NAME` whose Actions make them.")
+    workflow: Name | None = Field(None, description="With `github`: the workflow's file, such as `build.yml`.")
+    repo: str | None = Field(None, description="The repository of that workflow; by default `NAME`, or else the first.")
+    artifact: str | None = Field(None, description="The name of a run's artifact, with wildcards.")
+    url: Annotated[str, Field(pattern=r"^https?://")] | None = Field(
+        None, description="In place of `artifact`: where a run's zip file is, with `{run}` or `{sha}` in it."
+    )
+    keep: Seconds = Field(90 * 24 * HOUR, description="How long the workflow keeps them. Older runs are not listed.")
+    fetch: Command | None = Field(
+        None, description="Fills `$LASTGOOD_BUILD`. Without it, the artifact is unpacked there."
+    )
+    hardware: Words = Field([], description="The cards that its builds are for, with wildcards; by default all.")
     minutes: Minutes | None = Field(None, description="The cost to plan with; by default as measured.")
-    timeout: Seconds = Field(HOUR, description="The time limit of `fetch`.")
+    timeout: Seconds = Field(HOUR, description="The time limit of the download, and of `fetch`.")
+
+    def suits(self, hardware: str | None) -> bool:
+        return not (hardware and self.hardware) or any(fnmatchcase(hardware, card) for card in self.hardware)
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        is_script = self.list and self.fetch and not (self.github or self.workflow or self.artifact or self.url)
+        is_workflow = self.github and self.workflow and bool(self.artifact) != bool(self.url) and not self.list
+        if not (is_script or is_workflow):
+            raise ValueError("give either list and fetch, or github, workflow and one of artifact and url")
+        return self
 
 
 class MetricRule(Table):
@@ -286,7 +310,9 @@ class Config(Table):
         description="One table for each repository whose commits may be at fault."
     )
     build: Build | None = Field(None, description="How a pair is built. Pure Python needs none.")
-    prebuilt: Prebuilt | None = Field(None, description="Ready builds that somebody else made, such as nightly wheels.")
+    prebuilt: Annotated[list[Prebuilt], BeforeValidator(lambda it: [it] if isinstance(it, dict) else it)] = Field(
+        [], description="One table for each source of ready builds. A pair is taken from the first that has it."
+    )
     tests: Annotated[dict[Name, TestRule], Field(min_length=1)] = Field(
         description="A report uses the test that it names, or else the first whose `match` fits. A slowdown prefers"
         " one with a `metric`, and other failures one without."
@@ -327,6 +353,10 @@ class Config(Table):
 
     def repo(self, name: str) -> Repo:
         return next(repo for repo in self.repos if repo.name == name)
+
+    def repo_of(self, source: Prebuilt) -> Repo:
+        name = source.repo or (source.github or "").partition("/")[2]
+        return self.repo(name if name in self.repo_names else self.repo_names[0])
 
     def built_with(self, name: str) -> str | None:
         """The package in whose own build a repository is, or None for the framework's."""
@@ -386,6 +416,9 @@ class Config(Table):
                 if above == name:
                     raise ValueError(f"{key}: {name} ends up pinned by itself. Remove one pinned_by")
                 above = pinned_by.get(above or "")
+        for place, source in enumerate(self.prebuilt):
+            if source.repo and source.repo not in self.repo_names:
+                raise ValueError(f"prebuilt[{place}].repo: use one of: {', '.join(self.repo_names)}")
         for test, rule in self.tests.items():
             for name in rule.ignore.keys() - set(names):
                 raise ValueError(f'tests.{test}.ignore: there is no repository "{name}". {known}')

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from sqlalchemy import ColumnElement, delete, func, select
 from sqlalchemy.orm import Session
 
-from lastgood.config.schema import Config
+from lastgood.config.schema import Config, Prebuilt
 from lastgood.fleet.jobs.edits import Edit, keys_of_edits
 from lastgood.search.records import Source
 from lastgood.store.files import FileStore
@@ -29,13 +29,20 @@ def edits_to_build(bisection: Bisection, run: Run) -> list[Edit]:
     return [*(bisection.edits or ()), *(edit for edit in run.edits or () if edit.kind in ("commit", "diff"))]
 
 
-def recipe_of(config: Config, source: Source, edits: Sequence[Edit] | None, fingerprint: str = "") -> str:
+def recipe_of(config: Config, edits: Sequence[Edit] | None, fingerprint: str = "") -> str:
     """Stands for the way a build is made. Empty where nothing is built."""
     keys = keys_of_edits(edits or ())
-    if source is Source.FETCHED and config.prebuilt:
-        return digest(config.prebuilt.fetch, *keys)[:12]
     sparse = (repo.sparse for repo in config.repos if repo.sparse)
     return f"{digest(config.build.command, *sparse, *keys)[:12]}-{digest(fingerprint)[:12]}" if config.build else ""
+
+
+def fetch_recipe(source: Prebuilt) -> str:
+    """Stands for a source of ready builds."""
+    return digest(*filter(None, (source.fetch, source.github, source.workflow, source.artifact, source.url)))[:12]
+
+
+def source_with(config: Config, recipe: str) -> Prebuilt | None:
+    return next((source for source in config.prebuilt if fetch_recipe(source) == recipe), None)
 
 
 def package_recipe(config: Config, name: str, edits: Sequence[Edit] | None, fingerprint: str) -> str:
@@ -55,10 +62,10 @@ def varied_package(config: Config, pair: Mapping[str, str]) -> str | None:
     )
 
 
-def known_recipe(config: Config, source: Source, edits: Sequence[Edit] | None, last_seen: str | None) -> str | None:
+def known_recipe(config: Config, edits: Sequence[Edit] | None, last_seen: str | None) -> str | None:
     """The recipe that a run will get, or None when only a builder's fingerprint can tell."""
-    plain = recipe_of(config, source, edits)
-    if source is Source.FETCHED or not (config.build and config.build.fingerprint):
+    plain = recipe_of(config, edits)
+    if not (config.build and config.build.fingerprint):
         return plain
     return last_seen if last_seen and last_seen.partition("-")[0] == plain.partition("-")[0] else None
 

@@ -25,6 +25,7 @@ def _building(control: ControlView, sides: str) -> str | None:
     return {
         "clean": f"{builder} built {sides} clean",
         "shared": f"{builder} built one clean binary for {sides}",
+        "ci": f"{control.workflow or 'CI'} built {sides} with one toolchain ({control.toolchain})",
         "hermetic": "the config says that builds are hermetic",
         "ready": "ready builds stood in for ours, which fail",
         "none": None,

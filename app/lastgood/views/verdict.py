@@ -66,10 +66,12 @@ class ControlView(BaseModel):
     )
     tester: str
     device: str | None
-    build: Literal["clean", "hermetic", "shared", "ready", "none"] = Field(
+    build: Literal["clean", "hermetic", "shared", "ci", "ready", "none"] = Field(
         description="Both built clean, back to back; the operator's word; one clean binary for both; "
-        "ready builds, since ours fail; nothing to build."
+        "CI's builds, with one toolchain; ready builds, since ours fail; nothing to build."
     )
+    workflow: str | None = Field(None, description="For CI's builds: the workflow on GitHub that made both.")
+    toolchain: str | None = Field(None, description="For CI's builds: what both record.")
     environment: list[str] = Field([], description="The steady lines of `environment.command`, which were the same.")
     unsteady: list[str] = Field([], description="Its lines that vary, which count as no change.")
     lasting_cache: bool = Field(False, description="A command could not run with an empty home and cache.")

@@ -31,10 +31,13 @@ def new_run(
     """It asks git what the pair pins, so no transaction may be open."""
     config, candidates = service.config, snapshot.candidates
     pair = candidates.commits(probe.pair)
+    may_fetch = probe.source is Source.FETCHED and not edits
+    recipe = snapshot.fetch_recipe(part_of(config, pair, None), probe.request) if may_fetch else ""
+    probe = probe if recipe else replace(probe, source=Source.BUILT)
     purpose = probe.request.purpose if probe.request.purpose.is_comparison else purpose
     run = Run(bisection_id=snapshot.row.id, purpose=purpose, pair=pair, source=probe.source, trying=trying)
     run.pins, run.how = pins_of(service.mirrors, pair) or None, how_of(config, snapshot, probe)
-    run.request = replace(probe.request, purpose=purpose)
+    run.request, run.recipe = replace(probe.request, purpose=purpose), recipe
     run.edits = [*moved_tests(service, snapshot.row, candidates, pair), *edits] or None
     run.has_patch_file = holds_code(edits_to_build(snapshot.row, run))
     if varied_package(config, pair):
@@ -51,7 +54,7 @@ def add_run(session: Session, config: Config, snapshot: Snapshot, run: Run) -> N
     session.add(run)
     session.flush()
     edits = edits_to_build(snapshot.row, run)
-    queue_run(session, config, run, known_recipe(config, run.source, edits, snapshot.row.recipe))
+    queue_run(session, config, run, run.recipe or known_recipe(config, edits, snapshot.row.recipe))
 
 
 def how_of(config: Config, snapshot: Snapshot, probe: Probe) -> How:

@@ -47,7 +47,11 @@ def costs_of(session: Session, config: Config, row: Bisection, builds: list[Buil
     return Costs(
         build=cost(config.build.minutes, made(Source.BUILT), GUESSED.build) if config.build else 0.0,
         test=cost(rule_of(config, row.test).minutes, tested(), GUESSED.test),
-        fetch=cost(config.prebuilt.minutes if config.prebuilt else None, made(Source.FETCHED), GUESSED.fetch),
+        fetch=cost(
+            next((it.minutes for it in config.prebuilt if it.minutes is not None), None),
+            made(Source.FETCHED),
+            GUESSED.fetch,
+        ),
         overlay=cost(
             config.build.overlay_minutes if config.build else None, made(Source.BUILT, overlaid=True), GUESSED.overlay
         ),

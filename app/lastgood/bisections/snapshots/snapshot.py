@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
@@ -36,7 +37,7 @@ from lastgood.search.records import (
 )
 from lastgood.search.suspects import is_inert
 from lastgood.service import Service
-from lastgood.store.builds import known_recipe, package_recipe, recipe_of
+from lastgood.store.builds import known_recipe, package_recipe, recipe_of, source_with
 from lastgood.store.tables import Bisection, Build, BuildState, Run, RunState
 from lastgood.store.tables.work import UNFINISHED, Provenance
 from lastgood.views.bisection import runs_of
@@ -54,6 +55,8 @@ class Snapshot:
     runs: list[Run]
     evidence: list[records.Run]
     settings: SearchSettings
+    # For each ready pair, the recipe of its source.
+    ready: Mapping[Pair, str]
 
     @cached_property
     def review(self) -> Review:
@@ -78,6 +81,13 @@ class Snapshot:
             for pair, run in runs.items()
         }
         return tuple(Probe(pair, runs[pair].source, request=orders[pair]) for pair in sides if pair and pair in runs)
+
+    def fetch_recipe(self, commits: Mapping[str, str], request: RunRequest) -> str:
+        """That of the pair's ready build: the one asked for, one at hand, or one on offer. Empty if there is none."""
+        pair = self.candidates.pair(commits)
+        fetched = [it for it in self.settings.builds if it.probe == Probe(pair, Source.FETCHED)]
+        at_hand = max(fetched, key=lambda build: build.key == request.build, default=None)
+        return at_hand.recipe if at_hand else self.ready.get(pair, "")
 
     def probe_of(self, run: Run) -> Probe:
         return _probe(self.candidates, run)
@@ -115,9 +125,15 @@ def snapshot_of(service: Service, row: Bisection, with_ready: bool = True) -> Sn
     ]
     spent = sum(minutes_of(run, costs) for run in runs if run.id > corrections.budget_from)
     at_hand = builds(BuildState.READY, BuildState.MAKING, *[BuildState.FAILED] * row.fails_to_build)
-    failed = (it for it in builds(BuildState.FAILED) if it.source is Source.FETCHED or it.recipe == recipe)
     # Nobody else has built a pair with our edits.
-    ready = ready_pairs(service, candidates.commit_range.end) if with_ready and not row.edits else frozenset()
+    ready = ready_pairs(service, candidates, row.hardware, rows) if with_ready and not row.edits else {}
+    # A fetch that failed does not count while another source has the pair.
+    had = {*ready, *(it.pair for it in at_hand if it.source is Source.FETCHED)}
+    failed = (
+        it
+        for it in builds(BuildState.FAILED)
+        if it.recipe == recipe or (it.source is Source.FETCHED and it.pair not in had)
+    )
     known_pairs = {*ready, *(build.pair for build in at_hand), *(run.pair for run in evidence)}
     is_measured = config.build and config.build.minutes is None
     settings = SearchSettings(
@@ -135,7 +151,7 @@ def snapshot_of(service: Service, row: Bisection, with_ready: bool = True) -> Sn
         builds=at_hand,
         build_minutes={it.key: it.seconds / 60 for it in rows if it.state is BuildState.READY and is_measured},
         # That a wheel exists says nothing about a failure of our own build.
-        ready=frozenset() if row.fails_to_build else ready,
+        ready=frozenset(() if row.fails_to_build else ready),
         unbuildable=frozenset() if row.fails_to_build else frozenset(build.probe for build in failed),
         older=_older(service, candidates, known_pairs),
         running=tuple(_probe(candidates, run) for run in runs if run.state in UNFINISHED),
@@ -146,7 +162,7 @@ def snapshot_of(service: Service, row: Bisection, with_ready: bool = True) -> Sn
         builders=builders,
         testers=testers,
     )
-    return Snapshot(row, candidates, runs, evidence, settings)
+    return Snapshot(row, candidates, runs, evidence, settings, ready)
 
 
 def _probe(candidates: Candidates, run: Run) -> Probe:
@@ -191,9 +207,11 @@ def _run(candidates: Candidates, row: Bisection, run: Run, minutes: float) -> re
 
 
 def _is_current(config: Config, row: Bisection, build: Build) -> bool:
-    """Whether the config's command made it with this bisection's edits, and whatever fingerprint."""
+    """Whether the config's command made it with this bisection's edits, or a source that suits its card."""
     edits, package = row.edits, build.package
-    now = package_recipe(config, package, edits, "") if package else recipe_of(config, build.source, edits)
+    if build.source is Source.FETCHED:
+        return bool(not edits and (source := source_with(config, build.recipe)) and source.suits(row.hardware))
+    now = package_recipe(config, package, edits, "") if package else recipe_of(config, edits)
     return build.recipe.partition("-")[0] == now.partition("-")[0]
 
 
@@ -211,8 +229,8 @@ def _is_of_case(run: Run, row: Bisection) -> bool:
 
 def _likely_recipe(config: Config, row: Bisection, builds: list[Build]) -> str:
     seen = (row.recipe, *(build.recipe for build in builds if build.source is Source.BUILT))
-    recipes = (known_recipe(config, Source.BUILT, row.edits, recipe) for recipe in seen)
-    return next((recipe for recipe in recipes if recipe is not None), recipe_of(config, Source.BUILT, row.edits))
+    recipes = (known_recipe(config, row.edits, recipe) for recipe in seen)
+    return next((recipe for recipe in recipes if recipe is not None), recipe_of(config, row.edits))
 
 
 def _metric(config: Config, row: Bisection) -> Metric | None:

@@ -72,7 +72,7 @@ def describe_verdict(service: Service, snapshot: Snapshot, verdict: Verdict, **f
         second_causes=[describe_verdict(service, snapshot, second) for second in verdict.second_causes],
         environment_changes=_environment_changes(service, snapshot) if verdict.kind is Kind.ENVIRONMENT else [],
         drift=verdict.drift,
-        control=control_view(snapshot, verdict),
+        control=control_view(service.config, snapshot, verdict),
         mishaps=list(map(mishap_view, snapshot.review.mishaps)),
         changed_test=bool(rewrites) or only_tests or follows_the_tests(snapshot, verdict) is True,
         stopped_by=Obstacle.TEST_CHANGED if rewrites else verdict.stopped_by,

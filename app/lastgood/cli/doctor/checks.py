@@ -12,13 +12,15 @@ from pathlib import Path
 from git import GitCommandError
 
 from lastgood.bisections.snapshots.ready import list_ready
-from lastgood.config.schema import Config
+from lastgood.config.schema import Config, Prebuilt
 from lastgood.errors import InputError
 from lastgood.fleet.commands.shell import CommandError, Shell
 from lastgood.fleet.jobs.configs import difference_words
+from lastgood.history.ends import far_back
 from lastgood.history.mirror import Mirror, complaint_of, run_git
 from lastgood.logs import mask
 from lastgood.notify import check_notifiers
+from lastgood.notify.sending import DeliveryError
 from lastgood.service import Service
 from lastgood.store.launches import BUILDS
 from lastgood.store.runs import live_workers
@@ -28,6 +30,8 @@ from lastgood.views.workers import fleet_view
 
 _GIGABYTE = 10**9
 _LEAST_FREE_BYTES = _GIGABYTE
+# Ready builds are sought among so many of the latest commits.
+_RECENT = 100
 
 
 @dataclass(frozen=True)
@@ -58,8 +62,8 @@ def check_service(service: Service) -> Iterator[Check]:
     for mirror in service.mirrors:
         remotes.append(_remote(mirror, service.config.folder))
         yield remotes[-1]
-    if service.config.prebuilt and all(remote.ok for remote in remotes):
-        yield _ready_list(service)
+    if all(remote.ok for remote in remotes):
+        yield from (_ready_list(service, source) for source in service.config.prebuilt)
     yield from _pins(service)
     # With a broker, the builders are other machines.
     if service.settings.embedded and service.config.build and service.config.build.fingerprint:
@@ -163,13 +167,17 @@ def _remote(mirror: Mirror, folder: Path) -> Check:
     return Check(name, True, f"{branch} is at {head[:10]}")
 
 
-def _ready_list(service: Service) -> Check:
+def _ready_list(service: Service, source: Prebuilt) -> Check:
+    name, mirrors = f"ready list {source.github or ''}".strip(), service.mirrors
     try:
-        service.mirrors.refresh_for()
-        pairs = list_ready(service)
-    except (CommandError, InputError) as error:
-        return Check("ready list", False, f"{error} Fix it, or every pair will be built.")
-    if not pairs:
-        advice = "Have it print one JSON object of commits a line, or remove [prebuilt]."
-        return Check("ready list", False, f"prebuilt.list names no pair. {advice}")
-    return Check("ready list", True, count_words(len(pairs), "ready build"))
+        mirrors.refresh_for()
+        heads = {mirror.name: mirror.head() for mirror in mirrors}
+        pairs = list_ready(service, source, tuple(far_back(mirrors, heads, _RECENT).values()), tuple(heads.values()))
+    except (CommandError, DeliveryError, InputError) as error:
+        return Check(name, False, f"{error} Until then, its pairs will be built.")
+    if pairs:
+        return Check(name, True, count_words(len(pairs), "ready build"))
+    if source.list:
+        return Check(name, False, "prebuilt.list names no pair. Have it print one JSON object of commits a line.")
+    # That is usual for a workflow whose builds serve only as the ends of a range.
+    return Check(name, True, f"{source.workflow} answers, but offers no pair among the last {_RECENT} commits")

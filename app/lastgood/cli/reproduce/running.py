@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import secrets
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +17,25 @@ from lastgood.bisections.snapshots.packages import pins_of
 from lastgood.cli.reproduce.expectations import Reproduction, Seen, Side, plan_reproduction
 from lastgood.config.schema import Config
 from lastgood.errors import InputError
+from lastgood.fleet.artifacts import NoArtifactError, ready_build
 from lastgood.fleet.jobs.edits import holds_code
 from lastgood.fleet.jobs.judging import judge_failed_build
 from lastgood.fleet.jobs.outcomes import BuildFailed, Built, JobOutcome, Judged, Skipped, Troubled
-from lastgood.fleet.jobs.records import ARCHIVE, BUILD_LOG, TEST_LOG, BuildJob, Job, StoredBuild, TestJob, file_key
+from lastgood.fleet.jobs.records import (
+    ARCHIVE,
+    BUILD_LOG,
+    TEST_LOG,
+    BuildJob,
+    Job,
+    ReadyBuild,
+    StoredBuild,
+    TestJob,
+    file_key,
+)
 from lastgood.fleet.jobs.slots import Device
 from lastgood.history.mirrors import Mirrors
 from lastgood.logs import FailureKind, Subject
+from lastgood.notify.sending import DeliveryError
 from lastgood.search.records import Outcome, Source
 from lastgood.store.builds import part_of
 from lastgood.store.cases import SUBJECT_FIELDS
@@ -77,9 +90,11 @@ def reproduce(
         execute = executor(config, home, folder, slot, device)
         attempts.append(_Attempt(view, side, _with_pins(config, home, side.pair), folder, execute))
     for attempt in attempts:
-        for package, source in _parts(config, view, attempt.pair):
+        for package in _parts(config, attempt.pair):
             if planned.wants_run(attempt.side):
-                attempt.make(part_of(config, attempt.pair, package), package, source, made, tell)
+                part = part_of(config, attempt.pair, package)
+                offers = _ready_builds(config, home, view, part, tell) if package is None else ()
+                attempt.make(part, package, offers, made, tell)
         if _is_of_build(view) and planned.wants_run(attempt.side):
             attempt.side.runs.append(Seen(outcome=Outcome.PASS))
     while not _is_of_build(view) and (due := [attempt for attempt in attempts if planned.wants_run(attempt.side)]):
@@ -97,12 +112,25 @@ def _with_pins(config: Config, home: Path, pair: dict[str, str]) -> dict[str, st
     return pins_of(mirrors, pair) | pair
 
 
-def _parts(config: Config, view: BisectionView, pair: dict[str, str]) -> list[tuple[str | None, Source]]:
+def _parts(config: Config, pair: dict[str, str]) -> list[str | None]:
     """The builds that a side needs: the framework's, as None, and each package's own."""
-    proof = view.verdict.proof if view.verdict else []
-    is_fetched = config.prebuilt and proof and all(run.source is Source.FETCHED for run in proof)
-    framework = [(None, Source.FETCHED)] if is_fetched else [(None, Source.BUILT)] if config.build else []
-    return [*framework, *((repo.name, Source.BUILT) for repo in config.packages if repo.build and repo.name in pair)]
+    packages = (repo.name for repo in config.packages if repo.build and repo.name in pair)
+    return [*([None] if config.build else []), *packages]
+
+
+def _ready_builds(
+    config: Config, home: Path, view: BisectionView, pair: dict[str, str], tell: Callable[[str], None]
+) -> Iterator[ReadyBuild]:
+    """What each source offers, if the proof was made on ready builds."""
+    if {run.source for run in (view.verdict.proof if view.verdict else ())} != {Source.FETCHED}:
+        return
+    mirrors = Mirrors(config, home)
+    mirrors.refresh_for(pair)
+    for source in (source for source in config.prebuilt if source.suits(view.hardware)):
+        try:
+            yield ready_build(config, mirrors, source, pair)
+        except (NoArtifactError, DeliveryError) as error:
+            tell(str(error))
 
 
 def _is_of_build(view: BisectionView) -> bool:
@@ -124,16 +152,19 @@ class _Attempt:
         self,
         part: dict[str, str],
         package: str | None,
-        source: Source,
+        offers: Iterable[ReadyBuild],
         made: dict[str, StoredBuild],
         tell: Callable[[str], None],
     ) -> None:
         """What both sides have in common, such as the framework under two commits of a package, is made once."""
         if (key := digest(part, package)) not in made:
-            making = "Fetching" if source is Source.FETCHED else "Building"
-            tell(f"{making} the {self.side.name} side, {pair_words(part)}.")
-            done = self.execute(BuildJob(**self._job(self.pair if package else part), source=source, package=package))
-            if not isinstance(done.ending, Built):
+            for ready in chain(offers, [None]):
+                tell(f"{'Fetching' if ready else 'Building'} the {self.side.name} side, {pair_words(part)}.")
+                job, source = self._job(self.pair if package else part), Source.FETCHED if ready else Source.BUILT
+                done = self.execute(BuildJob(**job, source=source, ready=ready, package=package))
+                if isinstance(done.ending, Built):
+                    break
+            else:
                 self._note(done, BUILD_LOG)
                 return
             file = file_key(done.run, done.lease, ARCHIVE)

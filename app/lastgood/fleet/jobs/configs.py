@@ -15,7 +15,7 @@ from lastgood.fleet.jobs.script_files import scripts_of
 JOB_FORMAT = "2"
 JOB_FORMAT_HEADER = "Lastgood-Job-Format"
 # Only the search reads these keys, so a worker's may differ.
-_SERVICE_KEYS = {"minutes", "match", "ignore", "try_values", "list", "hermetic", "mix", "overlay_minutes"}
+_SERVICE_KEYS = {"minutes", "match", "ignore", "try_values", "hermetic", "mix", "overlay_minutes"}
 _FOR_EVERY_JOB = ("version", "repos", "logs", "control")
 _FOR_BUILDS = ("build", "prebuilt")
 # A script is the part TABLE/PATH.
@@ -24,11 +24,11 @@ _LONGEST_PART = 300
 
 def config_digests(config: Config) -> dict[str, str]:
     """A digest for each part of the config. URLs, `environment` and `pass_env` may differ, and are left out."""
-    tables: dict[str, BaseModel | None] = {"logs": config.logs, "build": config.build, "prebuilt": config.prebuilt}
-    tables["control"] = config.control
+    tables: dict[str, BaseModel | None] = {"logs": config.logs, "build": config.build, "control": config.control}
     tables |= {f"tests.{name}": rule for name, rule in config.tests.items()}
     parts: dict[str, object] = {
         "version": JOB_FORMAT,
+        "prebuilt": [[it.fetch, it.timeout, it.github, it.repo] for it in config.prebuilt],
         "repos": {it.name: [it.build and it.build.command, it.submodules, it.sparse] for it in config.repos},
     }
     for name, table in tables.items():

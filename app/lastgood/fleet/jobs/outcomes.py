@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from lastgood.fleet.jobs.records import MOST_FILES
-from lastgood.fleet.jobs.values import Checksum, FindingJson, Label, LeaseId, Record, RunId, Text
+from lastgood.fleet.jobs.values import Checksum, FindingJson, Label, LeaseId, Record, Revision, RunId, Text
 from lastgood.search.records import Outcome
 
 
@@ -27,6 +27,9 @@ class Built(Record):
     overlaid: bool = False
     # A clean build that failed with an empty cache, and was made with the machine's own.
     lasting_cache: bool = False
+    # What a ready build records: its toolchain, and the commits of an older binary that it is laid over.
+    toolchain: Text = ""
+    binary: dict[Label, Revision] = {}
 
 
 class BuildFailed(Record):

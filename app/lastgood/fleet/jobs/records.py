@@ -42,6 +42,15 @@ class Base(Record):
     mixed: bool = False
 
 
+class ReadyBuild(Record):
+    # The place of its [[prebuilt]] table in the config.
+    source: int
+    # Of an artifact. The service has signed in for it, so a worker needs no token for GitHub.
+    url: str | None = None
+    # The repositories that are at their pins in the pair.
+    pinned: list[str] = []
+
+
 class _Job(Record):
     run: RunId
     bisection: int
@@ -56,6 +65,7 @@ class BuildJob(_Job):
     kind: Literal["build"] = "build"
     source: Source
     base: Base | None = None
+    ready: ReadyBuild | None = None
     # The package to build, in place of the framework.
     package: str | None = None
 

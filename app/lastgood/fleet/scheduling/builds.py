@@ -80,7 +80,7 @@ def reserve(session: Session, config: Config, run: Run, fingerprint: str) -> Non
         session.get_one(Bisection, run.bisection_id).touch(now(session))
         return
     edits = edits_to_build(session.get_one(Bisection, run.bisection_id), run)
-    recipe = recipe_of(config, run.source, edits, fingerprint)
+    recipe = run.recipe if run.source is Source.FETCHED else recipe_of(config, edits, fingerprint)
     keys = _keys(session, config, run, recipe, fingerprint)
     _assign(run, keys)
     for package, key in keys_of(run).items():
@@ -129,6 +129,10 @@ def record_build(session: Session, config: Config, run: Run, outcome: JobOutcome
         mixed=is_mix,
         lasting_cache=isinstance(ending, Built) and ending.lasting_cache,
     )
+    if isinstance(ending, Built) and build.source is Source.FETCHED:
+        made = replace(build.provenance, toolchain=ending.toolchain)
+        binary = {name: ending.binary.get(name, sha) for name, sha in build.pair.items()}
+        build.provenance = replace(made, base=replace(made, pair=binary) if binary != build.pair else None)
     if run.how == "overlay" and not build.base and not build.package:
         run.how = "build"
     if request.clean_build:
@@ -202,8 +206,11 @@ def _go_on(session: Session, config: Config, run: Run, build: Build | None) -> N
     if build and build.state is BuildState.MAKING:
         release(run, RunState.WAITING)
     elif build and build.state is BuildState.FAILED and build.source is Source.FETCHED:
+        # The search chooses again. Another source or a neighbour's ready build is cheaper than a build.
         release(run, RunState.QUEUED)
-        run.source, run.how = Source.BUILT, "build"
+        cancel_runs(session, [run])
+        run.cause, build.used_at = build.findings[0]["cause"], now(session)
+        bisection.touch(now(session))
     elif build and build.state is BuildState.FAILED:
         _use(config, run, build, now(session))
         run.build_log = build.log

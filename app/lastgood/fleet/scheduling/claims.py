@@ -9,23 +9,28 @@ from git import GitCommandError
 from sqlalchemy.orm import Session
 
 from lastgood.config.schema import Config
-from lastgood.fleet.jobs.outcomes import JobOutcome, Receipt, Troubled
+from lastgood.fleet.artifacts import NoArtifactError, ready_build
+from lastgood.fleet.jobs.outcomes import BuildFailed, JobOutcome, Receipt, Troubled
 from lastgood.fleet.jobs.records import Base, BuildJob, Job, Stage, TestJob
 from lastgood.fleet.jobs.slots import BUILD_QUEUE, Claim
 from lastgood.fleet.scheduling.builds import build_again, keys_of, reserve, stored_build
 from lastgood.fleet.scheduling.completion import complete_run
-from lastgood.fleet.scheduling.leases import conclude, held_run, receipt_for
+from lastgood.fleet.scheduling.leases import conclude, held_run, receipt_for, requeue
 from lastgood.history.mirror import RemoteError
 from lastgood.history.mirrors import Mirrors
-from lastgood.logs import Subject, mask
+from lastgood.logs import FailureKind, Subject, finding_as_json, finding_of, mask
+from lastgood.notify.sending import DeliveryError
 from lastgood.search.records import Outcome, Purpose, Source, split_patches
 from lastgood.service import Service
-from lastgood.store.builds import edits_to_build, part_of, varied_package
+from lastgood.store.builds import edits_to_build, part_of, source_with, varied_package
 from lastgood.store.cases import SUBJECT_FIELDS
 from lastgood.store.database import now
 from lastgood.store.runs import LEASE_SECONDS, cancel_runs
 from lastgood.store.tables import Bisection, Build, Run, RunState, Worker
 from lastgood.store.waiting import can_take, waiting_runs
+
+# After so many more tries at GitHub, the search does without that ready build.
+_FETCH_RETRIES = 2
 
 
 def claim_run(service: Service, claim: Claim, slot: Worker, token: str | None) -> Job | Receipt:
@@ -49,6 +54,8 @@ def claim_run(service: Service, claim: Claim, slot: Worker, token: str | None) -
     pair = pair if build.package else part_of(config, pair, None)
     clean = run.request.clean_build and build.package == varied_package(config, run.pair)
     job = BuildJob(**common, pair=pair, clean=clean, source=build.source, package=build.package)
+    if job.source is Source.FETCHED:
+        return _with_ready_build(service, job, run, token)
     if not (base and base_row):
         return job
     try:
@@ -57,6 +64,33 @@ def claim_run(service: Service, claim: Claim, slot: Worker, token: str | None) -
         trouble = Troubled(cause=mask(f"Cannot compare the pair with the build that it is laid over: {error}"))
         return complete_run(service, JobOutcome(run=run.id, lease=claim.lease, ending=trouble), token)
     return job.model_copy(update={"base": Base(build=base, changed=changed, mixed=bool(run.binary))})
+
+
+def _with_ready_build(service: Service, job: BuildJob, run: Run, token: str | None) -> BuildJob | Receipt:
+    """It may ask GitHub, so call it outside a transaction."""
+    source = source_with(service.config, run.recipe)
+    assert source
+    ending: Troubled | BuildFailed
+    try:
+        service.mirrors.refresh_for(job.pair)
+        return job.model_copy(update={"ready": ready_build(service.config, service.mirrors, source, job.pair)})
+    except (NoArtifactError, DeliveryError, RemoteError) as error:
+        cause = mask(str(error))
+        if isinstance(error, DeliveryError) and error.wait_seconds:
+            return _postpone(service, job, token, cause, error.wait_seconds)
+        ending = Troubled(cause=cause)
+        if isinstance(error, NoArtifactError) or run.troubles >= _FETCH_RETRIES:
+            ending = BuildFailed(findings=[finding_as_json(finding_of(FailureKind.BUILD, cause, Subject()))])
+    return complete_run(service, JobOutcome(run=job.run, lease=job.lease, ending=ending), token)
+
+
+def _postpone(service: Service, job: Job, token: str | None, cause: str, seconds: float) -> Receipt:
+    with service.database.write() as session:
+        if not (run := held_run(session, job.run, job.lease, token)) or run.state is not RunState.RUNNING:
+            return Receipt()
+        requeue(session, run)
+        run.cause, run.not_before = cause, now(session) + seconds
+        return receipt_for(run)
 
 
 def _take(session: Session, config: Config, claim: Claim, slot: Worker, token: str | None) -> Run | None:
@@ -75,7 +109,7 @@ def _take(session: Session, config: Config, claim: Claim, slot: Worker, token: s
     run.lease, run.token, run.lease_until = claim.lease, token, now(session) + LEASE_SECONDS
     run.started_at = run.started_at or now(session)
     if claim.stage is Stage.BUILD:
-        run.source = run.source if config.prebuilt else Source.BUILT
+        run.source = run.source if source_with(config, run.recipe) else Source.BUILT
         if claim.fingerprint_fault and run.source is Source.BUILT:
             conclude(session, run, Outcome.SKIP, claim.fingerprint_fault)
         else:
