@@ -8,7 +8,8 @@ from random import Random
 
 from benchmarks.simulation.kinds import Puzzle, edited, half_python, shas_of, slower, steady
 from benchmarks.simulation.shop import Accident, Shop
-from benchmarks.simulation.weeks import ci_reuses_binaries, compiled_among_ci_builds
+from benchmarks.simulation.weeks import ci_reuses_binaries, compiled_among_ci_builds, week, with_ci
+from benchmarks.simulation.world import Fault
 from lastgood.search.graph import timeline_pairs
 from lastgood.search.records import Commit, Kind
 
@@ -90,6 +91,16 @@ def mislabelled_wheel(dice: Random) -> Puzzle:
     return replace(puzzle, world=replace(world, shop=replace(world.shop, mislabelled=mislabelled)))
 
 
+def fixed_among_ci_builds(dice: Random) -> Puzzle:
+    """An earlier break is reverted before the culprit."""
+    world = with_ci(dice, week(dice))
+    own = [commit.sha for commit in world.commit_range.timeline[:-1] if commit.rebuilds and not commit.repo]
+    first, revert, culprit = sorted(dice.sample(own, 3), key=own.index)
+    commits = edited(world.commit_range, lambda it: replace(it, reverts=first) if it.sha == revert else it)
+    causes = Fault((first,), revert), Fault((culprit,))
+    return Puzzle(replace(world, commit_range=commits, causes=causes), frozenset({culprit}))
+
+
 def ci_reuses_a_binary_wrongly(dice: Random) -> Puzzle:
     return _suffering(dice, ci_reuses_binaries(dice), Accident.WRONG_NO_REBUILD)
 
@@ -122,6 +133,7 @@ KINDS = (
     _kind(Accident.WRONG_NO_REBUILD, half_python),
     _kind(Accident.STALE_WHEEL, with_nightlies),
     mislabelled_wheel,
+    fixed_among_ci_builds,
     _kind(Accident.NEW_RUNNER_IMAGE, compiled_among_ci_builds),
     _kind(Accident.OLD_RUNNER_IMAGE, compiled_among_ci_builds),
     ci_reuses_a_binary_wrongly,

@@ -3,9 +3,10 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.simulation.shop import Accident
+from benchmarks.simulation.world import Fault
 from lastgood.search.graph import timeline_pairs
 from lastgood.search.records import Cause, Source
-from tests.search.scenes import LINE, bisect, blamed, broken_by, causes, edited, proof_of, settings, suffering
+from tests.search.scenes import LINE, bisect, blamed, broken_by, causes, edited, proof_of, settings, suffering, tried
 
 EVERY_PAIR = frozenset(timeline_pairs(LINE))
 PYTHON = edited(LINE, {"a29", "a30"}, rebuilds=False, overlays=True)
@@ -61,3 +62,16 @@ def test_wheel_with_an_older_binary_is_a_side_only_if_the_other_shares_it(culpri
 def test_compiled_commit_is_not_blamed_for_what_a_reused_binary_hid():
     world = with_ci("a29", commit_range=PYTHON, reused=REUSED, shop=suffering(Accident.WRONG_NO_REBUILD))
     assert sources_of_proof(world) == {Source.BUILT}
+
+
+def test_commit_that_may_have_fixed_the_break_is_tried_on_its_ready_build():
+    commit_range = edited(LINE, {"a11", "a40"}, files=frozenset({"conv.cpp"}))
+    verdict, machine = bisect(with_ci("a11", commit_range=commit_range))
+    assert (blamed(verdict), machine.builds, ("a40",) in tried(machine)) == (["a11"], 0, True)
+
+
+@pytest.mark.parametrize("fix", range(12, 58, 9))
+def test_break_that_was_reverted_is_not_blamed_on_the_word_of_ci_builds(fix):
+    world = with_ci("a11", commit_range=edited(LINE, {f"a{fix}"}, reverts="a11"))
+    verdict, _ = bisect(replace(world, causes=[Fault(("a11",), f"a{fix}"), Fault((f"a{fix + 2}",))]))
+    assert blamed(verdict) == [f"a{fix + 2}"]

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from dataclasses import replace
-from itertools import pairwise, permutations
+from itertools import chain, pairwise, permutations
 from statistics import median
 
 from lastgood.search import axes
@@ -30,6 +30,7 @@ from lastgood.search.records import (
     Probes,
     Purpose,
     Run,
+    Source,
     Step,
     Stuck,
     Verdict,
@@ -105,7 +106,7 @@ def turns_back(
 
 
 def fixed_at(evidence: Evidence, verdict: Verdict | None = None) -> Pair | Probes | None:
-    """The latest pair of the timeline at which an earlier break is over, or the run that would show that.
+    """The latest pair at which an earlier break is over, or the run that would show that.
 
     Any sign at all is followed up where the break is that of a `verdict`.
     """
@@ -116,12 +117,15 @@ def fixed_at(evidence: Evidence, verdict: Verdict | None = None) -> Pair | Probe
     recoveries = [
         (broken, later)
         for broken, later in permutations(evidence.conclusive, 2)
-        if broken.held != later.held and within(broken.held, later.held) and broken.source is later.source
+        if broken.held != later.held and within(broken.held, later.held)
+        if broken.source is later.source or (later.source is Source.BUILT and not settings.metric)
         if within(blamed, broken.held) and (settings.metric or 1 not in later.scores) and evidence.rises(later, broken)
     ]
     pending = None
     for broken, later in sorted(recoveries, key=lambda it: -it[1].held):
-        if graph.position(later.held) is not None:
+        # CI builds a commit with its pins, which lag behind the timeline.
+        is_of_ci = later.source is Source.FETCHED and {*later.runs[-1].pair} <= {*chain(*graph.pairs)}
+        if graph.position(later.held) is not None or is_of_ci:
             sides = (Side(it.runs, again(it.runs[-1].point, settings, Purpose.SEARCH)) for it in (later, broken))
             good, bad = settings.goal.good_first(*sides)
             result = compare(evidence.scale, good, bad, prior=FIXED_PRIOR, doubt=FIXED_DOUBT, give_up=worth_runs)
@@ -161,7 +165,9 @@ def still_in_force(evidence: Evidence, verdict: Verdict, doubt: float = FIXED_DO
     graph, culprit = evidence.graph, verdict.in_range[-1]
     if isinstance(step := fixed_at(evidence, verdict), Probes):
         return replace(step, likely=verdict.commits)
-    fixes = _possible_fixes(evidence, culprit)
+    fixes = _not_ruled_out_by_ready_builds(evidence, verdict, _possible_fixes(evidence, culprit))
+    if isinstance(fixes, Probe):
+        return replace(one_at_a_time(fixes, evidence.settings), likely=verdict.commits)
     are_many = len(fixes) > (1 if evidence.prices.build else MOST_FIXES)
     if are_many and fixes[0].reverts != culprit.sha and evidence.settings.goal is Goal.BREAK:
         # One revert on the bad pair rules out all of them.
@@ -175,6 +181,24 @@ def still_in_force(evidence: Evidence, verdict: Verdict, doubt: float = FIXED_DO
         if is_open and evidence.prices.within_budget([probe]):
             return replace(one_at_a_time(probe, evidence.settings), likely=verdict.commits)
     return None
+
+
+def _not_ruled_out_by_ready_builds(evidence: Evidence, verdict: Verdict, fixes: list[Commit]) -> list[Commit] | Probe:
+    """Or the next ready build to run. A commit whose ready build still shows the break is no fix."""
+    graph, settings, prices = evidence.graph, evidence.settings, evidence.prices
+    if len(fixes) * (settings.costs.fetch + prices.test) > prices.build:
+        return fixes
+    before = [run for run in evidence.runs if run.pair == verdict.before and run.is_conclusive]
+    blamed, left = graph.holds(verdict.after or ()) or graph.ends[1], []
+    for fix in fixes:
+        probes = (Probe(pair, Source.FETCHED) for pair in sorted(settings.ready) if pair[fix.repo] == fix.sha)
+        places = {it: at for it in probes if (at := evidence.place(it)) and within(blamed, at.held)}
+        probe = next((it for it, at in places.items() if evidence.admits(it, at.held) and not at.blocked), None)
+        if probe and not places[probe].runs:
+            return probe
+        if not (probe and before and evidence.scale.looks_worse(*settings.goal.good_first(before, places[probe].runs))):
+            left.append(fix)
+    return left
 
 
 def _possible_fixes(evidence: Evidence, culprit: Commit) -> list[Commit]:
