@@ -41,11 +41,11 @@ def config_digests(config: Config) -> dict[str, str]:
 
 
 def _commands(config: Config) -> dict[str, list[str | None]]:
-    build, prebuilt = config.build, config.prebuilt
+    build = config.build
     commands = {f"tests.{name}": [it.command, it.layers, it.diagnose] for name, it in config.tests.items()}
     commands["build"] = [build.command, build.clean, build.overlay] if build else []
     commands["build"] += [repo.build.command for repo in config.repos if repo.build]
-    return commands | {"prebuilt": [prebuilt.fetch if prebuilt else None]}
+    return commands | {"prebuilt": [source.fetch for source in config.prebuilt]}
 
 
 def differences(service: Mapping[str, str], worker: Mapping[str, str]) -> list[str]:
