@@ -54,7 +54,7 @@ def test_python_is_laid_over_ready_builds_and_only_the_control_is_built(plain_pr
     assert (blamed(view), built) == ((Kind.CULPRIT, [project.core.line[10]]), ["control"])
     mixes = {run.id for run in view.steps if run.how == "mix" and run.binary}
     assert mixes and mixes.isdisjoint(it.run for it in view.verdict.proof)
-    assert (view.verdict.control.build, view.verdict.revert, view.steps[-1].how) == ("shared", Check.FIXES, "overlay")
+    assert (view.verdict.control.build, view.verdict.revert, view.steps[-2].how) == ("shared", Check.FIXES, "overlay")
 
 
 def test_a_commit_inside_a_pin_is_named_with_its_bump_and_takes_no_framework_build(project):

@@ -64,3 +64,11 @@ def test_worker_refuses_a_script_that_it_is_handed_against_its_config(project, t
     job = records.TestJob(run=1, bisection=1, lease="0" * 16, pair={}, test="train", case=Subject(), script=SCRIPT)
     with pytest.raises(PermissionError, match="runs no scripts"):
         rule_for(job, project.service.config, tmp_path)
+
+
+@pytest.mark.slow
+def test_script_with_a_first_line_that_names_its_shell_is_run_by_that(project, plain_processes):
+    script = '#!/bin/sh\r\nif grep -q 10 "$LASTGOOD_SRC_CORE/beam.py"; then echo "beam: tilted"; exit 1; fi\r\n'
+    (project.folder / "tilt.sh").write_bytes(script.encode())
+    done = plain_processes.run("bisect", "--script", "tilt.sh", "--good", f"core={project.core.line[0]}")
+    assert (done.returncode, project.core.line[2] in done.stdout) == (0, True)

@@ -109,6 +109,10 @@ class BuildFolder:
                     raise LostBuildError("The cached build does not match its checksum.")
         except (FileNotFoundError, NotADirectoryError) as error:
             raise LostBuildError(f"The cached build cannot be read ({error}).") from error
+        self.hold(sha256)
+
+    def hold(self, sha256: str) -> None:
+        """The folder equals that archive now."""
         marks = _marks(self.path)
         self._held = (sha256, marks) if _await_next_tick(self.path.parent) else None
 

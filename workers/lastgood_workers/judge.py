@@ -57,7 +57,7 @@ def judge_test(
     if status == SKIP_STATUS:
         return Judgement(Outcome.SKIP, last_line(output))
     reading = read(output.text, rules.for_rerun(reported))
-    findings = list(reading.findings)
+    findings = [] if rule.by_status and not status else list(reading.findings)
     has_run = status not in _NEVER_RAN or any(words in output.text for words in _LOADER_ERRORS)
     if output.ending.timed_out:
         findings.append(finding_of(FailureKind.TIMEOUT, None, case))

@@ -10,7 +10,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -52,6 +52,8 @@ class SlotContext:
     machine: Machine
     folder: Path
     device: Device | None = None
+    # By folder of checkouts, the checksum of the build whose products lie there.
+    products: dict[Path, str] = field(default_factory=dict)
 
     @cached_property
     def build(self) -> BuildFolder:

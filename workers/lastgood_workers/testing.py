@@ -105,5 +105,6 @@ def rule_for(job: TestJob, config: Config, folder: Path) -> tuple[TestRule, dict
     # Python imports from a script's folder first, so nothing else lies there.
     path = folder / "script" / "repro.py"
     empty(path.parent)
-    path.write_text(job.script, encoding="utf-8")
-    return script_rule(config), {"LASTGOOD_SCRIPT": str(path)}
+    path.write_text(job.script.replace("\r\n", "\n"), encoding="utf-8")
+    path.chmod(0o700)
+    return script_rule(config, job.script), {"LASTGOOD_SCRIPT": str(path)}

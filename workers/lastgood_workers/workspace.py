@@ -35,12 +35,14 @@ from lastgood.fleet.jobs.records import (
 from lastgood.fleet.jobs.values import Checksum
 from lastgood.logs import decode, mask
 from lastgood.logs.masking import hide
+from lastgood.search.records import Source
 from lastgood.store.files import BLOCK_BYTES
 from lastgood_workers.build_folder import BuildFolder, empty
 from lastgood_workers.calls import Lease, sleep_unless
 from lastgood_workers.checkouts import Checkouts
 from lastgood_workers.clean_room import Given
 from lastgood_workers.compiler_caches import ccache_variables
+from lastgood_workers.in_place import gather_products, put_back_products
 from lastgood_workers.reads import Watch, keep_git_from_reading, noting_functions, read_since_written
 from lastgood_workers.slot_context import SlotContext
 
@@ -103,6 +105,7 @@ class Workspace:
     def run(self, command: str, timeout: float, variables: Mapping[str, str] | None = None) -> Output:
         """Run a command with the checkouts at the job's pair."""
         checked_out = self.checkouts.put_at(self._job.pair, fresh=self._job.clean)
+        self._put_back_products()
         with ExitStack() as stack:
             room = self.slot.clean_room.variables(self._given)
             apart = stack.enter_context(room) if self._job.clean else {}
@@ -176,8 +179,28 @@ class Workspace:
             self._patiently(lambda: folder.lay_out(self._heeding_stop(self._files.get(self._job, build)), build.sha256))
 
     def keep_build(self) -> Checksum:
-        self.slot.build.copy_what_it_links_to(self.checkouts.folder)
-        return self._keep(ARCHIVE, lambda: self._heeding_stop(self.slot.build.packed()))
+        build = self.slot.build
+        if self._is_in_place:
+            gather_products(self._trees, build.path)
+        else:
+            build.copy_what_it_links_to(self._source)
+        archive = self._keep(ARCHIVE, lambda: self._heeding_stop(build.packed()))
+        build.hold(archive.sha256)
+        self.slot.products[self._source] = archive.sha256
+        return archive
+
+    @property
+    def _is_in_place(self) -> bool:
+        job, rule = self._job, self.config.build
+        is_frameworks = isinstance(job, TestJob) or (job.source is Source.BUILT and not job.package and not job.base)
+        return bool(rule and rule.in_place and is_frameworks)
+
+    def _put_back_products(self) -> None:
+        job, held = self._job, self.slot.products.pop(self._source, None)
+        if isinstance(job, TestJob) and job.build and self._is_in_place:
+            if job.clean or held != job.build.sha256:
+                put_back_products(self.slot.build.path, self._source)
+            self.slot.products[self._source] = job.build.sha256
 
     def keep_log(self, text: str) -> None:
         text = "".join(f"[lastgood {note}]\n" for note in self.checkouts.notes) + text

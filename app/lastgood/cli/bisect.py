@@ -16,6 +16,7 @@ from lastgood.cli.terminal import Exit, confirms, say, say_json, say_table, tell
 from lastgood.errors import InputError, describe_faults
 
 if TYPE_CHECKING:
+    from lastgood.bisections.intake.accept import Accepted
     from lastgood.bisections.intake.requests import ReportFields
     from lastgood.service import Service
 
@@ -25,7 +26,7 @@ _LOOK_SECONDS = 0.2
 def bisect(
     log: Annotated[Path | None, typer.Argument(help="A log or report; - reads standard input.")] = None,
     script: Annotated[
-        Path | None, typer.Option(help="Python to run in place of a test of the config. The log is optional then.")
+        Path | None, typer.Option(help="Run in place of a test: Python, unless it has a #! line. The log is optional.")
     ] = None,
     good: options.Good = None,
     bad: options.Bad = None,
@@ -73,20 +74,25 @@ def bisect(
         if (question := accepted.remarks.question) and confirms(question, *accepted.remarks.notes):
             fields = fields.model_copy(update={"failed": True})
             accepted = accept_report(service, fields, file, str(log or ""), git_timeout=None)
+    tell_what_was_accepted(accepted, config)
+    search_here(service, [row.id for row in accepted.bisections], config, as_json, "the same command")
+
+
+def tell_what_was_accepted(accepted: Accepted, config: Path | None) -> None:
+    from lastgood.cli.status import finding_options
+
     if not accepted.bisections:
-        raise InputError(
-            "\n".join(["Nothing was started." if question else "There is nothing to bisect.", *accepted.notes])
-        )
+        lead = "Nothing was started." if accepted.remarks.question else "There is nothing to bisect."
+        raise InputError("\n".join([lead, *accepted.notes]))
     for note in accepted.notes:
         tell(note)
-
     for row in accepted.bisections:
         if not row.state.is_active:
+            reopen = f"lastgood reopen {row.id} --afresh {finding_options(None, config)}".strip()
             tell(
                 f"Bisection {row.id} has answered this already. "
-                f"If you have changed the test since, run `lastgood reopen {row.id} --afresh`, and then this again."
+                f"If you have changed the test since, run `{reopen}`, and then this again."
             )
-    _search_here(service, [row.id for row in accepted.bisections], config, as_json, "the same command")
 
 
 def _with_script(fields: ReportFields, path: Path) -> ReportFields:
@@ -116,14 +122,14 @@ def adopt(
     if service and service.settings.embedded:
         log_to_terminal()
         stop_on_sigterm()
-        _search_here(service, [answer["id"]], config, as_json, "the same `lastgood bisect`")
+        search_here(service, [answer["id"]], config, as_json, "the same `lastgood bisect`")
     elif as_json:
         say_json(answer)
     else:
         say(f"Bisection {answer['id']} goes on. {answer['assumed'][-1]}")
 
 
-def _search_here(service: Service, numbers: list[int], config: Path | None, as_json: bool, resuming: str) -> NoReturn:
+def search_here(service: Service, numbers: list[int], config: Path | None, as_json: bool, resuming: str) -> NoReturn:
     from lastgood.cli.status import finding_options
     from lastgood.cli.watch import Verdicts, look_in, watch
     from lastgood.config.scripts import allowing_scripts

@@ -24,6 +24,7 @@ from lastgood.cli import (
 from lastgood.cli.demo.command import demo
 from lastgood.cli.doctor.command import doctor
 from lastgood.cli.reproduce.command import reproduce
+from lastgood.cli.run.command import run
 from lastgood.cli.terminal import Exit, UnreachableError, say, tell
 from lastgood.errors import InputError
 
@@ -33,7 +34,7 @@ app = typer.Typer(
 
 _YOUNG_OBJECTS = 50_000
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Start": (demo, init.init, doctor),
+    "Start": (demo, run, init.init, doctor),
     "Bisect here": (parse.parse, bisect.plan, bisect.bisect),
     "Run a service": (serve.serve, serve.worker),
     "Use a service": (submit.submit, status.status, reproduce, lkg.lkg),

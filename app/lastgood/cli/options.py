@@ -66,13 +66,13 @@ def file_fields(**given: Any) -> FileFields:
     """A report's fields, from the options that were given."""
     from lastgood.bisections.intake.requests import FileFields
 
-    with _naming_options():
+    with naming_options():
         return FileFields(**{name: value for name, value in given.items() if value is not None})
 
 
 def with_patches(fields: ReportFields, patch: list[str] | None) -> ReportFields:
     """Each of `patch` that names a file is replaced by its text."""
-    with _naming_options():
+    with naming_options():
         return fields.model_validate(fields.model_dump() | {"patch": list(map(_patch_text, patch or ()))})
 
 
@@ -92,13 +92,15 @@ def _patch_text(written: str) -> str:
 
 
 @contextmanager
-def _naming_options() -> Iterator[None]:
+def naming_options(**options: str) -> Iterator[None]:
+    """`options` has those that are not named as their fields are."""
     from pydantic import ValidationError
 
     try:
         yield
     except ValidationError as error:
-        raise InputError(describe_faults(error.errors(), lambda name: f"--{name.replace('_', '-')}")) from None
+        faults = describe_faults(error.errors(), lambda name: f"--{options.get(name, name).replace('_', '-')}")
+        raise InputError(faults) from None
 
 
 @contextmanager

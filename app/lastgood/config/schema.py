@@ -137,6 +137,9 @@ class Build(Table):
     overlay_minutes: Minutes | None = Field(
         None, description="The cost to plan with; by default as measured, at first 0.5."
     )
+    in_place: bool = Field(
+        False, description="`command` leaves its products in the checkouts, and tests find them there again."
+    )
     hermetic: bool = Field(
         False, description="You promise that a build depends only on its pair, so the control needs no clean builds."
     )
@@ -210,6 +213,7 @@ class TestRule(Table):
     minutes: Minutes | None = Field(None, description="The cost to plan with; by default as measured.")
     timeout: Seconds = Field(2 * HOUR, description="Its time limit.")
     pass_pattern: Pattern | None = Field(None, description="A multiline regular expression that every pass must print.")
+    by_status: bool = Field(False, description="Exit status 0 is a pass, even if the output reads like a failure.")
     metric: MetricRule | None = Field(None, description="A number to bisect slowdowns by.")
     ignore: dict[str, Globs] = Field({}, description="By repository; replaces its `ignore` for this test.")
     try_values: dict[CaseField, list[str]] = Field(

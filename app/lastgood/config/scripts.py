@@ -16,10 +16,14 @@ def is_script(test: str) -> bool:
     return test.startswith(_PREFIX)
 
 
-def script_rule(config: Config) -> TestRule:
+def script_rule(config: Config, script: str = "") -> TestRule:
+    """A script with a #! line is run by that, unless it is Python and the config says which to use."""
     checkouts = (f"$LASTGOOD_SRC_{repo.variable}{folder}" for repo in config.repos for folder in ("", "/src"))
-    plain = f'PYTHONPATH="$LASTGOOD_BUILD:{":".join(checkouts)}${{PYTHONPATH:+:$PYTHONPATH}}" python3'
-    command = f'{(config.scripts.python or plain).rstrip()} "$LASTGOOD_SCRIPT"'
+    python_path = f'PYTHONPATH="$LASTGOOD_BUILD:{":".join(checkouts)}${{PYTHONPATH:+:$PYTHONPATH}}"'
+    first_line = script.partition("\n")[0]
+    runs_itself = first_line.startswith("#!") and not (config.scripts.python and "python" in first_line)
+    runner = python_path if runs_itself else config.scripts.python or f"{python_path} python3"
+    command = f'{runner.rstrip()} "$LASTGOOD_SCRIPT"'
     return TestRule(command=command).model_copy(update={"timeout": config.scripts.timeout})
 
 

@@ -63,6 +63,8 @@ class Mirror:
         self.lazy_fetching = self.path.with_suffix(".partial")
         self._lock = threading.Lock()
         self._fetched_at = float("-inf")
+        # Branches that only the mirror has, by name, for commits of a source that is the user's own.
+        self.own_branches: dict[str, str] = {}
         self._published: set[str] = set()
         # Facts about commits never change, as long as the history reaches as far back.
         self._depth_within = lru_cache(_REMEMBERED)(self._depth)
@@ -109,6 +111,9 @@ class Mirror:
                     shutil.rmtree(self.path)
                 partial = self._partial_source()
                 self._fetch(partial) if self.path.exists() else self._clone(partial)
+                for name, sha in self.own_branches.items():
+                    self.obtain(sha)
+                    self.git("update-ref", f"refs/heads/{name}", sha)
             except GitCommandError as error:
                 raise RemoteError(
                     f"Cannot reach {self.name} at {mask(self.url)}: {complaint_of(error)}. "

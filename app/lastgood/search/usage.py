@@ -48,9 +48,11 @@ class Usage:
         return bool(_same_files(self._functions, path))
 
     def used_first(self, repo: str, paths: Iterable[str]) -> tuple[str, ...]:
-        return tuple(
-            sorted(paths, key=lambda it: (not self.has_run(it), self.is_unread(repo, it), -self.share(it, "")))
-        )
+        def rank(path: str) -> tuple[int, bool, float]:
+            lines = sum(len(self._ran[file][1]) for file in _same_files(self._functions, path))
+            return -lines, self.is_unread(repo, path), -self.share(path, "")
+
+        return tuple(sorted(paths, key=rank))
 
     def share(self, path: str, diff: str) -> float:
         """What a change to a file that was read counts for."""

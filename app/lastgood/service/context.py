@@ -30,7 +30,10 @@ class Service:
 
 
 def open_service(config_path: Path | None = None, settings: Settings | None = None) -> Service:
-    config = load_config(config_path)
+    return service_of(load_config(config_path), settings)
+
+
+def service_of(config: Config, settings: Settings | None = None) -> Service:
     settings = settings or Settings.from_environment(config.folder)
     settings.make_home()
     database = Database(settings.database_url)

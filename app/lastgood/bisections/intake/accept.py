@@ -85,13 +85,14 @@ def accept_report(
     name: str = "",
     git_timeout: float | None = GIT_TIMEOUT_SECONDS,
     corrects: int | None = None,
+    unseen: bool = False,
 ) -> Accepted:
     """Store the report, and start or join a bisection for each finding. Raises InputError if none can be.
 
-    `corrects` is the bisection of an earlier try at this report.
+    `corrects` is the bisection of an earlier try at this report. `unseen` starts one even if no failure is read.
     """
     with masked_copy(service, log) as (copy, checksum):
-        reading, asked = read_report(service, fields, copy, name)
+        reading, asked = read_report(service, fields, copy, name, unseen)
         with service.database.read() as session:
             earlier = same_failures(session, {one.identity for one in asked.requests}).values()
         before = {row.id: _terms(row) for rows in earlier for row in rows if row.span}

@@ -15,7 +15,7 @@ from lastgood.config.schema import Config, last_value
 from lastgood.config.scripts import script_test
 from lastgood.errors import InputError
 from lastgood.history.mirrors import Commits
-from lastgood.logs import FailureKind, Finding, Reading, Subject, is_vague
+from lastgood.logs import FailureKind, Finding, Reading, Subject, finding_of, is_vague
 from lastgood.logs.cases import WRAPS
 from lastgood.logs.questions import question_of, unused_versions
 from lastgood.logs.records import Doubt
@@ -79,8 +79,9 @@ def asked_in(
         findings = [_by_runs(it) if is_vague(it) and not it.model else it for it in named if not it.machine_trouble]
     elif not named and (measured := _measurement(service.config, fields, reading, text)):
         findings = [measured]
-    elif not named and (unseen or fields.goal is Goal.FIX):
-        findings = [None]
+    elif unseen or (not named and fields.goal is Goal.FIX):
+        rule = service.config.tests.get(fields.test or "")
+        findings = [finding_of(FailureKind.PERFORMANCE, None, Subject()) if unseen and rule and rule.metric else None]
     requests: dict[str, BisectionRequest] = {}
     refusals = []
     for finding in findings:

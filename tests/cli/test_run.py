@@ -1,0 +1,142 @@
+"""`lastgood run`, as people call it: in a clone, with no config."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.processes import LASTGOOD, wait_for
+from tests.support.repos import Repo
+
+pytestmark = pytest.mark.slow
+
+REPRO = "import lib\nassert lib.VALUE < 100, f'the loss is {lib.VALUE}'\n"
+MAKEFILE = """
+check: check.c libvalue.so
+\tcc check.c -L. -lvalue "-Wl,-rpath,$(CURDIR)" -o $@
+libvalue.so: value.c
+\tcc -shared -fPIC $< -o $@
+"""
+
+
+class Clone:
+    def __init__(self, folder, files):
+        self.origin, self.top = Repo(folder / "origin.git"), folder / "my project"
+        self.line = self.origin.commits([{"files": it | {"note": str(place)}} for place, it in enumerate(files)])
+        subprocess.run(["git", "clone", "-q", self.origin.path, self.top], check=True)
+        self.variables = {name: value for name, value in os.environ.items() if not name.startswith("LASTGOOD_")}
+        self.variables["XDG_CACHE_HOME"] = str(folder / "cache")
+
+    def git(self, *arguments):
+        return subprocess.check_output(["git", "-C", self.top, *arguments], text=True)
+
+    def start(self, *arguments, folder=".", **variables):
+        command = [*LASTGOOD, "run", "--good", self.line[0], "--no-follow-up", *map(str, arguments)]
+        pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
+        return subprocess.Popen(command, cwd=self.top / folder, env=self.variables | variables, text=True, **pipes)
+
+    def run(self, *arguments, **how):
+        process = self.start("--json", *arguments, **how)
+        printed, self.told = process.communicate()
+        self.status = process.returncode
+        assert printed or self.status == 2, self.told
+        return json.loads(printed)["bisections"][0] if printed else None
+
+    def blamed(self, *arguments, **how):
+        view = self.run(*arguments, **how)
+        assert view["verdict"], view["error"]
+        return [self.line.index(commit["sha"]) for commit in view["verdict"]["commits"]]
+
+    def contents(self):
+        return {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in self.top.rglob("*") if path.is_file()}
+
+
+def python_project(folder, size=8, guilty=5, **special):
+    files = [{"src/lib/__init__.py": f"VALUE = {place + 100 * (place >= guilty)}\n"} for place in range(size + 1)]
+    for name, text in special.items():
+        files[int(name[1:])] = {"src/lib/__init__.py": text}
+    clone = Clone(folder, files)
+    (clone.top / "repro.py").write_text(REPRO)
+    return clone
+
+
+def test_an_untracked_script_imports_each_checkout_and_the_work_tree_is_left_alone(tmp_path):
+    clone = python_project(tmp_path, c2="import missing\n", c3="import missing\n")
+    clone.git("checkout", "-q", "--detach")
+    clone.git("branch", "-qD", "main")
+    (clone.top / "note").write_text("edited")
+    before = clone.contents()
+    installed = {"PYTHONPATH": str(clone.top / "src")}
+    assert clone.blamed("--", sys.executable, clone.top / "repro.py", **installed) == [5]
+    assert (clone.status, clone.contents()) == (0, before)
+
+    config = re.search(r"copy (.*) to lastgood.toml", clone.told)[1]
+    status = subprocess.run([*LASTGOOD, "status", "--config", config], env=clone.variables, capture_output=True)
+    assert clone.line[5][:10] in status.stdout.decode()
+    clone.run("--", sys.executable, clone.top / "repro.py", **installed)
+    assert "has answered this already" in clone.told
+    (clone.top / "repro.py").write_text(REPRO.replace("100", "107"))
+    assert clone.blamed("--", sys.executable, "repro.py") == [7]
+
+
+def test_ctrl_c_and_the_same_command_goes_on(tmp_path):
+    clone, calls = python_project(tmp_path), tmp_path / "calls"
+    (clone.top / "tools").mkdir()
+    (clone.top / "tools/check").write_text(
+        f'#!/bin/sh\necho >> "$CALLS"\n[ $(wc -l < "$CALLS") = 3 ] && sleep 600\n{sys.executable} ../repro.py\n'
+    )
+    how = {"folder": "tools", "CALLS": str(calls), "LASTGOOD_HOME": str(tmp_path / "home")}
+    first = clone.start("--", "./check", **how)
+    wait_for(lambda: calls.exists() and len(calls.read_text()) == 3)
+    first.send_signal(signal.SIGINT)
+    assert ("Run the same command" in first.communicate()[1], first.returncode) == (True, 130)
+    view = clone.run("--", "./check", **how)
+    assert (view["verdict"]["commits"][0]["sha"], len(view["steps"])) == (clone.line[5], len(calls.read_text()) - 1)
+
+
+@pytest.mark.parametrize("how", [("--build", "make", "--", "./check"), ("--", "make || exit 125; ./check")])
+def test_a_build_may_be_apart_or_part_of_the_command(tmp_path, how):
+    files = [{"value.c": f"int value(void) {{ return {int(place >= 4)}; }} // {place}\n"} for place in range(7)]
+    files[0] |= {"Makefile": MAKEFILE, "check.c": "int value(void); int main(void) { return value(); }\n"}
+    files[2] = {"value.c": "does not compile"}
+    clone = Clone(tmp_path, files)
+    subprocess.run(["make", "-s"], cwd=clone.top, check=True)
+    view = clone.run(*how)
+    assert ([it["sha"] for it in view["verdict"]["commits"]], view["mishaps"]) == ([clone.line[4]], [])
+
+
+def test_status_0_is_a_pass_whatever_is_printed_and_a_log_spares_the_first_run(tmp_path):
+    clone = python_project(tmp_path)
+    noise = "import traceback\ntry: {}['warm']\nexcept KeyError: traceback.print_exc()\n"
+    (clone.top / "repro.py").write_text(REPRO + noise)
+    log = (
+        'Traceback (most recent call last):\n  File "repro.py", line 2, in <module>\nAssertionError: the loss is 108\n'
+    )
+    (tmp_path / "failure.log").write_text(log)
+    view = clone.run("--log", tmp_path / "failure.log", "--", sys.executable, "-m", "repro")
+    assert (view["verdict"]["commits"][0]["sha"], view["steps"][0]["purpose"]) == (clone.line[5], "search")
+
+
+def test_a_slowdown_is_found_by_its_metric(tmp_path):
+    measure = "import lib; print(f'step: {200 + lib.VALUE} ms')"
+    assert python_project(tmp_path, 4, 3).blamed(
+        "--metric", r"step: (\d+) ms", "--", sys.executable, "-c", measure
+    ) == [3]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (("--bad", "v9"), "--bad: "),
+        (("--bad", "HEAD~8"), "the same commit"),
+        (("--metric", "no group"), "needs a group"),
+        (("--rate", "often"), "--rate"),
+    ],
+)
+def test_bad_input_names_its_option(tmp_path, arguments, words):
+    clone = python_project(tmp_path)
+    assert (clone.run(*arguments, "--", "true"), words in clone.told) == (None, True), clone.told
