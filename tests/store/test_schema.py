@@ -9,7 +9,7 @@ from sqlalchemy import inspect, text
 
 from lastgood.errors import InputError
 from lastgood.store.database import Database
-from lastgood.store.schema import known_revisions, migrate
+from lastgood.store.schema import known_revisions, migrate, upgrade
 from lastgood.store.tables import Table
 
 # It imports everything first, and then waits, so that the processes really meet.
@@ -38,7 +38,8 @@ def indexes(connection):
 
 
 def test_migrations_give_exactly_the_schema_of_the_tables(database):
-    migrate(database)
+    with database.write() as session:
+        upgrade(session)
     with database.engine.begin() as connection:
         context = MigrationContext.configure(connection, opts={"compare_type": True, "compare_server_default": True})
         assert compare_metadata(context, Table.metadata) == []

@@ -80,4 +80,6 @@ def _stamp(source: Path) -> bytes:
 
 
 def _digest(source: Path) -> bytes:
-    return hashlib.sha256(source.read_bytes()).digest()
+    # This read must not pass for one of the test's.
+    with os.fdopen(os.open(source, os.O_RDONLY | getattr(os, "O_NOATIME", 0)), "rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()

@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 
 # The longest that a lost message can delay anything.
 _SWEEP_SECONDS = 1.0
+# Inside one process none is lost, and only what falls due by the clock waits for a sweep.
+_LOCAL_SWEEP_SECONDS = 5.0
 # Looking for a backlog costs more than all the rest of a sweep.
 _BACKLOG_SECONDS = 5.0
 _EXPIRY_SECONDS = 3600.0
@@ -71,7 +73,7 @@ class ServiceTasks:
                 if monotonic() - expired_at > _EXPIRY_SECONDS:
                     expired_at = monotonic()
                     self._send(Task.EXPIRE)
-                if self._stopping.wait(_SWEEP_SECONDS):
+                if self._stopping.wait(_SWEEP_SECONDS if self._only is None else _LOCAL_SWEEP_SECONDS):
                     return
 
         threading.Thread(target=tick, name="schedule", daemon=True).start()

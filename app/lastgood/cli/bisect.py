@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from lastgood.bisections.intake.requests import ReportFields
     from lastgood.service import Service
 
-_LOOK_SECONDS = 0.2
-
 
 def bisect(
     log: Annotated[Path | None, typer.Argument(help="A log or report; - reads standard input.")] = None,
@@ -131,7 +129,7 @@ def adopt(
 
 def search_here(service: Service, numbers: list[int], config: Path | None, as_json: bool, resuming: str) -> NoReturn:
     from lastgood.cli.status import finding_options
-    from lastgood.cli.watch import Verdicts, look_in, watch
+    from lastgood.cli.watch import Verdicts, look_in, until_it_changes, watch
     from lastgood.config.scripts import allowing_scripts
     from lastgood.fleet.jobs.slots import Roles, SlotRole
     from lastgood.notify import drain
@@ -143,7 +141,9 @@ def search_here(service: Service, numbers: list[int], config: Path | None, as_js
     verdicts = Verdicts(as_json, finding_options(None, config))
     try:
         with working(service, Roles(control=True, slots=slots, only=frozenset(numbers))):
-            views = watch(look_in(service, service.config.project.url or ""), numbers, _LOOK_SECONDS, verdicts.proven)
+            views = watch(
+                look_in(service, service.config.project.url or ""), numbers, until_it_changes(service), verdicts.proven
+            )
     except KeyboardInterrupt:
         tell(f"Stopped. Run {resuming} to go on from here.")
         raise typer.Exit(Exit.INTERRUPTED) from None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import tarfile
 import tempfile
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -235,7 +236,11 @@ def _wait(client: Client, service: Service | None, sent: _Sent, summary: Path | 
             service = replace(service, config=allowing_scripts(service.config))
             stack.enter_context(working(service, Roles(control=True, slots=slots, only=frozenset(numbers))))
         # The cases of a red night may all end in one verdict.
-        views = list({view.id: view for view in watch(look, numbers, _LOOK_SECONDS, verdicts.proven)}.values())
+        views = list(
+            {
+                view.id: view for view in watch(look, numbers, lambda: time.sleep(_LOOK_SECONDS), verdicts.proven)
+            }.values()
+        )
     if summary:
         _append(summary, "".join(f"\n{as_markdown(view, verdicts.options)}" for view in views))
     return verdicts.finish(views)

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import time
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from rich.console import Console
+from sqlalchemy import event
 
 from lastgood.cli.terminal import Exit, plain, say, say_json, shortened, tell
 from lastgood.search.records import Kind
 from lastgood.service import Service
-from lastgood.store.tables import RunState, State
+from lastgood.store.tables import Bisection, RunState, State
 from lastgood.views.bisection import BisectionView, RunView, find_bisection, view_of
 from lastgood.views.plain import as_paragraphs
 from lastgood.views.runs import remark_on, result_of, tags_of
@@ -19,6 +20,7 @@ from lastgood.views.standing import Phase, phase_of, standing_of
 from lastgood.views.statuses import mismatch_words
 from lastgood.views.words import pair_words
 
+_LONGEST_PAUSE_SECONDS = 3.0
 _WORST_FIRST = (Exit.FAILED, Exit.INCONCLUSIVE, Exit.NO_CULPRIT, Exit.OK)
 
 
@@ -28,6 +30,20 @@ def look_in(service: Service, base_url: str) -> Callable[[int], BisectionView]:
             return view_of(session, find_bisection(session, number), base_url)
 
     return look
+
+
+def until_it_changes(service: Service) -> Callable[[], object]:
+    """A pause that ends when this process has done something to a bisection. Another's doings show a little later."""
+    changed = threading.Event()
+    event.listen(Bisection, "after_update", lambda *_: changed.set())
+
+    def pause() -> None:
+        changed.wait(_LONGEST_PAUSE_SECONDS)
+        # The writer's turn ends when its change is committed.
+        with service.database.write():
+            changed.clear()
+
+    return pause
 
 
 @dataclass
@@ -79,7 +95,7 @@ def _blamed(view: BisectionView) -> set[str]:
 def watch(
     look: Callable[[int], BisectionView],
     numbers: Sequence[int],
-    every: float,
+    pause: Callable[[], object],
     proven: Callable[[BisectionView], None] = lambda view: None,
 ) -> list[BisectionView]:
     """Tell of each run as it ends. On a terminal, a last line shows what is going on now.
@@ -99,9 +115,9 @@ def watch(
             if not view.state.is_active or (until_proven and view.verdict):
                 return view
             status.update(console.render_str(plain(_now(view)), markup=False, emoji=False, highlight=False))
-            time.sleep(every)
+            pause()
 
-    with console.status("Starting") as status:
+    with console.status("Starting", refresh_per_second=4) as status:
         views = []
         for number in numbers:
             views.append(view := follow(number, until_proven=True))

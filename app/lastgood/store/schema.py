@@ -15,6 +15,7 @@ from tenacity import retry, retry_if_exception_type
 
 from lastgood.errors import NewerSchemaError
 from lastgood.store.database import Database, WriterBusyError
+from lastgood.store.tables import Table
 
 log = logging.getLogger(__name__)
 
@@ -36,14 +37,27 @@ def migrate(database: Database) -> None:
     with database.read() as session:
         if _is_current(session):
             return
+    with database.write() as session:
+        if not inspect(session.connection()).get_table_names():
+            _create(session)
+        elif not _is_current(session):
+            upgrade(session)
+
+
+def upgrade(session: Session) -> None:
     from alembic import command
     from alembic.config import Config
 
-    with database.write() as session:
-        if not _is_current(session):
-            config = Config(attributes={"connection": session.connection()})
-            config.set_main_option("script_location", "lastgood_migrations:")
-            command.upgrade(config, "head")
+    config = Config(attributes={"connection": session.connection()})
+    config.set_main_option("script_location", "lastgood_migrations:")
+    command.upgrade(config, "head")
+
+
+def _create(session: Session) -> None:
+    """Far quicker than all migrations, which a test shows to give the same tables."""
+    Table.metadata.create_all(session.connection())
+    session.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) PRIMARY KEY)"))
+    session.execute(text("INSERT INTO alembic_version VALUES (:newest)"), {"newest": known_revisions()[-1]})
 
 
 def refuse_newer_schema(database: Database) -> None:

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from lastgood.cli.demo.world import DemoReport
     from lastgood.views.bisection import BisectionView
 
-_LOOK_SECONDS = 0.5
 _SHOWN_LINES = 8
 
 
@@ -39,7 +38,7 @@ def demo(
     from lastgood.cli.client import Client
     from lastgood.cli.demo.world import create, run_ci
     from lastgood.cli.processes import log_to_terminal, stop_on_sigterm, wait_until_stopped
-    from lastgood.cli.watch import Verdicts, look_in, watch
+    from lastgood.cli.watch import Verdicts, look_in, until_it_changes, watch
     from lastgood.config.settings import Settings
     from lastgood.fleet.jobs.slots import Roles, SlotRole
     from lastgood.service import open_service
@@ -73,7 +72,7 @@ def demo(
             client.call("POST", "/results", json=night)
         tell("")
         verdicts = Verdicts(as_json)
-        views = watch(look_in(service, url), numbers, _LOOK_SECONDS, verdicts.proven)
+        views = watch(look_in(service, url), numbers, until_it_changes(service), verdicts.proven)
         right = all(map(_is_right, news.reports, views))
         if as_json:
             planted = [report.planted and report.planted[1] for report in news.reports]
