@@ -44,6 +44,10 @@ class NewerSchemaError(InputError):
     """A newer release has migrated the database."""
 
 
+class ForbiddenError(InputError):
+    status = 403
+
+
 class NotFoundError(InputError):
     status = 404
 

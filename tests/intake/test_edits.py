@@ -6,21 +6,18 @@ import sys
 import pytest
 from sqlalchemy import select
 
-from lastgood.bisections.advancing.new_runs import add_run, new_run
 from lastgood.bisections.intake.edits import edits_of
 from lastgood.bisections.intake.requests import ReportFields
-from lastgood.bisections.snapshots.snapshot import snapshot_of
 from lastgood.cli.options import with_patches
 from lastgood.errors import InputError
 from lastgood.fleet.jobs import records
 from lastgood.fleet.jobs.edits import Edit
-from lastgood.search.records import Kind, Outcome, Probe, Purpose, Source
-from lastgood.store.tables import Bisection
+from lastgood.search.records import Kind, Outcome, Source
 from lastgood.store.tables.ledger import LedgerCase
 from lastgood.store.tokens import Scope, create_token
 from lastgood_workers.execution import executor
 from tests.support.project import BROKEN, BUG, blamed, failure_log
-from tests.workers.runs import do_run, stored, work
+from tests.workers.runs import do_run
 
 ALLOW = "[scripts]\nallow = true"
 FAIL = "echo 'Accuracy failed for key name stem.weight.grad'; echo fail_accuracy"
@@ -75,21 +72,6 @@ def test_patch_file_is_guarded_as_a_script_is(project):
     assert sender.post("/api/v1/reports", json=project.report(patch="fix")).status_code == 201
 
 
-def test_one_run_can_have_a_patch_file_of_its_own(project):
-    number = project.configure(more=ALLOW).submit()
-    edits = edits_of(project.service.mirrors, [project.diff], [], project.head)
-    with project.service.database.read() as session:
-        snapshot = snapshot_of(project.service, session.get(Bisection, number))
-    probe = Probe(snapshot.candidates.pair(project.head))
-    runs = [new_run(project.service, snapshot, probe, Purpose.FIX, {}, own) for own in ((), edits)]
-    with project.service.database.write() as session:
-        for run in runs:
-            add_run(session, project.service.config, snapshot, run)
-    work(project)
-    assert [stored(project, run.id).outcome for run in runs] == [Outcome.UNBUILDABLE, Outcome.FAIL]
-    assert [run.id for run in snapshot_of(project.service, snapshot.row).evidence] == [runs[0].id]
-
-
 def run_build(project, revision, *edits):
     """The job's ending, and its checkout."""
     folder = project.folder / "slot"
@@ -102,7 +84,7 @@ def run_build(project, revision, *edits):
 
 def test_worker_refuses_a_patch_file_that_it_is_handed_against_its_config(project):
     ending, tree = run_build(project, project.core.line[2], Edit(kind="diff", repo="core", content=project.diff))
-    assert ("applies no patch files" in ending.cause, tree.exists()) == (True, False)
+    assert ("runs no patch files" in ending.cause, tree.exists()) == (True, False)
 
 
 @pytest.mark.parametrize("as_file", [False, True])

@@ -5,8 +5,8 @@ import pytest
 from benchmarks.simulation.machine import Machine
 from benchmarks.simulation.world import Fault, World
 from lastgood.search import review
-from lastgood.search.fixes import Answer, flaky_rate, try_fix
-from lastgood.search.records import Metric, Probe
+from lastgood.search.fixes import flaky_rate, try_fix
+from lastgood.search.records import Answer, Goal, Metric, Probe
 from tests.search.scenes import LINE, bisect, settings
 
 LATENCY = {"settings": settings(metric=Metric(False, 0.05)), "good": 100, "bad": 140, "noise": 0.01}
@@ -16,7 +16,7 @@ FIX, BAD = Probe(("a50",)), Probe(("a40",))
 def tried(world, seed=0, **since):
     """The answer on a50, and the runs that it took. `since` is what has changed in the world after the verdict."""
     verdict, _ = bisect(replace(world, causes=[Fault(("a12",))], small_steps={}), seed)
-    rated = replace(since.pop("settings", world.settings), rate=flaky_rate(verdict, world.settings))
+    rated = replace(since.pop("settings", world.settings), rate=flaky_rate(verdict, Goal.BREAK))
     machine = Machine(replace(world, settings=rated, **since), seed)
     verdict = replace(verdict, proof=(0,))
     return machine._until_done(lambda reviewed: ask(machine, verdict)), machine.runs

@@ -114,7 +114,7 @@ def _check_out(
             _repair(mirror, tree, sha)
         if fresh:
             make_like_a_clone(tree)
-        changes: list[Patch | Edit] = [*patches, *edits]
+        changes: list[Patch | Edit] = [*(it for it in patches if all(it != edit.patch for edit in edits)), *edits]
         for change in changes:
             if needed := change.sha if isinstance(change, Patch) else change.commit:
                 _obtain(mirror, needed)

@@ -43,7 +43,9 @@ def _ending(job: Job, workspace: Workspace) -> Ending:
     try:
         # The service checks this too, but a worker does not rely on the service for it.
         if holds_code(job.edits) and not workspace.config.scripts.allow:
-            return Troubled(cause="This worker applies no patch files. Set scripts.allow in its config.")
+            return Troubled(
+                cause="This worker runs no patch files or unpublished commits. Set scripts.allow in its config."
+            )
         workspace.clear_files()
         return building.build(job, workspace) if isinstance(job, BuildJob) else _test(job, workspace)
     except StoppedError:

@@ -40,6 +40,8 @@ def apply_edit(tree: Path, edit: Edit) -> None:
             patch = Patch(edit.commit, reverts=False)
             if _weight(conflicts := _pick(tree, patch)):
                 raise _conflict(edit.repo, patch, conflicts)
+        case "unpublished":
+            return
         case "diff":
             _apply_diff(tree, edit)
         case "use":

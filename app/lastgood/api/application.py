@@ -14,7 +14,7 @@ from sqlalchemy import select
 from starlette.types import ASGIApp
 
 from lastgood import web
-from lastgood.api import bisections, github, ledger, metrics, reports, runs, work
+from lastgood.api import bisections, github, ledger, metrics, reports, runs, tryouts, work
 from lastgood.api.dependencies import TheService
 from lastgood.api.middleware import AdmissionMiddleware
 from lastgood.api.problems import responses, word_errors
@@ -50,7 +50,7 @@ def create_api(service: Service, local: bool = False) -> FastAPI:
     api.add_middleware(AdmissionMiddleware, service=service, trusted=OPERATOR if local else None)
     word_errors(api)
     api.include_router(_health)
-    for module in (reports, bisections, runs, ledger, work):
+    for module in (reports, bisections, tryouts, runs, ledger, work):
         api.include_router(module.router, prefix="/api/v1", responses=responses(401, 403, 422, 429, 503))
     api.include_router(metrics.router)
     api.include_router(github.router)

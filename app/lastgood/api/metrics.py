@@ -18,6 +18,7 @@ from lastgood.search.records import Kind, Outcome
 from lastgood.store.database import now
 from lastgood.store.runs import live_workers
 from lastgood.store.tables import Bisection, Build, Launch, Report, Run, RunState, State
+from lastgood.store.tables.bisections import IS_SEARCH
 from lastgood.store.tables.work import BUILD_QUEUE
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ def _figures(session: Session) -> list[_Figure]:
     made = {"built": total(func.sum(Run.builds)), "fetched": total(func.sum(Run.fetches))}
     return [
         _Figure("reports_total", "Reports accepted.", total(func.count(Report.id))),
-        _Figure("bisections", "Bisections.", count(Bisection.state, State), "state"),
+        _Figure("bisections", "Bisections.", count(Bisection.state, State, IS_SEARCH), "state"),
         _Figure(
             "stalled_bisections", "Bisections that cannot go on.", total(func.count(), Bisection.stalled.is_(True))
         ),

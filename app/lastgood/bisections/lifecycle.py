@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from lastgood.fleet.scheduling.range_leader import call_next
@@ -11,7 +12,8 @@ from lastgood.service import Service
 from lastgood.store.builds import forget_failed_builds
 from lastgood.store.database import now
 from lastgood.store.runs import cancel_runs, unfinished_runs
-from lastgood.store.tables import Bisection, Run, State
+from lastgood.store.tables import Bisection, Run, State, Tryout
+from lastgood.store.tables.bisections import ACTIVE
 
 FIRST_STATE = State.QUEUED
 
@@ -46,3 +48,14 @@ def finish(service: Service, session: Session, row: Bisection, state: State, err
     row.due_at, row.wait, row.stalled = None, None, False
     announce(service.config, session, row)
     call_next(session, row)
+    if row.tryout_id:
+        _finish_tryout(service, session, session.get_one(Tryout, row.tryout_id))
+
+
+def _finish_tryout(service: Service, session: Session, tryout: Tryout) -> None:
+    """It ends with its last case."""
+    cases = select(Bisection.verifies_id).where(Bisection.tryout_id == tryout.id)
+    if not session.scalar(select(cases.where(Bisection.state.in_(ACTIVE)).exists())):
+        tryout.finished_at = now(session)
+        for number in filter(None, session.scalars(cases).all()):
+            announce(service.config, session, session.get_one(Bisection, number))

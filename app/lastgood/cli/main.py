@@ -20,6 +20,7 @@ from lastgood.cli import (
     status,
     submit,
     tokens,
+    verify,
 )
 from lastgood.cli.demo.command import demo
 from lastgood.cli.doctor.command import doctor
@@ -37,7 +38,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Start": (demo, run, init.init, doctor),
     "Bisect here": (parse.parse, bisect.plan, bisect.bisect),
     "Run a service": (serve.serve, serve.worker),
-    "Use a service": (submit.submit, status.status, reproduce, lkg.lkg),
+    "Use a service": (submit.submit, status.status, reproduce, verify.verify, lkg.lkg),
     "Correct a bisection": (status.cancel, status.reopen, status.retract, status.skip, status.suspect, bisect.adopt),
 }
 for panel, commands in _PANELS.items():

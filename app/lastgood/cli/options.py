@@ -73,10 +73,10 @@ def file_fields(**given: Any) -> FileFields:
 def with_patches(fields: ReportFields, patch: list[str] | None) -> ReportFields:
     """Each of `patch` that names a file is replaced by its text."""
     with naming_options():
-        return fields.model_validate(fields.model_dump() | {"patch": list(map(_patch_text, patch or ()))})
+        return fields.model_validate(fields.model_dump() | {"patch": list(map(patch_text, patch or ()))})
 
 
-def _patch_text(written: str) -> str:
+def patch_text(written: str) -> str:
     repo, is_split, rest = written.partition("=")
     prefix, name = (f"{repo}=", rest) if is_split and not os.path.exists(written) else ("", written)  # noqa: PTH110
     if not (os.path.isfile(name) or name.endswith((".patch", ".diff")) or name.startswith("/")):  # noqa: PTH113

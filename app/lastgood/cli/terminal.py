@@ -17,7 +17,7 @@ class Exit(IntEnum):
     # A bisection ended in error or was cancelled, a check failed, or the service cannot be reached.
     FAILED = 1
     BAD_INPUT = 2
-    NO_CULPRIT = 3
+    NO_CULPRIT = NOT_FIXED = 3
     INCONCLUSIVE = 4
     INTERRUPTED = 130
 

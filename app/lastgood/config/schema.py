@@ -20,6 +20,7 @@ from lastgood.logs.records import FailureKind, Rules
 HOUR = 3600.0
 _WORDS_BEFORE = re.compile(r"\^?([A-Za-z][\w /-]*\w) ?[:=]?(?: |\\s[*+]?)?\(")
 _UNIT_AFTER = re.compile(r"\)(?: |\\s[*+]?)?([A-Za-z%][A-Za-z/]{0,15})\$?$")
+Line = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00-\x1f\x7f]*$")]
 CaseField = Literal["suite", "model", "device", "mode", "dtype", "test_id", "hardware", "variant"]
 Words = Annotated[list[Annotated[str, Lowercase]], OneOrMany]
 
@@ -269,7 +270,7 @@ class Search(Table):
         48 * HOUR, description="Machine time for one bisection. A command counts as at least its `minutes`."
     )
     daily_budget: Seconds = Field(
-        200 * HOUR, description="Machine time in 24 hours for all bisections that uploaded results start."
+        200 * HOUR, description="Machine time in 24 hours for `[[watch]]`, and for the bisections that results start."
     )
     step_back: Annotated[int, Field(ge=1)] = Field(
         2048, description="How many commits to go back when no good pair is known."
@@ -308,6 +309,24 @@ class Access(Table):
     anonymous_read: bool = Field(False, description="Let anybody read, without a token.")
 
 
+class WatchedCase(Table):
+    test: Name = Field(description="The name of a test in the config.")
+    suite: Line | None = Field(None, description="As in a result. So are the rest.")
+    model: Line | None = Field(None, description="The model.")
+    test_id: Line | None = Field(None, description="A unit test's id.")
+    device: Line | None = Field(None, description="The kind of device.")
+    hardware: Line | None = Field(None, description="The card. Name it for a metric, if your workers differ.")
+    mode: Line | None = Field(None, description="Training or inference.")
+    dtype: Line | None = Field(None, description="The data type.")
+    variant: Line | None = Field(None, description="How the test is run.")
+
+
+class Watch(Table):
+    every: Seconds = Field(24 * HOUR, description="The least time from the start of one round to the next.")
+    cases: Annotated[list[WatchedCase], Field(min_length=1)] = Field(description="Each is run once in a round.")
+    priority: Annotated[int, Field(ge=-100, le=100)] = Field(0, description="Higher goes first.")
+
+
 class Config(Table):
     project: Project = Field(Project(), description="What the project is called, and where.")
     repos: Annotated[list[Repo], Field(min_length=1)] = Field(
@@ -331,6 +350,9 @@ class Config(Table):
     limits: Limits = Field(Limits(), description="Requests past these are refused.")
     access: Access = Field(Access(), description="Who may read.")
     launch: list[LaunchRule] = Field([], description="Starts workers on demand.")
+    watch: list[Watch] = Field(
+        [], description="Tests the heads when they have moved, and enters the results in the ledger."
+    )
     github: GitHub | None = Field(None, description="Bisecting from GitHub issues.")
     notify: list[Notifier] = Field(
         [], description="One table for each receiver of alerts. Keys that end in `_env` name an environment variable."
@@ -402,6 +424,13 @@ class Config(Table):
     def _launches_differ(self) -> Self:
         if len({(rule.queue, rule.hardware) for rule in self.launch}) < len(self.launch):
             raise ValueError("launch: two tables have the same queue and hardware. Keep one, and raise its max")
+        return self
+
+    @model_validator(mode="after")
+    def _watched_tests_exist(self) -> Self:
+        for place, watch in enumerate(self.watch):
+            for name in {case.test for case in watch.cases} - self.tests.keys():
+                raise ValueError(f'watch[{place}]: there is no test "{name}". Use one of: {", ".join(self.tests)}')
         return self
 
     @model_validator(mode="after")

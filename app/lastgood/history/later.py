@@ -19,6 +19,22 @@ def heads_after(mirrors: Mirrors, pair: Commits) -> dict[str, str]:
     return heads
 
 
+def moved_to(mirrors: Mirrors, pair: Commits, commits: Commits) -> dict[str, str]:
+    """The pair with these commits in it. Where one of them moves a pin, the pinned repository follows.
+
+    One that the pair has ahead of its pin follows only forwards: going back might take away the culprit by chance.
+    """
+    moved = {**pair, **commits}
+    for mirror in mirrors.holders_first():
+        if not (pin := mirror.repo.pinned_by) or mirror.name in commits or moved[pin.repo] == pair[pin.repo]:
+            continue
+        fork = mirrors[pin.repo].merge_base(pair[pin.repo], moved[pin.repo]) or pair[pin.repo]
+        old, at_fork, new = (mirrors.pinned(mirror, it) for it in (pair, {pin.repo: fork}, moved))
+        if new and new != at_fork and (old == pair[mirror.name] or mirror.is_ancestor(pair[mirror.name], new)):
+            moved[mirror.name] = new
+    return moved
+
+
 def citing(mirrors: Mirrors, culprit: Change, start: Commits, end: Commits) -> list[Change]:
     """The commits between two pairs whose messages name the culprit's SHA or, in its repository, its pull request."""
     found = []

@@ -16,6 +16,7 @@ _EMBEDDED_SHA = re.compile(r"(?:/commits?/|/tree/|\+git\.?|\+g)([0-9a-fA-F]{7,40
 _NIGHTLY = re.compile(r"\d[\d.]*\.dev(\d{4})(\d\d)(\d\d)(?:\+\S+)?")
 _NIGHTLY_SUBJECT = re.compile(r"nightly release \(([0-9a-f]{40})\)")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ].+)?")
+_PULL_REQUEST = re.compile(r"(?:#|(?:\S*/)?pull/)(\d{1,10})(?:/\w*)?")
 _DAY = 86_400
 
 
@@ -50,6 +51,15 @@ def resolve(mirror: Mirror, written: str, *, older: bool = False) -> Version:
     raise UnknownVersionError(
         f"{mirror.name} has no revision {text[:100]!r}. Give a SHA, tag, branch, release, nightly version or date."
     )
+
+
+def pull_request_head(mirror: Mirror, written: str) -> str | None:
+    """None if `written` names no pull request. The commit is not fetched, and may be on no branch."""
+    if not (named := _PULL_REQUEST.fullmatch(written.strip())):
+        return None
+    if not (listed := mirror.ask("ls-remote", "--", mirror.url, f"refs/pull/{named[1]}/head")):
+        raise UnknownVersionError(f"{mirror.name} has no pull request {named[1]}. Check its number and repository.")
+    return listed.split()[0]
 
 
 def _by_name(mirror: Mirror, text: str) -> str | None:

@@ -88,6 +88,8 @@ class Alerts:
         told = self._standing(alert)
         if set(claim.blamed) - {sha for other in told for sha in other.blamed}:
             return update_words("Update", claim)
+        if claim.verified and all(other.verified != claim.verified for other in told):
+            return Text.body(*claim.verified)
         others = [other for other in told if other.number != claim.number]
         if any(it.fixed for it in (claim, *others)) != any(it.fixed for it in told):
             return fixed_words(claim, len(others))
@@ -153,7 +155,8 @@ def alert_words(claims: Sequence[Claim], still_searching: int) -> dict[str, Any]
     others = f" and {len(current or claims) - 1:,} more" if (current or claims)[1:] else ""
     lead = "Superseded: " if not current else "Fixed: " if all(claim.fixed for claim in current) else ""
     heading = f"{lead}{first.heading} {first.title}{others}"
-    lines = [[span(heading, bold=True)], [span(first.summary)], *first.details, _revert(claims), *first.grounds]
+    lines = [[span(heading, bold=True)], [span(first.summary)], *first.details, _revert(claims), *first.verified[:1]]
+    lines += first.grounds
     if still_searching:
         searching = count_words(still_searching, "more bisection is", "more bisections are")
         lines.append([span(f"{searching} still searching this range. Any that ends the same way adds no new alert.")])

@@ -12,7 +12,7 @@ from lastgood.config.schema import Config
 from lastgood.logs import mask
 from lastgood.notify.outbox import Outbox
 from lastgood.notify.text import Line, Span, command, one_line, person, span
-from lastgood.search.records import Goal, Kind
+from lastgood.search.records import Answer, Goal, Kind
 from lastgood.store.cases import title_of
 from lastgood.store.tables import Bisection
 from lastgood.views.bisection import BisectionSummary
@@ -23,6 +23,7 @@ from lastgood.views.words import chance_words, count_words, deed_words
 
 _LONGEST_TITLE = 120
 _MOST_COMMITS = 3
+_MOST_TRIED = 12
 _NO_BLAME = {
     Kind.ENVIRONMENT: "No commit is at fault",
     Kind.NOT_REPRODUCED: "Not reproduced",
@@ -46,6 +47,8 @@ class Claim(BaseModel):
     grounds: list[Line] = []
     # Set once the case passes again.
     fixed: Line = []
+    # The latest answer on a fix for its culprit.
+    verified: list[Line] = []
     # The SHAs at fault, second causes too.
     blamed: list[str] = []
     awaits_follow_ups: bool = False
@@ -90,10 +93,21 @@ def claim_of(outbox: Outbox, row: Bisection) -> Claim:
         details=list(_commits(verdict, authors_to_mention(outbox.config, bisection))),
         revert=[span(f"{reverting[0]} "), command(reverting[1])] if reverting else [],
         fixed=[span(fixed_sentence(verdict.fixed, row.measures))] if verdict.fixed else [],
+        verified=_verified(outbox, row),
         grounds=[[span(sentence)] for sentence in _grounds(verdict, bisection)],
         blamed=[commit.sha for cause in verdict.causes for commit in cause.commits],
         awaits_follow_ups=row.state.is_active and outbox.config.search.follow_up and row.goal is Goal.BREAK,
     )
+
+
+def _verified(outbox: Outbox, row: Bisection) -> list[Line]:
+    if not (answered := outbox.answered(row)):
+        return []
+    tryout = max(answered, key=lambda it: it.finished_at or it.created_at)
+    cases = sorted(tryout.cases, key=lambda case: case.answer is Answer.FIXED) if tryout.cases[1:] else []
+    lines = [[span(f"{one_line(case.title, _LONGEST_TITLE)}: {case.standing[1]}")] for case in cases[:_MOST_TRIED]]
+    more = [span(f"… and {len(cases) - _MOST_TRIED:,} more")] if cases[_MOST_TRIED:] else []
+    return [[span(f"Verification {tryout.id}", tryout.url, bold=True), span(f": {tryout.summary}")], *lines, more]
 
 
 def _heading(verdict: VerdictView, bisection: BisectionSummary) -> str:

@@ -17,6 +17,7 @@ from lastgood.store.database import now
 from lastgood.store.tables import Bisection, State
 from lastgood.store.tables.outbox import Message, MessageLink
 from lastgood.views.bisection import BisectionSummary, summary_of, url_of
+from lastgood.views.recovery import TryoutSummary, recovery_of
 
 # A bisection that starts this long after a message is of another night, and gets a message of its own.
 _SHARE_SECONDS = 20 * 3600.0
@@ -50,6 +51,12 @@ class Outbox:
 
     def summary(self, row: Bisection) -> BisectionSummary:
         return summary_of(row, self.config.project.url or "")
+
+    def answered(self, row: Bisection) -> list[TryoutSummary]:
+        """The latest verifications of its culprit that have ended with an answer."""
+        recovery = recovery_of(self.session, row, self.config.project.url or "")
+        ended = (it for it in (recovery.verifications if recovery else ()) if it.finished_at)
+        return [tryout for tryout in ended if any(case.answer for case in tryout.cases)]
 
     def messages(self) -> Select[Message]:
         return select(Message).where(Message.notifier == self.notifier.name).order_by(Message.id.desc())

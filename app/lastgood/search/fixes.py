@@ -3,30 +3,42 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from enum import StrEnum
 
 from lastgood.search.compare import Comparison, one_at_a_time
 from lastgood.search.detours import turns_back
 from lastgood.search.evidence import Evidence
-from lastgood.search.records import STEADY_RATE, Pair, Probe, Probes, RunRequest, SearchSettings, Source, Verdict
+from lastgood.search.records import (
+    STEADY_RATE,
+    Answer,
+    Goal,
+    Pair,
+    Probe,
+    Probes,
+    RunRequest,
+    Source,
+    Verdict,
+)
 
 
-class Answer(StrEnum):
-    FIXED = "fixed"
-    STILL_FAILS = "still_fails"
-    # It does not build, fails in another way, or skips the test.
-    UNTESTABLE = "untestable"
-    # The pair beside it no longer shows the failure, so a pass would prove nothing.
-    NOT_REPRODUCED = "not_reproduced"
-    BUDGET = "budget"
+def verify(evidence: Evidence, verdict: Verdict, pair: Pair, rebuilds: bool) -> Probes | Answer:
+    """A fix that somebody has sent. The bad pair is run first, since the fix may be laid over its build."""
+    fix, bad = cheapest(evidence, pair, rebuilds), Probe(evidence.graph.end)
+    if isinstance(fix, Probes):
+        return fix
+    # A ready build is never set against one of ours.
+    build = next((it for it in evidence.settings.builds if it.key == fix.request.base), evidence.prices.build_of(fix))
+    bad = replace(bad, source=build.binary.source) if build else bad
+    if not evidence.all_runs and not evidence.is_blocked(bad) and evidence.prices.within_budget([bad]):
+        return one_at_a_time(evidence.prices.supplied(bad), evidence.settings)
+    return try_fix(evidence, verdict, fix, bad)
 
 
 def try_fix(evidence: Evidence, verdict: Verdict, fix: Probe, failing: Probe) -> Probes | Answer:
     settings, scale = evidence.settings, evidence.scale
-    own, beside = ([run for run in evidence.all_runs if run.pair == side.pair] for side in (fix, failing))
+    own = [run for run in evidence.all_runs if run.pair == fix.pair]
     if any(scale.score(run) is None for run in own):
         return Answer.UNTESTABLE
-    if beside and evidence.is_blocked(failing):
+    if evidence.is_blocked(failing):
         return Answer.NOT_REPRODUCED
     # If the test never failed before the culprit, one failure is enough.
     if any(run.fails for run in own) and not verdict.rate_before:
@@ -43,10 +55,10 @@ def try_fix(evidence: Evidence, verdict: Verdict, fix: Probe, failing: Probe) ->
     return Answer.UNTESTABLE if evidence.is_blocked(fix) else Answer.BUDGET
 
 
-def flaky_rate(verdict: Verdict, settings: SearchSettings) -> float | None:
-    """For an axis that does not see the runs which showed the failure to be flaky."""
-    rate = settings.goal.good_first(verdict.rate_before, verdict.rate_after)[1]
-    return rate if rate and rate < 1 - STEADY_RATE else settings.rate
+def flaky_rate(verdict: Verdict, goal: Goal) -> float | None:
+    """For whatever does not see the runs that showed the failure to be flaky."""
+    rate = goal.good_first(verdict.rate_before, verdict.rate_after)[1]
+    return rate if rate and rate < 1 - STEADY_RATE else None
 
 
 def doubt_about_a_fix(evidence: Evidence) -> float:

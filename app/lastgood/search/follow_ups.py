@@ -15,12 +15,13 @@ from lastgood.search.compare import Comparison, one_at_a_time
 from lastgood.search.detours import culprit_on, fixed_at, turns_back
 from lastgood.search.engine import search
 from lastgood.search.evidence import Evidence
-from lastgood.search.fixes import Answer, cheapest, doubt_about_a_fix, flaky_rate, try_fix
+from lastgood.search.fixes import cheapest, doubt_about_a_fix, flaky_rate, try_fix
 from lastgood.search.graph import Graph, moved
 from lastgood.search.isolate import Review
 from lastgood.search.locate import Suspect, locate, most_telling
 from lastgood.search.outlook import outlook
 from lastgood.search.records import (
+    Answer,
     Check,
     Commit,
     CommitRange,
@@ -105,7 +106,7 @@ def _within_budget(reviewed: Review, verdict: Verdict, purpose: Purpose | None =
     searched = max(searched, outlook(Evidence(graph, [], alone)).minutes_left)
     minutes = min(settings.minutes_left, BUDGET * searched - spent)
     running = tuple(probe for probe in settings.running if is_ours(probe.request))
-    rate = flaky_rate(verdict, settings)
+    rate = flaky_rate(verdict, settings.goal) or settings.rate
     return Evidence(graph, runs, replace(settings, minutes_left=minutes, rate=rate, running=running))
 
 

@@ -164,6 +164,8 @@ class Purpose(StrEnum):
     FOLLOW_UP = "follow_up"
     # Tries a fix: the branch's head and the commits up to it, or one that somebody has sent.
     FIX = "fix"
+    # Tests the heads for the ledger.
+    WATCH = "watch"
     # These run another test or command, and so are no evidence. The first has the other side's version of the test.
     SWAP = "swap"
     LAYERS = "layers"
@@ -438,6 +440,18 @@ class Check(StrEnum):
     FIXES = "mends"
     STILL_FAILS = "still_fails"
     NOT_CHECKED = "not_checked"
+
+
+class Answer(StrEnum):
+    """Whether a pair fixes a culprit's failure."""
+
+    FIXED = "fixed"
+    STILL_FAILS = "still_fails"
+    # It does not build, fails in another way, or skips the test.
+    UNTESTABLE = "untestable"
+    # The pair beside it no longer shows the failure, so a pass would prove nothing.
+    NOT_REPRODUCED = "not_reproduced"
+    BUDGET = "budget"
 
 
 class Obstacle(StrEnum):

@@ -26,7 +26,7 @@ _SPARE_BUILDS, _SPARE_BYTES = 3, 2 * 10**9
 
 def edits_to_build(bisection: Bisection, run: Run) -> list[Edit]:
     """Of a run's own edits, those that bring in another test leave its build as it is."""
-    return [*(bisection.edits or ()), *(edit for edit in run.edits or () if edit.kind in ("commit", "diff"))]
+    return [*(bisection.edits or ()), *(edit for edit in run.edits or () if edit.kind not in ("use", "move"))]
 
 
 def recipe_of(config: Config, edits: Sequence[Edit] | None, fingerprint: str = "") -> str:

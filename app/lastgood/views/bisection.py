@@ -19,6 +19,7 @@ from lastgood.store.tables import Bisection, Run, RunState, State
 from lastgood.store.tables.base import digest
 from lastgood.store.tables.bisections import ABANDONED
 from lastgood.store.tables.work import BUILD_QUEUE
+from lastgood.views.recovery import Recovery, recovery_of
 from lastgood.views.statuses import mishap_view, set_aside_words, stop_headline, stop_words, wait_words
 from lastgood.views.verdict import CommitView, MishapView, VerdictView
 from lastgood.views.words import count_words, duration_words
@@ -186,6 +187,7 @@ class BisectionView(BisectionSummary):
     suspects: list[SuspectView]
     steering: list[SteerView] = []
     spent: Spent
+    recovery: Recovery | None = Field(None, description="For a verdict that blames commits for a failure.")
     steps: list[RunView]
 
     @property
@@ -198,7 +200,7 @@ class BisectionView(BisectionSummary):
 def find_bisection(session: Session, number: int) -> Bisection:
     """The bisection, or the one that it has joined."""
     row = session.get(Bisection, number) if 0 < number <= LARGEST_ID else None
-    if not row:
+    if not row or row.tryout_id:
         raise NotFoundError(f"There is no bisection {number}. List them with `lastgood status`.")
     return find_bisection(session, row.joined_id) if row.joined_id else row
 
@@ -232,7 +234,8 @@ def view_of(session: Session, row: Bisection, base_url: str) -> BisectionView:
         runs=len(done),
         seconds=row.seconds,
     )
-    return BisectionView(**_fields(BisectionView, row, base_url) | {"spent": spent, "steps": list(map(run_view, runs))})
+    derived = {"spent": spent, "steps": list(map(run_view, runs)), "recovery": recovery_of(session, row, base_url)}
+    return BisectionView(**_fields(BisectionView, row, base_url) | derived)
 
 
 def _stored(view: type[BaseModel], row: Bisection | Run) -> dict[str, Any]:

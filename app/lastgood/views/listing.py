@@ -14,6 +14,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 from lastgood.search.records import Kind
 from lastgood.store.cases import SUBJECT_FIELDS, title_of
 from lastgood.store.tables import Bisection, State
+from lastgood.store.tables.bisections import IS_SEARCH
 from lastgood.views.bisection import LARGEST_ID, BisectionSummary, summary_of, url_of
 from lastgood.views.verdict import CommitView
 
@@ -79,7 +80,7 @@ class BisectionFilter(Paging):
         equal = self.model_dump(exclude={"limit", "before", "kind", "q"}) | {"verdict_kind": self.kind}
         conditions = [getattr(Bisection, name) == value for name, value in equal.items() if value]
         conditions += (holds(_SEARCHED, term) for term in _terms(self.q or "")[:_MOST_WORDS])
-        return [Bisection.joined_id.is_(None), *conditions]
+        return [IS_SEARCH, Bisection.joined_id.is_(None), *conditions]
 
 
 class BisectionPage(BaseModel):

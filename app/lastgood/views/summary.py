@@ -5,13 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from lastgood.fleet.jobs.edits import Edit
 from lastgood.search.records import STEADY_RATE, Check, Goal, Kind, Obstacle, Outcome, split_patches
 from lastgood.store.cases import title_of
 from lastgood.store.tables import Bisection
 from lastgood.views.grounds import diagnosis_sentence, fixed_sentence, to_revert
 from lastgood.views.verdict import CommitView, VerdictView
-from lastgood.views.words import count_words, deed_words, list_words, revision_words, value_words
+from lastgood.views.words import count_words, deed_words, edit_words, list_words, revision_words, value_words
 
 _MOST_NAMED = 3
 _STOPPED = {
@@ -38,17 +37,10 @@ def summarize(verdict: VerdictView, row: Bisection, suspects_left: int = 0, has_
 
 def _edits(verdict: VerdictView, row: Bisection) -> Iterator[str]:
     if row.edits:
-        yield f"Every run had {list_words(list(map(_edit_words, row.edits)), len(row.edits))}."
+        yield f"Every run had {list_words(list(map(edit_words, row.edits)), len(row.edits))}."
     moves = (edit for run in verdict.proof for edit in run.edits if edit.kind == "move")
     for new, old in {edit.paths[0]: edit.old_paths[0] for edit in moves}.items():
         yield f"The test {new} was followed to {old}."
-
-
-def _edit_words(edit: Edit) -> str:
-    paths, commit = list_words(edit.paths, _MOST_NAMED), f"{edit.repo} {(edit.commit or '')[:10]}"
-    if edit.kind == "use":
-        return f"{paths} as in {commit}"
-    return f"the patch {commit}" if edit.kind == "commit" else f"the patch to {paths}"
 
 
 def _named(commit: CommitView) -> str:

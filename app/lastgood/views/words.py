@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from lastgood.fleet.jobs.edits import Edit
 from lastgood.search.records import Goal, split_patches
+
+_MOST_NAMED = 3
 
 
 def revision_words(revision: str) -> str:
@@ -55,3 +58,10 @@ def measure_words(value: float, unit: str | None, change: float | None) -> str:
 def deed_words(goal: Goal, measures: bool) -> str:
     """What a culprit did."""
     return "fixed" if goal is Goal.FIX else "slowed" if measures else "broke"
+
+
+def edit_words(edit: Edit) -> str:
+    paths, commit = list_words(edit.paths, _MOST_NAMED), f"{edit.repo} {(edit.commit or '')[:10]}"
+    if edit.kind == "use":
+        return f"{paths} as in {commit}"
+    return f"the patch {commit}" if edit.kind == "commit" else f"the patch to {paths}"

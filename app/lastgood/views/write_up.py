@@ -31,6 +31,8 @@ class Form(Protocol):
 
 def write_up(view: BisectionView, form: Form, reproducing: str | None) -> list[str]:
     blocks = [form.heading(f"{view.title}: {standing_of(view).label}", 1), *_standing(view, form)]
+    if view.recovery and (tried := view.recovery.verifications):
+        blocks.append(_listed("Fixes that were tried:", (it.summary for it in tried), form))
     if mishaps := view.mishaps:
         lines = (mishap.words for mishap in mishaps)
         blocks.append(_listed(form.text("On the way, something that is no commit changed an outcome:"), lines, form))

@@ -9,7 +9,18 @@ from fastapi import APIRouter, FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from lastgood.service import Service
-from lastgood.web.pages import bisection, corrections, ledger, notifications, overview, run, sign_in, submit, workers
+from lastgood.web.pages import (
+    bisection,
+    corrections,
+    ledger,
+    notifications,
+    overview,
+    run,
+    sign_in,
+    submit,
+    tryouts,
+    workers,
+)
 from lastgood.web.rendering import STATIC, compile_templates
 from lastgood.web.routing import no_such_page
 from lastgood.web.sign_ins import sign_in_link
@@ -21,7 +32,7 @@ def mount(api: FastAPI, service: Service) -> None:
     """Add the pages to `api`, outside its OpenAPI schema."""
     api.state.dashboard_service = service
     api.mount("/static", StaticFiles(directory=STATIC))
-    for page in (overview, bisection, corrections, run, ledger, submit, workers, notifications, sign_in):
+    for page in (overview, bisection, corrections, tryouts, run, ledger, submit, workers, notifications, sign_in):
         api.include_router(page.router)
     api.include_router(APIRouter(lifespan=_warming_up))
     api.exception_handler(HTTPStatus.NOT_FOUND)(no_such_page)

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from fastapi import Depends, Request
 from starlette.datastructures import FormData
 
-from lastgood.errors import InputError, TooLargeError
+from lastgood.errors import ForbiddenError, TooLargeError
 from lastgood.logs import MAX_LOG_BYTES
 from lastgood.service import Service
 from lastgood.service.callers import identify
@@ -19,16 +19,14 @@ from lastgood.store.tokens import Scope
 from lastgood.web.sign_ins import find_sign_in, sealed
 
 _SMALL_FORM_BYTES = 64 * 2**10
+# A patch of the longest kind, with every character escaped.
+_FIX_FORM_BYTES = 2**20
 _MOST_FILES = 1000
 _REPORT_FORM_BYTES = MAX_LOG_BYTES + _SMALL_FORM_BYTES
 
 
 class SignInNeededError(Exception):
     pass
-
-
-class ForbiddenError(InputError):
-    status = 403
 
 
 @dataclass(frozen=True)
@@ -125,4 +123,5 @@ Submitter = Annotated[Visit, Depends(_looking(Scope.SUBMIT))]
 AnyonesForm = Annotated[Visit, Depends(_posting(None, _SMALL_FORM_BYTES))]
 SubmittersForm = Annotated[Visit, Depends(_posting(Scope.SUBMIT, _SMALL_FORM_BYTES))]
 ReportForm = Annotated[Visit, Depends(_posting(Scope.SUBMIT, _REPORT_FORM_BYTES))]
+FixForm = Annotated[Visit, Depends(_posting(Scope.SUBMIT, _FIX_FORM_BYTES))]
 AdminsForm = Annotated[Visit, Depends(_posting(Scope.ADMIN, _SMALL_FORM_BYTES))]

@@ -21,6 +21,7 @@ from lastgood.bisections.snapshots.candidates import rule_of
 from lastgood.bisections.snapshots.costs import GUESSED
 from lastgood.bisections.snapshots.ranges import Span, span_of
 from lastgood.bisections.snapshots.snapshot import Snapshot, snapshot_of
+from lastgood.bisections.tryouts import Tried
 from lastgood.bisections.verdicts.commits import commit_view, suspect_views
 from lastgood.bisections.verdicts.publication import publish, withdraw
 from lastgood.bisections.verdicts.upstream import with_latest_fate
@@ -100,6 +101,10 @@ def _advance(service: Service, row: Bisection, only: frozenset[int] | None) -> N
                 _queue(service, snapshot, queue)
             case Conclude() as conclusion:
                 _conclude(service, snapshot, conclusion)
+            case Tried(answer):
+                with _changing(service, row) as (session, current):
+                    current.answer = answer
+                    finish(service, session, current, State.DONE)
             case Stop() as stop:
                 _fail(service, row, stop)
             case Settled() as settled:
@@ -163,7 +168,7 @@ def _queue(service: Service, snapshot: Snapshot, queue: Queue) -> None:
         cancel_runs(session, [run for run in unfinished_runs(session, row) if snapshot.probe_of(run) in queue.cancel])
         for run in runs:
             add_run(session, service.config, snapshot, run)
-        if row.state is State.QUEUED or not row.suspects:
+        if not row.tryout_id and (row.state is State.QUEUED or not row.suspects):
             row.suspects = [view.model_dump(mode="json") for view in suspect_views(service, snapshot.candidates)]
         begin(row)
         row.progress = progress.model_dump(mode="json") if progress else row.progress

@@ -13,6 +13,7 @@ from lastgood.bisections.ranges.other_reports import before_verdict
 from lastgood.bisections.ranges.widening import step_back
 from lastgood.bisections.settled import Attempt, Settled, setting
 from lastgood.bisections.snapshots.snapshot import Snapshot
+from lastgood.bisections.tryouts import Tried, next_of_tryout
 from lastgood.bisections.verdicts.describe import describe_verdict
 from lastgood.bisections.verdicts.fixed import fixed_at_the_head, head_to_try
 from lastgood.bisections.verdicts.numerics import compare_layers, diagnosis_probes, layer_probes, read_diagnosis
@@ -56,7 +57,7 @@ class Queue:
     trying: dict[str, str] = field(default_factory=dict)
     # The commits that a control is confirming.
     likely: tuple[Commit, ...] = ()
-    # For these runs alone, which then say nothing of their pairs as they are.
+    # For these runs alone. Their pairs name them, as patches.
     edits: tuple[Edit, ...] = ()
 
 
@@ -68,11 +69,16 @@ class Conclude:
     final: bool
 
 
-Decision = Queue | Settled | Conclude | Stop
+Decision = Queue | Settled | Conclude | Stop | Tried
 
 
 def decide(service: Service, snapshot: Snapshot) -> Decision:
     row, candidates = snapshot.row, snapshot.candidates
+    if row.tryout_id:
+        if isinstance(tried := next_of_tryout(service, snapshot), Tried):
+            return tried
+        runs, edits = tried
+        return Queue(Purpose.FIX if row.verifies_id else Purpose.WATCH, runs.probes, runs.cancel, edits=edits)
     if list(snapshot.review.mishaps) != (row.mishaps or []):
         return record_mishaps(snapshot.review.mishaps)
     if check := _try_a_passing_pair(snapshot):

@@ -20,7 +20,7 @@ from lastgood.store.database import now
 from lastgood.store.statuses import Awaited, Corrections, Wait
 from lastgood.store.tables import Bisection, ReportLink
 from lastgood.store.tables.base import digest
-from lastgood.store.tables.bisections import ACTIVE
+from lastgood.store.tables.bisections import ACTIVE, IS_SEARCH
 
 
 def new_bisection(request: BisectionRequest, found: Range | None, moment: float) -> Bisection:
@@ -58,7 +58,7 @@ def start_or_join(
 ) -> list[tuple[Bisection, bool]]:
     """For each, the bisection and whether it is new. `report` is the one that asks."""
     earlier = same_failures(session, {request.identity for request, _ in asked})
-    active = session.scalar(select(func.count()).where(Bisection.state.in_(ACTIVE))) or 0
+    active = session.scalar(select(func.count()).where(IS_SEARCH, Bisection.state.in_(ACTIVE))) or 0
     reports = [report] if report else []
     answers, ranged = [], []
     for request, found in asked:

@@ -119,7 +119,6 @@ def snapshot_of(service: Service, row: Bisection, with_ready: bool = True) -> Sn
         _run(candidates, row, run, minutes_of(run, costs))
         for run in runs
         if run.outcome and not run.retracted and run.purpose not in _NO_EVIDENCE and _is_of_case(run, row)
-        if all(edit.kind == "move" for edit in run.edits or ())
         # The search works out by itself what its own mishaps set aside.
         if run.set_aside_by in (None, row.id)
     ]

@@ -11,6 +11,7 @@ from lastgood.bisections.snapshots.candidates import candidates_between
 from lastgood.bisections.snapshots.snapshot import Snapshot
 from lastgood.bisections.snapshots.weighing import needs_building, says_fix
 from lastgood.bisections.verdicts.commits import commit_view
+from lastgood.fleet.jobs.edits import Edit
 from lastgood.fleet.scheduling.claims import changed_paths
 from lastgood.history.changes import Change, read_changes
 from lastgood.history.later import citing, heads_after
@@ -44,7 +45,7 @@ def fixed_at_the_head(service: Service, snapshot: Snapshot, verdict: Verdict) ->
     row, candidates, mirrors = snapshot.row, snapshot.candidates, service.mirrors
     if not (row.head and row.bad) or row.head == row.bad:
         return None
-    rebuilds = needs_building(service.config, changed_paths(mirrors, row.bad, row.head))
+    rebuilds = rebuilds_the_bad_pair(service, row)
     passes = follow_ups.head_passes(snapshot.review, verdict, candidates.pair(row.head), rebuilds)
     if isinstance(passes, Probes) or not passes:
         return passes or None
@@ -60,6 +61,14 @@ def fixed_at_the_head(service: Service, snapshot: Snapshot, verdict: Verdict) ->
     by = left[0] if len(left) == 1 else _likeliest([it for it in cited if it in left or not left])
     at = max(run.finished_at or 0 for run in snapshot.runs if run.pair == row.head)
     return Fixed(commits=row.head, by=by and commit_view(service, by), by_runs=len(left) == 1, seen_by="head", at=at)
+
+
+def rebuilds_the_bad_pair(service: Service, row: Bisection, edits: Sequence[Edit] = ()) -> bool:
+    """False if the pair that it tries can be laid over the bad pair's build. One that varies a package cannot."""
+    bad, head = row.bad or {}, row.head or {}
+    if row.fails_to_build or head.keys() != bad.keys():
+        return True
+    return needs_building(service.config, changed_paths(service.mirrors, bad, head, edits))
 
 
 def fixed_in_the_ledger(service: Service, row: Bisection, verdict: VerdictView) -> Fixed | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from git import GitCommandError
@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from lastgood.config.schema import Config
 from lastgood.fleet.artifacts import NoArtifactError, ready_build
+from lastgood.fleet.jobs.edits import Edit
 from lastgood.fleet.jobs.outcomes import BuildFailed, JobOutcome, Receipt, Troubled
 from lastgood.fleet.jobs.records import Base, BuildJob, Job, Stage, TestJob
 from lastgood.fleet.jobs.slots import BUILD_QUEUE, Claim
@@ -59,7 +60,7 @@ def claim_run(service: Service, claim: Claim, slot: Worker, token: str | None) -
     if not (base and base_row):
         return job
     try:
-        changed = changed_paths(service.mirrors, base_row.pair, run.pair)
+        changed = changed_paths(service.mirrors, base_row.pair, run.pair, run.edits or ())
     except (GitCommandError, RemoteError, OSError) as error:
         trouble = Troubled(cause=mask(f"Cannot compare the pair with the build that it is laid over: {error}"))
         return complete_run(service, JobOutcome(run=run.id, lease=claim.lease, ending=trouble), token)
@@ -140,7 +141,9 @@ def _test_job(session: Session, run: Run, common: dict[str, Any]) -> TestJob:
     )
 
 
-def changed_paths(mirrors: Mirrors, base: Mapping[str, str], pair: Mapping[str, str]) -> dict[str, list[str]]:
+def changed_paths(
+    mirrors: Mirrors, base: Mapping[str, str], pair: Mapping[str, str], edits: Sequence[Edit] = ()
+) -> dict[str, list[str]]:
     """The paths that differ between a pair and its base, by repository. Runs git, so call it outside a transaction."""
     changed: dict[str, list[str]] = {}
     for mirror in mirrors:
@@ -148,7 +151,10 @@ def changed_paths(mirrors: Mirrors, base: Mapping[str, str], pair: Mapping[str, 
         # For a worker on the database these are its own mirrors, which may not have the pair yet.
         if old != new and not (mirror.has(old) and mirror.has(new)):
             mirror.refresh()
-        differing = [(old, new)] * (old != new) + [(f"{it.sha}^", it.sha) for it in {*old_patches} ^ {*new_patches}]
+            mirror.obtain(new)
+        files = {edit.patch: edit.paths for edit in edits if edit.kind == "diff" and edit.repo == mirror.name}
+        picked = ({*old_patches} ^ {*new_patches}) - files.keys()
+        differing = [(old, new)] * (old != new) + [(f"{it.sha}^", it.sha) for it in picked]
         listings = (mirror.git("diff-tree", "-r", "-z", "--name-only", "--no-renames", *ends) for ends in differing)
-        changed[mirror.name] = sorted({path for listing in listings for path in listing.split("\0")[:-1]})
+        changed[mirror.name] = sorted(set().union(*files.values(), *(listing.split("\0")[:-1] for listing in listings)))
     return changed

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from lastgood.store.database import now
 from lastgood.store.statuses import Awaited, Wait
 from lastgood.store.tables import Bisection, Run, RunState
-from lastgood.store.tables.bisections import ACTIVE, among
+from lastgood.store.tables.bisections import ACTIVE, IS_SEARCH, among
 from lastgood.store.tables.work import ANY_DEVICE, BUILD_QUEUE
 
 
@@ -19,7 +19,7 @@ def _in_line(row: Bisection) -> Select[Bisection]:
     # A blocked run may lack something that only its own test needs.
     waits = exists().where(Run.bisection_id == Bisection.id, Run.blocks == 0, *needed)
     same_wait = and_(Bisection.machine.is_(None), waits)
-    in_line = select(Bisection).where(*searching, or_(~Bisection.stalled, same_wait), Bisection.id != row.id)
+    in_line = select(Bisection).where(IS_SEARCH, *searching, or_(~Bisection.stalled, same_wait), Bisection.id != row.id)
     return in_line.order_by(Bisection.priority.desc(), Bisection.id).limit(1)
 
 

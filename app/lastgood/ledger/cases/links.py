@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from lastgood.store.cases import SUBJECT_FIELDS, Case, title_of
 from lastgood.store.tables import Bisection
+from lastgood.store.tables.bisections import IS_SEARCH
 from lastgood.store.tables.ledger import CaseBisection, LedgerCase
 
 # A red night's bisection can be linked to thousands of cases.
@@ -56,7 +57,7 @@ def bisections_of(session: Session, case: LedgerCase) -> list[Bisection]:
             same = (getattr(Bisection, name) == getattr(case, name) for name in ("test", *SUBJECT_FIELDS))
             about.append(and_(*same, ~exists(link_of.where(CaseBisection.bisection_id == Bisection.id))))
         if not case.predecessor_id:
-            return list(session.scalars(select(Bisection).where(or_(*about)).order_by(Bisection.id.desc())))
+            return list(session.scalars(select(Bisection).where(IS_SEARCH, or_(*about)).order_by(Bisection.id.desc())))
         case = session.get_one(LedgerCase, case.predecessor_id)
 
 

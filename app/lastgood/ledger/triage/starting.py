@@ -28,7 +28,7 @@ from lastgood.service import Service
 from lastgood.store.bulk import insert_rows, one_of
 from lastgood.store.cases import Case
 from lastgood.store.tables import Bisection
-from lastgood.store.tables.bisections import ACTIVE
+from lastgood.store.tables.bisections import ACTIVE, IS_SEARCH
 from lastgood.store.tables.ledger import Entry, LedgerCase, Mark
 from lastgood.store.tables.triage import Follower
 from lastgood.views.verdict import VerdictView
@@ -115,7 +115,7 @@ def _enter_verdict(service: Service, row: Bisection) -> None:
 def _room(session: Session, config: Config) -> int:
     """Half of the queue is always left for people."""
     counted = select(func.count(), func.count().filter(Bisection.automatic)).where(Bisection.state.in_(ACTIVE))
-    active, automatic = session.execute(counted).one()
+    active, automatic = session.execute(counted.where(IS_SEARCH)).one()
     most = min(_MOST_AUTOMATIC, max(1, config.limits.queue // 2))
     return max(0, min(most - automatic, config.limits.queue - active))
 

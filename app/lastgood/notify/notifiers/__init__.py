@@ -57,7 +57,7 @@ def configured(config: Config) -> list[Notifier]:
 
 def announce(config: Config, session: Session, row: Bisection) -> None:
     """Call it in the transaction that changed the row. It only writes to the outbox, and is safe to call twice."""
-    for notifier in configured(config):
+    for notifier in () if row.tryout_id else configured(config):
         savepoint = session.begin_nested()
         try:
             with savepoint:

@@ -6,6 +6,7 @@ from lastgood.store.tables.bisections import Bisection, Report, ReportLink, Stat
 from lastgood.store.tables.ledger import CaseBisection, Entry, LedgerCase, LedgerPair, UploadRecord
 from lastgood.store.tables.outbox import Lane, Message, MessageLink
 from lastgood.store.tables.triage import Follower, RedNight
+from lastgood.store.tables.tryouts import Tryout
 from lastgood.store.tables.work import Build, BuildState, ConfigPart, Launch, Run, RunState, Worker
 
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "State",
     "Table",
     "Token",
+    "Tryout",
     "UploadRecord",
     "Worker",
 ]

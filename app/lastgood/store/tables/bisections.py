@@ -10,7 +10,7 @@ from sqlalchemy.orm import Mapped, mapped_column, validates
 
 from lastgood.fleet.jobs.edits import Edit
 from lastgood.logs.records import FailureKind
-from lastgood.search.records import Goal, Kind, Mishap, Verdict
+from lastgood.search.records import Answer, Goal, Kind, Mishap, Verdict
 from lastgood.store.statuses import Corrections, Mismatch, Stop, Wait
 from lastgood.store.tables.base import Record, Table
 
@@ -149,8 +149,13 @@ class Bisection(Table):
     # The same for each second cause, and the text that a search for a commit goes through. Both follow the verdict.
     second_culprits: Mapped[list[str] | None]
     blamed_text: Mapped[str | None]
-    # The heads of the bad pair's branches when the follow-ups came to try them.
+    # The later pair that is tried: the branches' heads when the follow-ups came to them, or a tryout's pair.
     head: Mapped[dict[str, str] | None]
+    # Set on a row that is no search but a case of a tryout. In a verification, the bisection that it copies, and the
+    # answer.
+    tryout_id: Mapped[int | None] = mapped_column(index=True)
+    verifies_id: Mapped[int | None]
+    answer: Mapped[Answer | None]
     # What has changed an outcome and is no commit. The runs decide it, and this is a copy for the pages.
     mishaps: Mapped[list[Mishap] | None] = mapped_column(Record(list[Mishap]))
     # In the state `error`: what the search has found, or else the message of whatever failed.
@@ -186,6 +191,11 @@ class Bisection(Table):
         return (self.goal is Goal.FIX and self.given_start) or self.bad
 
     @property
+    def first_culprit(self) -> str | None:
+        """What follows a verdict is filed under it, so a partner that a follow-up adds changes nothing."""
+        return self.culprit and self.culprit.partition(" ")[0]
+
+    @property
     def is_refused(self) -> bool:
         """Its versions turned out to be wrong after it was accepted. That concerns only its sender."""
         return self.state is State.ERROR and self.span is None
@@ -199,6 +209,10 @@ class Bisection(Table):
         """Have it advanced again, and void any step being worked out from older facts."""
         self.version += 1
         self.due_at = self.updated_at = moment
+
+
+# For every list and count of bisections.
+IS_SEARCH = Bisection.tryout_id.is_(None)
 
 
 def _searchable(commit: dict[str, Any]) -> str:

@@ -11,7 +11,7 @@ from sqlalchemy import exists, func, select
 from lastgood.errors import InputError
 from lastgood.ledger.cases import cases_of
 from lastgood.store.tables import Bisection, ReportLink
-from lastgood.views.bisection import find_bisection, view_of
+from lastgood.views.bisection import LARGEST_ID, find_bisection, view_of
 from lastgood.views.markdown import as_markdown
 from lastgood.views.proof import cards_of
 from lastgood.web.comparison import compare_logs, compared_runs
@@ -20,7 +20,7 @@ from lastgood.web.pictures.layers import layers_plot
 from lastgood.web.pictures.metric import metric_plot
 from lastgood.web.rendering import render
 from lastgood.web.replay import moment_at, replayed
-from lastgood.web.routing import page_router
+from lastgood.web.routing import go_to, page_router
 from lastgood.web.visits import Reader, Visit
 
 router = page_router()
@@ -28,15 +28,20 @@ router = page_router()
 
 @router.get("/bisections/{number}")
 def bisection(visit: Reader, number: int) -> Response:
-    return bisection_page(visit, number)
+    # The runs of a tryout link here too.
+    with visit.service.database.read() as session:
+        tryout = session.scalar(select(Bisection.tryout_id).where(Bisection.id == min(abs(number), LARGEST_ID)))
+    return go_to(f"/tryouts/{tryout}") if tryout else bisection_page(visit, number)
 
 
-def bisection_page(visit: Visit, number: int, problem: InputError | None = None) -> Response:
-    """With a `problem`, the steering form is shown as it was sent."""
+def bisection_page(
+    visit: Visit, number: int, problem: InputError | None = None, fix_problem: InputError | None = None
+) -> Response:
+    """With a problem, the steering form or the fix's is shown as it was sent."""
     with visit.service.database.read() as session:
         row = find_bisection(session, number)
         view = view_of(session, row, visit.base_url)
-        blaming = Bisection.blamed_text.contains((row.culprit or "").partition(" ")[0])
+        blaming = Bisection.blamed_text.contains(row.first_culprit or "")
         sharing = session.scalar(select(func.count()).where(blaming, Bisection.id != row.id)) if row.culprit else 0
         cases = cases_of(session, row)
         has_report = session.scalar(select(exists().where(ReportLink.bisection_id == row.id)))
@@ -44,7 +49,7 @@ def bisection_page(visit: Visit, number: int, problem: InputError | None = None)
     return render(
         visit,
         "bisection/page.html",
-        status=problem.status if problem else HTTPStatus.OK,
+        status=refusal.status if (refusal := problem or fix_problem) else HTTPStatus.OK,
         view=view,
         own_address=problem and f"/bisections/{number}",
         version=row.version,
@@ -57,6 +62,7 @@ def bisection_page(visit: Visit, number: int, problem: InputError | None = None)
         layers_plot=layers and layers_plot(layers),
         markdown=as_markdown(view),
         problem=problem and str(problem),
+        fix_problem=fix_problem and str(fix_problem),
     )
 
 

@@ -9,7 +9,7 @@ from fastapi import Query, Response
 from fastapi.responses import PlainTextResponse
 
 from lastgood.errors import NotFoundError
-from lastgood.store.tables import Run, RunState
+from lastgood.store.tables import Bisection, Run, RunState
 from lastgood.store.tables.work import UNFINISHED
 from lastgood.views.bisection import find_bisection, find_run, run_view, summary_of
 from lastgood.views.logs import Part, run_log, stored_file
@@ -29,7 +29,8 @@ def run_page(
 ) -> Response:
     with visit.service.database.read() as session:
         run = find_run(session, number)
-        bisection = summary_of(find_bisection(session, run.bisection_id), visit.base_url)
+        row = session.get_one(Bisection, run.bisection_id)
+        bisection = summary_of(row if row.tryout_id else find_bisection(session, row.id), visit.base_url)
     view = run_view(run)
     reached: Part = "test" if view.step == "test" else "build"
     part = part or reached
@@ -43,6 +44,7 @@ def run_page(
         "run.html",
         run=view,
         bisection=bisection,
+        is_of_tryout=bool(row.tryout_id),
         part=part,
         has_both_logs=bool(run.build_log) and reached == "test",
         is_unfinished=run.state in UNFINISHED,

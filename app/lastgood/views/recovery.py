@@ -1,0 +1,129 @@
+"""What has been done about a culprit since its verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+from sqlalchemy import Select, func, or_, select
+from sqlalchemy.orm import Session
+
+from lastgood.search.records import Answer, Goal
+from lastgood.store.cases import title_of
+from lastgood.store.tables import Bisection, State, Tryout
+from lastgood.views.statuses import wait_words
+from lastgood.views.words import count_words, edit_words, pair_words
+
+_MOST_VERIFICATIONS = 5
+_ANSWERS = {
+    Answer.FIXED: ("pass", "fixed"),
+    Answer.STILL_FAILS: ("fail", "not fixed"),
+    Answer.UNTESTABLE: ("other", "not fixed: it cannot be built or tested, or fails in another way"),
+    Answer.NOT_REPRODUCED: ("other", "not shown: the bad pair no longer fails as it did"),
+    Answer.BUDGET: ("other", "not shown: the budget ran out"),
+}
+
+
+class TriedCase(BaseModel):
+    title: str
+    bisection: int | None = Field(description="In a verification, the bisection that found this case's culprit.")
+    state: State
+    answer: Answer | None = Field(description="For a verification, once it is known.")
+    waiting: str | None = None
+    error: str | None = None
+
+    @property
+    def standing(self) -> tuple[str, str]:
+        """A mark's name, and the words."""
+        if self.answer:
+            return _ANSWERS[self.answer]
+        if self.state.is_active:
+            return "running", self.waiting or "under way"
+        return ("other", self.error) if self.error else ("skip", self.state)
+
+
+class TryoutSummary(BaseModel):
+    """Some cases tried on a pair: the verification of a fix, or a round of a [[watch]]."""
+
+    id: int
+    url: str
+    commits: dict[str, str] = Field(description="Those of the fix, or the heads.")
+    fixed: bool | None = Field(description="Whether it fixes every case. None until it has ended, and for a round.")
+    summary: str
+    cases: Sequence[TriedCase]
+    created_at: datetime
+    finished_at: datetime | None
+
+    @property
+    def mark(self) -> str:
+        return "running" if not self.finished_at else {True: "pass", False: "fail", None: "measured"}[self.fixed]
+
+
+class Recovery(BaseModel):
+    """It is the same for all the bisections that blame one commit."""
+
+    verifications: list[TryoutSummary] = Field([], description="The newest, newest first.")
+
+
+def broken_by(row: Bisection) -> Select[Bisection]:
+    """The bisections that blame what this one does: for each failure, the newest."""
+    first = row.first_culprit or ""
+    blaming = or_(Bisection.culprit == first, Bisection.culprit.startswith(f"{first} ")), Bisection.goal == Goal.BREAK
+    newest = select(func.max(Bisection.id)).where(*blaming).group_by(Bisection.identity).correlate(None)
+    return select(Bisection).where(Bisection.id.in_(newest)).order_by(Bisection.id)
+
+
+def cases_of_tryout(session: Session, tryout: Tryout) -> Sequence[Bisection]:
+    return session.scalars(select(Bisection).where(Bisection.tryout_id == tryout.id).order_by(Bisection.id)).all()
+
+
+def recovery_of(session: Session, row: Bisection, base_url: str) -> Recovery | None:
+    if not (row.culprit and row.goal is Goal.BREAK):
+        return None
+    newest = select(Tryout).where(Tryout.culprit == row.first_culprit).order_by(Tryout.id.desc())
+    tryouts = session.scalars(newest.limit(_MOST_VERIFICATIONS)).all()
+    return Recovery(verifications=[tryout_summary(it, cases_of_tryout(session, it), base_url) for it in tryouts])
+
+
+def tryout_summary(tryout: Tryout, rows: Sequence[Bisection], base_url: str) -> TryoutSummary:
+    has_answer = tryout.culprit and tryout.finished_at
+    return TryoutSummary(
+        id=tryout.id,
+        url=f"{base_url.rstrip('/')}/tryouts/{tryout.id}",
+        commits=tryout.commits,
+        fixed=all(row.answer is Answer.FIXED for row in rows) if has_answer else None,
+        summary=_summary(tryout, rows),
+        cases=[
+            TriedCase(
+                title=title_of(row),
+                bisection=row.verifies_id,
+                state=row.state,
+                answer=row.answer,
+                waiting=row.wait and wait_words(row.wait),
+                error=row.error,
+            )
+            for row in rows
+        ],
+        created_at=tryout.created_at,
+        finished_at=tryout.finished_at,
+    )
+
+
+def _summary(tryout: Tryout, rows: Sequence[Bisection]) -> str:
+    patches = (edit_words(edit) for edit in tryout.edits or () if edit.patch)
+    tried = " with ".join(filter(None, (pair_words(tryout.commits), *patches)))
+    subject = tried if tryout.commits else tried[0].upper() + tried[1:]
+    cases = title_of(rows[0]) if len(rows) == 1 else count_words(len(rows), "case")
+    if not tryout.finished_at:
+        return f"Trying {tried} on {cases}."
+    if tryout.watch:
+        return f"Tried {tried} on {cases}."
+    if not (answers := [row.answer for row in rows if row.answer]):
+        return f"The verification of {tried} ended without an answer."
+    if (fixed := answers.count(Answer.FIXED)) == len(rows):
+        return f"{subject} fixes {'all ' * (len(rows) > 1)}{cases}."
+    if fixed:
+        return f"{subject} fixes {fixed:,} of {cases}."
+    does_not = "does not" if set(answers) == {Answer.STILL_FAILS} else "is not shown to"
+    return f"{subject} {does_not} fix {'any of ' * (len(rows) > 1)}{cases}."
