@@ -2,14 +2,17 @@
 
 import hmac
 import json
+import os
 import re
+import subprocess
 import threading
 import time
+from base64 import b64decode
 from collections import deque
 from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, urlencode, urlsplit
 
 from tests.notify.github_app import GitHubApp
 
@@ -235,6 +238,10 @@ class GitHubApi(StandIn):
     def __init__(self, clock):
         super().__init__(clock)
         self.comments = {}
+        # Issues and pull requests share their numbers.
+        self.opened = {}
+        # The bare repository behind REPO, for pushes.
+        self.repository = None
         self.app = GitHubApp({REPO})
         self.permissions = {"maintainer": "write", "passer-by": "read"}
         # What the token may do. GitHub hides the rest behind a 404.
@@ -248,7 +255,45 @@ class GitHubApi(StandIn):
     def on(self, issue):
         return [comment["body"] for comment in self.comments.values() if comment["issue"] == issue]
 
+    @property
+    def issues(self):
+        return [it for it in self.opened.values() if "pull_request" not in it]
+
+    @property
+    def pulls(self):
+        return [it for it in self.opened.values() if "pull_request" in it]
+
+    def open(self, body, labels=(), by="maintainer", **more):
+        number = 100 + len(self.opened)
+        kind = "pull" if "pull_request" in more else "issues"
+        self.opened[number] = {"number": number, "state": "open", "body": body, "labels": list(labels), **more}
+        self.opened[number] |= {"user": {"login": by}, "html_url": f"{self.url}/{REPO}/{kind}/{number}"}
+        self.opened[number]["created_at"] = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        return self.opened[number]
+
+    def _git(self, request):
+        """Git's own server, behind the sign-in that GitHub documents for a token."""
+        login = b64decode(request.headers.get("Authorization", "").removeprefix("Basic ")).decode()
+        if login.removeprefix("x-access-token:") not in (GITHUB_TOKEN, *self.app.tokens):
+            return 403, "Write access to repository not granted."
+        variables = {
+            "GIT_PROJECT_ROOT": str(self.repository),
+            "GIT_HTTP_EXPORT_ALL": "1",
+            "REMOTE_USER": "lastgood",
+            "PATH_INFO": request.path.removeprefix(f"/{REPO}.git"),
+            "REQUEST_METHOD": request.method,
+            "QUERY_STRING": urlencode(request.query, doseq=True),
+            "CONTENT_TYPE": request.headers.get("Content-Type", ""),
+        }
+        served = subprocess.run(
+            ["git", "http-backend"], input=request.raw, env=os.environ | variables, capture_output=True, check=True
+        )
+        head, _, body = served.stdout.partition(b"\r\n\r\n")
+        return 200, body, dict(line.split(": ", 1) for line in head.decode().splitlines())
+
     def serve(self, request):
+        if request.path.startswith(f"/{REPO}.git/"):
+            return self._git(request)
         if self.app.serves(request):
             return self.app.serve(request)
         if not self.is_signed_in(request):
@@ -259,15 +304,23 @@ class GitHubApi(StandIn):
         return self._read(request, path) if request.method == "GET" else self._write(request, path)
 
     def _read(self, request, path):
-        if path == "/issues":
-            return 200, []
-        if found := re.fullmatch(r"/issues/(\d+)", path):
-            return 200, {"number": int(found[1])}
+        query = {name: values[0] for name, values in request.query.items()}
+        size, page = min(100, int(query.get("per_page", 30))), int(query.get("page", 1))
+        if path in ("/issues", "/pulls"):
+            listed = [
+                it
+                for it in reversed(self.pulls if path == "/pulls" else self.opened.values())
+                if query.get("state", "open") in ("all", it["state"])
+                if set(filter(None, query.get("labels", "").split(","))) <= set(it["labels"])
+                if query.get("head") in (None, f"{REPO.partition('/')[0]}:{it.get('head')}")
+            ]
+            return 200, listed[(page - 1) * size : page * size]
+        if found := re.fullmatch(r"/(?:issues|pulls)/(\d+)", path):
+            return 200, self.opened.get(int(found[1]), {"number": int(found[1])})
         if found := re.fullmatch(r"/issues/comments/(\d+)", path):
             comment = self.comments.get(int(found[1]))
             return (200, comment) if comment else (404, {"message": "Not Found"})
         if found := re.fullmatch(r"/issues/(\d+)/comments", path):
-            size, page = min(100, int(request.query["per_page"][0])), int(request.query["page"][0])
             listed = [comment for comment in self.comments.values() if comment["issue"] == int(found[1])]
             return 200, listed[(page - 1) * size : page * size]
         permission = self.permissions.get(re.fullmatch(r"/collaborators/([^/]+)/permission", path)[1])
@@ -281,6 +334,8 @@ class GitHubApi(StandIn):
             return self.breach("over 500 writes an hour", 403, {"message": "You have exceeded a secondary rate limit"})
         if not 0 < len(body := request.json["body"]) <= 65_536:
             return self.breach("a comment's length", 422, {"message": "Validation Failed"})
+        if "/comments" not in path:
+            return self._write_issue(request, path)
         if request.method == "POST":
             number, issue = 10**10 + len(self.requests), int(re.fullmatch(r"/issues/(\d+)/comments", path)[1])
             self.comments[number] = {"id": number, "issue": issue, "body": body}
@@ -289,3 +344,24 @@ class GitHubApi(StandIn):
             return 404, {"message": "Not Found"}
         comment["body"] = body
         return 200, comment
+
+    def _write_issue(self, request, path):
+        """Or a pull request."""
+        fields, refusal = request.json, (422, {"message": "Validation Failed"})
+        if (request.method == "POST" or "title" in fields) and not 0 < len(fields.get("title", "")) <= 256:
+            return self.breach("a title's length", *refusal)
+        if (request.method, path) == ("POST", "/issues"):
+            return 201, self.open(**fields)
+        if (request.method, path) == ("POST", "/pulls"):
+            if not all((self.repository / "refs/heads" / fields[end]).exists() for end in ("head", "base")):
+                return self.breach("a pull request of a branch that is not there", *refusal)
+            if any(it["head"] == fields["head"] and it["state"] == "open" for it in self.pulls):
+                return self.breach("a second pull request of one branch", *refusal)
+            return 201, self.open(pull_request={}, **fields)
+        if not (found := re.fullmatch(r"/(?:issues|pulls)/(\d+)", path)) or request.method != "PATCH":
+            return self.breach(f"{request.method} {path}, which lastgood must never send", *refusal)
+        opened = self.opened[int(found[1])]
+        if opened.get("merged") and "state" in fields:
+            return self.breach("a change to the state of a merged pull request", *refusal)
+        opened |= fields
+        return 200, opened

@@ -18,6 +18,7 @@ from lastgood.fleet.scheduling.dispatch import dispatch
 from lastgood.fleet.scheduling.expiry import expire, make_room
 from lastgood.fleet.scheduling.launching import Launcher
 from lastgood.fleet.scheduling.leases import take_back_leases
+from lastgood.ledger.triage.known import KnownFailures
 from lastgood.ledger.uploads.backlog import catch_up
 from lastgood.ledger.watching import Watcher
 from lastgood.notify import deliver_next, due_notifiers
@@ -46,7 +47,7 @@ class ServiceTasks:
         self._only = only
         self._launcher = Launcher(service)
         self._deadlines = Deadlines(service.database)
-        self._watcher = Watcher(service)
+        self._watcher, self._known = Watcher(service), KnownFailures(service)
         self._caught_up_at = float("-inf")
         self._lock = threading.Lock()
         # What is under way in this process and since when, and what was asked for again meanwhile.
@@ -110,6 +111,7 @@ class ServiceTasks:
         if not wanted and self._only is None:
             self._alone("launches", self._launcher.launch)
             self._alone("watches", self._watcher.step)
+            self._alone("known failures", self._known.step)
         if Task.ADVANCE in wanted or monotonic() - self._caught_up_at > _BACKLOG_SECONDS:
             self._caught_up_at = monotonic()
             self._alone("backlog", partial(catch_up, self._service))

@@ -12,6 +12,7 @@ from lastgood.api.dependencies import ADMIN, READ, SUBMIT, BaseUrl, TheService
 from lastgood.api.problems import responses
 from lastgood.bisections.corrections import actions
 from lastgood.bisections.intake.requests import Line
+from lastgood.notify import open_revert
 from lastgood.views.bisection import BisectionView, find_bisection, view_of
 from lastgood.views.listing import BisectionFilter, BisectionPage, CulpritPage, list_bisections, list_culprits
 from lastgood.views.markdown import as_markdown
@@ -93,6 +94,13 @@ def suspects(number: int, named: Suspects, service: TheService, base_url: BaseUr
 def skip(number: int, stretch: Stretch, service: TheService, base_url: BaseUrl) -> BisectionView:
     """Try no pair at these commits of one repository. A cancelled search stays cancelled."""
     actions.skip(service, number, stretch.first, stretch.last or "", stretch.undo)
+    return bisection(number, service, base_url)
+
+
+@router.post("/bisections/{number}/revert", dependencies=ADMIN, status_code=202, responses=_CORRECTION)
+def revert(number: int, service: TheService, base_url: BaseUrl) -> BisectionView:
+    """Open a draft pull request that reverts the culprit. Its address comes in `recovery.revert`."""
+    open_revert(service, number)
     return bisection(number, service, base_url)
 
 

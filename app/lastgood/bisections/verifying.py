@@ -59,7 +59,7 @@ def verify_fix(service: Service, number: int, fix: Fix, may_send_code: bool) -> 
         row = find_bisection(session, number)
         if not (row.culprit and row.found and row.goal is Goal.BREAK):
             raise ConflictError(f"Bisection {row.id} blames no commit for a failure, so there is no fix to verify.")
-        broken = session.scalars(broken_by(row).options(undefer(Bisection.script))).all()
+        broken = session.scalars(broken_by(row.first_culprit).options(undefer(Bisection.script))).all()
     mirrors = service.mirrors
     commits = {mirrors[name].name: _commit_of(mirrors[name], rev, may_send_code) for name, rev in fix.rev.items()}
     unpublished = ((name, sha) for name, sha in commits.items() if not mirrors[name].is_published(sha))

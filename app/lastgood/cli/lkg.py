@@ -100,6 +100,7 @@ def _row(case: CaseView) -> tuple[object, ...]:
     age = case.good_at and f"{max(0, (datetime.now(UTC) - case.good_at).days)} d"
     good, bad = pair_words(case.commits or {}) or "none", pair_words(case.first_bad or {})
     bisection = case.bisection if bad and not case.waiting else case.waiting
+    bisection = bisection or (case.known and f"known: {case.known}")
     value = None if case.latest is None else measure_words(case.latest, case.unit, case.change)
     return case.title, case.status, good, age, bad, bisection, case.id, case.test, value
 

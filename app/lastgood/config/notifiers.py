@@ -61,6 +61,9 @@ Login = Annotated[
 ]
 
 
+Labels = Annotated[list[Annotated[str, Field(min_length=1)]], OneOrMany]
+
+
 class Author(Table):
     """How to mention the author of a commit."""
 
@@ -78,6 +81,14 @@ class GitHub(Table):
     label: Annotated[str, Field(min_length=1)] = Field("bisect", description="The label that starts a bisection.")
     trusted: Annotated[list[str], OneOrMany] = Field(
         [], description="Logins whose label counts without write access, such as a triage bot."
+    )
+    issues: RepoName | None = Field(None, description="One of `repos`, in which each culprit gets an issue.")
+    issue_labels: Labels = Field([], description="The labels that those issues are opened with.")
+    known_labels: Labels = Field(
+        [], description="The cases that an open issue with one of these labels lists are not bisected unasked."
+    )
+    reverts: Annotated[list[RepoName], OneOrMany] = Field(
+        [], description="Those of `repos` in which an admin may open a draft revert."
     )
     secret_env: Variable = Field("GITHUB_WEBHOOK_SECRET", description="Holds the webhook's secret.")
     token_env: Variable = Field("GITHUB_TOKEN", description="Holds a token that can write issues and read metadata.")
@@ -101,6 +112,23 @@ class GitHub(Table):
     def listed(self, repo: str) -> str | None:
         """The repository as the config spells it, if it is there."""
         return next((name for name in self.repos if name.lower() == repo.lower()), None)
+
+    def reverted_at(self, url: str | None) -> str | None:
+        """The one of `reverts` that the address of a commit is in."""
+        return next(
+            (it for it in self.reverts if (url or "").lower().startswith(f"{self.web_url}/{it}/".lower())), None
+        )
+
+    @model_validator(mode="after")
+    def _writes_only_to_repos(self) -> Self:
+        for name in filter(None, (self.issues, *self.reverts)):
+            if not self.listed(name):
+                raise ValueError(f"{name} is not in repos, so nothing may be written there. Add it")
+        if self.label.lower() in map(str.lower, self.issue_labels):
+            raise ValueError(
+                f'the label "{self.label}" would have each new issue bisected again. Take it out of issue_labels'
+            )
+        return self
 
 
 class Notifier(Table):

@@ -110,6 +110,10 @@ class Repo(Table):
     nightly_branch: str = Field(
         "nightly", description="Its subjects, `DATE nightly release (SHA)`, map nightly versions to commits."
     )
+    revert_comment: Annotated[str, Field(pattern=r"^[^`\n]+$")] | None = Field(
+        None,
+        description='The comment that has a bot revert a pull request, such as `@bot revert -m "{reason}"`.',
+    )
     web_url: Annotated[str, Field(pattern=r"^https?://")] | None = Field(
         None, description="The start of links to commits; by default derived from `url`."
     )

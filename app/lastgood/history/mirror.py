@@ -72,8 +72,8 @@ class Mirror:
         self.time = lru_cache(_REMEMBERED)(self._time)
         self.pin = lru_cache(_REMEMBERED)(self._pin)
 
-    def git(self, *arguments: str) -> str:
-        return run_git(self.path, _BARE, *arguments)
+    def git(self, *arguments: str, environment: dict[str, str] | None = None) -> str:
+        return run_git(self.path, _BARE, *arguments, environment=environment)
 
     @property
     def boundary(self) -> str:

@@ -5,6 +5,7 @@ from lastgood.notify.delivery import deliver_next, drain, due_notifiers
 from lastgood.notify.github_api import Issue, is_maintainer
 from lastgood.notify.notifiers import announce
 from lastgood.notify.notifiers.github import answer_issue
+from lastgood.notify.reverts import open_revert
 from lastgood.notify.sending import DeliveryError
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "failure_count",
     "failures",
     "is_maintainer",
+    "open_revert",
     "receivers",
     "send_tests",
 ]

@@ -17,6 +17,7 @@ from lastgood.store.cases import title_of
 from lastgood.store.tables import Bisection
 from lastgood.views.bisection import BisectionSummary
 from lastgood.views.grounds import control_sentence, fixed_sentence, revert_command
+from lastgood.views.recovery import TryoutSummary
 from lastgood.views.statuses import mismatch_lines
 from lastgood.views.verdict import CommitView, VerdictView
 from lastgood.views.words import chance_words, count_words, deed_words
@@ -24,6 +25,7 @@ from lastgood.views.words import chance_words, count_words, deed_words
 _LONGEST_TITLE = 120
 _MOST_COMMITS = 3
 _MOST_TRIED = 12
+_MOST_MENTIONS = 5
 _NO_BLAME = {
     Kind.ENVIRONMENT: "No commit is at fault",
     Kind.NOT_REPRODUCED: "Not reproduced",
@@ -93,17 +95,14 @@ def claim_of(outbox: Outbox, row: Bisection) -> Claim:
         details=list(_commits(verdict, authors_to_mention(outbox.config, bisection))),
         revert=[span(f"{reverting[0]} "), command(reverting[1])] if reverting else [],
         fixed=[span(fixed_sentence(verdict.fixed, row.measures))] if verdict.fixed else [],
-        verified=_verified(outbox, row),
+        verified=[line for tryout in outbox.answered(row)[-1:] for line in verification_lines(tryout)],
         grounds=[[span(sentence)] for sentence in _grounds(verdict, bisection)],
         blamed=[commit.sha for cause in verdict.causes for commit in cause.commits],
         awaits_follow_ups=row.state.is_active and outbox.config.search.follow_up and row.goal is Goal.BREAK,
     )
 
 
-def _verified(outbox: Outbox, row: Bisection) -> list[Line]:
-    if not (answered := outbox.answered(row)):
-        return []
-    tryout = max(answered, key=lambda it: it.finished_at or it.created_at)
+def verification_lines(tryout: TryoutSummary) -> list[Line]:
     cases = sorted(tryout.cases, key=lambda case: case.answer is Answer.FIXED) if tryout.cases[1:] else []
     lines = [[span(f"{one_line(case.title, _LONGEST_TITLE)}: {case.standing[1]}")] for case in cases[:_MOST_TRIED]]
     more = [span(f"… and {len(cases) - _MOST_TRIED:,} more")] if cases[_MOST_TRIED:] else []
@@ -142,6 +141,12 @@ def _grounds(verdict: VerdictView, bisection: BisectionSummary) -> Iterator[str]
     if controlled := control_sentence(verdict):
         yield controlled
     yield from (f"On the way: {mishap.summary}" for mishap in bisection.mishaps)
+
+
+def cc_line(config: Config, bisection: BisectionSummary) -> str:
+    """Mentions the authors on GitHub. Empty if the config knows none of them."""
+    logins = {author.github for author in authors_to_mention(config, bisection).values() if author.github}
+    return f"cc {' '.join(f'@{login}' for login in sorted(logins)[:_MOST_MENTIONS])}" if logins else ""
 
 
 def authors_to_mention(config: Config, bisection: BisectionSummary) -> dict[str, Author]:

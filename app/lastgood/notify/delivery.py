@@ -57,7 +57,7 @@ def deliver_next(service: Service, notifier: str | None = None) -> bool:
     if not (names := [name for name in due_notifiers(service) if notifier in (None, name)]):
         return False
     with service.database.write() as session:
-        claim = _claim(service.config, names, session)
+        claim = _claim(service, names, session)
     if claim:
         _deliver(service, claim)
     return True
@@ -98,12 +98,13 @@ def _sendable(notifiers: list[str], session: Session) -> Select[Message]:
     )
 
 
-def _claim(config: Config, notifiers: list[str], session: Session) -> _Claim | None:
+def _claim(service: Service, notifiers: list[str], session: Session) -> _Claim | None:
     if not (message := session.scalar(_sendable(notifiers, session).order_by(Message.due_at, Message.id).limit(1))):
         return None
     parcel = Parcel(
-        config=config,
-        notifier=next(notifier for notifier in configured(config) if notifier.name == message.notifier),
+        config=service.config,
+        mirrors=service.mirrors,
+        notifier=next(notifier for notifier in configured(service.config) if notifier.name == message.notifier),
         body=message.body,
         stamp=message.stamp,
         receipt=message.receipt,

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from lastgood.config.notifiers import GitHub
+from lastgood.config.notifiers import GitHub, Notifier
 from lastgood.config.schema import Config
 from lastgood.notify.github_sign_in import rate_limit_wait, signed_request
 from lastgood.notify.sending import TIMEOUT_SECONDS, DeliveryError, encoded, refusal
@@ -17,6 +19,10 @@ if TYPE_CHECKING:
 
 # GitHub gives a webhook 10 s in all.
 _PERMISSION_SECONDS = 4
+_PAGE_SIZE, _MOST_PAGES = 100, 20
+_CLOCK_SLACK_SECONDS = 600
+# The notifier that a [github] table gives when no [[notify]] table adds routes to it.
+GITHUB = Notifier(kind="github")
 
 
 @dataclass(frozen=True)
@@ -56,10 +62,34 @@ def call(
     raise refused(github, repo, response)
 
 
+def expect(github: GitHub, method: str, repo: str, path: str, payload: object = None) -> Any:
+    response = call(github, method, repo, path, payload)
+    if not response.is_success:
+        raise refused(github, repo, response)
+    return response.json()
+
+
+def listed(github: GitHub, repo: str, path: str) -> Iterator[Any]:
+    """Every page of a list. `path` has a query."""
+    for page in range(1, _MOST_PAGES + 1):
+        yield from (items := expect(github, "GET", repo, f"{path}&per_page={_PAGE_SIZE}&page={page}"))
+        if len(items) < _PAGE_SIZE:
+            return
+
+
+def marked_among(github: GitHub, repo: str, path: str, mark: str) -> Any:
+    """What an earlier attempt has posted, if its answer was lost."""
+    return next((item for item in listed(github, repo, path) if (item["body"] or "").startswith(mark)), None)
+
+
+def since(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment - _CLOCK_SLACK_SECONDS, UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
 def refused(github: GitHub, repo: str, response: Response) -> DeliveryError:
     if response.is_redirect:
         return refusal(response, f"{repo} or the issue has moved. Put the new repository in github.repos.")
-    advice = f"Check that {github.sign_in} is valid and may write to the issues of {repo}."
+    advice = f"Check that {github.sign_in} is valid and may write to the issues of {repo}, or its pull requests."
     return refusal(response, advice, rate_limit_wait(response))
 
 

@@ -53,10 +53,11 @@ class Outbox:
         return summary_of(row, self.config.project.url or "")
 
     def answered(self, row: Bisection) -> list[TryoutSummary]:
-        """The latest verifications of its culprit that have ended with an answer."""
+        """The latest verifications of its culprit that have an answer, in the order in which they ended."""
         recovery = recovery_of(self.session, row, self.config.project.url or "")
         ended = (it for it in (recovery.verifications if recovery else ()) if it.finished_at)
-        return [tryout for tryout in ended if any(case.answer for case in tryout.cases)]
+        answered = (tryout for tryout in ended if any(case.answer for case in tryout.cases))
+        return sorted(answered, key=lambda it: it.finished_at or it.created_at)
 
     def messages(self) -> Select[Message]:
         return select(Message).where(Message.notifier == self.notifier.name).order_by(Message.id.desc())

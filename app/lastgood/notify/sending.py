@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
     from httpx import Response
 
+    from lastgood.history.mirrors import Mirrors
+
 TIMEOUT_SECONDS = 10
 
 Receipt = dict[str, str]
@@ -64,6 +66,13 @@ class Parcel:
     after: Receipt | None = None
     # None on the first attempt. Otherwise an attempt since this time may have been delivered without an answer.
     tried_since: float | None = None
+    # For the one message that is a commit too: a revert.
+    mirrors: Mirrors | None = None
+
+    @property
+    def mark(self) -> str:
+        """Hidden at the start of what is posted on GitHub, so that it can be found again."""
+        return f"<!-- lastgood {self.stamp} -->"
 
 
 class DeliveryError(Exception):

@@ -2,9 +2,18 @@
 
 from __future__ import annotations
 
+import re
+
+from lastgood.config.schema import Config
 from lastgood.search.records import Check
+from lastgood.store.cases import title_of
+from lastgood.store.tables import Bisection
 from lastgood.views.verdict import CommitView, ControlView, Diagnosis, Fixed, VerdictView
-from lastgood.views.words import count_words, pair_words
+from lastgood.views.words import count_words, deed_words, pair_words
+
+_LONGEST_TITLE = 200
+# Bots split a comment as a shell would, and put the reason into a commit's message.
+_NOT_IN_QUOTES = re.compile(r"[^\w .,:/+=()\[\]-]")
 
 
 def control_sentence(verdict: VerdictView) -> str | None:
@@ -54,14 +63,29 @@ def to_revert(verdict: VerdictView) -> CommitView:
     return (culprit, *culprit.brought_in_by)[-1]
 
 
-def revert_command(verdict: VerdictView) -> tuple[str, str] | None:
+def revert_command(verdict: VerdictView, by_bot: bool = True) -> tuple[str, str] | None:
     """The words that lead up to it, and the command. Only for a revert that was seen to work, and is still to make."""
     if verdict.revert is not Check.FIXES or verdict.fixed:
         return None
     commit = to_revert(verdict)
     if commit.reverted_by and not commit.relanded_by:
         return None
+    if by_bot and verdict.revert_comment:
+        return f"To revert it, comment on pull request {commit.pull_request} of {commit.repo}:", verdict.revert_comment
     return f"To revert it, in {commit.repo}:", f"git revert {'-m 1 ' * commit.is_merge}{commit.sha}"
+
+
+def revert_comment(config: Config, verdict: VerdictView, row: Bisection) -> str | None:
+    """For a project whose bot reverts. It takes back a whole pull request, so the commit must be all of one."""
+    commit = to_revert(verdict) if verdict.revert is Check.FIXES else None
+    if not (
+        commit and commit.pull_request and not commit.merged_by and (form := config.repo(commit.repo).revert_comment)
+    ):
+        return None
+    page = f": {config.project.url.rstrip('/')}/bisections/{row.id}" if config.project.url else ""
+    deed = f"{deed_words(row.goal, row.measures)} {title_of(row)[:_LONGEST_TITLE]}"
+    reason = f"It {deed}, as bisection {row.id} of lastgood shows{page}"
+    return form.replace("{reason}", _NOT_IN_QUOTES.sub("_", reason))
 
 
 def files_of(commit: CommitView, most: int | None = None) -> tuple[list[str], str | None]:

@@ -15,19 +15,29 @@ from lastgood.views.write_up import write_up
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
 # GitHub would notify whoever has that name, or link to that number in whichever repository the text is pasted.
 _REFERENCE = re.compile(r"@|(?:#|\bGH-)(?=\d)", re.IGNORECASE)
+# Bots take a line for their command even inside a fence.
+_BOT_COMMAND = re.compile(r"^\s*@(?=[\w-]*bot\b)", re.IGNORECASE | re.MULTILINE)
 
 
 def escape(text: str) -> str:
     """Users' text on one line, as neither markup, a mention nor a reference."""
-    return _REFERENCE.sub("\\g<0>\N{ZERO WIDTH SPACE}", _MARKUP.sub(r"\\\g<0>", " ".join(text.split())))
+    return unreferenced(_MARKUP.sub(r"\\\g<0>", " ".join(text.split())))
+
+
+def unreferenced(text: str) -> str:
+    return _REFERENCE.sub("\\g<0>\N{ZERO WIDTH SPACE}", text)
 
 
 def fenced(text: str, language: str = "") -> str:
+    text = _BOT_COMMAND.sub("\\g<0>\N{ZERO WIDTH SPACE}", text)
     fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
     return f"{fence}{language}\n{text}\n{fence}"
 
 
 class _Markdown:
+    # Posted on a pull request, a bot's command would revert that one.
+    gives_bot_commands = False
+
     def text(self, words: str) -> str:
         return escape(words)
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 from shlex import quote
 
+from lastgood.config.schema import Config
 from lastgood.config.scripts import is_script
 from lastgood.fleet.jobs.edits import holds_code
-from lastgood.search.records import Kind, Obstacle
+from lastgood.search.records import Check, Kind, Obstacle
 from lastgood.store.tables import RunState
 from lastgood.store.tokens import Scope
-from lastgood.views.bisection import BisectionSummary, RunView
+from lastgood.views.bisection import BisectionSummary, BisectionView, RunView
+from lastgood.views.grounds import revert_command, to_revert
 from lastgood.views.standing import Phase, phase_of
 from lastgood.views.verdict import WORTH_A_RETRY
 
@@ -46,6 +48,28 @@ def offers_of(bisection: BisectionSummary) -> list[Offer]:
         promise = "Its runs are kept, and an admin can reopen it."
         offers.append(Offer("Cancel", f"{path}/cancel", promise, "Stop this bisection?", Scope.SUBMIT))
     return offers
+
+
+def revert_offer(config: Config, bisection: BisectionView) -> Offer | None:
+    if revert_refusal(config, bisection) or (bisection.recovery and bisection.recovery.revert):
+        return None
+    promise = "It gets the proof. lastgood never merges it."
+    return Offer("Open a draft revert", f"/bisections/{bisection.id}/revert", promise, "Open a pull request on GitHub?")
+
+
+def revert_refusal(config: Config, bisection: BisectionSummary) -> str | None:
+    """Why no pull request may be opened that reverts its culprit."""
+    verdict = bisection.verdict
+    if not verdict or verdict.revert is not Check.FIXES or verdict.unreverted:
+        return (
+            f"Bisection {bisection.id} has not shown that a whole revert fixes the failure. Revert by hand, if at all."
+        )
+    if not revert_command(verdict):
+        return "The commit has been reverted or fixed already."
+    commit = to_revert(verdict)
+    if not (config.github and config.github.reverted_at(commit.url)):
+        return f"The config allows no pull requests in {commit.repo}. Add it to github.reverts, as OWNER/NAME."
+    return None
 
 
 def _reopening(bisection: BisectionSummary) -> str:

@@ -14,6 +14,8 @@ _INDENT = "    "
 
 
 class _Plain:
+    gives_bot_commands = True
+
     def text(self, words: str) -> str:
         return " ".join(words.split())
 

@@ -6,15 +6,17 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Select, func, or_, select
+from sqlalchemy import Select, and_, func, or_, select
 from sqlalchemy.orm import Session
 
-from lastgood.search.records import Answer, Goal
+from lastgood.search.records import Answer, Goal, Kind
 from lastgood.store.cases import title_of
-from lastgood.store.tables import Bisection, State, Tryout
+from lastgood.store.tables import Bisection, Message, State, Tryout
 from lastgood.views.statuses import wait_words
 from lastgood.views.words import count_words, edit_words, pair_words
 
+# With a culprit's SHA, the topics of its messages in the outbox.
+ISSUE_TOPIC, REVERT_TOPIC = "culprit ", "revert "
 _MOST_VERIFICATIONS = 5
 _ANSWERS = {
     Answer.FIXED: ("pass", "fixed"),
@@ -60,16 +62,26 @@ class TryoutSummary(BaseModel):
         return "running" if not self.finished_at else {True: "pass", False: "fail", None: "measured"}[self.fixed]
 
 
+class Opened(BaseModel):
+    """An issue or a pull request of lastgood's."""
+
+    url: str | None = Field(description="None until GitHub has taken it.")
+    at: datetime | None
+    error: str | None = Field(description="Why the last attempt failed.")
+
+
 class Recovery(BaseModel):
     """It is the same for all the bisections that blame one commit."""
 
+    issue: Opened | None = None
+    revert: Opened | None = None
     verifications: list[TryoutSummary] = Field([], description="The newest, newest first.")
 
 
-def broken_by(row: Bisection) -> Select[Bisection]:
-    """The bisections that blame what this one does: for each failure, the newest."""
-    first = row.first_culprit or ""
-    blaming = or_(Bisection.culprit == first, Bisection.culprit.startswith(f"{first} ")), Bisection.goal == Goal.BREAK
+def broken_by(first: str | None) -> Select[Bisection]:
+    """The bisections with this `first_culprit`: for each failure, the newest."""
+    with_partner = and_(Bisection.verdict_kind == Kind.INTERACTION, Bisection.culprit.startswith(f"{first} "))
+    blaming = or_(Bisection.culprit == first, with_partner), Bisection.goal == Goal.BREAK
     newest = select(func.max(Bisection.id)).where(*blaming).group_by(Bisection.identity).correlate(None)
     return select(Bisection).where(Bisection.id.in_(newest)).order_by(Bisection.id)
 
@@ -83,7 +95,20 @@ def recovery_of(session: Session, row: Bisection, base_url: str) -> Recovery | N
         return None
     newest = select(Tryout).where(Tryout.culprit == row.first_culprit).order_by(Tryout.id.desc())
     tryouts = session.scalars(newest.limit(_MOST_VERIFICATIONS)).all()
-    return Recovery(verifications=[tryout_summary(it, cases_of_tryout(session, it), base_url) for it in tryouts])
+    return Recovery(
+        issue=_opened(session, f"{ISSUE_TOPIC}{row.first_culprit}"),
+        revert=_opened(session, f"{REVERT_TOPIC}{row.first_culprit}"),
+        verifications=[tryout_summary(it, cases_of_tryout(session, it), base_url) for it in tryouts],
+    )
+
+
+def _opened(session: Session, topic: str) -> Opened | None:
+    sent = select(Message).where(Message.notifier == "github", Message.topic == topic).order_by(Message.id.desc())
+    message = session.scalar(sent.limit(1))
+    if not (message and (message.receipt or message.due_at)) or message.body.get("is_withdrawn"):
+        return None
+    receipt = message.receipt or {}
+    return Opened(url=receipt.get("html_url"), at=receipt.get("created_at"), error=message.error)
 
 
 def tryout_summary(tryout: Tryout, rows: Sequence[Bisection], base_url: str) -> TryoutSummary:

@@ -136,6 +136,7 @@ class VerdictView(BaseModel):
     left: list[CommitView] = Field([], description="The likeliest commits, when the search was inconclusive.")
     stopped_by: Obstacle | None = Field(None, description="Why the search was inconclusive.")
     revert: Check | None = None
+    revert_comment: str | None = Field(None, description="What to post on the pull request, where a bot reverts.")
     fixed: Fixed | None = None
     unreverted: list[str] = Field([], description="The files that the revert check left as they are: they conflict.")
     dropped: CommitView | None = Field(None, description="What the test needs, and a pin that moved back took away.")

@@ -21,6 +21,8 @@ _MOST_STEERS = 10
 class Form(Protocol):
     """Each method takes words as they are, and keeps them from becoming markup."""
 
+    gives_bot_commands: bool
+
     def text(self, words: str) -> str: ...
     def heading(self, words: str, level: int) -> str: ...
     def commit(self, commit: CommitView) -> str: ...
@@ -83,7 +85,7 @@ def _verdict(card: VerdictCard, form: Form) -> Iterator[str]:
     if commits := verdict.commits or verdict.left:
         lines = (line for commit in commits for line in _commit(commit, len(commits) <= _MOST_WITH_PATHS, form))
         yield "\n".join(lines if verdict.commits else ["The likeliest commits, none of them proven:", *lines])
-    if reverting := revert_command(verdict):
+    if reverting := revert_command(verdict, form.gives_bot_commands):
         yield form.code(*reverting, "sh")
     if verdict.proof:
         rows = ((words, pair_words(tally.pair), tally.words) for words, tally in card.sides)

@@ -38,6 +38,7 @@ _WORDING: tuple[Callable[..., object], ...] = (
         offers.offers_of,
         offers.correction_of,
         offers.retraction_of,
+        offers.revert_offer,
         offers.effect_of_correcting,
         offers.reproduce_command,
     ),

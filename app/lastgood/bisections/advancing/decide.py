@@ -15,7 +15,7 @@ from lastgood.bisections.settled import Attempt, Settled, setting
 from lastgood.bisections.snapshots.snapshot import Snapshot
 from lastgood.bisections.tryouts import Tried, next_of_tryout
 from lastgood.bisections.verdicts.describe import describe_verdict
-from lastgood.bisections.verdicts.fixed import fixed_at_the_head, head_to_try
+from lastgood.bisections.verdicts.fixed import fixed_at_the_head, head_to_try, known_fix
 from lastgood.bisections.verdicts.numerics import compare_layers, diagnosis_probes, layer_probes, read_diagnosis
 from lastgood.bisections.verdicts.publication import withdraw
 from lastgood.bisections.verdicts.swapped_tests import follows_the_tests
@@ -128,7 +128,9 @@ def _act(service: Service, snapshot: Snapshot, step: Step) -> Decision:
             if first := before_verdict(service, snapshot, step):
                 return first
             follows = service.config.search.follow_up and step.kind is Kind.CULPRIT
-            return Conclude(step, describe_verdict(service, snapshot, step), final=not follows)
+            return Conclude(
+                step, describe_verdict(service, snapshot, step, fixed=known_fix(row, step)), final=not follows
+            )
 
 
 def _try_a_passing_pair(snapshot: Snapshot) -> Queue | None:
@@ -160,6 +162,8 @@ def _after_follow_up(service: Service, snapshot: Snapshot, verdict: Verdict) -> 
         return setting(None, head=head_to_try(service, snapshot.row))
     if isinstance(fixed := fixed_at_the_head(service, snapshot, verdict), Probes):
         return Queue(Purpose.FIX, fixed.probes)
+    if not fixed and (known := known_fix(snapshot.row, verdict)) and known.seen_by == "ledger":
+        fixed = known
     if isinstance(swap := follows_the_tests(snapshot, verdict), tuple):
         return Queue(Purpose.SWAP, swap[0], edits=(swap[1],))
     for purpose, probes_for in ((Purpose.LAYERS, layer_probes), (Purpose.DIAGNOSE, diagnosis_probes)):

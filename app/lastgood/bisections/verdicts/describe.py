@@ -16,6 +16,7 @@ from lastgood.search.clock import split_lines
 from lastgood.search.records import Commit, Kind, Obstacle, Outcome, Purpose, Verdict
 from lastgood.service import Service
 from lastgood.store.tables import Bisection, Run
+from lastgood.views.grounds import revert_comment
 from lastgood.views.statuses import mishap_view
 from lastgood.views.summary import summarize
 from lastgood.views.verdict import ProofRun, VerdictView
@@ -89,6 +90,7 @@ def describe_verdict(service: Service, snapshot: Snapshot, verdict: Verdict, **f
         commit.brought_in_by = [blamed_view(service, candidates, change_of(bump)) for bump in verdict.bumps]
     for second in view.second_causes:
         second.mishaps = []
+    view.revert_comment = revert_comment(service.config, view, snapshot.row)
     if snapshot.row.measures:
         view.metric, view.unit = service.config.metric_of(snapshot.row.test)
     summarize(view, snapshot.row, len(verdict.left), _has_leader(snapshot, verdict))

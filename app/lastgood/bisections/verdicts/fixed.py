@@ -63,6 +63,12 @@ def fixed_at_the_head(service: Service, snapshot: Snapshot, verdict: Verdict) ->
     return Fixed(commits=row.head, by=by and commit_view(service, by), by_runs=len(left) == 1, seen_by="head", at=at)
 
 
+def known_fix(row: Bisection, verdict: Verdict) -> Fixed | None:
+    """What was said before the search was taken up again, if it has come to the same culprit."""
+    said = (row.verdict or {}).get("fixed")
+    return Fixed(**said) if said and verdict.commits and row.first_culprit == verdict.commits[0].sha else None
+
+
 def rebuilds_the_bad_pair(service: Service, row: Bisection, edits: Sequence[Edit] = ()) -> bool:
     """False if the pair that it tries can be laid over the bad pair's build. One that varies a package cannot."""
     bad, head = row.bad or {}, row.head or {}

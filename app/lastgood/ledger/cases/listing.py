@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 
 from lastgood.config.schema import Config
 from lastgood.ledger.cases.filters import CaseFilter, Conditions
+from lastgood.ledger.cases.known import known_issues
 from lastgood.ledger.cases.places import pairs_by_id
 from lastgood.ledger.cases.replay import series_of
 from lastgood.ledger.cases.standing import nights_beyond_luck
@@ -62,6 +63,7 @@ class CaseView(BaseModel):
     passes_needed: int | None = Field(description="For a flaky case, how many more pairs must pass in a row.")
     bisection: int | None = Field(description="The bisection of its latest failure.")
     waiting: str | None = Field(description="What a failure without a bisection waits for.")
+    known: str | None = Field(None, description="The open issue that lists its failure, which is then not bisected.")
     retired: bool = False
 
 
@@ -123,6 +125,7 @@ def case_views(session: Session, config: Config, query: Select[Any]) -> list[Cas
     pairs = pairs_by_id(session, (pair for row in rows for pair in (row.good_id, row.bad_id, row.newest_id)))
     commits = {number: pair.commits for number, pair in pairs.items()}
     moments = {number: moment_of(pair.time) for number, pair in pairs.items()}
+    known = known_issues(session, (row for row in rows if row.bad_id))
     return [
         CaseView(
             id=row.id,
@@ -150,6 +153,7 @@ def case_views(session: Session, config: Config, query: Select[Any]) -> list[Cas
             passes_needed=nights_beyond_luck(1 - row.rate) - row.streak if row.rate else None,
             bisection=row.bisection_id,
             waiting=_waiting(row) if row.bad_id else None,
+            known=known.get(row.id),
             retired=bool(row.retired_at),
         )
         for row in rows

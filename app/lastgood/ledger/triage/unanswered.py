@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session, load_only
 
 from lastgood.bisections.snapshots.ranges import overlap
+from lastgood.ledger.cases.known import known_issues
 from lastgood.ledger.cases.places import pairs_by_id
 from lastgood.ledger.cases.replay import regressions_of
 from lastgood.ledger.cases.standing import Regression, fail_alike
@@ -32,6 +33,8 @@ def unanswered(session: Session, *which: ColumnElement[bool], retrying: Collecti
     """By case, the oldest first. A cancelled bisection still answers for its case, unless that is in `retrying`."""
     red = select(LedgerCase).where(*which, LedgerCase.bad_id.is_not(None)).order_by(LedgerCase.id)
     cases = _once_good(session, session.scalars(red).all())
+    known = known_issues(session, cases)
+    cases = [case for case in cases if case.id not in known]
     regressions = [(case, it) for case in cases for it in regressions_of(case.regressions) if it.is_open]
     pairs = pairs_by_id(session, (pair for _, it in regressions for pair in (it.start_id, it.end_id)))
     links = _links(session, {case.id for case, _ in regressions})

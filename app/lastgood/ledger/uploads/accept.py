@@ -14,6 +14,7 @@ from lastgood.history.ends import complete
 from lastgood.history.mirror import RemoteError
 from lastgood.history.mirrors import Commits
 from lastgood.ledger.cases.branches import move_pairs, moved_pairs
+from lastgood.ledger.cases.known import known_issues
 from lastgood.ledger.cases.places import Place, place_of
 from lastgood.ledger.cases.recording import Recorded, record
 from lastgood.ledger.cases.recoveries import look_for_recoveries
@@ -23,14 +24,15 @@ from lastgood.ledger.uploads.receipt import Linked, Receipt
 from lastgood.ledger.uploads.requests import Upload
 from lastgood.service import Service
 from lastgood.store.bulk import one_of
-from lastgood.store.cases import title_of
+from lastgood.store.cases import SUBJECT_FIELDS, title_of
 from lastgood.store.tables import Bisection
 from lastgood.store.tables.ledger import LedgerCase, Status
 from lastgood.views.bisection import url_of
-from lastgood.views.words import count_words
+from lastgood.views.words import count_words, list_words
 
 # How long a sender waits for git. CI can wait longer than a person, and wants to hear what was started.
 GIT_TIMEOUT_SECONDS = 20.0
+_MOST_ISSUES = 3
 
 
 class Located(NamedTuple):
@@ -131,6 +133,7 @@ def _add_outcome(session: Session, receipt: Receipt, upload: Upload, recorded: R
         "needs_bisection",
         "refusal",
         "retired_at",
+        *SUBJECT_FIELDS,
     )
     theirs = select(*(getattr(LedgerCase, name) for name in fields)).where(one_of(session, LedgerCase.id, recorded.ids))
     cases = session.execute(theirs.where(LedgerCase.status != Status.PASSING)).all()
@@ -145,6 +148,9 @@ def _add_outcome(session: Session, receipt: Receipt, upload: Upload, recorded: R
         for row in session.scalars(linked.order_by(Bisection.id))
     ]
     receipt.notes += _without_bisection(failing)
+    if known := known_issues(session, (case for case in failing if not case.bisection_id)):
+        issues = list_words(sorted(set(known.values())), _MOST_ISSUES)
+        receipt.notes.append(f"Known, and so not bisected: {count_words(len(known), 'failing case')}. See {issues}")
     if retired := sum(bool(case.bad_id and case.retired_at) for case in cases):
         receipt.notes.append(f"Retired, and so not bisected: {count_words(retired, 'failing case')}.")
 

@@ -9,8 +9,8 @@ from sqlalchemy.orm import Session
 
 from lastgood.config.notifiers import Notifier
 from lastgood.config.schema import Config
+from lastgood.notify.github_api import GITHUB
 from lastgood.notify.notifiers import console, github, slack, slack_webhook, webhook
-from lastgood.notify.notifiers.github import GITHUB
 from lastgood.notify.outbox import Outbox
 from lastgood.notify.sending import Pace, Parcel, Receipt
 from lastgood.store.tables import Bisection

@@ -1,44 +1,42 @@
-"""One comment on each issue, kept up to date, on all the bisections that its reports started or joined."""
+"""One comment on each issue, kept up to date, on all the bisections that its reports started or joined.
+
+The issues and pull requests that lastgood opens itself go through this notifier too.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import BaseModel
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from lastgood.config.notifiers import GitHub, Notifier
+from lastgood.config.notifiers import Notifier
 from lastgood.config.schema import Config
 from lastgood.logs import mask
-from lastgood.notify.claims import authors_to_mention, short_title
-from lastgood.notify.github_api import Issue, call, github_of, refused
+from lastgood.notify.claims import cc_line, short_title
+from lastgood.notify.culprit_issues import reported_in, send_issue, update_issues
+from lastgood.notify.github_api import GITHUB, Issue, call, expect, github_of, marked_among, refused, since
 from lastgood.notify.outbox import Outbox
+from lastgood.notify.reverts import send_revert, update_reverts
 from lastgood.notify.sending import GoneError, Pace, Parcel, Receipt
 from lastgood.notify.text import one_line
-from lastgood.store.tables import Bisection, Report, ReportLink
+from lastgood.store.tables import Bisection
 from lastgood.store.tables.outbox import Message, MessageLink
 from lastgood.views.bisection import find_bisection, view_of
 from lastgood.views.markdown import as_markdown, escape
 from lastgood.views.standing import standing_of
 from lastgood.views.words import count_words
 
-# The notifier that a [github] table gives when no [[notify]] table adds routes to it.
-GITHUB = Notifier(kind="github")
 # GitHub takes 500 writes an hour. Any hour holds at most 80 + 400 of ours, which leaves the token's owner a few.
 PACE = Pace(pause=1.0, burst=80, per_hour=400)
 
-_PAGE_SIZE = 100
-_MOST_PAGES = 4
-_CLOCK_SLACK_SECONDS = 600
 # With every character escaped, these come to less than the 65,536 that GitHub takes.
 _MOST_IN_FULL = 3
 _LONGEST_IN_FULL = 10_000
 _MOST_BISECTIONS = 20
 _LONGEST_SUMMARY = 250
-_MOST_MENTIONS = 5
 _MOST_NOTES = 5
 _LONGEST_NOTE = 500
 
@@ -57,59 +55,47 @@ def send(parcel: Parcel) -> Receipt:
     github = github_of(parcel.config)
     if not parcel.body:
         for repo in github.repos:
-            _expect(github, "GET", repo, "/issues?per_page=1")
+            expect(github, "GET", repo, "/issues?per_page=1")
         return {}
-    comment, mark = Comment.model_validate(parcel.body), f"<!-- lastgood {parcel.stamp} -->"
-    payload = {"body": f"{mark}\n{comment.markdown}"}
-    receipt = parcel.receipt
+    return {"issue": send_issue, "revert": send_revert}.get(parcel.body.get("kind", ""), _send_comment)(parcel)
+
+
+def _send_comment(parcel: Parcel) -> Receipt:
+    github, comment = github_of(parcel.config), Comment.model_validate(parcel.body)
+    if not (number := comment.number or (parcel.after or {}).get("number")):
+        # Its issue was given up.
+        return {}
+    payload, receipt = {"body": f"{parcel.mark}\n{comment.markdown}"}, parcel.receipt
     if not receipt and parcel.tried_since:
-        receipt = _find(github, comment, mark, parcel.tried_since)
+        recent = f"/issues/{number}/comments?since={since(parcel.tried_since)}"
+        found = marked_among(github, comment.repo, recent, parcel.mark)
+        receipt = found and {"id": str(found["id"])}
     if not receipt:
-        return {"id": str(_expect(github, "POST", comment.repo, f"/issues/{comment.number}/comments", payload)["id"])}
+        return {"id": str(expect(github, "POST", comment.repo, f"/issues/{number}/comments", payload)["id"])}
     path = f"/issues/comments/{receipt['id']}"
     if (edit := call(github, "PATCH", comment.repo, path, payload)).is_success:
         return receipt
     # GitHub also answers 404 to a token that may not write, or may not read.
     if call(github, "GET", comment.repo, path).is_success:
         raise refused(github, comment.repo, edit)
-    _expect(github, "GET", comment.repo, f"/issues/{comment.number}")
+    expect(github, "GET", comment.repo, f"/issues/{number}")
     raise GoneError("The comment has been deleted. A new one will be posted.")
-
-
-def _find(github: GitHub, comment: Comment, mark: str, tried_since: float) -> Receipt | None:
-    """Look for our comment by its hidden mark, in case an earlier attempt posted it and the answer was lost."""
-    since = datetime.fromtimestamp(tried_since - _CLOCK_SLACK_SECONDS, UTC)
-    path = f"/issues/{comment.number}/comments?since={since:%Y-%m-%dT%H:%M:%SZ}&per_page={_PAGE_SIZE}"
-    for page in range(1, _MOST_PAGES + 1):
-        listed = _expect(github, "GET", comment.repo, f"{path}&page={page}")
-        for one in listed:
-            if (one["body"] or "").startswith(mark):
-                return {"id": str(one["id"])}
-        if len(listed) < _PAGE_SIZE:
-            break
-    return None
-
-
-def _expect(github: GitHub, method: str, repo: str, path: str, payload: object = None) -> Any:
-    response = call(github, method, repo, path, payload)
-    if not response.is_success:
-        raise refused(github, repo, response)
-    return response.json()
 
 
 class Comment(BaseModel):
     repo: str
-    number: int
+    # None for a comment on the issue that an earlier message opens.
+    number: int | None
     # Why the latest report, or a part of it, started nothing.
     notes: list[str] = []
     markdown: str = ""
 
 
 def announce(outbox: Outbox, row: Bisection) -> None:
-    reported_at = select(Report.source_url).join(ReportLink).where(ReportLink.bisection_id == row.id).distinct()
-    urls = (row.source_url, *outbox.session.scalars(reported_at))
-    for issue in dict.fromkeys(Issue.at(github_of(outbox.config), url) for url in urls):
-        if issue and (outbox.wants(row) or outbox.latest(str(issue))):
+    update_issues(outbox, row)
+    update_reverts(outbox, row)
+    for issue in reported_in(outbox, row):
+        if outbox.wants(row) or outbox.latest(str(issue)):
             message = _comment_on(outbox, issue)
             _link(outbox, message, row)
             _reword(outbox, message, Comment.model_validate(message.body))
@@ -169,8 +155,8 @@ def _section(outbox: Outbox, message: Message, row: Bisection, in_full: bool) ->
         name = f"[Bisection {row.id}]({url})" if url else f"Bisection {row.id}"
         said = standing.sentence if row.verdict else standing.brief
         section = f"{name}, {escape(short_title(row))}: {_brief(said)}"
-    if logins := {author.github for author in authors_to_mention(outbox.config, bisection).values() if author.github}:
-        section += f"\n\ncc {' '.join(f'@{login}' for login in sorted(logins)[:_MOST_MENTIONS])}"
+    if cc := cc_line(outbox.config, bisection):
+        section += f"\n\n{cc}"
     link = outbox.session.get_one(MessageLink, (message.id, row.id))
     if link.withdrawn and link.claim:
         section += f"\n\n**Correction:** an earlier verdict is withdrawn: ~~{_brief(link.claim['summary'])}~~"

@@ -193,7 +193,7 @@ class Bisection(Table):
     @property
     def first_culprit(self) -> str | None:
         """What follows a verdict is filed under it, so a partner that a follow-up adds changes nothing."""
-        return self.culprit and self.culprit.partition(" ")[0]
+        return self.culprit and (self.culprit if self.verdict_kind is Kind.RANGE else self.culprit.partition(" ")[0])
 
     @property
     def is_refused(self) -> bool:

@@ -1,4 +1,4 @@
-"""Red nights: uploads in which most cases turned red at once."""
+"""What holds back the bisection of a red case: a night on which most turned red at once, or an issue that lists it."""
 
 from __future__ import annotations
 
@@ -23,3 +23,15 @@ class Follower(Table):
 
     case_id: Mapped[int] = mapped_column(ForeignKey("ledger_cases.id"), primary_key=True, autoincrement=False)
     canary_id: Mapped[int] = mapped_column(ForeignKey("red_nights.canary_id"), index=True)
+
+
+class KnownFailure(Table):
+    """A case that an open issue lists. It is a copy of what GitHub says."""
+
+    __tablename__ = "known_failures"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    # Its model, or the name of its test alone; and all that the issue says of it.
+    name: Mapped[str]
+    fields: Mapped[dict[str, str]]
+    url: Mapped[str]

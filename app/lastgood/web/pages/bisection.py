@@ -41,7 +41,7 @@ def bisection_page(
     with visit.service.database.read() as session:
         row = find_bisection(session, number)
         view = view_of(session, row, visit.base_url)
-        blaming = Bisection.blamed_text.contains(row.first_culprit or "")
+        blaming = Bisection.blamed_text.contains((row.culprit or "").partition(" ")[0])
         sharing = session.scalar(select(func.count()).where(blaming, Bisection.id != row.id)) if row.culprit else 0
         cases = cases_of(session, row)
         has_report = session.scalar(select(exists().where(ReportLink.bisection_id == row.id)))

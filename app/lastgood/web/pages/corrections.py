@@ -6,6 +6,7 @@ from fastapi import Response
 
 from lastgood.bisections.corrections import actions
 from lastgood.errors import InputError
+from lastgood.notify import open_revert
 from lastgood.web.pages.bisection import bisection_page
 from lastgood.web.routing import go_to, page_router
 from lastgood.web.visits import AdminsForm, SubmittersForm
@@ -46,6 +47,12 @@ def skip(visit: AdminsForm, number: int) -> Response:
         actions.skip(visit.service, number, visit.entered("first"), visit.entered("last"), bool(visit.entered("undo")))
     except InputError as error:
         return bisection_page(visit, number, error)
+    return _back_to(number)
+
+
+@router.post("/bisections/{number}/revert")
+def revert(visit: AdminsForm, number: int) -> Response:
+    open_revert(visit.service, number)
     return _back_to(number)
 
 
