@@ -44,7 +44,7 @@ from lastgood.views.bisection import runs_of
 
 _RECENT_BUILDS = 2000
 _RECENT_CULPRITS = 200
-_NO_EVIDENCE = (Purpose.LAYERS, Purpose.DIAGNOSE)
+_NO_EVIDENCE = (Purpose.SWAP, Purpose.LAYERS, Purpose.DIAGNOSE)
 _SHA = re.compile(r"^\S+ ([0-9a-f]{40,64}) ", re.MULTILINE)
 
 
