@@ -19,17 +19,31 @@ def culprit_at(project, place):
     return Kind.CULPRIT, [project.core.line[place]]
 
 
-def test_kernel_that_is_cached_in_the_home_gets_no_innocent_commit_blamed(plain_project, monkeypatch):
+@pytest.mark.parametrize("is_silent", [False, True])
+def test_kernel_that_is_cached_in_the_home_gets_no_innocent_commit_blamed(plain_project, monkeypatch, is_silent):
     project = plain_project.history(core={0: {"ext.cpp": "old"}, 3: BUG, 6: {"ext.cpp": "new"}}, size=8)
     monkeypatch.setenv("HOME", str(project.folder))
     (project.folder / ".cache").mkdir()
     (project.folder / ".cache/old.so").write_text("sound")
     (project.folder / "test.sh").write_text(
         f"""mkdir -p ~/.cache; kernel=~/.cache/$(cat "$LASTGOOD_SRC_CORE/ext.cpp").so
-        [ -e $kernel ] || ls "$LASTGOOD_BUILD" > $kernel; grep -q bug $kernel && {FAIL}; echo pass"""
+        [ -e $kernel ] || ls "$LASTGOOD_BUILD" > $kernel
+        grep -q bug $kernel && {"exit 1" if is_silent else FAIL}; echo pass"""
     )
-    view = bisected(project)
+    view = bisected(project, **{"log": "It broke.", "failed": True} if is_silent else {})
     assert (blamed(view), view.verdict.control.lasting_cache) == (culprit_at(project, 3), False)
+
+
+@pytest.mark.parametrize("needing", ["[ -e ~/data ]", "cat ~/.cache/weights"])
+def test_failure_with_only_a_status_is_told_from_a_missing_home(plain_project, monkeypatch, needing):
+    project = plain_project.history(core={2: BUG}, size=3).configure(test="")
+    monkeypatch.setenv("HOME", str(project.folder))
+    (project.folder / ".cache").mkdir()
+    for name in ("data", ".cache/weights"):
+        (project.folder / name).touch()
+    (project.folder / "test.sh").write_text(f'{needing} && [ ! -e "$LASTGOOD_BUILD/bug" ]')
+    view = bisected(project, log="It broke.", failed=True)
+    assert (blamed(view), view.verdict.control.lasting_cache) == (culprit_at(project, 2), True)
 
 
 def test_commit_that_only_changes_line_ends_is_found(plain_project):

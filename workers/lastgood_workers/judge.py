@@ -158,6 +158,14 @@ def _outcome_of(judgement: Judgement | Trouble) -> Outcome | None:
     return judgement.outcome if isinstance(judgement, Judgement) else None
 
 
+def fails_without_words(judgement: Judgement | Trouble, reported: Finding | None) -> bool:
+    """It counts as the reported failure, though no line of its output says so."""
+    if _outcome_of(judgement) is not Outcome.FAIL or (reported and not is_left_to_runs(reported)):
+        return False
+    symptom = symptom_in(reported) if reported else None
+    return not (symptom and symptom.marks) or symptom.shared
+
+
 def margin_of(output: Output, outcome: Outcome, reported: Finding | None) -> float | None:
     """Only where the tolerance is what decides: a failure within it has another cause."""
     margin = margin_in(output.text) if reported and reported.kind is FailureKind.ACCURACY else None

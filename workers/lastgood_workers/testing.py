@@ -14,7 +14,7 @@ from lastgood.fleet.jobs.records import MOST_FILES, USED_FILE, TestJob
 from lastgood.logs import FailureKind, finding_as_json, finding_from_json, mask
 from lastgood.search.records import Outcome
 from lastgood_workers.build_folder import LostBuildError, empty
-from lastgood_workers.judge import Judgement, Trouble, judge_own_output, judge_test, margin_of
+from lastgood_workers.judge import Judgement, Trouble, fails_without_words, judge_own_output, judge_test, margin_of
 from lastgood_workers.workspace import Output, Workspace
 
 # A diagnosis runs the test again and again, so it gets this many times its timeout.
@@ -66,7 +66,9 @@ def test(job: TestJob, workspace: Workspace) -> Ending:
         is_told = isinstance(judgement, Judgement) and judgement.outcome in (Outcome.PASS, Outcome.FAIL)
         return is_told or (output.succeeded and (job.layers or job.diagnose))
 
-    output, judgement = workspace.with_the_cache_it_needs(attempt, has_told)
+    output, judgement = workspace.with_the_cache_it_needs(
+        attempt, has_told, lambda result: fails_without_words(result[1], reported)
+    )
     # A card that failed during the test could have caused any failure or slowdown.
     slot.need_health(workspace.lease.stop)
     workspace.keep_log(output.text)

@@ -150,26 +150,37 @@ class Workspace:
         if read := "\n".join(read_since_written(self._trees)):
             (out / (READ_BY_TEST if isinstance(job, TestJob) else READ_BY_BUILD)).write_text(read)
 
-    def with_the_cache_it_needs(self, attempt: Callable[[], T], has_worked: Callable[[T], bool]) -> T:
-        """If a clean job's command does not work with an empty home and caches, give it more of the machine's own."""
+    def with_the_cache_it_needs(
+        self,
+        attempt: Callable[[], T],
+        has_worked: Callable[[T], bool],
+        is_unsure: Callable[[T], bool] = lambda _: False,
+    ) -> T:
+        """If a clean job's command does not work with an empty home and caches, give it more of the machine's own.
+
+        A result `is_unsure` if it may as well come of a missing file, as a bare exit status may.
+        """
         job, room = self._job, self.slot.clean_room
         if not job.clean:
             return attempt()
-        is_test = isinstance(job, TestJob)
         command = job.bisection, job.kind, job.package if isinstance(job, BuildJob) else None
         least = Given.HOME_WITHOUT_CACHES if isinstance(job, TestJob) and job.lasting_cache else Given.NOTHING
         self._given = least
-        if has_worked(result := attempt()):
+        result = attempt()
+        was_unsure = is_unsure(result)
+        if has_worked(result) and not was_unsure:
             room.has_sufficed_for.update([command] if least is Given.NOTHING else [])
             return result
         # Where the same command has done without the home, it is the commit that fails.
         may_need_home = command not in room.has_sufficed_for or self._names_clean_home
+        # A stale cache can turn a true failure into a pass, so an unsure one gets it only if it asks for a file.
+        may_need_caches = self._names_clean_home if was_unsure else may_need_home or room.hides_lasting_cache
         # A build takes too long to be tried three times.
-        more = [Given.HOME_WITHOUT_CACHES] if may_need_home and is_test and least is Given.NOTHING else []
-        more += [Given.HOME_AND_CACHES] if may_need_home or room.hides_lasting_cache else []
-        for self._given in more:
+        is_gradual = isinstance(job, TestJob) and least is Given.NOTHING
+        more = [Given.HOME_WITHOUT_CACHES] if may_need_home and is_gradual else []
+        for self._given in [*more, Given.HOME_AND_CACHES] if may_need_caches else more:
             self.clear_files()
-            if has_worked(result := attempt()):
+            if has_worked(result := attempt()) and not (was_unsure and is_unsure(result)):
                 return result
         self._given = least
         return result
