@@ -31,7 +31,7 @@ _GIVEN_TO_COMMANDS = {
     "OUT": "An empty folder for files to keep with the run: up to 200, and 256 MiB.",
     "CACHE": "A lasting folder for compiler caches and environments.",
     "PYTHON TRAIN_CHECK": "The worker's Python, and the [training check](../training-check.md).",
-    "DEVICE_INDEX": "The number of the slot's device. Its mask, such as `ZE_AFFINITY_MASK`, is set too.",
+    "DEVICE_INDEX": "The slot's device numbers, as `0` or `0,1`. Its mask, such as `ZE_AFFINITY_MASK`, is set too.",
     "MODEL DEVICE DTYPE MODE SUITE TEST_ID HARDWARE VARIANT KIND": "For tests: the case, and the kind of failure.",
     "BUILD_<REPO>": "For tests: a package's own build.",
     "EXECUTED": "For lastgood's own `sitecustomize.py`, which notes the Python functions that a test runs.",

@@ -92,6 +92,24 @@ def test_commit_reachable_only_from_a_pull_request_is_refused(world):
             ends(world, world.good, {"ops": written})
 
 
+@pytest.mark.parametrize(
+    "ref", ["tags/ciflow/xpu/123", "heads/gh/somebody/1/head", "heads/main-of-a-fork", "heads/nightly/x"]
+)
+def test_commit_on_another_tag_or_branch_is_refused_until_that_is_trusted(world, ref):
+    fork, name = world.core.commit({"evil": ""}, ref=f"refs/{ref}"), ref.partition("/")[2]
+    for written in (fork, fork[:8], name, f"{name}~0", f"2.9.0a0+git{fork[:7]}"):
+        with pytest.raises(InputError, match="`trust`"):
+            ends(world, world.good, {"core": written})
+    world.configure(core=f'trust = ["{name[:4]}*"]')
+    assert ends(world, world.good, {"core": name}).end["core"] == fork
+
+
+@pytest.mark.parametrize("ref", ["heads/release/2.9", "tags/v2.9.1-rc1", "tags/1.4.0", "heads/mine"])
+def test_release_branches_and_tags_and_the_configured_branches_are_trusted(world, ref):
+    commit = world.configure(core='branches = ["mine"]').core.commit({"fix": ""}, ref=f"refs/{ref}")
+    assert ends(world, world.good, {"core": commit}).end["core"] == commit
+
+
 def test_pull_request_commit_is_allowed_once_a_published_commit_pins_it(world):
     fork = world.ops.commit({"fix": ""}, ref="refs/pull/1/head", parents=[world.ops.line[4]])
     bump = world.core.commit({"ops.txt": fork})

@@ -25,9 +25,11 @@ FAIL = "echo 'Accuracy failed for key name stem.weight.grad'; echo fail_accuracy
 
 @pytest.fixture
 def project(plain_project):
-    """No commit from 1 on builds here, until `fix`, which is on another branch."""
+    """No commit from 1 on builds here, until `fix`, which is on another trusted branch."""
     project = plain_project.history(core={1: BROKEN, 3: BUG}, size=3)
-    project.fix = project.core.commit({"marks/broken": None}, ref="refs/heads/fix", parents=project.core.line[1:2])
+    project.fix = project.core.commit(
+        {"marks/broken": None}, ref="refs/heads/stable-fix", parents=project.core.line[1:2]
+    )
     project.diff = project.core.git("diff", f"{project.fix}^", project.fix) + "\n"
     return project
 
@@ -38,7 +40,7 @@ def test_commit_is_applied_to_all_that_lack_it_and_their_builds_are_kept_apart(p
     (project.folder / "nightlies").write_text(json.dumps(project.head))
     assert do_run(project, project.submit("other"), 3).outcome is Outcome.UNBUILDABLE
     project.client().post("/api/v1/bisections/1/cancel")
-    view = project.bisect(patch="fix")
+    view = project.bisect(patch="stable-fix")
     assert blamed(view) == (Kind.CULPRIT, [project.core.line[3]])
     assert f"Every run had the patch core {project.fix[:10]}." in view.verdict.summary
     assert {(run.outcome in (Outcome.PASS, Outcome.FAIL), run.source) for run in view.steps} == {(True, Source.BUILT)}
@@ -69,7 +71,7 @@ def test_patch_file_is_guarded_as_a_script_is(project):
     project.drive()
     assert ("scripts.allow" in project.view(number).waiting, project.calls("build")) == (True, 0)
     assert "deleted file" not in api.get(f"/api/v1/bisections/{number}").text + api.get("/api/v1/bisections").text
-    assert sender.post("/api/v1/reports", json=project.report(patch="fix")).status_code == 201
+    assert sender.post("/api/v1/reports", json=project.report(patch="stable-fix")).status_code == 201
 
 
 def run_build(project, revision, *edits):
@@ -120,9 +122,9 @@ def test_patch_file_as_people_save_it_finds_its_repository(plain_project, saved)
 @pytest.mark.parametrize(
     ("fields", "error"),
     [
-        ({"patch": "nowhere"}, "on no branch or tag of core or ops"),
-        ({"patch": "--abort"}, "on no branch or tag"),
-        ({"patch": "1" * 40}, "on no branch or tag"),
+        ({"patch": "nowhere"}, "on no trusted branch or tag of core or ops"),
+        ({"patch": "--abort"}, "on no trusted branch or tag"),
+        ({"patch": "1" * 40}, "on no trusted branch or tag"),
         ({"patch": "main"}, "as in core=main"),
         ({"patch": "two\nlines"}, "cannot be read"),
         ({"use": "../ops.git"}, "has no '../ops.git'"),
@@ -142,7 +144,7 @@ def test_commit_of_a_fork_is_no_patch(project):
 
 
 def test_other_edits_make_another_bisection_but_a_new_head_with_the_same_file_does_not(project):
-    ways = {}, {"patch": "fix"}, {"patch": f"core={project.fix}"}, {"use": "marks"}, {"patch": project.diff}
+    ways = {}, {"patch": "stable-fix"}, {"patch": f"core={project.fix}"}, {"use": "marks"}, {"patch": project.diff}
     assert [project.submit(**fields) for fields in ways] == [1, 2, 2, 3, 4]
     project.core.commit({"src/new.py": ""})
     assert project.submit(use="./marks/") == 3

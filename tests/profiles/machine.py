@@ -13,6 +13,7 @@ from tempfile import mkdtemp
 
 from lastgood.config.load import load_config
 from lastgood.config.profiles import write_profile
+from tests.notify.github_app import APP_ID
 from tests.support.processes import LASTGOOD
 
 # The folders that `lastgood init --profile NAME` wrote at 6feb9e0.
@@ -35,7 +36,8 @@ class Done:
 class Machine:
     """Runs a profile's commands as a worker does."""
 
-    def __init__(self, folder, profile, upstream, repos, released=False):
+    def __init__(self, folder, profile, upstream, repos, released=False, actions=None):
+        """Only with a stand-in for GitHub's `actions` does it keep the profile's sources of CI's wheels."""
         self.folder, self.repos = folder, repos
         if released:
             with tarfile.open(RELEASED / f"{profile}.tar.gz") as files:
@@ -43,7 +45,14 @@ class Machine:
         else:
             write_profile(profile, folder)
         self.config_file = folder / "lastgood.toml"
-        self.config_file.write_text(upstream.with_own_urls(self.config_file.read_text()))
+        config = upstream.with_own_urls(self.config_file.read_text())
+        if actions:
+            config = re.sub(r"https://gha-artifacts[^/]*", actions.storage.url, config)
+            config = re.sub(r"(?m)^keep = .*\n", "", config).replace("\nworkflow =", '\nkeep = "36500d"\nworkflow =')
+            config += f'\n[github]\napi_url = "{actions.url}"\napp_id = {APP_ID}\n'
+        else:
+            config = re.sub(r"\[\[prebuilt]]\ngithub = (?:.+\n)+", "", config)
+        self.config_file.write_text(config)
         self.config = load_config(self.config_file)
         # All machines share their environments, which take most of a test's time to make.
         self.home = folder / "home"
@@ -53,14 +62,20 @@ class Machine:
         oneapi.mkdir(parents=True)
         (oneapi / "vars.sh").write_text(f'export ONEAPI_IN_USE=1 LD_LIBRARY_PATH={oneapi} PATH="{oneapi}:$PATH"\n')
         for compiler in ("icpx", "c++"):
-            (oneapi / compiler).write_text("#!/bin/sh\necho compiler 1.0\n")
+            (oneapi / compiler).write_text('#!/bin/sh\necho "#define __GNUC__ ${GCC:-13}"\n')
             (oneapi / compiler).chmod(0o755)
         self.set("settings.sh", PYTHON=sys.executable, NIGHTLY_INDEX=upstream.index.as_uri())
         self.set(
             "settings.sh", TIMM_URL=(upstream.folder / "timm").as_uri(), TORCHBENCH_URL=upstream.folder / "torchbench"
         )
         self.set("settings.sh", TRITON_URL=upstream.triton.path, PYTEST_DISABLE_PLUGIN_AUTOLOAD=1)
-        self.set("settings.sh", BENCHMARK_PACKAGES="numpy", UNIT_TEST_PACKAGES="pytest", BUILD_PACKAGES="")
+        self.set(
+            "settings.sh",
+            BENCHMARK_PACKAGES="numpy",
+            UNIT_TEST_PACKAGES="pytest",
+            BUILD_PACKAGES="",
+            UNIT_TEST_FLAGS="",
+        )
         self.set("settings.sh", COMPANIONS="${WITH_COMPANIONS-}", VISION_URL=(upstream.folder / "torchvision").as_uri())
         self.variables = {
             "PATH": os.environ["PATH"],

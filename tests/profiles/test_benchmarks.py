@@ -1,5 +1,7 @@
 import json
+import os
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -144,3 +146,33 @@ def test_there_is_no_diagnosis_without_a_failure_under_the_compiler(good, bad):
     for build in (good, bad):
         done = build.test("accuracy", command="diagnose", model="tiny_net")
         assert (done.status, (done.out / "diagnosis.json").exists()) == (0, False), done.log
+
+
+def test_package_beside_the_tests_does_not_hide_torch_s_own(good):
+    done = good.test("unit", test_id="test_compile_xpu.py::test_compile")
+    assert done.status == 0, done.log
+
+
+@pytest.mark.parametrize(("test_id", "flag"), [("test_compile_xpu.py", "--tb=no"), ("test_ring.py", "--tb=line")])
+def test_distributed_tests_have_flags_of_their_own(new_xpu, good, test_id, flag):
+    machine = new_xpu()
+    machine.set("settings.sh", UNIT_TEST_FLAGS="--tb=no", DISTRIBUTED_TEST_FLAGS="--tb=line")
+    done = replace(good, machine=machine).test("unit", test_id=test_id)
+    assert (done.status, flag in done.log) == (0, True)
+
+
+def test_torchbench_s_requirements_leave_the_pinned_numpy(good):
+    packages = good.passes(model="timm_efficientnet").seen["packages"]
+    assert (packages["numpy"], packages["opencv"]) == ("1.0", "4.0")
+
+
+def test_card_s_test_is_pinned_to_its_share_of_the_cores(new_xpu, good):
+    machine, core = new_xpu(), max(os.sched_getaffinity(0))
+    machine.set("settings.sh", CORES_PER_CARD=1)
+    code = 'import os; print(os.sched_getaffinity(0), os.environ["OMP_NUM_THREADS"])'
+    command = f"{machine.config.scripts.python} -c '{code}'"
+    own, beyond = (
+        machine.run(command, good.pair, good.folder, LASTGOOD_DEVICE_INDEX=str(it)) for it in (core, core + 1)
+    )
+    assert own.log.endswith(f"{{{core}}} 1\n")
+    assert (beyond.status, "Lower CORES_PER_CARD" in beyond.log) == (NO_EVIDENCE, True)

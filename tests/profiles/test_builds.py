@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from lastgood.fleet.commands.shell import allowed_environment
 from lastgood.logs import read
 from tests.profiles.machine import NO_EVIDENCE
 
@@ -105,3 +106,42 @@ def test_fingerprint_follows_the_build_s_settings_only(new_xpu):
     assert xpu.run(xpu.config.build.fingerprint).log == first
     xpu.set("build-settings.sh", TORCH_XPU_ARCH_LIST="bmg")
     assert xpu.run(xpu.config.build.fingerprint).log != first
+
+
+def test_overlay_reaches_functorch_and_torchgen(upstream, good):
+    added = python_files(good.overlaid(upstream.packaging)) - python_files(good)
+    assert {"site/functorch/einops.py", "site/torchgen/model.py"} <= added
+    assert "site/functorch/csrc" not in added
+
+
+def test_gcc_that_would_leave_out_flash_attention_is_refused(xpu, upstream):
+    for command in (xpu.config.build.fingerprint, xpu.config.build.command):
+        done = xpu.run(command, (upstream.new_style, upstream.ops_pinned), xpu.new_folder(), GCC="12")
+        assert (done.status, "c++ is not GCC 13 or newer" in done.log) == (NO_EVIDENCE, True)
+
+
+def test_cc_and_cxx_reach_the_build(xpu, monkeypatch):
+    for name in ("CC", "CXX"):
+        monkeypatch.setenv(name, "gcc-13")
+    assert {"CC", "CXX"} <= allowed_environment(xpu.config).keys()
+
+
+def test_sycl_is_cached_and_cmake_stays_where_it_is_when_the_requirements_change(xpu, upstream, good):
+    old, new = (it.made_with["variables"] for it in (good, xpu.build((upstream.packaging, upstream.ops_pinned))))
+    assert (new["CMAKE_SYCL_COMPILER_LAUNCHER"], new["CCACHE_DEPEND"]) == ("ccache", "1")
+    assert [old[name] == new[name] for name in ("VIRTUAL_ENV", "CMAKE_EXECUTABLE", "CMAKE_PREFIX_PATH")] == [0, 1, 1]
+    assert new["CMAKE_EXECUTABLE"] == f"{new['PATH'].split(':')[0]}/cmake"
+
+
+def test_launchers_wrap_the_commands_and_a_script_replaces_the_build(new_xpu, upstream):
+    machine = new_xpu()
+    launcher = machine.folder / "a launcher"
+    launcher.write_text('#!/bin/sh\nexport LAUNCHED_FOR=$1; shift; exec "$@"\n')
+    launcher.chmod(0o755)
+    script = "BY=script $PYTHON -c 'import setup; setup.main()' dist"
+    machine.set("settings.sh", BUILD_LAUNCHER=f"'{launcher}' build", TEST_LAUNCHER=f"'{launcher}' test")
+    machine.set("settings.sh", BUILD_SCRIPT=script)
+    build = machine.build((upstream.new_style, upstream.ops_broken))
+    assert [build.made_with["variables"][name] for name in ("LAUNCHED_FOR", "BY")] == ["build", "script"]
+    done = build.test("accuracy", model="tiny_net")
+    assert (done.status, done.seen["variables"]["LAUNCHED_FOR"]) == (1, "test")

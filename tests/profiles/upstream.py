@@ -14,6 +14,7 @@ from tests.profiles.stand_ins.wheels import write_wheel
 STAND_INS = {path.stem: path.read_text() for path in Path(__file__).with_name("stand_ins").glob("*.py")}
 PINS = ".ci/docker/ci_commit_pins"
 TORCH = "import os\n__version__ = '2.9'\nclass xpu:\n    is_available = lambda: 'NO_CARD' not in os.environ\n"
+TORCH += "    get_arch_list = lambda: [os.getenv('WHEEL_CARDS', 'pvc')]\n"
 TIMM_MODELS = (
     "tiny cpu_only huge remote vanishing segfaulting aborting hanging hungry slow breaking decomposed fussy steady"
 )
@@ -24,6 +25,8 @@ TORCH_FILES = {
     "torch/faults.py": "BROKEN = False",
     "torch/legacy/shim.py": "",
     "torch/_dynamo.py": "",
+    "functorch/__init__.py": "",
+    "functorch/compile.py": "",
     "torch/_inductor/compile_fx.py": "",
     "torch/_inductor/compiler_bisector.py": BISECTOR.read_text(),
     "torch/_inductor/config.py": "class test_configs:\n    bisect_pre_grad_graph = False",
@@ -118,6 +121,10 @@ class Upstream:
                 "src/Sum.cpp": "SUM = 'float'",
                 "test/xpu/test_sum_xpu.py": OPS_TESTS,
                 "test/xpu/xpu_test_utils.py": "",
+                "test/xpu/__init__.py": "",
+                "test/xpu/functorch/__init__.py": "",
+                "test/xpu/test_compile_xpu.py": "def test_compile(): import functorch.compile",
+                "test/xpu/distributed/test_ring.py": "def test_ring(): pass",
                 "test/xpu/nn/test_conv_xpu.py": "import xpu_test_utils\ndef test_conv(): pass",
                 "test/xpu/extended/test_ops_xpu.py": "import os\ndef test_ops(): assert 'extended' in os.getcwd()",
                 ".ci/benchmarks/huggingface_models_list.txt": "TinyBert,8\n",
@@ -139,7 +146,9 @@ class Upstream:
                 f"{PINS}/timm.txt": self.timm.release("1.0"),
                 f"{PINS}/triton-xpu.txt": "a" * 40,
                 f"{PINS}/huggingface-requirements.txt": "transformers==4.0\n",
-                f"{PINS}/torchbench.txt": torchbench.commit("Start", {"install.py": installer, "requirements.txt": ""}),
+                f"{PINS}/torchbench.txt": torchbench.commit(
+                    "Start", {"install.py": installer, "requirements.txt": "opencv"}
+                ),
                 "benchmarks/dynamo/timm_models_list.txt": "".join(
                     f"{model}_net 128\n" for model in TIMM_MODELS.split()
                 ),
@@ -186,6 +195,16 @@ class Upstream:
         self.triton_source = self.triton.release("3.5", "pyelftools")
         self.no_triton_wheel = self.pytorch.commit("Move Triton", {f"{PINS}/triton-xpu.txt": self.triton_source})
         self._move_pins_past_faults()
+        self.week = [self.pytorch.commit(f"Tune kernel {n}", {f"aten/Kernel{n}.cpp": ""}) for n in range(13)]
+        self.packaging = self.pytorch.commit(
+            "Change more than torch/",
+            {
+                "functorch/einops.py": "",
+                "functorch/csrc/dim.py": "",
+                "torchgen/model.py": "",
+                "requirements.txt": "ninja",
+            },
+        )
         self._publish_packages()
 
     def _move_pins_past_faults(self):
@@ -232,6 +251,8 @@ class Upstream:
             self.publish(name, "1.0")
         for name, version in [("numpy", "1.0"), ("numpy", "2.0"), ("transformers", "4.0"), ("transformers", "5.0")]:
             self.publish(name, version)
+        self.publish("opencv", "4.0", requires=["numpy"])
+        self.publish("opencv", "5.0", requires=["numpy>=2"])
         self.publish("pytorch-triton-xpu", "3.3+gitaaaaaaaa")
         self.publish("triton-xpu", "3.4+gitbbbbbbbb", requires=["pyelftools"])
         for name, version in [("cmake", "3.0"), ("cmake", "4.0"), ("ninja", "1.13")]:

@@ -7,11 +7,12 @@ import threading
 import pytest
 
 from lastgood.config.load import load_config
+from lastgood.fleet.jobs.slots import SlotRole
 from lastgood.history.mirrors import Mirrors
 from lastgood_workers.checkouts import CheckoutError, Checkouts, submodules_of
 from lastgood_workers.patching import ConflictError
 from tests.support.repos import Repo
-from tests.workers.runs import pass_time
+from tests.workers.runs import XPU, pass_time, queue_run, work
 
 
 @pytest.fixture
@@ -74,6 +75,17 @@ def test_a_submodule_that_cannot_be_cloned_is_left_out_and_the_others_are_not(co
         [],
         ["kernels"],
     ]
+
+
+def test_slot_that_only_tests_clones_just_the_submodules_that_tests_need(plain_project, core, tmp_path):
+    files = {".gitmodules": "".join(f'[submodule "{it}"]\npath = {it}\nurl = ../{it}.git\n' for it in ("blas", "data"))}
+    core.commit(files | {name: (Repo(tmp_path / f"{name}.git").commit({"file": ""}),) for name in ("blas", "data")})
+    for script in ("build.sh", "test.sh"):
+        plain_project.before(script, '(cd "$LASTGOOD_SRC_CORE"; echo */file) >> seen')
+    queue_run(plain_project, plain_project.configure(core='test_submodules = ["data"]').submit(), place=3)
+    for role in (SlotRole.builds(), XPU):
+        work(plain_project, role)
+    assert (tmp_path / "seen").read_text().splitlines() == ["blas/file data/file", "data/file"]
 
 
 def test_stale_lock_is_removed_without_losing_the_build(core, put_at):

@@ -63,6 +63,7 @@ def _make(job: BuildJob, workspace: Workspace) -> tuple[Output, bool]:
 
 def _fill(workspace: Workspace, command: str, timeout: float) -> Output:
     workspace.slot.build.clear()
+    workspace.checkouts.compiles = True
     return workspace.run(command, timeout)
 
 

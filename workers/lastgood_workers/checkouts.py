@@ -38,6 +38,7 @@ _SPARSE = ".git/info/sparse-checkout"
 # How `ls-files -ts` lists a submodule that is not outside a sparse checkout.
 _GITLINK = "H 160000 "
 _UPDATE_SECONDS = 3 * 3600.0
+_CLONES = 8
 # A submodule that could not be cloned is not tried again for this long.
 _LEFT_OUT_SECONDS = 600
 _left_out: dict[Path, tuple[float, str]] = {}
@@ -56,6 +57,8 @@ class Checkouts:
         # The files that the pair's reverts have left as they are, and what else its log should say.
         self.unreverted: list[str] = []
         self.notes: list[str] = []
+        # Only a command that compiles gets every submodule.
+        self.compiles = False
         self._heads: dict[Path, tuple[Mirror, str]] = {}
 
     def put_at(self, pair: Mapping[str, str], fresh: bool = False) -> dict[str, str]:
@@ -88,6 +91,8 @@ class Checkouts:
         held = (it for packages in (False, True) for it in self._mirrors.holders_first(packages))
         configured = {pin.file: it for it in held if (pin := it.repo.pinned_by) and pin.repo == mirror.name}
         wanted = submodules_of(tree, mirror.repo.submodules)
+        if not (self.compiles or mirror.repo.test_submodules is True):
+            wanted = dict(wanted.items() & submodules_of(tree, mirror.repo.test_submodules).items())
         for path, pinned in wanted.items():
             # A configured repository comes from its own URL, and at the pair's commit.
             if inner := configured.get(path):
@@ -231,7 +236,7 @@ def _update(mirror: Mirror, tree: Path, paths: Sequence[str], stop: threading.Ev
     local = "-c protocol.file.allow=always" if mirror.url.startswith(("/", "file://")) else ""
     git, named = f"git {local} -c core.hooksPath=/dev/null -c gc.auto=0 submodule --quiet", shlex.join(paths)
     update = Command(
-        line=f"{git} sync -- {named} && {git} update --init --force --checkout -- {named}",
+        line=f"{git} sync -- {named} && {git} update --init --force --checkout --jobs={_CLONES} -- {named}",
         folder=tree,
         environment={**os.environ, "GIT_TERMINAL_PROMPT": "0"},
         timeout=_UPDATE_SECONDS,

@@ -122,7 +122,7 @@ class Slot:
             lease.stop.set()
 
     def close(self) -> None:
-        self._lock.release()
+        self._lock.close()
 
     def _work(self, lease: Lease, stage: Stage) -> bool:
         claim = self._claim(lease, stage)

@@ -8,13 +8,12 @@ import shutil
 import socket
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import FileLock, Timeout
 
 from lastgood.config.schema import Config
 from lastgood.errors import InputError
@@ -96,7 +95,7 @@ class SlotContext:
         if self.device:
             # The mask hides the machine's other devices from the test.
             masks = filter(None, ("LASTGOOD_DEVICE_INDEX", DEVICE_MASKS.get(self.device.kind)))
-            variables |= dict.fromkeys(masks, str(self.device.index))
+            variables |= dict.fromkeys(masks, self.device.mask)
         return Shell(self.machine.config, variables, stop)
 
     def need_room(self) -> None:
@@ -111,17 +110,16 @@ class SlotContext:
                 raise UnfitError(f"its health check fails ({str(error).rstrip('.')}).") from None
 
 
-def take_folder(home: Path, device: Device | None) -> tuple[Path, BaseFileLock]:
+def take_folder(home: Path, device: Device | None) -> tuple[Path, ExitStack]:
     slots = home / "slots"
     slots.mkdir(exist_ok=True)
-    # A device has one folder, so its lock also keeps a second worker off the device.
-    names: Iterator[str] = iter([f"{device.kind}-{device.index}"]) if device else map(str, itertools.count())
-    for name in names:
-        lock = FileLock(slots / f"{name}.lock", timeout=0, thread_local=False)
-        with suppress(Timeout):
-            lock.acquire()
-            (slots / name).mkdir(exist_ok=True)
-            return slots / name, lock
+    # A card has one folder, so its lock also keeps a second worker off the card.
+    for names in [device.cards] if device else ([str(number)] for number in itertools.count()):
+        with suppress(Timeout), ExitStack() as locks:
+            for name in names:
+                locks.enter_context(FileLock(slots / f"{name}.lock", timeout=0, thread_local=False))
+            (slots / names[0]).mkdir(exist_ok=True)
+            return slots / names[0], locks.pop_all()
     raise InputError(f"Another worker on this machine has the device {device}. Stop it, or name another device.")
 
 

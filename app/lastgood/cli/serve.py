@@ -63,7 +63,11 @@ def worker(
     builds: Annotated[bool, Option("--builds", help="Take builds.")] = False,
     device: Annotated[
         list[str] | None,
-        Option(metavar="KIND:N", help="Take this device's tests, and those that name none. For the CPU, write cpu."),
+        Option(
+            metavar="KIND:N",
+            help="Take this device's tests, and those that name none. For the CPU, write cpu; "
+            "for several cards in one slot, xpu:0,1.",
+        ),
     ] = None,
     slots: Annotated[int, Option(min=1, help="Builds at once; without --builds or --device, runs at once.")] = 1,
     hardware: Annotated[
@@ -94,7 +98,8 @@ def worker(
     from lastgood.fleet.jobs.slots import Device, Roles, SlotRole
 
     devices = [Device.parse(written) for written in device or ()]
-    if len(set(devices)) < len(devices):
+    cards = [card for it in devices for card in it.cards]
+    if len(set(cards)) < len(cards):
         raise InputError("A device is named twice. It runs one test at a time, so name it once.")
     grace_seconds = _seconds("--grace", grace)
     idle_seconds = None if until_idle is None else _seconds("--until-idle", until_idle)

@@ -83,6 +83,11 @@ class Repo(Table):
     branches: list[Annotated[str, Field(pattern=r"^[^-\s*?\[~^:][^\s*?\[~^:]*$")]] = Field(
         [], description="Further branches for the ledger to follow, without wildcards."
     )
+    trust: list[Annotated[str, Field(pattern=r"^[^\s~^:]+$")]] = Field(
+        ["release*", "rls-*", "stable*", "v[0-9]*", "[0-9]*.*"],
+        description="Further branches and tags whose commits may be built, with wildcards. Bots put forks' commits on "
+        "others.",
+    )
     ignore: Globs = Field(
         [],
         description="Commits that touch only these paths are passed over, unless they change the test or a pin, or "
@@ -103,6 +108,9 @@ class Repo(Table):
         True, description="Which to check out: all, none, or a list of paths. One that cannot be cloned is left out."
     )
     sparse: Globs = Field([], description="Check out only these paths. By default, all.")
+    test_submodules: bool | Globs = Field(
+        True, description="Which of those a command needs when it compiles nothing: a test, an overlay or a fetch."
+    )
     pin_files: Globs = Field(
         ["**/ci_commit_pins/**", "*pin*.txt", "*version*.txt", "third_party/*.txt", "requirements*.txt"],
         description="A verdict names what a culprit changes in these files, and in submodules.",

@@ -8,6 +8,7 @@ import shutil
 import threading
 import time
 from bisect import bisect_left
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
 
@@ -204,16 +205,24 @@ class Mirror:
         return self.ask("rev-list", "-1", "--first-parent", f"--min-age={moment}", self.head())
 
     def is_published(self, sha: str) -> bool:
-        """Whether a branch or tag holds the commit. Forks' commits can be had by SHA too, and must not be built."""
+        """Whether a trusted branch or tag holds the commit. Forks' commits are to be had too, and must not be built."""
         if sha not in self._published and self.has(sha) and self._is_on_a_ref(sha):
             self._published.add(sha)
         return sha in self._published
 
     def _is_on_a_ref(self, sha: str) -> bool:
+        repo = self.repo
+        names = repo.branch, repo.nightly_branch, *repo.branches
+        refs = [
+            *(f"refs/heads/{it}" for it in names),
+            *(f"refs/{kind}/{it}" for kind in ("heads", "tags") for it in repo.trust),
+        ]
+        trusted = (f"--glob={ref}" if {*ref} & {*"*?["} else ref for ref in refs)
         # `rev-list --not` is quick, but stops early at backdated commits, so only its yes is certain.
-        if not self.git("rev-list", "-1", sha, "--not", "--branches", "--tags"):
+        if not self.git("rev-list", "--ignore-missing", "-1", sha, "--not", *trusted, "--"):
             return True
-        return bool(self.git("for-each-ref", "--count=1", f"--contains={sha}", "refs/heads", "refs/tags"))
+        holding = self.git("for-each-ref", "--format=%(refname)", f"--contains={sha}").split()
+        return any(fnmatchcase(name, ref) for name in holding for ref in refs)
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         return older == newer or self.merge_base(older, newer) == older

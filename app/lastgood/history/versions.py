@@ -72,6 +72,11 @@ def _by_name(mirror: Mirror, text: str) -> str | None:
     found = {sha for kind in ("tags", "heads") if (sha := mirror.commit(f"refs/{kind}/{name}{steps}"))}
     if len(found) > 1:
         raise InputError(f'"{name}" is ambiguous: {mirror.name} has a tag and a branch of that name. Give the SHA.')
+    if not all(map(mirror.is_published, found)):
+        raise InputError(
+            f'"{name}" of {mirror.name} is not trusted, since it may hold a fork\'s commits. '
+            "To have it built, add it to `trust` in the repository's config."
+        )
     if not found and steps and _HEX.fullmatch(name):
         return mirror.commit(_by_sha(mirror, name) + steps)
     return next(iter(found), None)
@@ -88,7 +93,8 @@ def _by_sha(mirror: Mirror, prefix: str) -> str:
         )
     if not found:
         raise UnknownVersionError(
-            f"{mirror.name} has no commit {prefix} on any branch or tag. Check the SHA and its repository."
+            f"{mirror.name} has no commit {prefix} on any trusted branch or tag. "
+            "Check the SHA and its repository, or add its branch to `trust` in the repository's config."
         )
     # The object may be an annotated tag.
     return mirror.commit(found[0]) or found[0]

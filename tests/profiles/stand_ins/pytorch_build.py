@@ -37,7 +37,7 @@ def main():
     commit = git(".", "rev-parse", "HEAD")
     if Path("aten/Broken.cpp").exists():
         sys.exit(f"{Path.cwd()}/aten/Broken.cpp:8:4: error: 'class at::Tensor' has no member named 'strides_'")
-    files = {str(path): path.read_text() for path in Path("torch").rglob("*.py")}
+    files = {str(path): path.read_text() for top in ("torch", "functorch") for path in Path(top).rglob("*.py")}
     files["torch/version.py"] = f"git_version = {commit!r}\n"
     files["torch/kernels.py"] = "SUM = 'float'"
     linked = libraries()

@@ -51,7 +51,8 @@ def _commit(repos: Sequence[Mirror], revision: str) -> Edit:
     return _only(
         found,
         revision,
-        f"The patch {revision[:100]!r} is on no branch or tag of {names}. Push it, or give a patch file.",
+        f"The patch {revision[:100]!r} is on no trusted branch or tag of {names}. "
+        "Push it to a branch that `trust` in the config names, or give a patch file.",
     )
 
 

@@ -62,9 +62,10 @@ def write_setup(
     preparing = f"{' && '.join(steps)} || exit 125\n"
     script = next((path.name for path in named if any(path.name in word for word in words)), Path(words[0]).name)
     test = _name(script, "test")
+    branch = tree.ask("branch", "--show-current") or "main"
     tables: dict[str, Mapping[str, object]] = {
         "project": {"name": repo, "pass_env": ["*"]},
-        "[repos]": {"name": repo, "url": str(tree.top), "branch": tree.ask("branch", "--show-current") or "main"},
+        "[repos]": {"name": repo, "url": str(tree.top), "branch": branch, "trust": ["*"]},
         "build": {"command": preparing + build, "in_place": True} if build else {},
         f'tests."{test}"': {"command": preparing + line, "by_status": True},
         f'tests."{test}".metric': metric,

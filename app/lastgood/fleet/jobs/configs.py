@@ -29,7 +29,10 @@ def config_digests(config: Config) -> dict[str, str]:
     parts: dict[str, object] = {
         "version": JOB_FORMAT,
         "prebuilt": [[it.fetch, it.timeout, it.github, it.repo] for it in config.prebuilt],
-        "repos": {it.name: [it.build and it.build.command, it.submodules, it.sparse] for it in config.repos},
+        "repos": {
+            it.name: [it.build and it.build.command, it.submodules, it.test_submodules, it.sparse]
+            for it in config.repos
+        },
     }
     for name, table in tables.items():
         parts[name] = table and table.model_dump(mode="json", exclude=_SERVICE_KEYS, exclude_defaults=True)

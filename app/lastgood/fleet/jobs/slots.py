@@ -26,15 +26,26 @@ _MOST_SLOTS = 1024
 class Device:
     kind: str
     index: int
+    # Further cards of the same slot, for distributed tests.
+    others: tuple[int, ...] = ()
 
     @classmethod
     def parse(cls, written: str) -> Device:
-        if not (found := re.fullmatch(r"([a-z][a-z0-9_]*)(?::(\d+))?", written.strip().lower())):
-            raise InputError(f"{written!r} is no device. Write its kind and number, such as xpu:0.")
-        return cls(found[1], int(found[2] or 0))
+        if not (found := re.fullmatch(r"([a-z][a-z0-9_]*)(?::(\d+(?:,\d+)*))?", written.strip().lower())):
+            raise InputError(f"{written!r} is no device. Write its kind and number, such as xpu:0, or xpu:0,1 for two.")
+        first, *others = dict.fromkeys(map(int, (found[2] or "0").split(",")))
+        return cls(found[1], first, tuple(others))
+
+    @property
+    def mask(self) -> str:
+        return ",".join(map(str, (self.index, *self.others)))
+
+    @property
+    def cards(self) -> list[str]:
+        return [f"{self.kind}-{index}" for index in (self.index, *self.others)]
 
     def __str__(self) -> str:
-        return f"{self.kind}:{self.index}"
+        return f"{self.kind}:{self.mask}"
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Collection, Sequence
 
-from . import torch_benchmark, torch_build, torch_nightly, torch_overlay, torch_packages, torch_tests
+from . import torch_artifact, torch_benchmark, torch_build, torch_nightly, torch_overlay, torch_packages, torch_tests
 from .commands import dispatch
 
 
@@ -26,6 +26,8 @@ if __name__ == "__main__":
                 "fingerprint": lambda _: torch_build.fingerprint(),
                 "list": lambda _: torch_nightly.list_pairs(),
                 "fetch": lambda _: torch_nightly.fetch(),
+                "fetch-commit": lambda _: torch_artifact.fetch_commit(),
+                "fetch-night": lambda _: torch_artifact.fetch_night(),
                 "benchmark": lambda words: torch_benchmark.benchmark(first_of(words, torch_benchmark.JUDGES)),
                 "unit": lambda _: torch_tests.unit(),
                 "train-check": lambda words: torch_tests.run(torch_tests.train_check(words)),

@@ -9,8 +9,16 @@ from .commands import path_in, text_of
 from .torch_companions import build_companions, put_off_mark
 from .torch_pair import pytorch, site
 
+PACKAGES = ("torch/", "functorch/", "torchgen/")
 # These belong to the binary: it was compiled or generated from them.
-COMPILED_FOLDERS = ("torch/csrc/", "torch/lib/", "torch/headeronly/", "torch/_C/", "torch/_C_flatbuffer/")
+COMPILED_FOLDERS = (
+    "torch/csrc/",
+    "torch/lib/",
+    "torch/headeronly/",
+    "torch/_C/",
+    "torch/_C_flatbuffer/",
+    "functorch/csrc/",
+)
 COMPILED_ENDINGS = (".in", "CMakeLists.txt")
 
 
@@ -28,8 +36,8 @@ def overlay() -> None:
 
 
 def is_copied_into_wheel(name: str) -> bool:
-    """Tests read what lies outside torch/ from the checkouts."""
-    return name.startswith("torch/") and not name.startswith(COMPILED_FOLDERS) and not name.endswith(COMPILED_ENDINGS)
+    """Tests read what lies outside these packages from the checkouts."""
+    return name.startswith(PACKAGES) and not name.startswith(COMPILED_FOLDERS) and not name.endswith(COMPILED_ENDINGS)
 
 
 def remove(file: Path) -> None:

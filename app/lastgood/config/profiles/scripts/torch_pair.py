@@ -6,9 +6,11 @@ import re
 from pathlib import Path
 
 from .commands import check_out, git, path_in, setting, text_of
+from .wheels import name_in, requirements_of
 
 OPS_PIN = "third_party/xpu.txt"
 OPS_PLACE = "third_party/torch-xpu-ops"
+RUNTIMES = ("intel-sycl-rt", "nvidia-")
 PIN_FOLDERS = (".ci/docker/ci_commit_pins", ".github/ci_commit_pins")
 
 
@@ -26,8 +28,13 @@ def site() -> Path:
 
 
 def nightly_mark() -> Path:
-    """Exists in a build that was fetched, also after other Python has been laid over it."""
+    """Exists in a build that brings its own runtime, as a nightly does, also after Python has been laid over it."""
     return path_in("LASTGOOD_BUILD") / "nightly.txt"
+
+
+def mark_own_runtime() -> None:
+    if any(name_in(need).startswith(RUNTIMES) for need in requirements_of(site())):
+        nightly_mark().touch()
 
 
 def head(checkout: Path) -> str:

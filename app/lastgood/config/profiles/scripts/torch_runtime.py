@@ -47,6 +47,7 @@ def runtime(packages: Sequence[str], with_timm: bool = False, torchbench_model: 
         show_import_error()
     pinned = ["triton"] * (setting("DEVICE") in TRITONS) + ["timm"] * with_timm
     environment = environment_with([site(), *map(site_of, pinned)], packages, torchbench_model)
+    pin_to_cores()
     with TemporaryDirectory() as caches:
         os.environ |= {name: str(Path(caches, name.lower())) for name in KERNEL_CACHES}
         # A torch that does not import is for the test to show.
@@ -54,6 +55,16 @@ def runtime(packages: Sequence[str], with_timm: bool = False, torchbench_model: 
         if wanted_device != "cpu" and environment.status_of(probe) == EXIT_NO_DEVICE:
             raise NoEvidenceError(f"torch finds no {wanted_device} device on this machine")
         yield environment
+
+
+def pin_to_cores() -> None:
+    """Each card's tests get cores of their own, so that a neighbour does not change a measurement."""
+    if (each := int(setting("CORES_PER_CARD") or 0)) and (cards := setting("LASTGOOD_DEVICE_INDEX")):
+        cores = {int(card) * each + core for card in cards.split(",") for core in range(each)}
+        if not cores <= os.sched_getaffinity(0):
+            raise NoEvidenceError(f"card {cards} cannot have {each} cores of its own here. Lower CORES_PER_CARD")
+        os.sched_setaffinity(0, cores)
+        os.environ["OMP_NUM_THREADS"] = str(each)
 
 
 def show_import_error() -> None:
@@ -66,7 +77,7 @@ def show_import_error() -> None:
 def environment_with(sites: Sequence[Path], packages: Sequence[str], torchbench_model: str) -> Environment:
     wanted = [*requirements_of(*sites), *packages]
     # Each model installs packages of its own, which must not change what another model runs with.
-    pins = [*wanted, pin("torchbench"), torchbench_model] if torchbench_model else wanted
+    pins = [*wanted, "torchbench", pin("torchbench"), torchbench_model] if torchbench_model else wanted
 
     def fill(new: Environment) -> None:
         # pip sees the build's torch, so what depends on torch does not bring another.
@@ -74,7 +85,7 @@ def environment_with(sites: Sequence[Path], packages: Sequence[str], torchbench_
         if wanted:
             seeing_torch.install(*([f"--extra-index-url={index}"] if index else []), *wanted)
         if torchbench_model:
-            install_torchbench(seeing_torch, torchbench_model)
+            install_torchbench(seeing_torch, torchbench_model, packages)
 
     environment = replace(cached_environment(pins, fill), own_libraries_first=nightly_mark().exists())
     return environment.with_paths(*sites, *([environment.folder / "torchbench"] if torchbench_model else []))
@@ -91,9 +102,15 @@ def as_ci_pins(packages: str) -> list[str]:
     ]
 
 
-def install_torchbench(environment: Environment, model: str) -> None:
+def install_torchbench(environment: Environment, model: str, packages: Sequence[str]) -> None:
     folder = environment.folder / "torchbench"
     git(environment.folder, "clone", "--quiet", "--no-checkout", setting("TORCHBENCH_URL"), folder)
     git(folder, "checkout", "--quiet", "--detach", pin("torchbench"))
-    environment.install("pip", "setuptools<81", "wheel", "--requirement=requirements.txt", cwd=folder)
-    call(environment.python, "install.py", model, cwd=folder, env=environment.variables())
+    # Its requirements would bring a newer numpy under the pinned pandas. It pins transformers itself, and may differ.
+    held = [it for it in packages if "==" in it and name_in(it) in map(name_in, setting("BENCHMARK_PACKAGES").split())]
+    (constraints := environment.folder / "constraints.txt").write_text("\n".join(held))
+    environment.install("pip", "setuptools<81", "wheel", "-r", "requirements.txt", "-c", constraints, cwd=folder)
+    variables = environment.variables() | {
+        "PIP_CONSTRAINT": f"{setting('PIP_CONSTRAINT')} {constraints.as_uri()}".strip()
+    }
+    call(environment.python, "install.py", model, cwd=folder, env=variables)

@@ -17,6 +17,13 @@ from .unit_test import find_test, run_test
 
 # CI runs a test from the first of these that holds it. Tests import their helpers from there.
 TEST_FOLDERS = (f"{OPS_PLACE}/test/xpu/extended", f"{OPS_PLACE}/test/xpu", f"{OPS_PLACE}/test/regressions", "test")
+# `python -m pytest` would search its folder first, and test/xpu has an empty package that hides torch's functorch.
+START_PYTEST = """
+import os, sys
+sys.path[:] = [*filter(None, sys.path), os.getcwd()]
+import pytest
+sys.exit(pytest.main())
+"""
 # Each of the bisector's steps would wait out a hang, and it cannot judge a speed.
 NOT_DIAGNOSED = ("timeout", "performance", "build")
 
@@ -27,7 +34,11 @@ def unit() -> int:
     file, inside = find_test(setting("LASTGOOD_TEST_ID"), checkouts)
     folders = [pytorch() / folder for folder in TEST_FOLDERS]
     with runtime(as_ci_pins(setting("UNIT_TEST_PACKAGES"))) as environment:
-        return run_test(environment, file, inside, cwd=next(filter(file.is_relative_to, folders), file.parent))
+        flags = setting(
+            "DISTRIBUTED_TEST_FLAGS" if "distributed" in file.relative_to(pytorch()).parts else "UNIT_TEST_FLAGS"
+        )
+        cwd = next(filter(file.is_relative_to, folders), file.parent)
+        return run_test(environment, file, inside, cwd, start=["-c", START_PYTEST, *flags.split()])
 
 
 @contextmanager

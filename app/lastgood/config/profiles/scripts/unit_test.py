@@ -36,11 +36,13 @@ def find_test(test_id: str, checkouts: Sequence[Path]) -> tuple[Path, str]:
     raise NoEvidenceError(f"this pair has no file for the test {test_id}")
 
 
-def run_test(environment: Environment, file: Path, inside: str, cwd: Path) -> int:
+def run_test(
+    environment: Environment, file: Path, inside: str, cwd: Path, start: Sequence[str] = ("-m", "pytest")
+) -> int:
     report = path_in("LASTGOOD_OUT") / "junit.xml"
     report.unlink(missing_ok=True)
     target = f"{file}::{inside}" if inside else str(file)
-    arguments = ["-m", "pytest", "-p", "no:cacheprovider", "-rfEs", f"--junit-xml={report}", target]
+    arguments = [*start, "-p", "no:cacheprovider", "-rfEs", f"--junit-xml={report}", target]
     status = Program(environment, arguments, cwd).run().status
     if not report.exists():
         return status or 1
