@@ -3,7 +3,7 @@ import pytest
 from lastgood.search.records import Check, Kind
 from lastgood.store.statuses import Stop, StopKind
 from lastgood.store.tables import State
-from lastgood.views.verdict import Fixed
+from lastgood.views.verdict import Fixed, GuiltyPart
 from tests.notify.office import CULPRIT, DAY, HOUR, MINUTE, OTHER, PARTNER
 from tests.notify.stand_ins import shown
 
@@ -201,3 +201,12 @@ def test_a_fix_is_told_once_and_takes_the_revert_out_of_the_alert(office, slack)
     assert shown(alert).startswith("Fixed: core cccccccccc broke a xpu and 1 more")
     assert "git revert" not in shown(alert)
     assert shown(*slack.thread(alert)).startswith("Green again: a xpu\nIt is fixed: the test passes on the branch's")
+
+
+def test_the_guilty_lines_are_in_the_alert_as_text(office, hook):
+    diff = "--- a/x.py\n+++ b/x.py\n@@ -1,2 +1,2 @@\n same\n-old()\n+new(`<!channel>`)"
+    part = GuiltyPart(files=["x.py"], hunks=1, of_hunks=9, diff=diff)
+    office.configure(hook.table).conclude(office.queue(), CULPRIT, part=part)
+    office.wait()
+    assert hook.said[0].endswith("in x.py. The rest of the commit passes.\n- old()\n+ new(`<!channel>`)")
+    assert "<!channel>" not in hook.posts[0]["text"]

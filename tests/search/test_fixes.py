@@ -6,6 +6,7 @@ from benchmarks.simulation.machine import Machine
 from benchmarks.simulation.world import Fault, World
 from lastgood.search import review
 from lastgood.search.fixes import flaky_rate, try_fix
+from lastgood.search.follow_ups import head_passes
 from lastgood.search.records import Answer, Goal, Metric, Probe
 from tests.search.scenes import LINE, bisect, settings
 
@@ -71,6 +72,15 @@ def test_a_flaky_failure_runs_as_often_as_its_rate_needs(seed):
     assert answer is Answer.FIXED
     assert 0.7 ** [run.pair for run in runs].count(FIX.pair) < 0.05
     assert tried(World(LINE, [Fault(("a12",))], **flaky), seed)[0] is Answer.STILL_FAILS
+
+
+def test_the_head_is_tried_for_a_culprit_whose_error_was_reworded_later():
+    causes, first_wording = [Fault(("a12",), fixed_by="a61")], [Fault(("a12",), fixed_by="a30")]
+    verdict, machine = bisect(World(LINE, causes, masked=first_wording, masks_alike=True))
+    assert verdict.first_error
+    assert head_passes(review(LINE, machine.runs, machine.settings()), verdict, ("a61",), True).probes == (
+        Probe(("a61",)),
+    )
 
 
 def test_a_slowdown_is_measured_by_turns():

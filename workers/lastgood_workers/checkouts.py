@@ -124,7 +124,7 @@ def _check_out(
             if needed := change.sha if isinstance(change, Patch) else change.commit:
                 _obtain(mirror, needed)
             if isinstance(change, Patch):
-                unreverted += apply_patch(mirror.name, tree, change)
+                unreverted += apply_patch(mirror, tree, change)
             else:
                 apply_edit(tree, change)
             sha = git_in(tree, "rev-parse", "HEAD")

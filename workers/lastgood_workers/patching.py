@@ -9,24 +9,30 @@ from pathlib import Path
 from git import GitCommandError
 
 from lastgood.fleet.jobs.edits import Edit
-from lastgood.history.mirror import complaint_of
+from lastgood.history.hunks import as_patch, chosen, hunks_of
+from lastgood.history.mirror import Mirror, complaint_of
 from lastgood.search.records import Patch
 from lastgood.search.suspects import is_code, is_inert
 from lastgood_workers.trees import git_in
+
+_PATCH_FILE = ".git/lastgood.patch"
 
 
 class ConflictError(Exception):
     pass
 
 
-def apply_patch(repo: str, tree: Path, patch: Patch) -> list[str]:
+def apply_patch(mirror: Mirror, tree: Path, patch: Patch) -> list[str]:
     """One of the search's own. Returns the files that conflict, which stay as they are."""
-    conflicts = _pick(tree, patch)
+    if patch.hunks:
+        (file := tree / _PATCH_FILE).write_bytes(as_patch(chosen(hunks_of(mirror, patch.sha), patch.hunks)))
+        git_in(tree, "apply", "--whitespace=nowarn", "--index", str(file))
+    conflicts = [] if patch.hunks else _pick(tree, patch)
     if conflicts:
         left, changed = _weight(conflicts), _weight(_listed(tree, "diff", "--cached", "--name-only"))
         # The fault may be in a file that a revert leaves as it is, and then the run would seem to clear the commit.
         if left >= changed if patch.reverts else left > changed:
-            raise _conflict(repo, patch, conflicts)
+            raise _conflict(mirror.name, patch, conflicts)
     _commit(tree, f"{'revert' if patch.reverts else 'cherry-pick'} {patch.sha}")
     return conflicts
 
@@ -55,7 +61,7 @@ def apply_edit(tree: Path, edit: Edit) -> None:
 
 
 def _apply_diff(tree: Path, edit: Edit) -> None:
-    file = tree / ".git/lastgood.patch"
+    file = tree / _PATCH_FILE
     file.write_bytes(edit.content.encode())
     apply = "apply", "--whitespace=nowarn", str(file)
     if _works(tree, *apply, "--cached", "--check", "--reverse"):

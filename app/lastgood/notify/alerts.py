@@ -164,7 +164,8 @@ def alert_words(claims: Sequence[Claim], still_searching: int) -> dict[str, Any]
     lines += [claim.reference for claim in claims[:_MOST_CASES]]
     if len(claims) > _MOST_CASES:
         lines.append([span(f"… and {len(claims) - _MOST_CASES:,} more")])
-    return Text.body(*lines)
+    # It is last, so a long alert loses it first.
+    return Text.body(*lines, *next((claim.part for claim in claims if claim.part), ()))
 
 
 def _revert(claims: Sequence[Claim]) -> Line:

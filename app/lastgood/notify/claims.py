@@ -19,12 +19,13 @@ from lastgood.views.bisection import BisectionSummary
 from lastgood.views.grounds import control_sentence, fixed_sentence, revert_command
 from lastgood.views.recovery import TryoutSummary
 from lastgood.views.statuses import mismatch_lines
-from lastgood.views.verdict import CommitView, VerdictView
+from lastgood.views.verdict import CommitView, GuiltyPart, VerdictView
 from lastgood.views.words import chance_words, count_words, deed_words
 
 _LONGEST_TITLE = 120
 _MOST_COMMITS = 3
 _MOST_TRIED = 12
+_MOST_CHANGED = 8
 _MOST_MENTIONS = 5
 _NO_BLAME = {
     Kind.ENVIRONMENT: "No commit is at fault",
@@ -47,6 +48,8 @@ class Claim(BaseModel):
     details: list[Line] = []
     revert: Line = []
     grounds: list[Line] = []
+    # The lines of the commit that are at fault.
+    part: list[Line] = []
     # Set once the case passes again.
     fixed: Line = []
     # The latest answer on a fix for its culprit.
@@ -96,10 +99,19 @@ def claim_of(outbox: Outbox, row: Bisection) -> Claim:
         revert=[span(f"{reverting[0]} "), command(reverting[1])] if reverting else [],
         fixed=[span(fixed_sentence(verdict.fixed, row.measures))] if verdict.fixed else [],
         verified=[line for tryout in outbox.answered(row)[-1:] for line in verification_lines(tryout)],
+        part=_part(verdict.part) if verdict.part else [],
         grounds=[[span(sentence)] for sentence in _grounds(verdict, bisection)],
         blamed=[commit.sha for cause in verdict.causes for commit in cause.commits],
         awaits_follow_ups=row.state.is_active and outbox.config.search.follow_up and row.goal is Goal.BREAK,
     )
+
+
+def _part(part: GuiltyPart) -> list[Line]:
+    changed = [
+        line for line in part.lines if line.startswith(("-", "+")) and line[1:].strip(" +") and line[:4] != "+++ "
+    ]
+    lines = [one_line(f"{line[0]} {line[1:]}", _LONGEST_TITLE) for line in changed[:_MOST_CHANGED]]
+    return [[span(line)] for line in (part.sentence, *lines, *["…"] * bool(changed[_MOST_CHANGED:]))]
 
 
 def verification_lines(tryout: TryoutSummary) -> list[Line]:

@@ -56,12 +56,15 @@ def culprit_on(axis: Axis, search: Search, evidence: Evidence) -> Probes | OpenP
     """None if the axis has no culprit, or its pairs do not work."""
 
     def while_it_works(inner: Evidence) -> Step:
-        blocked = sum(tested.blocked for tested in inner.pairs)
-        gives_up = blocked >= MOST_BLOCKED and 2 * blocked > len(inner.pairs)
-        return Verdict(kind=Kind.INCONCLUSIVE, confidence=0.0) if gives_up else search(inner)
+        return Verdict(kind=Kind.INCONCLUSIVE, confidence=0.0) if is_mostly_blocked(inner) else search(inner)
 
     step = axis.search(while_it_works, evidence)
     return step if isinstance(step, Probes | OpenPin) or (isinstance(step, Verdict) and step.commits) else None
+
+
+def is_mostly_blocked(evidence: Evidence) -> bool:
+    blocked = sum(tested.blocked for tested in evidence.pairs)
+    return blocked >= MOST_BLOCKED and 2 * blocked > len(evidence.pairs)
 
 
 def turns_back(

@@ -1,7 +1,7 @@
 """What is asked once a culprit is known.
 
 First, does its revert fix the bad pair, and does it need a partner? Those may change the verdict. Then, each with a
-budget of its own: is it fixed at the head, and by which commit?
+budget of its own: is it fixed at the head, and by which commit? And which part of the culprit is at fault (`parts.py`)?
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from dataclasses import replace
 from lastgood.search import axes
 from lastgood.search.belief import belief_of
 from lastgood.search.compare import Comparison, one_at_a_time
-from lastgood.search.detours import culprit_on, fixed_at, turns_back
+from lastgood.search.detours import culprit_on, fixed_at, is_mostly_blocked, turns_back
 from lastgood.search.engine import search
 from lastgood.search.evidence import Evidence
 from lastgood.search.fixes import cheapest, doubt_about_a_fix, flaky_rate, try_fix
@@ -41,9 +41,9 @@ from lastgood.search.records import (
 
 # Follow-ups may take this many times what the search did: a second cause is a search of its own.
 BUDGET = 2.0
-_OWN_BUDGETS = (Purpose.FIX,)
-# A probe is cheap if its test can start within so many minutes.
-CHEAP_MINUTES = 5.0
+_OWN_BUDGETS = (Purpose.FIX, Purpose.NARROW)
+# A probe is cheap if it takes no more than this, with its build.
+CHEAP_MINUTES = 10.0
 _CHECKS = {Comparison.DIFFERENT: Check.FIXES, Comparison.SAME: Check.STILL_FAILS, Comparison.UNKNOWN: Check.NOT_CHECKED}
 
 
@@ -51,7 +51,7 @@ def follow_up(reviewed: Review, verdict: Verdict) -> Step:
     """The next follow-up runs, or the final verdict."""
     if verdict.kind is not Kind.CULPRIT or verdict.drift:
         return verdict
-    evidence = _within_budget(reviewed, verdict)
+    evidence = within_budget(reviewed, verdict)
     step: Step = reviewed.urgent_step() or verdict
     for question in (_check_revert, _find_rewording, _find_partners):
         step = question(evidence, step) if isinstance(step, Verdict) else step
@@ -59,7 +59,7 @@ def follow_up(reviewed: Review, verdict: Verdict) -> Step:
 
 
 def head_passes(reviewed: Review, verdict: Verdict, head: Pair, rebuilds: bool) -> Probes | bool:
-    evidence = _within_budget(reviewed, verdict, Purpose.FIX)
+    evidence = within_budget(reviewed, verdict, Purpose.FIX)
     probe = cheapest(evidence, head, rebuilds)
     failing = Probe(verdict.after or evidence.graph.end)
     answer = probe if isinstance(probe, Probes) else try_fix(evidence, verdict, probe, failing)
@@ -70,20 +70,20 @@ def fixing_commits(
     reviewed: Review, verdict: Verdict, later: CommitRange, cited: Collection[str]
 ) -> Probes | tuple[Commit, ...]:
     """Of the commits from the bad pair to a head that passes. Those whose messages cite the culprit are tried first."""
-    evidence = _within_budget(reviewed, verdict, Purpose.FIX)
+    evidence = within_budget(reviewed, verdict, Purpose.FIX)
     axis = axes.after_the_verdict(evidence, later, goal=Goal.FIX, suspects=frozenset(cited))
-    found = _locate_cheaply(axis.evidence(evidence))
+    found = locate_cheaply(axis.evidence(evidence))
     return reviewed.step(found) if isinstance(found, Probes) else found
 
 
-def _locate_cheaply(evidence: Evidence) -> Probes | tuple[Commit, ...]:
+def locate_cheaply(evidence: Evidence) -> Probes | tuple[Commit, ...]:
     """The commits among which the outcome turns, as far as cheap runs can tell. No control follows."""
     settings, prices, found = evidence.settings, evidence.prices, locate(evidence)
     if isinstance(found, Suspect) and found.chance < settings.confidence:
         again = most_telling(evidence, found.options, 1 - found.chance, None)
         found = one_at_a_time(again, settings) if again else None
-    if isinstance(found, Probes):
-        cheap = [probe for probe in map(prices.supplied, found.probes) if prices.setup(probe) <= CHEAP_MINUTES]
+    if isinstance(found, Probes) and not is_mostly_blocked(evidence):
+        cheap = [it for it in map(prices.supplied, found.probes) if prices.setup(it) + prices.test <= CHEAP_MINUTES]
         if (probes := prices.within_budget(cheap)) or settings.running:
             return Probes(probes=probes)
     leader, chance = belief_of(evidence).leader()
@@ -92,7 +92,7 @@ def _locate_cheaply(evidence: Evidence) -> Probes | tuple[Commit, ...]:
     return tuple(evidence.graph.commits[index] for index in evidence.graph.members(leader))
 
 
-def _within_budget(reviewed: Review, verdict: Verdict, purpose: Purpose | None = None) -> Evidence:
+def within_budget(reviewed: Review, verdict: Verdict, purpose: Purpose | None = None) -> Evidence:
     """The evidence for the follow-ups of one purpose, or for the first ones. Each pays only for its own runs."""
     graph, runs, settings = reviewed.evidence.graph, reviewed.evidence.all_runs, reviewed.evidence.settings
 
@@ -107,6 +107,9 @@ def _within_budget(reviewed: Review, verdict: Verdict, purpose: Purpose | None =
     minutes = min(settings.minutes_left, BUDGET * searched - spent)
     running = tuple(probe for probe in settings.running if is_ours(probe.request))
     rate = flaky_rate(verdict, settings.goal) or settings.rate
+    if purpose and verdict.first_error:
+        # By now the culprit's error is known to have had other words.
+        runs = list(map(axes.counting_as(Outcome.FAIL, lambda run: run.is_reworded), runs))
     return Evidence(graph, runs, replace(settings, minutes_left=minutes, rate=rate, running=running))
 
 

@@ -25,15 +25,19 @@ class Patch(NamedTuple):
 
     sha: str
     reverts: bool = True
+    # `a+b.5` has only some hunks of b, one bit for each, in hexadecimal: here the first and the third.
+    hunks: int = 0
 
     def on(self, revision: str) -> str:
-        return f"{revision}{'-' if self.reverts else '+'}{self.sha}"
+        return f"{revision}{'-' if self.reverts else '+'}{self.sha}{f'.{self.hunks:x}' if self.hunks else ''}"
 
 
 def split_patches(revision: str) -> tuple[str, list[Patch]]:
     """A revision's real commit, and the patches on top of it."""
-    base, *rest = re.split(r"([-+])", revision)
-    return base, [Patch(sha, sign == "-") for sign, sha in zip(rest[::2], rest[1::2], strict=True)]
+    patches = re.findall(r"([-+])(\w+)\.?(\w*)", revision)
+    return re.split("[-+]", revision)[0], [
+        Patch(sha, sign == "-", int(hunks or "0", 16)) for sign, sha, hunks in patches
+    ]
 
 
 def is_patched(revision: str) -> bool:
@@ -164,6 +168,8 @@ class Purpose(StrEnum):
     FOLLOW_UP = "follow_up"
     # Tries a fix: the branch's head and the commits up to it, or one that somebody has sent.
     FIX = "fix"
+    # Tries a part of the culprit.
+    NARROW = "narrow"
     # Tests the heads for the ledger.
     WATCH = "watch"
     # These run another test or command, and so are no evidence. The first has the other side's version of the test.

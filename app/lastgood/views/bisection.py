@@ -88,7 +88,7 @@ class RunView(BaseModel):
     bisection: int
     purpose: Purpose
     pair: dict[str, str] = Field(
-        description="SHA-OTHER is SHA with OTHER reverted, and SHA+OTHER with it cherry-picked."
+        description="SHA-OTHER has OTHER reverted, SHA+OTHER has it applied, and SHA+OTHER.MASK some of its hunks."
     )
     source: Source
     how: How = Field("build", description="How it came by its build.")

@@ -23,6 +23,7 @@ _PURPOSES = {
     "diagnose": "diagnosis",
     "swap": "swapped test",
     "fix": "tries a fix",
+    "narrow": "part of the culprit",
 }
 
 

@@ -10,8 +10,9 @@ from pydantic import BaseModel, Field
 from lastgood.fleet.jobs.edits import Edit
 from lastgood.search.records import Cause, Check, Kind, Obstacle, Outcome, Source
 from lastgood.views.layers import LayerReport
-from lastgood.views.words import count_words
+from lastgood.views.words import count_words, list_words
 
+_MOST_FILES = 3
 # After these, reopening tries again the runs that were inconclusive.
 WORTH_A_RETRY = (Obstacle.UNTESTABLE, Obstacle.TEST_CHANGED, Obstacle.NO_CLEAN_RUN)
 
@@ -112,6 +113,25 @@ class Fixed(BaseModel):
     at: datetime
 
 
+class GuiltyPart(BaseModel):
+    """Some hunks of the culprit. Runs have shown that the commit passes without them."""
+
+    files: list[str]
+    hunks: int
+    of_hunks: int
+    diff: str = Field(description="A long one is cut.")
+
+    @property
+    def sentence(self) -> str:
+        share = f"{self.hunks:,} of its {self.of_hunks:,} hunks"
+        return f"At fault: {share}, in {list_words(self.files, _MOST_FILES)}. The rest of the commit passes."
+
+    @property
+    def lines(self) -> list[str]:
+        """Without those that only git needs."""
+        return [line for line in self.diff.split("\n") if not line.startswith(("diff --git", "index ", "--- a/"))]
+
+
 class VerdictView(BaseModel):
     kind: Kind
     commits: list[CommitView]
@@ -138,6 +158,7 @@ class VerdictView(BaseModel):
     revert: Check | None = None
     revert_comment: str | None = Field(None, description="What to post on the pull request, where a bot reverts.")
     fixed: Fixed | None = None
+    part: GuiltyPart | None = None
     unreverted: list[str] = Field([], description="The files that the revert check left as they are: they conflict.")
     dropped: CommitView | None = Field(None, description="What the test needs, and a pin that moved back took away.")
     second_causes: list[VerdictView] = []

@@ -5,14 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from lastgood.fleet.jobs.edits import Edit
-from lastgood.search.records import Goal, split_patches
+from lastgood.search.records import Goal, Patch, split_patches
 
 _MOST_NAMED = 3
 
 
 def revision_words(revision: str) -> str:
     base, patches = split_patches(revision)
-    return " ".join([base[:10], *(f"{'without' if patch.reverts else 'with'} {patch.sha[:10]}" for patch in patches)])
+    return " ".join([base[:10], *map(_patch_words, patches)])
+
+
+def _patch_words(patch: Patch) -> str:
+    part = f"{count_words(patch.hunks.bit_count(), 'hunk')} of " if patch.hunks else ""
+    return f"{'without' if patch.reverts else 'with'} {part}{patch.sha[:10]}"
 
 
 def pair_words(pair: Mapping[str, str]) -> str:

@@ -85,6 +85,8 @@ def _verdict(card: VerdictCard, form: Form) -> Iterator[str]:
     if commits := verdict.commits or verdict.left:
         lines = (line for commit in commits for line in _commit(commit, len(commits) <= _MOST_WITH_PATHS, form))
         yield "\n".join(lines if verdict.commits else ["The likeliest commits, none of them proven:", *lines])
+    if verdict.part:
+        yield form.code(verdict.part.sentence, verdict.part.diff, "diff")
     if reverting := revert_command(verdict, form.gives_bot_commands):
         yield form.code(*reverting, "sh")
     if verdict.proof:

@@ -16,6 +16,7 @@ from lastgood.bisections.snapshots.snapshot import Snapshot
 from lastgood.bisections.tryouts import Tried, next_of_tryout
 from lastgood.bisections.verdicts.describe import describe_verdict
 from lastgood.bisections.verdicts.fixed import fixed_at_the_head, head_to_try, known_fix
+from lastgood.bisections.verdicts.guilty_part import guilty_part
 from lastgood.bisections.verdicts.numerics import compare_layers, diagnosis_probes, layer_probes, read_diagnosis
 from lastgood.bisections.verdicts.publication import withdraw
 from lastgood.bisections.verdicts.swapped_tests import follows_the_tests
@@ -170,8 +171,10 @@ def _after_follow_up(service: Service, snapshot: Snapshot, verdict: Verdict) -> 
         probes = probes_for(service.config, snapshot, verdict)
         if probes or any(run.purpose is purpose for run in snapshot.unfinished):
             return Queue(purpose, probes)
+    if isinstance(part := guilty_part(service, snapshot, verdict), Probes):
+        return Queue(Purpose.NARROW, part.probes)
     layers, diagnosis = compare_layers(service, snapshot, verdict), read_diagnosis(service, snapshot)
-    view = describe_verdict(service, snapshot, verdict, fixed=fixed, layers=layers, diagnosis=diagnosis)
+    view = describe_verdict(service, snapshot, verdict, fixed=fixed, part=part, layers=layers, diagnosis=diagnosis)
     return Conclude(verdict, view, final=True)
 
 

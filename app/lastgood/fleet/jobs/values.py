@@ -37,7 +37,7 @@ RunId = Annotated[int, Field(ge=1, lt=2**31)]
 LeaseId = Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 # A SHA, and those reverted or cherry-picked on top of it. It goes to git, which must never take it for an option.
-Revision = Annotated[str, Field(pattern=r"^[0-9a-f]+([-+][0-9a-f]+)*$")]
+Revision = Annotated[str, Field(pattern=r"^[0-9a-f]+([-+][0-9a-f]+(\.[0-9a-f]+)?)*$")]
 FindingJson = Annotated[dict[str, Any], AfterValidator(_whole_finding)]
 
 
