@@ -12,3 +12,4 @@ def test_demo_finds_the_planted_commit_and_its_layer(plain_processes):
     verdict = answer["bisections"][0]["verdict"]
     assert [commit["sha"] for commit in verdict["commits"]] == answer["planted"]
     assert (verdict["revert"], verdict["layers"]["first"]["phase"], done.returncode) == ("mends", "backward", 0)
+    assert answer["verification"]["fixed"]

@@ -5,12 +5,16 @@ import time
 from dataclasses import dataclass
 from itertools import cycle, product
 
+from sqlalchemy import update
+
 from lastgood.bisections.intake.accept import accept_report
 from lastgood.bisections.intake.requests import ReportFields
+from lastgood.bisections.verifying import Fix, verify_fix
 from lastgood.ledger.cases.places import place_of
 from lastgood.ledger.cases.recording import CaseResult, record
+from lastgood.search.records import Answer
 from lastgood.store.cases import Case
-from lastgood.store.tables import Bisection, Worker
+from lastgood.store.tables import Bisection, State, Worker
 from lastgood.store.tables.outbox import Message
 from tests.support.project import READ, Project
 from tests.support.repos import EPOCH
@@ -75,6 +79,7 @@ class Scene:
             "inside a pin": f"/bisections/{self.inside_a_pin}",
             "drift": f"/bisections/{self.drift}",
             "likely": f"/bisections/{self.likely}",
+            "verification": "/tryouts/1",
             "run": f"/runs/{failed.id}",
             "last known good": "/last-known-good",
             "history": "/last-known-good/1",
@@ -96,6 +101,7 @@ def stage(project, commits, models, log_lines):
     environment = _report(project, "xpu  train whisper\nRuntimeError: could not create a primitive\n")
     project.drive()
     _share_verdict(project, culprit, models)
+    _verify_a_fix(project, culprit)
     running = project.submit("llama")
     project.drive(until=lambda: project.view(running).spent.runs == 2)
     with project.service.database.write() as session:
@@ -114,6 +120,16 @@ def stage(project, commits, models, log_lines):
         store(database, "t5", **confirming(commit("6", "Tile the softmax", number=4600)), **ends),
     )
     return Scene(project, culprit, slowdown, environment, running, *stored)
+
+
+def _verify_a_fix(project, culprit):
+    """The first case is run, and the others are given its answer."""
+    project.core.commit({"marks/bug-resnet": None}, ref="refs/heads/fix")
+    tryout = verify_fix(project.service, culprit, Fix(rev={"core": "fix"}), may_send_code=False)
+    with project.service.database.write() as session:
+        copies = update(Bisection).where(Bisection.tryout_id == tryout, Bisection.verifies_id != culprit)
+        session.execute(copies.values(state=State.DONE, answer=Answer.FIXED, due_at=None))
+    project.drive()
 
 
 def _report(project, log, **fields):

@@ -72,7 +72,7 @@ def update_issues(outbox: Outbox, row: Bisection) -> None:
 def _needs_an_issue(outbox: Outbox, row: Bisection) -> bool:
     """It waits for the follow-ups, which may find that the branch has the fix already."""
     is_proven = row.verdict_kind in (Kind.CULPRIT, Kind.INTERACTION) and row.state is State.DONE
-    if not (is_proven and outbox.wants(row)) or (row.verdict or {}).get("fixed"):
+    if not (is_proven and outbox.wants(row)) or row.fixed_at is not None:
         return False
     return not reported_in(outbox, row)
 
@@ -102,7 +102,7 @@ def _reword(outbox: Outbox, message: Message) -> None:
 
 
 def _standing(outbox: Outbox, repo: str, rows: Sequence[Bisection]) -> CulpritIssue:
-    red = [row for row in rows if not (row.verdict or {}).get("fixed")]
+    red = [row for row in rows if row.fixed_at is None]
     first = (red or rows)[0]
     commit = VerdictView.model_validate(first.verdict).commits[0]
     # A line that is struck out is how the team says that a case passes again.

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from pydantic import Field
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from lastgood.errors import NotFoundError
@@ -57,3 +57,10 @@ def tryout_view(session: Session, number: int, base_url: str) -> TryoutView:
         for case, row in zip(summary.cases, rows, strict=True)
     ]
     return TryoutView(**vars(summary) | {"cases": cases}, upload=tryout.upload_id)
+
+
+def current_tryouts(session: Session, most: int) -> list[TryoutSummary]:
+    """Those under way, and the latest round of the watches."""
+    latest = select(func.max(Tryout.id)).where(Tryout.watch.is_not(None)).scalar_subquery()
+    current = select(Tryout).where(Tryout.finished_at.is_(None) | (Tryout.id == latest)).order_by(Tryout.id.desc())
+    return [tryout_summary(it, cases_of_tryout(session, it), "") for it in session.scalars(current.limit(most)).all()]

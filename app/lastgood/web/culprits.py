@@ -13,6 +13,8 @@ from sqlalchemy.orm import Session
 from lastgood.search.records import STEADY_RATE
 from lastgood.store.cases import SUBJECT_FIELDS, title_of
 from lastgood.store.tables import Bisection
+from lastgood.views.milestones import Milestone, milestones_of
+from lastgood.views.recovery import recovery_of
 from lastgood.views.standing import second_label, verdict_label
 from lastgood.views.verdict import VerdictView
 from lastgood.views.words import count_words, deed_words
@@ -27,6 +29,7 @@ class _Blame:
     deed: str
     is_second: bool
     updated_at: float
+    fixed_at: float | None
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class CulpritCard:
     cause: VerdictView
     finding: dict[str, Any] | None
     moment: float
+    milestones: list[Milestone]
 
     @property
     def flaky_rate(self) -> float | None:
@@ -59,18 +63,23 @@ class CulpritCard:
 def culprit_cards(
     session: Session, shown: Sequence[ColumnElement[bool]], overnight: float, most: int
 ) -> tuple[list[CulpritCard], int]:
-    """The first cards, and how many there are. What did most harm since `overnight` comes first."""
+    """The first cards, and their number. The most harmful since `overnight` are first, and the fixed last."""
     columns = Bisection.id, Bisection.culprit, Bisection.second_culprits, Bisection.goal, Bisection.measures
     # The oldest leads its range, so its proof is the one that the others started from.
-    rows = select(*columns, Bisection.updated_at).where(*shown, Bisection.culprit.is_not(None)).order_by(Bisection.id)
+    rows = (
+        select(*columns, Bisection.updated_at, Bisection.fixed_at)
+        .where(*shown, Bisection.culprit.is_not(None))
+        .order_by(Bisection.id)
+    )
     groups: dict[str, list[_Blame]] = defaultdict(list)
-    for number, culprit, seconds, goal, measures, updated_at in session.execute(rows):
+    for number, culprit, seconds, goal, measures, updated_at, fixed_at in session.execute(rows):
         for shas in dict.fromkeys((culprit or "", *(seconds or ()))):
-            groups[shas].append(_Blame(number, deed_words(goal, measures), shas != culprit, updated_at))
+            groups[shas].append(_Blame(number, deed_words(goal, measures), shas != culprit, updated_at, fixed_at))
 
-    def weight(shas: str) -> tuple[int, float]:
+    def weight(shas: str) -> tuple[bool, int, float]:
         latest = max(blame.updated_at for blame in groups[shas])
-        return sum(blame.deed != "fixed" for blame in groups[shas]) if latest > overnight else 0, latest
+        harm = sum(blame.deed != "fixed" and blame.fixed_at is None for blame in groups[shas])
+        return harm > 0, harm if latest > overnight else 0, latest
 
     return [_card(session, shas, groups[shas]) for shas in sorted(groups, key=weight, reverse=True)[:most]], len(groups)
 
@@ -94,6 +103,7 @@ def _card(session: Session, shas: str, blames: list[_Blame]) -> CulpritCard:
         cause=cause,
         finding=None if row.measures else row.finding,
         moment=row.finished_at or row.created_at,
+        milestones=[] if blames[0].is_second else milestones_of(session, row, recovery_of(session, row, "")),
     )
 
 

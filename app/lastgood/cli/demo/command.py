@@ -14,10 +14,13 @@ from typer import Option
 
 from lastgood.cli import options
 from lastgood.cli.terminal import Exit, say, say_json, tell
+from lastgood.cli.verify import answer_lines, follow
 
 if TYPE_CHECKING:
+    from lastgood.cli.client import Client
     from lastgood.cli.demo.world import DemoReport
     from lastgood.views.bisection import BisectionView
+    from lastgood.views.tryouts import TryoutView
 
 _SHOWN_LINES = 8
 
@@ -33,7 +36,7 @@ def demo(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Plant a fault in two generated repositories, and find it from a real training run's log."""
+    """Plant a fault in two generated repositories, find it from a real training run's log, and verify its fix."""
     from lastgood.api.server import serving
     from lastgood.cli.client import Client
     from lastgood.cli.demo.world import create, run_ci
@@ -74,20 +77,33 @@ def demo(
         verdicts = Verdicts(as_json)
         views = watch(look_in(service, url), numbers, until_it_changes(service), verdicts.proven)
         right = all(map(_is_right, news.reports, views))
+        if not as_json:
+            verdicts.finish(views)
+        fix = _verify_the_fix(client, views[0]) if right else None
+        right = bool(fix and fix.fixed)
         if as_json:
             planted = [report.planted and report.planted[1] for report in news.reports]
-            say_json(
-                {"bisections": [view.model_dump(mode="json") for view in views], "planted": planted, "right": right}
-            )
+            answer = {"bisections": [view.model_dump(mode="json") for view in views], "planted": planted}
+            say_json(answer | {"verification": fix and fix.model_dump(mode="json"), "right": right})
         else:
-            verdicts.finish(views)
             # The planted commit is named last.
             for line in dict.fromkeys(map(_checked, news.reports[::-1], views[::-1])):
+                say(line)
+            for line in answer_lines(fix) if fix else ():
                 say(line)
         if sys.stdin.isatty() and sys.stdout.isatty() and not as_json:
             tell(f"\nThe dashboard stays up until Ctrl-C: {sign_in_link(service, url)}")
             wait_until_stopped()
     raise Exiting(Exit.OK if right else Exit.FAILED)
+
+
+def _verify_the_fix(client: Client, view: BisectionView) -> TryoutView:
+    from lastgood.cli.demo.repositories import FIX_BRANCH
+
+    assert view.verdict
+    repo = view.verdict.commits[0].repo
+    tell(f"Its author has pushed a fix. As with `lastgood verify {view.id} --rev {repo}={FIX_BRANCH}`:")
+    return follow(client, client.call("POST", f"/bisections/{view.id}/verify", json={"rev": {repo: FIX_BRANCH}})["id"])
 
 
 def _is_right(report: DemoReport, view: BisectionView) -> bool:

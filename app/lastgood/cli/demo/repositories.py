@@ -18,6 +18,8 @@ SOURCES = Path(__file__).with_name("sources")
 FIRST_DAY = int(datetime(2026, 3, 2, 9, tzinfo=UTC).timestamp())
 SECONDS_BETWEEN_COMMITS = (300, 2400)
 COMMITS_BETWEEN_PINS = 16
+# In the repository of the planted commit, on top of its head.
+FIX_BRANCH = "fix"
 FIRST_PULL_REQUEST = {FRAMEWORK: 4100, OPS: 870}
 AUTHORS = ("Kernels team", "Compiler team", "Runtime team", "Models team", "Release team")
 
@@ -66,6 +68,8 @@ def write_repositories(folder: Path, seed: int) -> History:
         if count % COMMITS_BETWEEN_PINS == 0 and pinned != ops.head:
             framework.commit(f"Update the {OPS} pin", (Edit(PIN_FILE, ops.head, pinned),), next(clock))
         pairs.append({FRAMEWORK: framework.head, OPS: ops.head})
+    undoing = tuple(Edit(edit.path, edit.old or "", edit.new) for edit in fault.edits)
+    ops.commit(f"Sum the gradient of {spoiled_layer} in float32 again", undoing, next(clock), FIX_BRANCH)
     for repo in repos.values():
         repo.close()
     return History(pairs, culprit, spoiled_layer)
@@ -114,15 +118,16 @@ class _Repository:
             ["git", "--git-dir", path, "fast-import", "--quiet"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
 
-    def commit(self, subject: str, edits: tuple[Edit, ...], time: int) -> None:
+    def commit(self, subject: str, edits: tuple[Edit, ...], time: int, branch: str = "main") -> None:
         for edit in edits:
             text = self.files.get(edit.path, "")
             self.files[edit.path] = text + edit.new if edit.old is None else text.replace(edit.old, edit.new, 1)
         self._number += self._dice.randint(1, 4)
         author = self._dice.choice(AUTHORS)
-        stream = b"commit refs/heads/main\nmark :1\n"
+        stream = f"commit refs/heads/{branch}\nmark :1\n".encode()
         stream += f"committer {author} <{author.split()[0].lower()}@example.com> {time} +0000\n".encode()
         stream += _data(f"{subject} (#{self._number})\n")
+        stream += b"" if branch == "main" else b"from refs/heads/main\n"
         for path in [edit.path for edit in edits] if self.head else self.files:
             stream += f"M 100644 inline {path}\n".encode() + _data(self.files[path])
         assert self._importer.stdin and self._importer.stdout

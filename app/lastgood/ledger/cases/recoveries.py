@@ -46,10 +46,9 @@ def first_green(session: Session, row: Bisection) -> Green | None:
 def look_for_recoveries(session: Session, case_ids: Collection[int], retracted: bool = False) -> None:
     """Has the verdicts of these cases look at the ledger again, after an upload or after one is `retracted`."""
     linked = select(CaseBisection.bisection_id).join(LedgerCase).where(one_of(session, LedgerCase.id, case_ids))
-    seen_by = Bisection.verdict["fixed"]["seen_by"].as_string()
     if retracted:
-        which = Bisection.id.in_(linked), seen_by == "ledger"
+        which = Bisection.id.in_(linked), Bisection.fixed_at.is_not(None)
     else:
-        which = Bisection.id.in_(linked.where(LedgerCase.status == Status.RECOVERED)), seen_by.is_(None)
+        which = Bisection.id.in_(linked.where(LedgerCase.status == Status.RECOVERED)), Bisection.fixed_at.is_(None)
     blaming = update(Bisection).where(Bisection.culprit.is_not(None), *which)
     session.connection().execute(blaming.values(due_at=now(session), version=Bisection.version + 1))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
@@ -149,6 +150,8 @@ class Bisection(Table):
     # The same for each second cause, and the text that a search for a commit goes through. Both follow the verdict.
     second_culprits: Mapped[list[str] | None]
     blamed_text: Mapped[str | None]
+    # When its case was seen to pass again. It follows the verdict too.
+    fixed_at: Mapped[float | None]
     # The later pair that is tried: the branches' heads when the follow-ups came to them, or a tryout's pair.
     head: Mapped[dict[str, str] | None]
     # Set on a row that is no search but a case of a tryout. In a verification, the bisection that it copies, and the
@@ -172,6 +175,8 @@ class Bisection(Table):
         self.second_culprits = [" ".join(it["sha"] for it in commits) for commits in causes[1:] if commits] or None
         named = [it for commits in causes for commit in commits for it in (commit, *commit.get("brought_in_by", ()))]
         self.blamed_text = "\n".join(map(_searchable, named)) or None
+        fixed = verdict and verdict.get("fixed")
+        self.fixed_at = datetime.fromisoformat(fixed["at"]).timestamp() if fixed else None
         return verdict
 
     @property

@@ -13,6 +13,7 @@ from lastgood.ledger.cases import cases_of
 from lastgood.store.tables import Bisection, ReportLink
 from lastgood.views.bisection import LARGEST_ID, find_bisection, view_of
 from lastgood.views.markdown import as_markdown
+from lastgood.views.milestones import milestones_of
 from lastgood.views.proof import cards_of
 from lastgood.web.comparison import compare_logs, compared_runs
 from lastgood.web.pictures.lanes import panels_of
@@ -43,7 +44,7 @@ def bisection_page(
         view = view_of(session, row, visit.base_url)
         blaming = Bisection.blamed_text.contains((row.culprit or "").partition(" ")[0])
         sharing = session.scalar(select(func.count()).where(blaming, Bisection.id != row.id)) if row.culprit else 0
-        cases = cases_of(session, row)
+        cases, milestones = cases_of(session, row), milestones_of(session, row, view.recovery)
         has_report = session.scalar(select(exists().where(ReportLink.bisection_id == row.id)))
     layers = view.verdict and view.verdict.layers
     return render(
@@ -56,6 +57,7 @@ def bisection_page(
         cards=cards_of(view),
         sharing=sharing,
         cases=cases,
+        milestones=milestones,
         has_report=has_report,
         steps=sum(run.outcome is not None for run in replayed(view.steps)),
         compared=compared_runs(view),

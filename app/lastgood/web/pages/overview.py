@@ -19,6 +19,7 @@ from lastgood.store.tables.ledger import LedgerCase, Status
 from lastgood.views.bisection import SUCCESSOR, BisectionSummary, summary_of
 from lastgood.views.listing import list_bisections
 from lastgood.views.statuses import mishap_view
+from lastgood.views.tryouts import current_tryouts
 from lastgood.web.culprits import culprit_cards
 from lastgood.web.filters import CHOOSABLE, DAY, Days, Filters, filter_choices
 from lastgood.web.rendering import render
@@ -71,6 +72,7 @@ def overview(visit: Reader, filters: Annotated[_RecentFilters, Query()]) -> Resp
             undelivered=failure_count(session),
             stuck=group(_STUCK),
             searching=group(_UNDER_WAY),
+            tryouts=current_tryouts(session, _MOST_ROWS),
             blameless=group(_BLAMELESS),
             mishaps=_mishaps(session, shown),
             most_mishaps=_MOST_MISHAPS,
