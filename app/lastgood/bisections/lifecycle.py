@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from lastgood.fleet.scheduling.range_leader import call_next
@@ -57,5 +57,7 @@ def _finish_tryout(service: Service, session: Session, tryout: Tryout) -> None:
     cases = select(Bisection.verifies_id).where(Bisection.tryout_id == tryout.id)
     if not session.scalar(select(cases.where(Bisection.state.in_(ACTIVE)).exists())):
         tryout.finished_at = now(session)
-        for number in filter(None, session.scalars(cases).all()):
+        # Those of one range and one source share their messages, so the first speaks for all.
+        verified = select(func.min(Bisection.id)).where(Bisection.id.in_(cases.correlate(None)))
+        for number in session.scalars(verified.group_by(Bisection.range_key, Bisection.source_url)).all():
             announce(service.config, session, session.get_one(Bisection, number))

@@ -37,7 +37,7 @@ def _milestones(session: Session, row: Bisection, recovery: Recovery) -> Iterato
     found = session.scalar(select(func.max(Run.finished_at)).where(proof)) or leader.finished_at or leader.updated_at
 
     def after(moment: float) -> str:
-        return f"{duration_words(moment - found)} later" if moment > found else "before the verdict"
+        return f"after {duration_words(moment - found)}" if moment > found else "before the verdict"
 
     yield Milestone("pass", "found", f"in {duration_words(max(found - leader.created_at, 0))}")
     for label, opened in (("issue", recovery.issue), ("revert", recovery.revert)):

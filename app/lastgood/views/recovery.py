@@ -143,7 +143,7 @@ def _summary(tryout: Tryout, rows: Sequence[Bisection]) -> str:
     if not tryout.finished_at:
         return f"Trying {tried} on {cases}."
     if tryout.watch:
-        return f"Tried {tried} on {cases}."
+        return f"The heads, {tried}, were tried on {cases}."
     if not (answers := [row.answer for row in rows if row.answer]):
         return f"The verification of {tried} ended without an answer."
     if (fixed := answers.count(Answer.FIXED)) == len(rows):

@@ -121,7 +121,8 @@ def _about(commit: CommitView, it: str, verdict: VerdictView, goal: Goal) -> Ite
     if commit.brought_in_by:
         yield f"{it} came in with {', which came in with '.join(map(_named, commit.brought_in_by))}."
     yield from _pins(commit, it, verdict, "fix" if goal is Goal.FIX else "fault")
-    if commit.reverted_by:
+    is_told = verdict.fixed and verdict.fixed.by and verdict.fixed.by.sha == commit.reverted_by
+    if commit.reverted_by and (commit.relanded_by or not is_told):
         relanded = f", and landed again as {commit.relanded_by[:10]}" if commit.relanded_by else ""
         yield f"{it} has since been reverted upstream by {commit.reverted_by[:10]}{relanded}."
 

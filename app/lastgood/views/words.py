@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from lastgood.fleet.jobs.edits import Edit
+from lastgood.fleet.jobs.edits import DIGEST_LENGTH, Edit
 from lastgood.search.records import Goal, Patch, split_patches
 
 _MOST_NAMED = 3
@@ -16,6 +16,8 @@ def revision_words(revision: str) -> str:
 
 
 def _patch_words(patch: Patch) -> str:
+    if len(patch.sha) == DIGEST_LENGTH:
+        return "with the patch"
     part = f"{count_words(patch.hunks.bit_count(), 'hunk')} of " if patch.hunks else ""
     return f"{'without' if patch.reverts else 'with'} {part}{patch.sha[:10]}"
 

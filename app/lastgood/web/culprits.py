@@ -91,6 +91,8 @@ def _card(session: Session, shas: str, blames: list[_Blame]) -> CulpritCard:
     verdict = _verdict_of(row)
     cause = _cause(verdict, shas)
     label, mark = verdict_label(cause, row.goal)
+    if all(blame.fixed_at is not None for blame in blames):
+        label, mark = f"{label}, fixed", "pass"
     harm = ", ".join(f"{deed} {count_words(count, 'case')}" for deed, count in deeds.items())
     if len(blames) == 1 and cause.step is not None:
         harm += f" ({cause.step:+.1%})"

@@ -13,6 +13,8 @@ from lastgood.search.records import Patch
 
 # It goes to git, which must never take it for an option.
 _Sha = Annotated[str, Field(pattern=r"^[0-9a-f]+$")]
+# A patch file is named by a digest, which is shorter than any commit's SHA.
+DIGEST_LENGTH = 32
 
 
 class Edit(Record):
@@ -30,7 +32,7 @@ class Edit(Record):
     @property
     def patch(self) -> Patch | None:
         """Stands for it in a revision, which tells a fix from the pair that it is applied to."""
-        name = hashlib.sha256(self.content.encode()).hexdigest() if self.kind == "diff" else self.commit
+        name = hashlib.sha256(self.content.encode()).hexdigest()[:DIGEST_LENGTH] if self.kind == "diff" else self.commit
         return Patch(name, reverts=False) if name and self.kind in ("commit", "diff") else None
 
     @property
