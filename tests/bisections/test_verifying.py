@@ -12,6 +12,7 @@ from tests.support.project import BROKEN, BUG
 from tests.web.visitor import Visitor, text_of
 
 FIX = dict.fromkeys(BUG)
+TRUST = 'trust = ["*"]'
 SPEEDUP = 'if [ -e "$LASTGOOD_BUILD/bug" ]; then echo 1.0x; else echo 2.0x; fi'
 
 
@@ -32,12 +33,14 @@ def verified(project, number, **fix):
 
 @pytest.fixture
 def culprit(plain_project):
-    return plain_project.history(core={2: BUG}, size=3).bisect().id
+    return plain_project.history(core={2: BUG}, size=3).configure(core=TRUST).bisect().id
 
 
 @pytest.mark.slow
 def test_a_fix_is_tried_on_every_case_of_the_culprit_with_one_build(project):
-    project.history(core={2: {"marks/bug-a": "", "marks/bug-b": ""}, 3: {"marks/bug-c": ""}}, size=3)
+    project.history(core={2: {"marks/bug-a": "", "marks/bug-b": ""}, 3: {"marks/bug-c": ""}}, size=3).configure(
+        core=TRUST
+    )
     first, second, _ = (project.bisect(model).id for model in "abc")
     half, builds = branch(project, {"marks/bug-a": None}), project.calls("build")
     tryout = verified(project, second, rev={"core": "fix"})
@@ -71,7 +74,7 @@ def test_a_fix_that_needs_no_compiling_is_laid_over_the_bad_pairs_build(plain_pr
 
 @pytest.mark.slow
 def test_a_slowdown_is_measured_beside_the_bad_pair(plain_project):
-    project = plain_project.history(core={2: BUG}, size=3).configure(test=METRIC)
+    project = plain_project.history(core={2: BUG}, size=3).configure(core=TRUST, test=METRIC)
     (project.folder / "test.sh").write_text(SPEEDUP)
     for night, value in ((0, 2.0), (3, 1.0)):
         results = [{"model": "resnet", "status": "pass", "value": value}]
@@ -117,8 +120,8 @@ def patch_of(project, files):
     return project.core.git("diff", "main", branch(project, files, "scratch")) + "\n"
 
 
-def allowing_scripts(project, **lines):
-    return project.configure(more="[scripts]\nallow = true", **lines)
+def allowing_scripts(project, core="", **lines):
+    return project.configure(more="[scripts]\nallow = true", core=f"{TRUST}\n{core}", **lines)
 
 
 @pytest.mark.slow
@@ -136,9 +139,15 @@ def test_a_patch_is_applied_beside_the_bad_pair_as_it_is(plain_project, culprit)
 def test_unpublished_code_needs_an_admin_and_a_worker_that_allows_scripts(plain_project, culprit):
     project = plain_project
     project.core.commit(FIX, ref="refs/pull/7/head", parents=[project.head["core"]])
+    branch(project, FIX | {"src/2.py": ""}, "untrusted")
+    project.configure()
+    fixes = [
+        {"rev": {"core": "#7"}},
+        {"rev": {"core": "untrusted"}},
+        {"patch": patch_of(project, FIX | {"src/1.py": ""})},
+    ]
     with project.service.database.write() as session:
         submitter = project.client(create_token(session, "ci", Scope.SUBMIT))
-    fixes = [{"rev": {"core": "#7"}}, {"patch": patch_of(project, FIX | {"src/1.py": ""})}]
     for fix in fixes:
         assert submitter.post(f"/api/v1/bisections/{culprit}/verify", json=fix).status_code == 403
         [case] = verified(project, culprit, **fix)["cases"]
@@ -147,7 +156,7 @@ def test_unpublished_code_needs_an_admin_and_a_worker_that_allows_scripts(plain_
             ("queued", "build")
         ]
     allowing_scripts(project).drive()
-    assert [it.fixed for it in project.view(culprit).recovery.verifications] == [True, True]
+    assert [it.fixed for it in project.view(culprit).recovery.verifications] == [True] * 3
     assert "has no pull request 8" in ask(project, culprit, rev={"core": "pull/8"}).json()["detail"]
 
 

@@ -33,7 +33,9 @@ def fail_now_and_then(stand_in, fault):
 def test_a_regression_goes_from_a_push_back_to_green(project, redis_broker, github, slack):  # noqa: F811
     github.repository = project.core.path
     tables = slack.table, WATCH, github.table, f'issues = "{REPO}"\nreverts = "{REPO}"'
-    project.configure(follow_up=True, core=f'web_url = "{github.url}/{REPO}"', more="\n".join(tables))
+    project.configure(
+        follow_up=True, core=f'trust = ["lastgood/*"]\nweb_url = "{github.url}/{REPO}"', more="\n".join(tables)
+    )
     # GitHub does what it is asked and loses the answer. Slack, which cannot be asked what it has, only refuses.
     fail_now_and_then(github, Fault(502, took_effect=True))
     fail_now_and_then(slack, Fault(200, {"ok": False, "error": "service_unavailable"}))

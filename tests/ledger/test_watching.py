@@ -58,7 +58,7 @@ def test_new_heads_are_tested_and_what_turns_red_is_bisected(project):
     project.core.commit({"marks/bug-vit": None})
     a_round(nights)
     assert project.view(view.id).verdict.fixed.commits == project.head
-    assert "Tried core" in Visitor(project.service).read("/tryouts/3")
+    assert "were tried on 2 cases" in Visitor(project.service).read("/tryouts/3")
 
 
 @pytest.mark.slow

@@ -101,7 +101,8 @@ def reverting(office, github, slack):
     culprit = project.core.commit(BUG, f"{UNRULY} (#41)")
     project.core.grow(1)
     github.repository = project.core.path
-    core = f"""web_url = "{github.url}/{REPO}"\nrevert_comment = '@bot revert -m "{{reason}}" -c nosignal'"""
+    bot = """revert_comment = '@bot revert -m "{reason}" -c nosignal'"""
+    core = f'trust = ["fix"]\nweb_url = "{github.url}/{REPO}"\n{bot}'
     office.configure(slack.table, github.table, ISSUES, f'reverts = "{REPO}"', core=core, follow_up=True)
     view = project.bisect()
     assert (view.verdict.commits[0].sha, view.verdict.revert) == (culprit, Check.FIXES)

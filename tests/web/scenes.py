@@ -167,7 +167,7 @@ def _write_history(project, commits):
 def _write_commands(project, log_lines):
     project.configure(
         follow_up=True,
-        core='web_url = "https://example.com/core"',
+        core='trust = ["fix"]\nweb_url = "https://example.com/core"',
         test="pass_pattern = '^pass$'\nlayers = 'sh layers.sh'",
         more=MORE_CONFIG,
     )

@@ -34,7 +34,7 @@ _KEPT = (
     *("test", *SUBJECT_FIELDS, "script", "edits", "goal", "finding", "measures"),
     *("start", "end", "span", "opened_pins", "recipe", "found", "mishaps"),
 )
-_NEEDS_AN_ADMIN = "A patch file or a pull request is unpublished code for the workers to run, so it needs an admin."
+_NEEDS_AN_ADMIN = "A patch file, a pull request or an untrusted branch is new code for workers, so it needs an admin."
 
 
 class Fix(BaseModel):
@@ -85,7 +85,13 @@ def cancel_tryout(service: Service, number: int) -> None:
 
 def _commit_of(mirror: Mirror, written: str, may_send_code: bool) -> str:
     mirror.refresh()
-    sha = pull_request_head(mirror, written) or resolve(mirror, written).sha
+    try:
+        sha = pull_request_head(mirror, written) or resolve(mirror, written).sha
+    except InputError:
+        # A branch that is not trusted is guarded like a pull request.
+        if not (untrusted := mirror.commit(written)):
+            raise
+        sha = untrusted
     if not (may_send_code or mirror.is_published(sha)):
         raise ForbiddenError(_NEEDS_AN_ADMIN)
     if not mirror.obtain(sha):

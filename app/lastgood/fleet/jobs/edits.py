@@ -20,7 +20,7 @@ DIGEST_LENGTH = 32
 class Edit(Record):
     kind: Literal["commit", "diff", "use", "move", "unpublished"] = Field(
         description="A commit that is cherry-picked; a patch file; paths taken from a commit; a test that has moved; "
-        "or no change, but a warning that the run's own commit is on no branch."
+        "or no change, but a warning that the run's own commit is on no trusted branch."
     )
     repo: str
     commit: _Sha | None = None
