@@ -214,7 +214,8 @@ def one_of_a_burst(dice: Random) -> Puzzle:
     commit_range = _range(dice)
     culprits = dice.sample(shas_of(commit_range), 3)
     builds = tuple(build for sha in culprits for build in _controls_builds(commit_range, sha))
-    settings = replace(USUAL, suspects=frozenset(culprits), builds=builds)
+    siblings = {sha: dice.randint(1, 3) for sha in culprits}
+    settings = replace(USUAL, suspects=frozenset(culprits), siblings=siblings, builds=builds)
     return Puzzle(World(commit_range, [Fault((culprits[0],))], settings), frozenset(culprits[:1]))
 
 
@@ -309,6 +310,7 @@ def innocent_suspect_of_a_flaky_failure(dice: Random) -> Puzzle:
     commit_range = _range(dice)
     culprit, suspect = _in_order(dice, shas_of(commit_range), 2)
     settings = replace(USUAL, suspects=frozenset({suspect}), builds=_controls_builds(commit_range, suspect))
+    settings = replace(settings, siblings={suspect: dice.randint(1, 3)})
     return Puzzle(World(commit_range, [Fault((culprit,))], settings, bad=dice.uniform(0.4, 0.7)), frozenset({culprit}))
 
 

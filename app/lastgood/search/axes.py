@@ -170,7 +170,8 @@ def inside_pin(evidence: Evidence, bump: int, package: Package) -> Axis:
         builds = tuple(build for build in settings.builds if not any(build.pair[repo] for repo in framework))
         recipes = [build.recipe for build in builds if build.pair[package.repo]]
         # One run on the old pin says whether the package holds the culprit at all.
-        changes |= {"costs": replace(settings.costs, build=package.minutes), "builds": builds, "start_first": True}
+        changes |= {"costs": replace(settings.costs, build=package.minutes), "builds": builds}
+        changes["start_first"] = not graph_of(package.commit_range).indices_of(settings.suspects)
         changes["recipe"] = recipes[-1] if recipes else ""
     return Axis(graph_of(package.commit_range, evidence.graph.unignored), changes, real=hosts.real, own=hosts.own)
 

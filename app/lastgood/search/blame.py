@@ -22,6 +22,8 @@ GUILTY = 0.9
 FREE_LOOKS, LEAST_DOUBT = 8, 0.1
 # A search that has cleared its named suspects has had that chance to stop as well.
 LEAST_DOUBT_AFTER_SUSPECTS = 0.03
+# So many other cases that turn at a commit make it so many times as likely, even to one who has heard no hints.
+SIBLINGS = 2
 # After controls on so many pairs were inconclusive, where other runs were not, it is clean runs that do not work.
 MOST_FAILED_CONTROLS = 2
 # No side runs more often than this in a row, so that a change with time shows on both.
@@ -79,6 +81,8 @@ def _side_to_run(evidence: Evidence, commits: Bits, control: Control) -> Probe |
     belief, allowed = belief_of(evidence), _doubt_allowed(evidence, commits)
     hinted = 1 - belief.chance_of(commits)
     unhinted = 1 - belief.impartial().chance_of(commits) if settings.uses(Heuristic.IMPARTIAL) else 0
+    if _has_siblings(evidence, commits):
+        unhinted /= SIBLINGS
     # For a metric, neighbours that were measured at other times cannot outweigh a step that was measured by turns.
     doubt = min(max(hinted, unhinted), allowed) if settings.metric else max(hinted, unhinted)
     *befores, after = map(control.side, control.sides)
@@ -103,13 +107,19 @@ def _side_to_run(evidence: Evidence, commits: Bits, control: Control) -> Probe |
     return best or (1 - doubt - fooled if 1 - doubt - fooled >= settings.confidence else None)
 
 
+def _has_siblings(evidence: Evidence, commits: Bits) -> bool:
+    settings, blamed = evidence.settings, evidence.graph.commits[commits.bit_length() - 1]
+    is_steady = not settings.rate and all(len(set(tested.scores)) == 1 for tested in evidence.conclusive)
+    return settings.uses(Heuristic.SIBLINGS) and is_steady and settings.siblings.get(blamed.sha, 0) >= SIBLINGS
+
+
 def _doubt_allowed(evidence: Evidence, commits: Bits) -> float:
     settings, suspects = evidence.settings, evidence.suspects
     if not settings.uses(Heuristic.RISING_THRESHOLD):
         return 1 - settings.confidence
     looks = sum(len(tested.runs) for tested in evidence.conclusive)
     # A lucky streak may favour any named suspect, or some other commit, so none gets more than its share.
-    share = 1 if settings.metric or not suspects else 1 / max(len(suspects), 2)
+    share = 1 if settings.metric or not suspects or _has_siblings(evidence, commits) else 1 / max(len(suspects), 2)
     is_second_try = suspects and not settings.metric and not any(commits >> index & 1 for index in suspects)
     least = LEAST_DOUBT_AFTER_SUSPECTS if is_second_try else LEAST_DOUBT
     return (1 - settings.confidence) * max(min((FREE_LOOKS / looks) ** 4, share), least)

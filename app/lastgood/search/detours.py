@@ -13,6 +13,7 @@ from statistics import median
 
 from lastgood.search import axes
 from lastgood.search.axes import Axis, Search
+from lastgood.search.belief import belief_of
 from lastgood.search.compare import MEASUREMENTS, Comparison, Scale, Side, compare, one_at_a_time
 from lastgood.search.evidence import Evidence
 from lastgood.search.factors import again
@@ -269,6 +270,20 @@ def inside_the_pin(search: Search, evidence: Evidence, suspect: Suspect) -> Step
                 # A commit that the test needs is not at fault for being taken away.
                 return replace(step, commits=(bump,), dropped=step.commits[0])
     return None
+
+
+def inside_a_siblings_pin(search: Search, evidence: Evidence) -> Step | None:
+    """A commit inside a pin has a control of its own, so its bump need not be singled out first."""
+    graph, settings = evidence.graph, evidence.settings
+    bumps = [it for it in evidence.suspects if graph.commits[it].bumps and graph.commits[it].sha in settings.siblings]
+    if not (bumps and settings.uses(Heuristic.SIBLINGS) and any(tested.fails for tested in evidence.conclusive)):
+        return None
+    chances = belief_of(evidence).chances()
+    likeliest = max(bumps, key=lambda it: chances[it])
+    if chances[likeliest] < WORTH_RUNS:
+        return None
+    step = inside_the_pin(search, evidence, Suspect(1 << likeliest, chances[likeliest], ()))
+    return (isinstance(step, Verdict) and still_in_force(evidence, step)) or step
 
 
 def _has_one_framework(verdict: Verdict, framework: Pair) -> bool:

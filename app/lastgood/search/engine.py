@@ -60,13 +60,13 @@ def _decide(evidence: Evidence) -> Step | None:
         return no_culprit(evidence, Kind.NOT_REPRODUCED, confidence) or detours.add_up_steps(search, evidence)
     if rare_flake_ruled_out(evidence):
         return no_culprit(evidence, Kind.NOT_REPRODUCED, confidence)
-    match locate(evidence):
+    match detours.inside_a_siblings_pin(search, evidence) or locate(evidence):
         case Suspect() as suspect:
             return _prove(evidence, suspect)
         case Nobody(kind, chance):
             return no_culprit(evidence, kind, chance)
-        case probes:
-            return probes or ends_if_all_inconclusive(evidence)
+        case step:
+            return step or ends_if_all_inconclusive(evidence)
 
 
 def _prove(evidence: Evidence, suspect: Suspect) -> Step | None:

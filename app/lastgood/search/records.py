@@ -354,6 +354,7 @@ class Heuristic(Enum):
     BROKEN_MIXES = "learn across which commits a mix does not work"
     OTHER_BUILDER = "have another worker build the control than the one whose build failed first"
     IMPARTIAL = "have a blame convince a belief that has heard no hints too"
+    SIBLINGS = "ask less of a blame where several other cases turn at the commit, and go straight into their pin"
     RISING_THRESHOLD = "ask more of a blame the more runs have had a chance to end the search"
     EVERYTHING_CLEAN = "build and test clean when controls keep disagreeing with the search"
     SMALL_STEPS = "compare a metric's ends as soon as several small steps show"
@@ -391,6 +392,8 @@ class SearchSettings:
     running: tuple[Probe, ...] = ()
     # Culprits of other bisections, and commits that people suspect.
     suspects: frozenset[str] = frozenset()
+    # By SHA, how many other cases were proven to fail steadily from that commit on.
+    siblings: Mapping[str, int] = field(default_factory=dict)
     # Commits that people said not to try.
     skipped: frozenset[str] = frozenset()
     # Try `start` before anything else, as when a whole night turns red.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -100,7 +101,7 @@ def snapshot_of(service: Service, row: Bisection, with_ready: bool = True) -> Sn
         runs = runs_of(session, row, with_environment=True) if row.id else []
         rows = list(session.scalars(select(Build).order_by(Build.used_at.desc()).limit(_RECENT_BUILDS)))
         costs = costs_of(session, config, row, rows)
-        culprits = _other_culprits(session, row)
+        culprits, siblings = _other_culprits(session, row)
         builders, testers = slots_for(service, session, row)
     candidates = candidates_of(service, row, usage_of(service, runs))
     # Those from before a repository was added or removed are of no use.
@@ -155,6 +156,7 @@ def snapshot_of(service: Service, row: Bisection, with_ready: bool = True) -> Sn
         older=_older(service, candidates, known_pairs),
         running=tuple(_probe(candidates, run) for run in runs if run.state in UNFINISHED),
         suspects=candidates.with_their_bumps({*corrections.suspects, *culprits}) - set(corrections.doubted),
+        siblings=siblings,
         skipped=frozenset(corrections.skipped),
         start_first=row.start_first,
         given_start=candidates.pair(row.given_start) if row.given_start and not row.open_ended else None,
@@ -240,13 +242,15 @@ def _metric(config: Config, row: Bisection) -> Metric | None:
     return Metric(rule.better == "higher", rule.tolerance, reported if isinstance(reported, float) else None)
 
 
-def _other_culprits(session: Session, row: Bisection) -> set[str]:
-    """With the bumps that brought them in, and second causes."""
-    blamed = select(func.coalesce(Bisection.blamed_text, "")).where(
-        Bisection.culprit.is_not(None), Bisection.goal == row.goal, Bisection.id != row.id
-    )
-    recent = session.scalars(blamed.order_by(Bisection.id.desc()).limit(_RECENT_CULPRITS))
-    return {sha for text in recent for sha in _SHA.findall(text)}
+def _other_culprits(session: Session, row: Bisection) -> tuple[set[str], Counter[str]]:
+    """With the bumps that brought them in, and second causes; and for each, the other cases that it broke steadily."""
+    blamed = select(
+        func.coalesce(Bisection.blamed_text, ""), Bisection.identity, Bisection.verdict["rate_after"]
+    ).where(Bisection.culprit.is_not(None), Bisection.goal == row.goal, Bisection.id != row.id)
+    recent = session.execute(blamed.order_by(Bisection.id.desc()).limit(_RECENT_CULPRITS))
+    culprits = {(sha, identity, rate) for text, identity, rate in recent for sha in _SHA.findall(text)}
+    steady = Counter(sha for sha, identity, rate in culprits if rate == 1 and identity != row.identity)
+    return {sha for sha, _, _ in culprits}, steady
 
 
 def _older(service: Service, candidates: Candidates, pairs: set[Pair]) -> frozenset[str]:
