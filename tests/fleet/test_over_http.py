@@ -67,7 +67,9 @@ def stored_files(project):
 
 
 @pytest.mark.parametrize("upwards", [True, False], ids=["upload", "download"])
-def test_build_that_is_cut_off_on_its_way_is_sent_again_and_not_made_again(project, remote, upwards):
+def test_build_that_is_cut_off_on_its_way_is_sent_again_and_not_made_again(project, remote, upwards, monkeypatch):
+    # As if another slot had built it.
+    monkeypatch.setattr("lastgood_workers.build_folder.BuildFolder.holds", lambda *_: False)
     cuts = []
 
     def cut_once(going_up, passed, data):

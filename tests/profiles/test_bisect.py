@@ -101,4 +101,4 @@ def test_folder_of_the_last_release_works_unchanged_and_installs_nothing_anew_in
     logs = [log.read_text() for log in machine.home.glob("store/**/*.log")]
     in_control = [log for log in logs if "/clean/" in log]
     assert any("Successfully installed torch" in log for log in in_control)
-    assert not any("-m venv" in log for log in in_control)
+    assert sum(log.count("-m venv") for log in logs) == len(list(machine.home.glob("cache/environments/*/")))

@@ -95,3 +95,10 @@ def test_misleading_hints_cost_at_most_two_builds_on_average():
 
 def test_no_weight_turns_a_lucky_streak_into_a_blame():
     assert isinstance(step_after(edited(LINE, {"a30"}, weight=1e12), runs("a29:PP a30:FFF"), settings()), Probes)
+
+
+@pytest.mark.parametrize(("siblings", "rate", "is_short"), [(1, None, False), (2, None, True), (2, 0.9, False)])
+def test_cases_that_turn_steadily_at_one_commit_shorten_each_others_proof(siblings, rate, is_short):
+    known = settings(suspects=frozenset({"a30"}), siblings={"a30": siblings}, rate=rate, builds=tuple(controlled(30)))
+    verdict, machine = bisect(broken_by("a30", settings=known))
+    assert (blamed(verdict), len(machine.runs) == 6, len(machine.runs) >= 6) == (["a30"], is_short, True)

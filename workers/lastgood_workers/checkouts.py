@@ -21,7 +21,7 @@ from lastgood.history.mirror import Mirror, complaint_of, run_git
 from lastgood.history.mirrors import Mirrors
 from lastgood.logs import decode, mask
 from lastgood.search.records import Patch, split_patches
-from lastgood_workers.patching import apply_edit, apply_patch
+from lastgood_workers.patching import ConflictError, apply_edit, apply_patch
 from lastgood_workers.trees import (
     git_in,
     make_like_a_clone,
@@ -123,10 +123,14 @@ def _check_out(
         for change in changes:
             if needed := change.sha if isinstance(change, Patch) else change.commit:
                 _obtain(mirror, needed)
-            if isinstance(change, Patch):
-                unreverted += apply_patch(mirror, tree, change)
-            else:
-                apply_edit(tree, change)
+            try:
+                if isinstance(change, Patch):
+                    unreverted += apply_patch(mirror, tree, change)
+                else:
+                    apply_edit(tree, change)
+            except GitCommandError as error:
+                # The commit itself is checked out, so trying again would not help.
+                raise ConflictError(f"Cannot patch {mirror.name} {sha[:10]}: {complaint_of(error)}") from None
             sha = git_in(tree, "rev-parse", "HEAD")
             if fresh:
                 make_like_a_clone(tree)

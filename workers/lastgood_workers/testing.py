@@ -12,6 +12,7 @@ from lastgood.fleet.commands.shell import CommandError, allowed_environment
 from lastgood.fleet.jobs.outcomes import BuildLost, Ending, Judged, Troubled
 from lastgood.fleet.jobs.records import MOST_FILES, USED_FILE, TestJob
 from lastgood.logs import FailureKind, finding_as_json, finding_from_json, mask
+from lastgood.logs.rewording import is_reworded
 from lastgood.search.records import Outcome
 from lastgood_workers.build_folder import LostBuildError, empty
 from lastgood_workers.judge import Judgement, Trouble, fails_without_words, judge_own_output, judge_test, margin_of
@@ -63,7 +64,10 @@ def test(job: TestJob, workspace: Workspace) -> Ending:
 
     def has_told(result: tuple[Output, Judgement | Trouble]) -> bool:
         output, judgement = result
-        is_told = isinstance(judgement, Judgement) and judgement.outcome in (Outcome.PASS, Outcome.FAIL)
+        is_told = isinstance(judgement, Judgement) and (
+            judgement.outcome in (Outcome.PASS, Outcome.FAIL)
+            or is_reworded(reported.cause if reported else None, judgement.cause)
+        )
         return is_told or (output.succeeded and (job.layers or job.diagnose))
 
     output, judgement = workspace.with_the_cache_it_needs(

@@ -43,6 +43,8 @@ FIXED_PRIOR, WORTH_RUNS, FIXED_DOUBT = 0.02, 0.5, 0.02
 # A later commit may have fixed a suspect from this score on. One that alone changes a file of the suspect's has 1,
 # and a subject that says "fix" multiplies that. So many of the likeliest are tried.
 MAY_FIX, SAYS_FIX, MOST_FIXES = 1.0, 4, 2
+# It counts in full if one in so many of its files is the suspect's.
+FOCUS = 5
 # A failure that was steady, and now passes, is not run again once the chance that it differs from a fix is this low.
 NO_LONGER_FAILS = 0.1
 # An inner axis is given up once so many pairs, and most of all that it tried, have been inconclusive.
@@ -219,7 +221,9 @@ def _possible_fixes(evidence: Evidence, culprit: Commit) -> list[Commit]:
     def score(commit: Commit) -> float:
         if commit.reverts == culprit.sha:
             return math.inf
-        by_files = sum(1 / counts[file] for file in shared[commit] & commit.files)
+        files = shared[commit] & commit.files
+        # A fix is mostly about those files, where a sweep over the whole tree only passes them.
+        by_files = sum(1 / counts[file] for file in files) * min(FOCUS * len(files) / (len(commit.files) or 1), 1)
         by_words = sum(1 / counts[word] for word in shared[commit] & commit.words) / SAYS_FIX
         return SAYS_FIX * by_files + SAYS_FIX * by_words / 2 if commit.is_fix else by_files
 

@@ -53,7 +53,7 @@ class _Where(Enum):
     """How much a match there counts, and how to say it."""
 
     TRACEBACK = 1.3, "changes {}, which is in the traceback"
-    FILE = 1.4, 'a file is named for "{}"'
+    FILE = 2.0, 'a file is named for "{}"'
     PATH = 1.0, 'a path has "{}"'
     SUBJECT = 0.9, 'its subject has "{}"'
     DIFF = 0.7, 'its diff has "{}"'

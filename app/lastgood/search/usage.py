@@ -39,6 +39,8 @@ class Usage:
     executed: frozenset[Function] = frozenset()
     # What the test wrote to $LASTGOOD_USED: operators and paths.
     listed: frozenset[str] = frozenset()
+    # The end of what a failing run printed.
+    last_lines: tuple[str, ...] = ()
 
     def is_unread(self, repo: str, path: str) -> bool:
         """Git reads its own files unseen, and a repository of which nothing was read may be used in another way."""

@@ -10,7 +10,8 @@ from pydantic import TypeAdapter
 from lastgood.history.changes import Change
 from lastgood.history.diffs import read_diffs
 from lastgood.history.remembered import remembered
-from lastgood.logs import Finding
+from lastgood.logs import Finding, is_vague
+from lastgood.logs.symptoms import is_left_to_runs
 from lastgood.search.suspects import Clues, Suspect, Touch, weigh
 from lastgood.service import Service
 from lastgood.store.cases import Case
@@ -22,9 +23,12 @@ _SUSPECTS = TypeAdapter(dict[str, Suspect])
 
 
 def rank_suspects(
-    service: Service, changes: Sequence[Change], case: Case, finding: Finding | None
+    service: Service, changes: Sequence[Change], case: Case, finding: Finding | None, last_lines: Sequence[str] = ()
 ) -> dict[str, Suspect]:
     clues = _clues(case, finding)
+    if not finding or is_left_to_runs(finding) or is_vague(finding):
+        # Nothing was read from the failure, so all that it printed last has to do.
+        clues = replace(clues, text=[*clues.text, *last_lines])
     question = "suspects", clues, [change.sha for change in changes]
     return remembered(service.settings.home, question, _SUSPECTS, lambda: _weigh(service, changes, clues))
 

@@ -42,7 +42,7 @@ def weigh_commits(
     bumps = {change.sha for change in changes if config.packages and bumped_by(service.mirrors, change)}
     rewrites = {change.sha for change in changes if any(map(is_the_test, change.paths))}
     heeded = [it for it in changes if it.sha in bumps or it.sha in rewrites or not all(map(ignores[it.repo], it.paths))]
-    suspects = rank_suspects(service, heeded, case, finding)
+    suspects = rank_suspects(service, heeded, case, finding, usage.last_lines)
     shares = _shares(service, [it for it in changes if it.sha not in bumps], usage)
 
     def commit(change: Change) -> Commit:

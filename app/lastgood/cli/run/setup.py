@@ -65,7 +65,7 @@ def write_setup(
     branch = tree.ask("branch", "--show-current") or "main"
     tables: dict[str, Mapping[str, object]] = {
         "project": {"name": repo, "pass_env": ["*"]},
-        "[repos]": {"name": repo, "url": str(tree.top), "branch": branch, "trust": ["*"]},
+        "[repos]": {"name": repo, "url": str(tree.top), "branch": branch, "trust": ["*"], "sparse": tree.sparse},
         "build": {"command": preparing + build, "in_place": True} if build else {},
         f'tests."{test}"': {"command": preparing + line, "by_status": True},
         f'tests."{test}".metric': metric,
@@ -80,7 +80,7 @@ def _name(text: str, otherwise: str) -> str:
 
 
 def _table(name: str, keys: Mapping[str, object]) -> str:
-    return f"[{name}]\n" + "".join(f"{key} = {_value(value)}\n" for key, value in keys.items())
+    return f"[{name}]\n" + "".join(f"{key} = {_value(value)}\n" for key, value in keys.items() if value != [])
 
 
 def _value(value: object) -> str:

@@ -46,6 +46,13 @@ class WorkTree:
             return sha
         raise InputError(f"{option}: {self.top} has no commit {revision[:100]!r}. Give a SHA, a tag or a branch.")
 
+    @property
+    def sparse(self) -> list[str]:
+        """The patterns of its sparse checkout, if it is one."""
+        if self.ask("config", "--bool", "core.sparseCheckout") != "true":
+            return []
+        return (self.top / (self.ask("rev-parse", "--git-path", "info/sparse-checkout") or "")).read_text().splitlines()
+
     def import_roots(self, sha: str) -> list[str]:
         """The folders that hold its Python packages, the top first."""
         paths = set(map(PurePosixPath, (self.ask("ls-tree", "-rz", "--name-only", sha) or "").split("\0")))
