@@ -5,8 +5,21 @@ import pytest
 from benchmarks.simulation.shop import Accident
 from benchmarks.simulation.world import Fault
 from lastgood.search.graph import timeline_pairs
-from lastgood.search.records import Cause, Source
-from tests.search.scenes import LINE, bisect, blamed, broken_by, causes, edited, proof_of, settings, suffering, tried
+from lastgood.search.records import Build, Cause, Kind, RunRequest, Source
+from tests.search.scenes import (
+    LINE,
+    bisect,
+    blamed,
+    broken_by,
+    causes,
+    edited,
+    proof_of,
+    runs,
+    settings,
+    step_after,
+    suffering,
+    tried,
+)
 
 EVERY_PAIR = frozenset(timeline_pairs(LINE))
 PYTHON = edited(LINE, {"a29", "a30"}, rebuilds=False, overlays=True)
@@ -75,3 +88,15 @@ def test_break_that_was_reverted_is_not_blamed_on_the_word_of_ci_builds(fix):
     world = with_ci("a11", commit_range=edited(LINE, {f"a{fix}"}, reverts="a11"))
     verdict, _ = bisect(replace(world, causes=[Fault(("a11",), f"a{fix}"), Fault((f"a{fix + 2}",))]))
     assert blamed(verdict) == [f"a{fix + 2}"]
+
+
+def test_ready_builds_of_two_toolchains_prove_nothing_although_we_cannot_build():
+    def ready_runs(toolchain):
+        builds = [
+            Build((sha,), Source.FETCHED, sha, toolchain=it) for sha, it in (("a29", "gcc 12"), ("a30", toolchain))
+        ]
+        made = runs("a29:P a30:F " * 6, source=Source.FETCHED, request=RunRequest(clean_test=True))
+        seen = [*(replace(run, build=builds[run.fails]) for run in made), *runs("a29:U a30:U", first_id=50)]
+        return step_after(LINE, seen, settings(builds=tuple(builds), ready=EVERY_PAIR))
+
+    assert (blamed(ready_runs("gcc 12")), ready_runs("gcc 13").kind) == (["a30"], Kind.INCONCLUSIVE)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -194,3 +195,17 @@ def test_a_mishap_goes_with_the_runs_that_showed_it():
     _, machine = bisect(broken_by("a44", shop=suffering(Accident.POISONED_CACHE, renewing=EVERY_TENTH, moment=2)))
     [mishap] = mishaps_in(machine.runs)
     assert not mishaps_in([run for run in machine.runs if run.id not in mishap.runs])
+
+
+def test_a_faulty_tester_is_not_believed_again_when_it_is_the_last_one_alive():
+    _, machine = bisect(broken_by("a57", shop=suffering(Accident.SICK_DEVICE, slots=("a", "b"))))
+    seen = machine.runs[: next(run.id for run in machine.runs if run.request.mishaps)]
+    seen += runs("a0:FFFFFF", first_id=100, tester="b", request=RunRequest(clean_test=True, mishaps=1))
+    alone = replace(machine.settings(), testers={"b": "b"})
+    assert [probe.request.tester for probe in step_after(LINE, seen, alone).probes] == ["a"]
+
+
+def test_a_commit_that_is_ignored_and_skipped_is_not_cleared():
+    skipping = settings(skipped=frozenset({"a29"}))
+    verdict, _ = bisect(broken_by("a29", commit_range=edited(LINE, {"a29"}, weight=0), settings=skipping))
+    assert (verdict.kind, blamed(verdict)) == (Kind.RANGE, ["a29", "a30"])

@@ -235,6 +235,7 @@ class _Hosts:
             # The newer framework works with the newer commits, and the older with the older.
             way = 1 if host == self._hosts[0] else -1
             is_ruled_out = any(not works and way * at >= way * place for at, works in own)
-            return any(here), not here, not is_ruled_out, way
+            has_worked, is_untried = any(here), not here
+            return has_worked, is_untried, not is_ruled_out, way
 
         return max(self._hosts, key=merit)

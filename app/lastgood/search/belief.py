@@ -62,6 +62,9 @@ class Belief:
             chances[answer] = chances.get(answer, 0) + float(chance)
         return max(chances.items(), key=lambda entry: entry[1])
 
+    def leading_cell(self) -> Bits:
+        return self.parts.commits(self.cells[int(self.steps.sum(axis=1).argmax())]) if self.cells else 0
+
     def chance_of(self, commits: Bits) -> float:
         return min(float(self.steps[[within(self.parts.commits(cell), commits) for cell in self.cells]].sum()), 1)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from lastgood.search.belief import Belief, belief_of
-from lastgood.search.compare import Comparison, compare, failure_rate, one_at_a_time
+from lastgood.search.compare import Comparison, Side, compare, failure_rate, one_at_a_time
 from lastgood.search.control import Control, ci_builds_will_do
 from lastgood.search.evidence import Evidence, TestedPair
 from lastgood.search.graph import Bits, moved, within
@@ -18,7 +18,7 @@ from lastgood.search.records import Heuristic, Kind, Pair, Probe, Probes, Purpos
 # The prior that a suspect is guilty, as its control sees it: the search's own runs may all have been fooled.
 GUILTY = 0.9
 # The search checks its confidence after every run, which makes a chance streak likelier to end it. So past this many
-# runs the doubt allowed shrinks, down to a share of what the confidence leaves.
+# runs the doubt allowed shrinks fast, down to a share of what the confidence leaves: by then a run more costs little.
 FREE_LOOKS, LEAST_DOUBT = 8, 0.1
 # A search that has cleared its named suspects has had that chance to stop as well.
 LEAST_DOUBT_AFTER_SUSPECTS = 0.03
@@ -54,7 +54,11 @@ def blame(evidence: Evidence, suspect: Suspect) -> Probes | Verdict | TooSmall |
     if bracket is None or controls_cannot_run(evidence):
         return None
     control = Control(evidence, _sides_of(evidence, bracket, suspect.options))
-    answer = _side_to_run(evidence, bracket.commits, control)
+    if len({run.build.toolchain for run in control.runs if run.build} - {""}) > 1:
+        return None
+    answer: Probe | float | TooSmall | None = control.side_in_turn()
+    if control.has_taken_turns:
+        answer = (_weigh_step if settings.metric else _weigh_failures)(evidence, bracket.commits, control)
     if not isinstance(answer, Probe):
         return _verdict(evidence, bracket.commits, control, answer) if isinstance(answer, float) else answer
     likely = tuple(graph.commits[index] for index in graph.members(bracket.commits))
@@ -71,40 +75,52 @@ def controls_cannot_run(evidence: Evidence) -> bool:
     return sum(run.request.purpose is Purpose.CONTROL for run in blocked) >= MOST_FAILED_CONTROLS and not has_worked
 
 
-def _side_to_run(evidence: Evidence, commits: Bits, control: Control) -> Probe | float | TooSmall | None:
-    """Or the confidence, once the control has passed. Three must be convinced, and their doubts count together:
-    the belief; a belief that has heard no hints; and `compare`, which sees only the control's own runs.
+def _weigh_failures(evidence: Evidence, commits: Bits, control: Control) -> Probe | float | None:
+    """The confidence, or the side to run next. Three must be convinced: the belief, a belief that has heard no hints,
+    and `compare`, which sees only the control's own runs. Its doubt is added to the larger of theirs.
     """
-    settings, scale = evidence.settings, evidence.scale
-    if not control.has_taken_turns:
-        return control.side_in_turn()
-    belief, allowed = belief_of(evidence), _doubt_allowed(evidence, commits)
-    hinted = 1 - belief.chance_of(commits)
-    unhinted = 1 - belief.impartial().chance_of(commits) if settings.uses(Heuristic.IMPARTIAL) else 0
-    if _has_siblings(evidence, commits):
-        unhinted /= SIBLINGS
-    # For a metric, neighbours that were measured at other times cannot outweigh a step that was measured by turns.
-    doubt = min(max(hinted, unhinted), allowed) if settings.metric else max(hinted, unhinted)
-    *befores, after = map(control.side, control.sides)
-    sides = [settings.goal.good_first(before, after) for before in befores]
-    chances = [scale.chance_of_step(good.runs, bad.runs, GUILTY) for good, bad in sides]
-    fooled, weakest = 1 - min(chances), sides[chances.index(min(chances))]
-    share = allowed if settings.metric else max(allowed - doubt, min(doubt, fooled), allowed / 2)
-    result = compare(scale, *weakest, prior=GUILTY, doubt=min(share, 1 - GUILTY))
-    is_long_turn = len({run.pair for run in control.runs[-LONGEST_TURN:]}) == 1
-    if isinstance(result, Probe):
-        return control.side_in_turn() if is_long_turn else result
-    if settings.metric:
-        return 1.0 - doubt if result is Comparison.DIFFERENT else TooSmall()
-    if result is Comparison.SAME:
-        return control.side_in_turn()
-    if doubt + fooled <= allowed:
+    allowed, (hinted, unhinted) = _doubt_allowed(evidence, commits), _beliefs_doubts(evidence, commits)
+    doubt, (fooled, weakest) = max(hinted, unhinted), _weakest_pair(evidence, control)
+    # The control is run for its own sake only while it has most of the doubt.
+    controls_share = max(allowed - doubt, min(doubt, fooled), allowed / 2)
+    result = compare(evidence.scale, *weakest, prior=GUILTY, doubt=min(controls_share, 1 - GUILTY))
+    if result is Comparison.DIFFERENT and doubt + fooled <= allowed:
         return 1 - doubt - fooled
-    if is_long_turn:
+    if result is Comparison.SAME or _is_long_turn(control):
         return control.side_in_turn()
+    if isinstance(result, Probe):
+        return result
     ways = [Option(side, tested, 0, 1) for side in control.sides if (tested := evidence.place(side))]
     best = most_telling(evidence, ways, doubt, Belief.impartial if unhinted > hinted else None)
-    return best or (1 - doubt - fooled if 1 - doubt - fooled >= settings.confidence else None)
+    return best or (1 - doubt - fooled if 1 - doubt - fooled >= evidence.settings.confidence else None)
+
+
+def _weigh_step(evidence: Evidence, commits: Bits, control: Control) -> Probe | float | TooSmall:
+    """For a metric `compare` alone decides: pairs measured at other times cannot outweigh a step measured by turns."""
+    allowed, (_, weakest) = _doubt_allowed(evidence, commits), _weakest_pair(evidence, control)
+    result = compare(evidence.scale, *weakest, prior=GUILTY, doubt=min(allowed, 1 - GUILTY))
+    if isinstance(result, Probe):
+        return control.side_in_turn() if _is_long_turn(control) else result
+    return 1.0 - min(max(_beliefs_doubts(evidence, commits)), allowed) if result is Comparison.DIFFERENT else TooSmall()
+
+
+def _beliefs_doubts(evidence: Evidence, commits: Bits) -> tuple[float, float]:
+    """With the hints, and without."""
+    belief = belief_of(evidence)
+    unhinted = 1 - belief.impartial().chance_of(commits) if evidence.settings.uses(Heuristic.IMPARTIAL) else 0
+    return 1 - belief.chance_of(commits), unhinted / (SIBLINGS if _has_siblings(evidence, commits) else 1)
+
+
+def _weakest_pair(evidence: Evidence, control: Control) -> tuple[float, tuple[Side, Side]]:
+    """Of a merge's parents, the one that least surely differs from it: that doubt, and the two sides, good first."""
+    *befores, after = map(control.side, control.sides)
+    pairs = [evidence.settings.goal.good_first(before, after) for before in befores]
+    doubts = [1 - evidence.scale.chance_of_step(good.runs, bad.runs, GUILTY) for good, bad in pairs]
+    return max(doubts), pairs[doubts.index(max(doubts))]
+
+
+def _is_long_turn(control: Control) -> bool:
+    return len({run.pair for run in control.runs[-LONGEST_TURN:]}) == 1
 
 
 def _has_siblings(evidence: Evidence, commits: Bits) -> bool:

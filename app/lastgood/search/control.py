@@ -28,10 +28,9 @@ class Control:
         self._evidence, self._settings, self._builder = evidence, evidence.settings, builder
         self.sides, self._tester = list(sides), tester
         self._runs = [run for run in evidence.all_runs if run.probe in sides]
-        alone = (Control(evidence, [side])._requests for side in ([] if back_to_back else sides))
-        self._requests: dict[Probe, RunRequest] = {
-            side: request for requests in alone for side, request in requests.items()
-        } or self._build_requests()
+        self._requests: dict[Probe, RunRequest] = (
+            self._build_requests() if back_to_back else {it: Control(evidence, [it])._requests[it] for it in sides}
+        )
         self.runs = self._held_equal()
 
     def runs_on(self, side: Probe) -> list[Run]:
@@ -62,7 +61,7 @@ class Control:
         return replace(side, request=replace(request, purpose=Purpose.CONTROL))
 
     def side_to_build_at_once(self) -> Probe | None:
-        """Once a builder has left between the sides, as one started on demand does, the second waits for no test."""
+        """A builder that is started on demand leaves when idle. Once one has, both builds are queued together."""
         controls = (run.build for run in self._runs if run.build and run.request.purpose is Purpose.CONTROL)
         if all(self._settings.can_build(build.builder) for build in controls) or len(self._settings.running) != 1:
             return None
@@ -110,10 +109,11 @@ class Control:
             return made
         base = first.key if self._share_a_binary() else ""
         newest = {run.build.key: run.build for run in self._evidence.runs if run.build and not run.build.base}
-        is_fresh = first.probe in self._settings.running and not any(build == first for build in newest.values())
-        is_fresh |= any(first.key in (build.key, build.beside) for build in list(newest.values())[-1:])
+        # Nothing may have been built since, or the builder could have changed in between.
+        is_latest = first.probe in self._settings.running and not any(build == first for build in newest.values())
+        is_latest |= any(first.key in (build.key, build.beside) for build in list(newest.values())[-1:])
         if not (
-            self._settings.can_build(first.builder) and first.recipe == self._settings.recipe and (base or is_fresh)
+            self._settings.can_build(first.builder) and first.recipe == self._settings.recipe and (base or is_latest)
         ):
             return None
         missing = RunRequest(clean_build=True, base=base, beside=first.key, builder=first.builder)

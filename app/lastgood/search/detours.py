@@ -78,7 +78,7 @@ def turns_back(
     A pair that is known to be `failing` takes turns with it. Without one, the runs so far stand for that side.
     """
     settings, graph = evidence.settings, evidence.graph
-    own = [run for run in evidence.all_runs if run.pair == probe.pair]
+    own = evidence.runs_of(probe.pair)
     if any(evidence.scale.score(run) is None for run in own):
         return Comparison.UNKNOWN
     after = [run for run in evidence.all_runs if run.id in verdict.proof and run.pair == verdict.after]
@@ -224,8 +224,8 @@ def _possible_fixes(evidence: Evidence, culprit: Commit) -> list[Commit]:
         files = shared[commit] & commit.files
         # A fix is mostly about those files, where a sweep over the whole tree only passes them.
         by_files = sum(1 / counts[file] for file in files) * min(FOCUS * len(files) / (len(commit.files) or 1), 1)
-        by_words = sum(1 / counts[word] for word in shared[commit] & commit.words) / SAYS_FIX
-        return SAYS_FIX * by_files + SAYS_FIX * by_words / 2 if commit.is_fix else by_files
+        by_words = sum(1 / counts[word] for word in shared[commit] & commit.words)
+        return SAYS_FIX * by_files + by_words / 2 if commit.is_fix else by_files
 
     # The last commit cannot be a fix, since the bad pair fails.
     return sorted((it for it in later[:-1] if it.weight and score(it) >= MAY_FIX), key=score, reverse=True)

@@ -9,7 +9,7 @@ from lastgood.search.compare import Scale
 from lastgood.search.graph import Bits, Graph, within
 from lastgood.search.mixes import LEAST_DOUBT, UNLIKELY, Compatibility, Gap, Parts, gap_of
 from lastgood.search.prices import Prices
-from lastgood.search.records import Goal, Heuristic, Outcome, Probe, Run, SearchSettings, Source
+from lastgood.search.records import Goal, Heuristic, Outcome, Pair, Probe, Run, SearchSettings, Source
 
 # A pair that once worked is given up after this many inconclusive runs in a row.
 MOST_INCONCLUSIVE = 3
@@ -92,6 +92,10 @@ class Evidence:
 
     def runs_at(self, held: Bits) -> list[Run]:
         return [run for tested in self.conclusive if tested.held == held for run in tested.runs]
+
+    def runs_of(self, pair: Pair) -> list[Run]:
+        """Of this very pair, whether or not it has a place in the graph. A mix is not that pair."""
+        return [run for run in self.all_runs if run.pair == pair and not run.probe.binary]
 
     def admits(self, probe: Probe, held: Bits) -> bool:
         """Whether a run there is allowed, and would count."""

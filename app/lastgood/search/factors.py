@@ -138,7 +138,7 @@ class Precautions:
         self._shortcuts = [factor for factor in self._held if factor.is_shortcut]
         self._runs = {run for mishap in mishaps for run in mishap.runs}
         self._builds = {key for mishap in mishaps for key in mishap.builds}
-        self._faulty_testers = {mishap.faulty_slot for mishap in mishaps if mishap.cause is Cause.TESTER}
+        self._faulty_testers = [mishap for mishap in mishaps if mishap.cause is Cause.TESTER]
         self.unignored = frozenset(sha for mishap in mishaps for sha in mishap.commits)
 
     def trusts(self, run: Run) -> bool:
@@ -150,11 +150,11 @@ class Precautions:
         if not self._mishaps:
             return settings
         builds = tuple(it for it in settings.builds if self._trusts(Point(it.pair, it.source, it, "", True)))
-        testers = {slot: worker for slot, worker in settings.testers.items() if slot not in self._faulty_testers}
+        testers = {slot: worker for slot, worker in settings.testers.items() if not self._is_faulty(slot)}
         distrusted = {it.pair for it in {*settings.builds} - {*builds} if it.source is Source.FETCHED}
         changes: dict[str, Any] = {"ready": settings.ready - distrusted}
         changes |= {name: value for factor in self._held for name, value in factor.settings.items()}
-        return replace(settings, builds=builds, testers=testers or settings.testers, **changes)
+        return replace(settings, builds=builds, testers=testers, **changes)
 
     def probe(self, probe: Probe, settings: SearchSettings) -> Probe:
         """`settings` are the trusted ones."""
@@ -164,9 +164,13 @@ class Precautions:
             if makes_build or not factor.of_build:
                 request = replace(request, **factor.request)
         if self._faulty_testers and not request.tester:
-            request = replace(request, tester=min(settings.testers, default=""))
+            # With no sound tester alive, the run waits for the one that was believed.
+            request = replace(request, tester=min(settings.testers, default=self._faulty_testers[-1].believed_slot))
         return replace(probe, request=request)
 
+    def _is_faulty(self, tester: str) -> bool:
+        return any(tester == mishap.faulty_slot for mishap in self._faulty_testers)
+
     def _trusts(self, point: Point) -> bool:
-        is_dropped = point.build and not self._builds.isdisjoint(point.build.keys)
+        is_dropped = self._is_faulty(point.tester) or (point.build and not self._builds.isdisjoint(point.build.keys))
         return not is_dropped and not any(factor.read(point) for factor in self._shortcuts)

@@ -35,7 +35,7 @@ def verify(evidence: Evidence, verdict: Verdict, pair: Pair, rebuilds: bool) -> 
 
 def try_fix(evidence: Evidence, verdict: Verdict, fix: Probe, failing: Probe) -> Probes | Answer:
     settings, scale = evidence.settings, evidence.scale
-    own = [run for run in evidence.all_runs if run.pair == fix.pair]
+    own = evidence.runs_of(fix.pair)
     if any(scale.score(run) is None for run in own):
         return Answer.UNTESTABLE
     if evidence.is_blocked(failing):

@@ -218,7 +218,9 @@ def graph_of(commit_range: CommitRange, unignored: frozenset[str] = frozenset())
     """The `unignored` commits are searched, and rebuilt, although they are ignored."""
 
     def searched(commits: tuple[Commit, ...]) -> tuple[Commit, ...]:
-        return tuple(replace(one, weight=1.0, rebuilds=True) if one.sha in unignored else one for one in commits)
+        return tuple(
+            replace(one, weight=one.weight or 1.0, rebuilds=True) if one.sha in unignored else one for one in commits
+        )
 
     graphs = _graphs.setdefault(commit_range, {})
     if unignored not in graphs:
@@ -300,4 +302,4 @@ class Pins:
         return pin.targets[passed - 1] if passed else -1
 
     def _moved(self, pair: Pair, repo: int, place: int) -> Pair:
-        return (*pair[:repo], self._timeline[place].sha if place >= 0 else self._start[repo], *pair[repo + 1 :])
+        return moved(pair, repo, self._timeline[place].sha if place >= 0 else self._start[repo])

@@ -70,8 +70,7 @@ class Review:
         settings = self.evidence.settings
 
         def is_void(probe: Probe) -> bool:
-            is_served = settings.can_build(probe.request.builder) and settings.can_test(probe.request.tester)
-            return not is_served or probe.request.mishaps < len(self.mishaps)
+            return not settings.can_serve(probe.request) or probe.request.mishaps < len(self.mishaps)
 
         if cancel := tuple(filter(is_void, settings.running)):
             return Probes(probes=(), cancel=cancel)
@@ -85,7 +84,8 @@ def review(commit_range: CommitRange, runs: Sequence[Run], settings: SearchSetti
 
     def trusted(count: int) -> tuple[Graph, list[Run], SearchSettings]:
         precautions = Precautions(mishaps)
-        graph = graph_of(commit_range, precautions.unignored)
+        # A skipped commit cannot be cleared, so it is a candidate even if it is ignored.
+        graph = graph_of(commit_range, precautions.unignored | settings.skipped)
         return graph, list(filter(precautions.trusts, runs[:count])), precautions.settings(settings)
 
     def find(count: int) -> Probe | None:
@@ -93,6 +93,7 @@ def review(commit_range: CommitRange, runs: Sequence[Run], settings: SearchSetti
             mishaps.append(found)
         return found
 
+    # Each mishap is looked for in the runs in which it was first seen, since later ones may hide it.
     for count, run in enumerate(runs):
         if run.request.mishaps > len(mishaps):
             find(count)
@@ -160,12 +161,9 @@ class _Isolation:
         made = next((run for run in self._runs if run.pair == probe.pair and run.request == probe.request), None)
         if made is None:
             has_build = not probe.request.build or again(moved._replace(tester=""), self._settings)
-            return probe if has_build and self._is_served(probe.request) else None
+            return probe if has_build and self._settings.can_serve(probe.request) else None
         needs_more = 0 < len(points.get(made.point, ())) < min(len(points[passing]), len(points[failing]))
         return again(made.point, self._settings) if needs_more else None
-
-    def _is_served(self, request: RunRequest) -> bool:
-        return self._settings.can_build(request.builder) and self._settings.can_test(request.tester)
 
     def _mishap(self, factor: Factor, bad: Side, good: Side) -> Mishap | Probe | None:
         failing, passing = bad.runs[0].point, good.runs[0].point
@@ -188,7 +186,10 @@ class _Isolation:
         return replace(mishap, runs=tuple(run.id for run in spoilt), builds=tuple(dict.fromkeys(builds)))
 
     def _is_blind(self, factor: Factor, failing: Point, passing: Point, repeats: int) -> bool | Probe | None:
-        """Of two slots that disagree, the one to believe is the one that passes the good pair and fails the bad."""
+        """Of two slots that disagree, the one to believe is the one that passes the good pair and fails the bad.
+
+        So the passing slot is not blind if it ever fails, and else it is if the failing slot ever passes.
+        """
         if self._scale.is_metric:
             return False
         good_end, bad_end = self._settings.goal.good_first(self._graph.start, self._graph.end)
@@ -204,7 +205,7 @@ class _Isolation:
                 request = RunRequest(Purpose.ISOLATE, clean_build=self._settings.costs.build > 0, clean_test=True)
                 request = replace(request, tester=slot) if factor is TESTER else replace(request, builder=slot)
                 probe = again(tried[-1].point, self._settings) if tried else Probe(end, request=request)
-                return probe if self._is_served(request) else None
+                return probe if self._settings.can_serve(request) else None
         return False
 
     def _shortcut_mishap(self, cause: Cause) -> Mishap:

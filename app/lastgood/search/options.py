@@ -151,7 +151,7 @@ def _sampled(belief: Belief) -> list[int]:
     marks = (np.arange(SAMPLES) + 0.5) / SAMPLES
     totals = (np.cumsum(chances), np.cumsum(np.sqrt(chances)))
     spread = {int(index) for total in totals for index in np.searchsorted(total, marks * total[-1])}
-    leader = belief.parts.commits(belief.cells[int(belief.steps.sum(axis=1).argmax())])
+    leader = belief.leading_cell()
     return sorted(spread | {(leader & -leader).bit_length() - 1, leader.bit_length() - 1})
 
 

@@ -69,7 +69,7 @@ def _minutes_left(evidence: Evidence, belief: Belief, chances: Floats) -> float:
             gaps = belief.levels.means[belief.levels.after] - belief.levels.means[belief.levels.before]
             repeats = float(np.average(gaps, weights=belief.steps.sum(axis=0))) ** -1.5
     # Builds that exist already give their bits for nothing.
-    left = belief.parts.commits(belief.cells[int(belief.steps.sum(axis=1).argmax())]) if belief.cells else 0
+    left = belief.leading_cell()
     existing = {
         graph.holds(pair, settings.older) for pair in (*settings.ready, *(probe.pair for probe in settings.cached))
     }

@@ -312,6 +312,10 @@ class Mishap:
     def faulty_slot(self) -> str:
         return self.passing if self.is_blind else self.failing
 
+    @property
+    def believed_slot(self) -> str:
+        return self.failing if self.is_blind else self.passing
+
 
 class Goal(StrEnum):
     BREAK = "break"
@@ -428,6 +432,9 @@ class SearchSettings:
     def can_build(self, slot: str) -> bool:
         """While no slot at all is alive, the one in question may come back."""
         return not slot or not self.builders or slot in self.builders
+
+    def can_serve(self, request: RunRequest) -> bool:
+        return self.can_build(request.builder) and self.can_test(request.tester)
 
     def can_test(self, slot: str) -> bool:
         return not slot or not self.testers or slot in self.testers
