@@ -4,7 +4,7 @@ from sqlalchemy import select, update
 from lastgood.bisections.corrections import actions
 from lastgood.store.tables import Bisection, Run
 from tests.ledger.nights import METRIC
-from tests.support.project import BUG, blamed
+from tests.support.project import BUG, READ, blamed
 
 MODELS = [f"model{number}" for number in range(6)]
 
@@ -14,7 +14,7 @@ def all_say(said, models=MODELS):
 
 
 def break_the_driver(project):
-    project.before("test.sh", '[ -e driver ] && echo "RuntimeError: Native API failed" && exit 1')
+    project.before("test.sh", f'{READ}; [ -e driver ] && echo "RuntimeError: Native API failed" && exit 1')
     (project.folder / "driver").touch()
 
 
@@ -100,7 +100,7 @@ def test_a_case_that_stays_red_after_the_driver_is_fixed_gets_its_own_bisection(
 def test_a_slower_machine_gives_one_verdict_a_night_and_a_new_baseline_on_the_third(plain_nights):
     nights = plain_nights
     project = nights.project.configure(test=METRIC).history(size=8)
-    project.before("test.sh", "echo 1.0x; exit")
+    project.before("test.sh", f"{READ}; echo 1.0x; exit")
     for night, value in enumerate([2.0, 2.0, 1.0, 1.0, 1.0]):
         nights.upload(night, **all_say(value, MODELS[:3]))
     nights.settle()

@@ -18,6 +18,7 @@ from tests.web.visitor import Visitor
 WRONG, STEERING, RESENDING = {"This is wrong"}, {"Name as suspects", "Skip these commits"}, {"Correct the report"}
 CORRECTING = {"Retract", *STEERING}
 REOPENING = {"Reopen", *RESENDING, *CORRECTING}
+BLAMING = {"Verify", *WRONG, *CORRECTING}
 ADOPT = "Search for the failure that was seen"
 # By state: its phase, its kind of verdict, and all the buttons of its page.
 TABLE = {
@@ -25,16 +26,16 @@ TABLE = {
     states.waiting: (Phase.WAITING, None, {"Cancel", *RESENDING, *STEERING}),
     states.searching: (Phase.SEARCHING, None, {"Cancel", *RESENDING, *CORRECTING}),
     states.being_confirmed: (Phase.CONFIRMING, None, {"Cancel", *RESENDING, *CORRECTING}),
-    states.following_up: (Phase.FOLLOWING_UP, Kind.CULPRIT, {"Stop follow-ups", *WRONG, *CORRECTING}),
+    states.following_up: (Phase.FOLLOWING_UP, Kind.CULPRIT, {"Stop follow-ups", *BLAMING}),
     states.cancelled: (Phase.CANCELLED, None, {"Reopen", *CORRECTING}),
     states.superseded: (Phase.SUPERSEDED, None, set()),
     states.refused: (Phase.REFUSED, None, RESENDING),
     states.failed: (Phase.FAILED, None, REOPENING),
     states.mismatched: (Phase.FAILED, None, {ADOPT, *REOPENING}),
-    states.culprit: (Phase.CONCLUDED, Kind.CULPRIT, WRONG | CORRECTING),
+    states.culprit: (Phase.CONCLUDED, Kind.CULPRIT, BLAMING),
     states.fixed: (Phase.CONCLUDED, Kind.CULPRIT, WRONG | CORRECTING),
-    states.unbuildable_range: (Phase.CONCLUDED, Kind.RANGE, WRONG | CORRECTING),
-    states.interaction: (Phase.CONCLUDED, Kind.INTERACTION, WRONG | CORRECTING),
+    states.unbuildable_range: (Phase.CONCLUDED, Kind.RANGE, BLAMING),
+    states.interaction: (Phase.CONCLUDED, Kind.INTERACTION, BLAMING),
     states.environment: (Phase.CONCLUDED, Kind.ENVIRONMENT, WRONG | RESENDING | CORRECTING),
     states.not_reproduced: (Phase.CONCLUDED, Kind.NOT_REPRODUCED, WRONG | RESENDING | CORRECTING),
     states.flaky: (Phase.CONCLUDED, Kind.FLAKY, WRONG | RESENDING | CORRECTING),
@@ -98,6 +99,9 @@ PROMISES = {
     "It goes on in this bisection, over the same range.": lambda it: (
         goes_on(it) and it.after.sides == it.before.sides and it.after.finding != it.before.finding
     ),
+    "It is tried on every case that this culprit broke, beside the bad pair.": lambda it: (
+        it.after.verdict == it.before.verdict and it.visitor.get("/tryouts/1").is_success
+    ),
     "Opens the report as it was sent.": lambda it: failure_log() in it.answer.text and it.after == it.before,
 }
 
@@ -140,7 +144,8 @@ def test_page_offers_what_fits_its_state_and_each_button_keeps_its_promise(reach
 
     for (label, promise), path in buttons.items():
         with undone(project):
-            answer = visitor.get(path) if label in RESENDING else visitor.post(path, shas=steered, first=steered)
+            fields = {"shas": steered, "first": steered, "repo": "core", "rev": "main"}
+            answer = visitor.get(path) if label in RESENDING else visitor.post(path, **fields)
             assert answer.is_success, label
             after = project.view(before.id)
             if label == "Retract":
