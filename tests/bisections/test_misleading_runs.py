@@ -132,7 +132,8 @@ def test_commit_that_changes_test_and_code_changed_the_test_only_if_a_swap_shows
 
 
 def test_patch_that_conflicts_on_the_good_pair_still_serves_where_it_applies(plain_project):
-    project = plain_project.history(core={0: {"layout.h": "old\n"}, 2: {"layout.h": "broken\n"}, 5: BUG}, size=6)
+    project = plain_project.configure(core='trust = ["fix"]')
+    project.history(core={0: {"layout.h": "old\n"}, 2: {"layout.h": "broken\n"}, 5: BUG}, size=6)
     fix = project.core.commit({"layout.h": "fixed\n"}, ref="refs/heads/fix")
     project.before("build.sh", 'grep -q broken "$LASTGOOD_SRC_CORE/layout.h" && exit 1')
     assert blamed(bisected(project, patch=fix)) == culprit_at(project, 5)

@@ -98,8 +98,9 @@ def test_celery_shows_the_job_that_runs(fleet):
         variables = os.environ | {"LASTGOOD_BROKER_URL": fleet.redis.url}
         active = json.loads(subprocess.run(command, env=variables, capture_output=True, check=True).stdout)
     assert len(active) == len(ROLES) + 1
-    [task] = [task for tasks in active.values() for task in tasks if task["name"] == "lastgood.test"]
-    assert (task["args"], task["delivery_info"]["routing_key"].partition(".")[0]) == ([run], "xpu")
+    # A second offer of the same run may be waiting for the slot.
+    tests = [task for tasks in active.values() for task in tasks if task["name"] == "lastgood.test"]
+    assert {(*task["args"], task["delivery_info"]["routing_key"].partition(".")[0]) for task in tests} == {(run, "xpu")}
 
 
 def test_redis_gone_and_back(fleet):

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.ledger.nights import METRIC, conclude
-from tests.support.project import BUG, MASKED, blamed, failure_log
+from tests.support.project import BUG, MASKED, READ, blamed, failure_log
 
 INACCURATE = {"status": "fail", "log": failure_log()}
 CRASHED = {"status": "fail", "log": "xpu  train resnet\nImportError: cannot import name 'layout'\n"}
@@ -16,7 +16,7 @@ echo ${speed}x; exit"""
 @pytest.fixture
 def timed(plain_nights):
     """The test prints 100, or 85 with BUG, or 50 with MASKED."""
-    plain_nights.project.configure(test=METRIC).before("test.sh", SPEED)
+    plain_nights.project.configure(test=METRIC).before("test.sh", f"{READ}\n{SPEED}")
     return plain_nights
 
 
