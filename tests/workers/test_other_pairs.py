@@ -1,5 +1,8 @@
 """Ways in which a run can seem to test its pair, and test another."""
 
+import subprocess
+import sys
+
 import pytest
 
 from lastgood.search.records import Outcome
@@ -83,3 +86,11 @@ def test_server_that_a_test_leaves_running_does_not_answer_for_the_next_pair(pro
         until cat .answer 2>/dev/null; do sleep 0.05; done"""
     )
     assert [run.outcome for run in runs_at(project, 2, 1)] == [FAIL, PASS]
+
+
+def test_looking_for_results_leaves_the_locks_on_a_database_in_the_config_s_folder(project):
+    runs_at(project, 0)
+    # Another process that found no lock there would empty the file under this one, which has it mapped.
+    lock = "import fcntl; fcntl.lockf(open('lastgood.db-shm', 'r+'), fcntl.LOCK_EX | fcntl.LOCK_NB)"
+    other = subprocess.run([sys.executable, "-c", lock], cwd=project.home, capture_output=True, text=True, check=False)
+    assert "BlockingIOError" in other.stderr

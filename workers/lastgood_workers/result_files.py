@@ -55,7 +55,10 @@ class ResultFiles:
 
 def _entries(folder: Path, depth: int) -> Iterator[os.DirEntry[str]]:
     with suppress(OSError), os.scandir(folder) as listing:
-        yield from (entries := [entry for entry in listing if not entry.name.startswith(".")])
+        entries = [entry for entry in listing if not entry.name.startswith(".")]
+        # Closing any file of an open SQLite database would drop this process's locks on it.
+        databases = tuple(it.name.removesuffix("-shm") for it in entries if it.name.endswith("-shm"))
+        yield from (entry for entry in entries if not entry.name.startswith(databases))
         for entry in entries if depth > 1 else ():
             if entry.is_dir():
                 yield from _entries(Path(entry.path), depth - 1)
