@@ -94,6 +94,8 @@ def test_culprit_is_found_inside_a_pin(machine, upstream, package):
 
 def test_folder_of_the_last_release_works_unchanged_and_installs_nothing_anew_in_a_control(new_xpu, upstream):
     machine = new_xpu(released=True).configure(NO_FOLLOW_UPS)
+    # The machines of all tests share one cache.
+    earlier = set(machine.home.glob("cache/environments/*/"))
     bisection = bisect(
         machine, WRONG_NUMBERS, (upstream.new_style, upstream.ops_pinned), (upstream.python_only, "main")
     )
@@ -101,4 +103,4 @@ def test_folder_of_the_last_release_works_unchanged_and_installs_nothing_anew_in
     logs = [log.read_text() for log in machine.home.glob("store/**/*.log")]
     in_control = [log for log in logs if "/clean/" in log]
     assert any("Successfully installed torch" in log for log in in_control)
-    assert sum(log.count("-m venv") for log in logs) == len(list(machine.home.glob("cache/environments/*/")))
+    assert sum(log.count("-m venv") for log in logs) == len(set(machine.home.glob("cache/environments/*/")) - earlier)
