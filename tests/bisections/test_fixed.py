@@ -10,12 +10,16 @@ from tests.support.project import BUG
 FIX = dict.fromkeys(BUG)
 
 
+def make_builds_cheap(project):
+    config = project.folder / "lastgood.toml"
+    config.write_text(config.read_text().replace("minutes = 45", "minutes = 1"))
+
+
 def fixed_later(project, message="Repair the gradient", files=FIX, cheap=False, follow_up=True):
     """Broken at 3, reported at 4, and changed again at 7."""
     project.history(core={3: BUG}, size=4).configure(follow_up=follow_up)
     if cheap:
-        config = project.folder / "lastgood.toml"
-        config.write_text(config.read_text().replace("minutes = 45", "minutes = 1"))
+        make_builds_cheap(project)
     bad = project.head
     project.core.grow(2)
     project.core.commit(files, message.format(culprit=project.core.line[3][:9]))
@@ -40,6 +44,35 @@ def test_a_head_that_passes_takes_the_place_of_the_advice_to_revert(project):
 def test_cheap_runs_find_the_fixing_commit(plain_project):
     fixed = fixed_later(plain_project, cheap=True).verdict.fixed
     assert (fixed.by.sha, fixed.by_runs) == (plain_project.core.line[7], True)
+
+
+def branch(repo, fork, changes):
+    first, *others = ({"files": {f"src/side{place}.py": "", **files}} for place, files in enumerate(changes))
+    return repo.commits([first | {"parents": [fork]}, *others], "refs/heads/side")
+
+
+@pytest.mark.slow
+def test_a_branch_that_never_had_the_culprit_is_not_its_fix(plain_project):
+    project = plain_project.history(core={3: BUG}, size=4).configure(follow_up=True)
+    make_builds_cheap(project)
+    core, bad = project.core, project.head
+    side = branch(core, core.line[1], [{}] * 12)
+    core.commit({}, "Merge", parents=[core.line[-1], side[-1]])
+    fix = core.commit(FIX)
+    view = project.bisect(bad=bad)
+    assert (view.verdict.fixed.by.sha, pairs_tried(view) & {core.line[1], *side}) == (fix, set())
+
+
+@pytest.mark.slow
+def test_a_bad_pair_on_a_branch_that_was_merged_is_fixed_too(plain_project):
+    project = plain_project.history(size=4).configure(follow_up=True)
+    make_builds_cheap(project)
+    core, good = project.core, project.head
+    side = branch(core, core.line[4], [{}, BUG, {}, {}, FIX, {}])
+    core.grow(8)
+    core.commit({}, "Merge", parents=[core.line[-1], side[-1]])
+    fixed = project.bisect(good=good, bad=good | {"core": side[2]}).verdict.fixed
+    assert (fixed.commits, fixed.by.sha) == (project.head, side[4])
 
 
 @pytest.mark.slow

@@ -15,7 +15,7 @@ def heads_after(mirrors: Mirrors, pair: Commits) -> dict[str, str]:
     for mirror in mirrors:
         sha = pair[mirror.name]
         head = mirror.commit(f"refs/heads/{further_branch(mirror, sha) or mirror.repo.branch}")
-        heads[mirror.name] = head if head and mirror.line_leaves_at(sha, head) == sha else sha
+        heads[mirror.name] = head if head and mirror.is_ancestor(sha, head) else sha
     return heads
 
 

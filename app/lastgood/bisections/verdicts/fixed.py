@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from sqlalchemy import select
 
@@ -19,7 +20,7 @@ from lastgood.history.mirror import RemoteError
 from lastgood.history.mirrors import Commits
 from lastgood.ledger.cases.recoveries import first_green
 from lastgood.search import follow_ups
-from lastgood.search.records import Probes, Verdict
+from lastgood.search.records import Commit, CommitRange, Probes, Verdict
 from lastgood.service import Service
 from lastgood.store.database import now
 from lastgood.store.tables import Bisection
@@ -54,13 +55,27 @@ def fixed_at_the_head(service: Service, snapshot: Snapshot, verdict: Verdict) ->
     left: list[Change] = []
     if sum(it.depth(row.head[it.name]) - it.depth(row.bad[it.name]) for it in mirrors) <= service.config.limits.range:
         later = candidates_between(service, row, row.bad, row.head)
-        found = follow_ups.fixing_commits(snapshot.review, verdict, later.commit_range, {it.sha for it in cited})
+        descendants = _from_the_start(service, later.commit_range)
+        found = follow_ups.fixing_commits(snapshot.review, verdict, descendants, {it.sha for it in cited})
         if isinstance(found, Probes):
             return found
         left = [later.changes[commit.sha] for commit in found]
     by = left[0] if len(left) == 1 else _likeliest([it for it in cited if it in left or not left])
     at = max(run.finished_at or 0 for run in snapshot.runs if run.pair == row.head)
     return Fixed(commits=row.head, by=by and commit_view(service, by), by_runs=len(left) == 1, seen_by="head", at=at)
+
+
+def _from_the_start(service: Service, whole: CommitRange) -> CommitRange:
+    """A branch that forked earlier may pass because it never had the culprit, so its merge stands for it."""
+    kept = set(whole.start)
+    for mirror, start, end in zip(service.mirrors, whole.start, whole.end, strict=False):
+        kept.update(mirror.git("rev-list", "--ancestry-path", end, f"^{start}").split())
+
+    def pruned(commits: Sequence[Commit], fixed: int) -> Iterator[Commit]:
+        for it in (it for it in commits if it.sha in kept):
+            yield replace(it, parents=(*it.parents[:fixed], *(sha for sha in it.parents[fixed:] if sha in kept)))
+
+    return replace(whole, timeline=tuple(pruned(whole.timeline, 1)), merged=tuple(pruned(whole.merged, 0)))
 
 
 def known_fix(row: Bisection, verdict: Verdict) -> Fixed | None:
