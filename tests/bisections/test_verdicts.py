@@ -62,6 +62,7 @@ def test_guilty_merge_is_searched_inside(plain_project):
     view = plain_project.bisect()
     assert blamed(view) == (Kind.CULPRIT, [side[1]])
     assert (view.verdict.commits[0].merged_by, view.verdict.commits[0].pull_request) == (merge, 7)
+    assert view.progress.candidates == len(core.line[1:] + side + plain_project.ops.line[1:])
 
 
 @pytest.mark.slow

@@ -44,7 +44,7 @@ class Plan(BaseModel):
     good: dict[str, str]
     bad: dict[str, str]
     assumed: list[str]
-    commits: dict[str, int] = Field(description="The first-parent commits in the range, by repository.")
+    commits: dict[str, int] = Field(description="The commits in the range, merged ones too, by repository.")
     candidates: int = Field(description="Those of them that are not ignored.")
     suspects: list[SuspectView]
     first_pairs: list[FirstPair]
@@ -113,7 +113,7 @@ def _plan(service: Service, requested: BisectionRequest, since: float) -> Plan:
         good=row.given_good or {},
         bad=row.given_bad or {},
         assumed=[*row.assumed, *_guesses(service.config, row.test, snapshot.settings.costs)],
-        commits={name: sum(change.repo == name for change in candidates.timeline.line) for name in candidates.names},
+        commits={name: sum(change.repo == name for change in candidates.timeline.changes) for name in candidates.names},
         candidates=candidates.count,
         suspects=suspect_views(service, candidates),
         first_pairs=[

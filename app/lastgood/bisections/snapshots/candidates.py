@@ -50,7 +50,7 @@ class Candidates:
 
     @cached_property
     def count(self) -> int:
-        return sum(commit.weight > 0 for commit in self.commit_range.timeline)
+        return sum(commit.weight > 0 for commit in (*self.commit_range.timeline, *self.commit_range.merged))
 
     def pair(self, commits: Commits) -> Pair:
         return tuple(commits.get(name, "") for name in (*self.names, *self.packages))
