@@ -73,6 +73,7 @@ def test_an_untracked_script_imports_each_checkout_and_the_work_tree_is_left_alo
     installed = {"PYTHONPATH": str(clone.top / "src")}
     assert clone.blamed("--", sys.executable, clone.top / "repro.py", **installed) == [5]
     assert (clone.status, clone.contents()) == (0, before)
+    assert 'searched for is the bad pair\'s: "AssertionError: the loss is 108"' in clone.told
 
     config = re.search(r"copy (.*) to lastgood.toml", clone.told)[1]
     status = subprocess.run([*LASTGOOD, "status", "--config", config], env=clone.variables, capture_output=True)

@@ -27,8 +27,8 @@ def mismatch_in(snapshot: Snapshot) -> Mismatch | None:
     # A command that is not found, or only lacks the line of a pass, shows a failure only if it works elsewhere.
     if not is_steady or not (seen.finding or len(others) < len(counting)):
         return None
-    seen_words = seen.cause or (_words(finding_from_json(seen.finding)) if seen.finding else "a failure")
-    return row.mismatch or Mismatch(reported=_words(reported), seen=seen_words, run=seen.id)
+    seen_words = seen.cause or (failure_words(finding_from_json(seen.finding)) if seen.finding else "a failure")
+    return row.mismatch or Mismatch(reported=failure_words(reported), seen=seen_words, run=seen.id)
 
 
 def stops_at_mismatch(snapshot: Snapshot, has_ended: bool) -> bool:
@@ -46,5 +46,5 @@ def _fail_alike(one: Run, other: Run) -> bool:
     return gist(one.cause or "") == gist(other.cause or "")
 
 
-def _words(finding: Finding) -> str:
+def failure_words(finding: Finding) -> str:
     return finding.cause or " ".join(filter(None, (finding.kind.replace("_", " "), finding.test_id or finding.model)))

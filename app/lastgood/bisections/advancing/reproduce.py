@@ -6,10 +6,11 @@ from itertools import product
 from typing import Any
 
 from lastgood.bisections.advancing.defining import define_failure
+from lastgood.bisections.advancing.mismatch import failure_words
 from lastgood.bisections.settled import Attempt, Settled, setting
 from lastgood.bisections.snapshots.candidates import finding_in, rule_of
 from lastgood.bisections.snapshots.snapshot import Snapshot
-from lastgood.logs import FailureKind, finding_as_json
+from lastgood.logs import FailureKind, finding_as_json, finding_from_json
 from lastgood.logs.symptoms import is_left_to_runs, left_to_runs, symptom_in
 from lastgood.search.records import Outcome, Purpose
 from lastgood.service import Service
@@ -35,10 +36,9 @@ def reproduce(service: Service, snapshot: Snapshot) -> Attempt | Settled | None:
                 return setting(None, finding=finding_as_json(left_to_runs(reported)))
         if reported and (is_left_to_runs(reported) or not _is_vague(row.finding)):
             return None
-        if failed and not _is_vague(failed.finding):
-            return setting(
-                f"The failure searched for is the one of run {failed.id}, on the bad pair.", finding=failed.finding
-            )
+        if failed and failed.finding and not _is_vague(failed.finding):
+            words = failure_words(finding_from_json(failed.finding))
+            return setting(f'The failure searched for is the bad pair\'s: "{words}".', finding=failed.finding)
         return None if done else Attempt(row.bad or {})
 
     options: list[dict[str, str]] = [
