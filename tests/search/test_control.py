@@ -29,7 +29,8 @@ def assert_controlled(verdict, machine):
     first, second = dict.fromkeys(run.build for run in proof)
     assert {first.pair, second.pair} == {verdict.before, verdict.after}
     assert first.clean and second.clean and first.builder == second.builder
-    assert first.key == second.beside or second.key == first.beside
+    made = list(dict.fromkeys(run.build for run in machine.runs if run.build))
+    assert abs(made.index(first) - made.index(second)) == 1
     assert all(run.request.clean_test for run in proof)
     assert len({run.tester for run in proof}) == 1
     assert sum(one.pair != other.pair for one, other in pairwise(proof)) >= 3
@@ -38,6 +39,13 @@ def assert_controlled(verdict, machine):
 @pytest.mark.parametrize("seed", range(3))
 def test_one_slot_builds_both_sides_clean_and_one_tests_them_by_turns(seed):
     assert_controlled(*bisect(broken_by("a23", shop=TWO_SLOTS), seed))
+
+
+@pytest.mark.parametrize("culprit", ["a15", "a25", "a43"])
+def test_sides_that_the_search_has_built_clean_in_turn_need_no_further_build(culprit):
+    verdict, machine = bisect(broken_by(culprit))
+    assert_controlled(verdict, machine)
+    assert [run.request.purpose for run in machine.runs if run.request.clean_build] == [Purpose.SEARCH] * 2
 
 
 def test_the_edges_of_a_range_and_a_second_cause_have_controls_too():
@@ -54,12 +62,12 @@ def test_runs_without_a_control_name_a_likely_commit_and_no_verdict():
     assert (step.probes[0].request.purpose, step.probes[0].request.clean_build) == (Purpose.CONTROL, True)
 
 
-def test_a_control_costs_one_build_and_none_where_builds_are_hermetic():
+def test_a_control_costs_at_most_one_build_and_none_where_builds_are_hermetic():
     culprits = ("a7", "a23", "a38", "a51")
     plain, hermetic = (
         [bisect(broken_by(sha, settings=settings(hermetic=is_so)))[1] for sha in culprits] for is_so in (False, True)
     )
-    assert [one.builds - other.builds for one, other in zip(plain, hermetic, strict=True)] == [1] * 4
+    assert [one.builds - other.builds for one, other in zip(plain, hermetic, strict=True)] == [1, 1, 1, 0]
     assert not any(run.build.clean for machine in hermetic for run in machine.runs)
 
 

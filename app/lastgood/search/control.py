@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
 
 from lastgood.search.belief import belief_of
@@ -101,9 +102,18 @@ class Control:
         keys = {request.build for request in requests.values() if request.build}
         return len(keys), sum(run.build.key in keys for run in self._runs if run.build and run.request.clean_test)
 
+    @cached_property
+    def _built_in_turn(self) -> set[tuple[Build, Build]]:
+        """The search itself may have had both sides built clean, one after the other."""
+        runs = self._evidence.runs
+        binaries = dict.fromkeys(run.build for run in runs if run.build and not run.build.base)
+        made_clean = {run.build for run in runs if run.request.clean_build}
+        return set(filter(made_clean.issuperset, pairwise(binaries)))
+
     def _beside(self, first: Build, builds: Sequence[Build]) -> dict[Probe, RunRequest] | None:
         """The control that starts from this clean build. None if its builder has since moved on, or gone."""
-        alike = (it for it in builds if it.beside == first.key and it.clean and it.recipe == first.recipe)
+        following = (it for it in builds if it.beside == first.key or (first, it) in self._built_in_turn)
+        alike = (it for it in following if it.clean and (it.builder, it.recipe) == (first.builder, first.recipe))
         made = {build.probe: RunRequest(build=build.key) for build in (*alike, first)}
         if len(made) == len(self.sides):
             return made
