@@ -166,6 +166,11 @@ def test_torchbench_s_requirements_leave_the_pinned_numpy(good):
     assert (packages["numpy"], packages["opencv"]) == ("1.0", "4.0")
 
 
+def test_torchbench_s_installers_see_a_torch_that_the_environment_does_not_keep(good, upstream):
+    good.passes(model="timm_efficientnet")
+    assert not [path for path in upstream.environments.rglob("*.pth") if str(good.folder) in path.read_text()]
+
+
 def test_card_s_test_is_pinned_to_its_share_of_the_cores(new_xpu, good):
     machine, core = new_xpu(), max(os.sched_getaffinity(0))
     machine.set("settings.sh", CORES_PER_CARD=1)

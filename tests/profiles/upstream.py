@@ -48,6 +48,12 @@ class TestSumXPU:
     def test_mean_xpu(self):
         pass
 """
+# The real one runs a model's own installer in this way, and many of those import torch.
+TORCHBENCH_INSTALLER = """
+import os, subprocess, sys
+subprocess.run([sys.executable, "-c", "import torch"], env=os.environ | {"PYTHONPATH": os.getcwd()}, check=True)
+open(sys.argv[1] + ".installed", "w")
+"""
 EMPTY_PACKAGES = (
     "accelerate",
     "filelock",
@@ -114,7 +120,6 @@ class Upstream:
         self.onednn, self.ideep = Repository(folder / "oneDNN"), Repository(folder / "ideep")
         for tag in ("v3.9", "v3.10"):
             self.onednn.git("tag", tag, self.onednn.commit(f"Release {tag}", {"dnnl.hpp": "exact", "version": tag}))
-        installer = "import sys\nopen(sys.argv[1] + '.installed', 'w')"
         self.ops_pinned = self.ops.commit(
             "Start",
             {
@@ -147,7 +152,7 @@ class Upstream:
                 f"{PINS}/triton-xpu.txt": "a" * 40,
                 f"{PINS}/huggingface-requirements.txt": "transformers==4.0\n",
                 f"{PINS}/torchbench.txt": torchbench.commit(
-                    "Start", {"install.py": installer, "requirements.txt": "opencv"}
+                    "Start", {"install.py": TORCHBENCH_INSTALLER, "requirements.txt": "opencv"}
                 ),
                 "benchmarks/dynamo/timm_models_list.txt": "".join(
                     f"{model}_net 128\n" for model in TIMM_MODELS.split()

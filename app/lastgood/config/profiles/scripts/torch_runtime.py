@@ -113,4 +113,8 @@ def install_torchbench(environment: Environment, model: str, packages: Sequence[
     variables = environment.variables() | {
         "PIP_CONSTRAINT": f"{setting('PIP_CONSTRAINT')} {constraints.as_uri()}".strip()
     }
+    # It replaces PYTHONPATH for the model's own installer, which may import torch. Other builds share this environment.
+    link = next(environment.folder.glob("lib/*/site-packages")) / "build.pth"
+    link.write_text("\n".join(map(str, environment.paths)))
     call(environment.python, "install.py", model, cwd=folder, env=variables)
+    link.unlink()
