@@ -8,6 +8,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from lastgood.api.server import serving
+from lastgood.bisections.verifying import Fix, verify_fix
 from lastgood.web import sign_in_link
 from tests.support.processes import wait_for
 from tests.support.project import BUG, TOKEN
@@ -157,6 +158,25 @@ def test_a_page_goes_on_refreshing_after_a_refused_steering_entry(project, site,
     assert tab.get_by_label("Commits to try sooner").input_value() == "nonsense"
     tab.reload()
     expect(tab.locator("#steering-problem")).to_have_count(0)
+    tab.close()
+
+
+def test_a_refused_fix_outlasts_a_refresh_and_is_not_sent_again_by_a_reload(project, site, page):
+    address = f"{site}/bisections/{project.bisect().id}"
+    tab = page.context.new_page()
+    tab.goto(address)
+    tab.get_by_text("Verify a fix").click()
+    tab.get_by_label("The fix", exact=True).fill("nonsense")
+    tab.get_by_role("button", name="Verify").click()
+    expect(tab).to_have_url(f"{address}#recovery")
+
+    verify_fix(project.service, 1, Fix(rev={"core": "main"}), may_send_code=False)
+    tab.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    expect(tab.locator("#way")).to_contain_text("verifying a fix")
+    expect(tab.locator("#fix-problem")).to_contain_text("nonsense")
+    assert tab.get_by_label("The fix", exact=True).input_value() == "nonsense"
+    tab.reload()
+    expect(tab.locator("#fix-problem")).to_have_count(0)
     tab.close()
 
 

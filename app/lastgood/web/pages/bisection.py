@@ -52,7 +52,7 @@ def bisection_page(
         "bisection/page.html",
         status=refusal.status if (refusal := problem or fix_problem) else HTTPStatus.OK,
         view=view,
-        own_address=problem and f"/bisections/{number}",
+        own_address=refusal and f"/bisections/{number}",
         version=row.version,
         cards=cards_of(view),
         sharing=sharing,
