@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session
 
-from lastgood.store.tables import Bisection, Run
+from lastgood.search.records import Answer
+from lastgood.store.tables import Bisection, Run, Tryout
 from lastgood.views.recovery import Recovery, broken_by
 from lastgood.views.words import duration_words
 
@@ -29,8 +30,8 @@ def milestones_of(session: Session, row: Bisection, recovery: Recovery | None) -
 def _milestones(session: Session, row: Bisection, recovery: Recovery) -> Iterator[Milestone]:
     """The first is timed from the report, and the others from the verdict."""
     facts = func.count(), func.count(Bisection.fixed_at), func.max(Bisection.fixed_at), func.min(Bisection.id)
-    cases, green, green_at, first = session.execute(
-        broken_by(row.first_culprit).with_only_columns(*facts).order_by(None)
+    cases, green, green_at, first, ended = session.execute(
+        broken_by(row.first_culprit).with_only_columns(*facts, func.max(Bisection.finished_at)).order_by(None)
     ).one()
     leader = session.get_one(Bisection, first)
     proof = Run.id.in_([it["run"] for it in (leader.verdict or {}).get("proof", ())])
@@ -48,12 +49,16 @@ def _milestones(session: Session, row: Bisection, recovery: Recovery) -> Iterato
             yield Milestone(
                 "other" if opened.error else "running", f"opening the {label}", "", opened.error and "/notifications"
             )
-    if verified := next((it for it in recovery.verifications[::-1] if it.fixed and it.finished_at), None):
-        assert verified.finished_at
-        yield Milestone("pass", "fix verified", after(verified.finished_at.timestamp()), f"/tryouts/{verified.id}")
+    # The recovery lists only the newest, and the fix may be an earlier one.
+    unfixed = exists().where(Bisection.tryout_id == Tryout.id, Bisection.answer.is_distinct_from(Answer.FIXED))
+    fixes = select(Tryout).where(Tryout.culprit == row.first_culprit, ~unfixed).order_by(Tryout.id).limit(1)
+    if recovery.verifications and (verified := session.scalar(fixes)) and verified.finished_at:
+        yield Milestone("pass", "fix verified", after(verified.finished_at), f"/tryouts/{verified.id}")
     elif trying := next((it for it in recovery.verifications if not it.finished_at), None):
         yield Milestone("running", "verifying a fix", "", f"/tryouts/{trying.id}")
     if green == cases and green_at is not None:
-        yield Milestone("pass", "green again", after(green_at))
+        # The follow-ups only came upon that fix, so their time is not the time that it took.
+        by_head = (leader.verdict or {})["fixed"]["seen_by"] == "head" and green_at <= (ended or green_at)
+        yield Milestone("pass", "green again", "already" if by_head else after(green_at))
     else:
         yield Milestone("fail", "not green yet", f"{green:,} of {cases:,} cases pass" if green else "")

@@ -9,9 +9,9 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Select, and_, func, or_, select
 from sqlalchemy.orm import Session
 
-from lastgood.search.records import Answer, Goal, Kind
+from lastgood.search.records import Answer, Goal, Kind, Outcome
 from lastgood.store.cases import title_of
-from lastgood.store.tables import Bisection, Message, State, Tryout
+from lastgood.store.tables import Bisection, Message, Run, State, Tryout
 from lastgood.views.statuses import wait_words
 from lastgood.views.words import count_words, edit_words, pair_words
 
@@ -52,6 +52,7 @@ class TryoutSummary(BaseModel):
     url: str
     commits: dict[str, str] = Field(description="Those of the fix, or the heads.")
     fixed: bool | None = Field(description="Whether it fixes every case. None until it has ended, and for a round.")
+    failed: int = Field(description="For a round, the cases that failed or could not be built.")
     summary: str
     cases: Sequence[TriedCase]
     created_at: datetime
@@ -59,7 +60,8 @@ class TryoutSummary(BaseModel):
 
     @property
     def mark(self) -> str:
-        return "running" if not self.finished_at else {True: "pass", False: "fail", None: "measured"}[self.fixed]
+        ended = {True: "pass", False: "fail", None: "fail" if self.failed else "measured"}[self.fixed]
+        return ended if self.finished_at else "running"
 
 
 class Opened(BaseModel):
@@ -98,7 +100,7 @@ def recovery_of(session: Session, row: Bisection, base_url: str) -> Recovery | N
     return Recovery(
         issue=_opened(session, f"{ISSUE_TOPIC}{row.first_culprit}"),
         revert=_opened(session, f"{REVERT_TOPIC}{row.first_culprit}"),
-        verifications=[tryout_summary(it, cases_of_tryout(session, it), base_url) for it in tryouts],
+        verifications=[tryout_summary(session, it, base_url) for it in tryouts],
     )
 
 
@@ -111,14 +113,17 @@ def _opened(session: Session, topic: str) -> Opened | None:
     return Opened(url=receipt.get("html_url"), at=receipt.get("created_at"), error=message.error)
 
 
-def tryout_summary(tryout: Tryout, rows: Sequence[Bisection], base_url: str) -> TryoutSummary:
-    has_answer = tryout.culprit and tryout.finished_at
+def tryout_summary(session: Session, tryout: Tryout, base_url: str) -> TryoutSummary:
+    rows, has_answer = cases_of_tryout(session, tryout), tryout.culprit and tryout.finished_at
+    red = Bisection.tryout_id == tryout.id, Run.outcome.not_in((Outcome.PASS, Outcome.SKIP))
+    failed = len(set(session.scalars(select(Run.bisection_id).join(Bisection).where(*red)))) if tryout.watch else 0
     return TryoutSummary(
         id=tryout.id,
         url=f"{base_url.rstrip('/')}/tryouts/{tryout.id}",
         commits=tryout.commits,
         fixed=all(row.answer is Answer.FIXED for row in rows) if has_answer else None,
-        summary=_summary(tryout, rows),
+        failed=failed,
+        summary=_summary(tryout, rows, failed),
         cases=[
             TriedCase(
                 title=title_of(row),
@@ -135,7 +140,7 @@ def tryout_summary(tryout: Tryout, rows: Sequence[Bisection], base_url: str) -> 
     )
 
 
-def _summary(tryout: Tryout, rows: Sequence[Bisection]) -> str:
+def _summary(tryout: Tryout, rows: Sequence[Bisection], failed: int) -> str:
     patches = (edit_words(edit) for edit in tryout.edits or () if edit.patch)
     tried = " with ".join(filter(None, (pair_words(tryout.commits), *patches)))
     subject = tried if tryout.commits else tried[0].upper() + tried[1:]
@@ -143,12 +148,12 @@ def _summary(tryout: Tryout, rows: Sequence[Bisection]) -> str:
     if not tryout.finished_at:
         return f"Trying {tried} on {cases}."
     if tryout.watch:
-        return f"The heads, {tried}, were tried on {cases}."
+        return f"The heads, {tried}, were tried on {cases}" + (f": {failed:,} failed." if failed else ".")
     if not (answers := [row.answer for row in rows if row.answer]):
         return f"The verification of {tried} ended without an answer."
     if (fixed := answers.count(Answer.FIXED)) == len(rows):
-        return f"{subject} fixes {'all ' * (len(rows) > 1)}{cases}."
+        return f"{subject} fixes {'both cases' if fixed == 2 else 'all ' * (fixed > 1) + cases}."
     if fixed:
         return f"{subject} fixes {fixed:,} of {cases}."
     does_not = "does not" if set(answers) == {Answer.STILL_FAILS} else "is not shown to"
-    return f"{subject} {does_not} fix {'any of ' * (len(rows) > 1)}{cases}."
+    return f"{subject} {does_not} fix {'any of the ' * (len(rows) > 1)}{cases}."

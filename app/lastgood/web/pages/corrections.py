@@ -53,7 +53,7 @@ def skip(visit: AdminsForm, number: int) -> Response:
 @router.post("/bisections/{number}/revert")
 def revert(visit: AdminsForm, number: int) -> Response:
     open_revert(visit.service, number)
-    return _back_to(number)
+    return go_to(f"/bisections/{number}#recovery")
 
 
 @router.post("/runs/{number}/retract")
