@@ -49,12 +49,11 @@ def _milestones(session: Session, row: Bisection, recovery: Recovery) -> Iterato
             yield Milestone(
                 "other" if opened.error else "running", f"opening the {label}", "", opened.error and "/notifications"
             )
-    # The recovery lists only the newest, and the fix may be an earlier one.
     unfixed = exists().where(Bisection.tryout_id == Tryout.id, Bisection.answer.is_distinct_from(Answer.FIXED))
-    fixes = select(Tryout).where(Tryout.culprit == row.first_culprit, ~unfixed).order_by(Tryout.id).limit(1)
-    if recovery.verifications and (verified := session.scalar(fixes)) and verified.finished_at:
+    tried = [*session.execute(select(Tryout, unfixed).filter_by(culprit=row.first_culprit).order_by(Tryout.id))]
+    if verified := next((it for it, is_unfixed in tried if it.finished_at and not is_unfixed), None):
         yield Milestone("pass", "fix verified", after(verified.finished_at), f"/tryouts/{verified.id}")
-    elif trying := next((it for it in recovery.verifications if not it.finished_at), None):
+    elif trying := next((it for it, _ in tried[::-1] if not it.finished_at), None):
         yield Milestone("running", "verifying a fix", "", f"/tryouts/{trying.id}")
     if green == cases and green_at is not None:
         # The follow-ups only came upon that fix, so their time is not the time that it took.

@@ -17,7 +17,6 @@ from lastgood.views.words import count_words, edit_words, pair_words
 
 # With a culprit's SHA, the topics of its messages in the outbox.
 ISSUE_TOPIC, REVERT_TOPIC = "culprit ", "revert "
-_MOST_VERIFICATIONS = 5
 _ANSWERS = {
     Answer.FIXED: ("pass", "fixed"),
     Answer.STILL_FAILS: ("fail", "not fixed"),
@@ -82,7 +81,9 @@ class Recovery(BaseModel):
 
 def broken_by(first: str | None) -> Select[Bisection]:
     """The bisections with this `first_culprit`: for each failure, the newest."""
-    with_partner = and_(Bisection.verdict_kind == Kind.INTERACTION, Bisection.culprit.startswith(f"{first} "))
+    # Apart, so that only the index is scanned.
+    starting = select(Bisection.id).where(Bisection.culprit.startswith(f"{first} ")).correlate(None)
+    with_partner = and_(Bisection.verdict_kind == Kind.INTERACTION, Bisection.id.in_(starting))
     blaming = or_(Bisection.culprit == first, with_partner), Bisection.goal == Goal.BREAK
     newest = select(func.max(Bisection.id)).where(*blaming).group_by(Bisection.identity).correlate(None)
     return select(Bisection).where(Bisection.id.in_(newest)).order_by(Bisection.id)
@@ -92,15 +93,15 @@ def cases_of_tryout(session: Session, tryout: Tryout) -> Sequence[Bisection]:
     return session.scalars(select(Bisection).where(Bisection.tryout_id == tryout.id).order_by(Bisection.id)).all()
 
 
-def recovery_of(session: Session, row: Bisection, base_url: str) -> Recovery | None:
+def recovery_of(session: Session, row: Bisection, base_url: str, verifications: int = 5) -> Recovery | None:
     if not (row.culprit and row.goal is Goal.BREAK):
         return None
     newest = select(Tryout).where(Tryout.culprit == row.first_culprit).order_by(Tryout.id.desc())
-    tryouts = session.scalars(newest.limit(_MOST_VERIFICATIONS)).all()
+    tryouts = session.scalars(newest.limit(verifications)).all()
     return Recovery(
         issue=_opened(session, f"{ISSUE_TOPIC}{row.first_culprit}"),
         revert=_opened(session, f"{REVERT_TOPIC}{row.first_culprit}"),
-        verifications=[tryout_summary(session, it, base_url) for it in tryouts],
+        verifications=[tryout_summary(session, it, cases_of_tryout(session, it), base_url) for it in tryouts],
     )
 
 
@@ -113,8 +114,8 @@ def _opened(session: Session, topic: str) -> Opened | None:
     return Opened(url=receipt.get("html_url"), at=receipt.get("created_at"), error=message.error)
 
 
-def tryout_summary(session: Session, tryout: Tryout, base_url: str) -> TryoutSummary:
-    rows, has_answer = cases_of_tryout(session, tryout), tryout.culprit and tryout.finished_at
+def tryout_summary(session: Session, tryout: Tryout, rows: Sequence[Bisection], base_url: str) -> TryoutSummary:
+    has_answer = tryout.culprit and tryout.finished_at
     red = Bisection.tryout_id == tryout.id, Run.outcome.not_in((Outcome.PASS, Outcome.SKIP))
     failed = len(set(session.scalars(select(Run.bisection_id).join(Bisection).where(*red)))) if tryout.watch else 0
     return TryoutSummary(

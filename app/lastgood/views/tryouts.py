@@ -51,7 +51,7 @@ def tryout_view(session: Session, number: int, base_url: str) -> TryoutView:
     for run in session.scalars(select(Run).join(Bisection).where(Bisection.tryout_id == number).order_by(Run.id)):
         runs[run.bisection_id].append(run_view(run))
     rows = cases_of_tryout(session, tryout)
-    summary = tryout_summary(session, tryout, base_url)
+    summary = tryout_summary(session, tryout, rows, base_url)
     cases = [
         TriedCaseView(**vars(case), pair=row.head or {}, runs=runs[row.id])
         for case, row in zip(summary.cases, rows, strict=True)
@@ -63,4 +63,5 @@ def current_tryouts(session: Session, most: int) -> list[TryoutSummary]:
     """Those under way, and the latest round of the watches."""
     latest = select(func.max(Tryout.id)).where(Tryout.watch.is_not(None)).scalar_subquery()
     current = select(Tryout).where(Tryout.finished_at.is_(None) | (Tryout.id == latest)).order_by(Tryout.id.desc())
-    return [tryout_summary(session, it, "") for it in session.scalars(current.limit(most)).all()]
+    listed = session.scalars(current.limit(most)).all()
+    return [tryout_summary(session, it, cases_of_tryout(session, it), "") for it in listed]

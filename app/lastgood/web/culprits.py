@@ -105,7 +105,7 @@ def _card(session: Session, shas: str, blames: list[_Blame]) -> CulpritCard:
         cause=cause,
         finding=None if row.measures else row.finding,
         moment=row.finished_at or row.created_at,
-        milestones=[] if blames[0].is_second else milestones_of(session, row, recovery_of(session, row, "")),
+        milestones=[] if blames[0].is_second else milestones_of(session, row, recovery_of(session, row, "", 0)),
     )
 
 
