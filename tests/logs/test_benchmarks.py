@@ -197,6 +197,19 @@ def test_dashboard_table_is_read_by_its_current_status():
     assert [(result.model, result.passed) for result in read(table).results] == [("a", False), ("b", True)]
 
 
+def dashboard(caption, *rows):
+    rule = "+------+-------------+------------+\n"
+    cells = "".join(f"| {name} | {before} | {now} |\n" for name, before, now in rows)
+    return f"{caption}\n~~~\n{rule}| name | prev_status | cur_status |\n{rule}{cells}{rule}~~~\n\n"
+
+
+def test_dashboard_numbers_are_speedups_only_under_that_caption():
+    text = dashboard("Performance speedup regressions", ("slow", 1.5, 1.2), ("noisy", 0.97, 0.94), ("dead", 1.3, 0.0))
+    text += dashboard("Peak Memory Compression Ratio regressions", ("large", 1.0, 0.5))
+    found = [(it.model, it.kind, it.details.get("ratio")) for it in read(text).findings]
+    assert found == [("slow", "performance", 0.8), ("dead", "crash", None)]
+
+
 @pytest.mark.parametrize(
     "table",
     [
@@ -265,6 +278,18 @@ def test_of_the_checks_against_expected_accuracy_only_fail_is_a_failure():
         ("c", False, "accuracy"),
         ("d", True, "accuracy"),
     ]
+
+
+def test_closing_list_of_the_accuracy_check_adds_the_models_whose_rows_are_cut_off():
+    closing = "\nError: 2 models have accuracy status regressed:\n    a org/b-1.5\n"
+    reading = read(checked(("a", "FAIL:     accuracy=fail_to_run, expected=pass")) + closing)
+    assert sorted((it.model, it.kind) for it in reading.findings) == [("a", "crash"), ("org/b-1.5", "accuracy")]
+    assert [it.model for it in read(closing).findings] == ["a", "org/b-1.5"]
+
+
+def test_sentence_in_place_of_the_closing_list_names_no_model():
+    reading = read("Error: 2 models have accuracy status regressed:\nsee the job for which\n")
+    assert not any(it.model for it in reading.findings)
 
 
 def test_more_graph_breaks_than_expected_are_found_again_in_a_run_that_only_counts_them():

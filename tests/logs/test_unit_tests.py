@@ -191,6 +191,22 @@ def test_ctest_gives_each_test_the_error_of_its_own_output(tmp_path, options):
     assert (failed(xml).keys(), passed(xml), passed(text)) == (causes.keys(), {"ok"}, {"ok"})
 
 
+def test_ctests_last_test_log_gives_its_failures_and_no_skipped_test_as_a_pass(tmp_path):
+    (tmp_path / "CTestTestfile.cmake").write_text(
+        'add_test(ok sh -c "echo TypeError: printed")\n'
+        'add_test(raises sh -c "echo OSError: own; false")\n'
+        'add_test(skips sh -c "exit 77")\n'
+        "set_tests_properties(skips PROPERTIES SKIP_RETURN_CODE 77)\n"
+        "add_test(mismatch echo no)\n"
+        "set_tests_properties(mismatch PROPERTIES PASS_REGULAR_EXPRESSION yes)\n"
+        'add_test(bare sh -c "false # RuntimeError: in its command")\n'
+    )
+    subprocess.run(["ctest", "-j2"], cwd=tmp_path, capture_output=True)
+    reading = read((tmp_path / "Testing/Temporary/LastTest.log").read_text())
+    causes = {test: cause for test, (_, cause) in failed(reading).items()}
+    assert (causes, passed(reading)) == ({"raises": "OSError: own", "mismatch": None, "bare": None}, set())
+
+
 def test_benchdnns_problems_are_tests_named_by_their_arguments():
     log = "0:PASSED (2 ms) __REPRO: --sum 8\n1:SKIPPED (Invalid case) (0 ms) __REPRO: --sum 0\n"
     reading = read(log + "2:FAILED (errors:6 total:96) (3 ms) __REPRO: --sum --ddt=f16 96\n" * 2)

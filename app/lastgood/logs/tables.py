@@ -23,6 +23,8 @@ from lastgood.logs.versions import End
 # Old time over new time. Between this and 1, a difference is within the noise of one measurement.
 SLOWER_RATIO = 0.95
 LONGEST_CELL = 1000
+# PyTorch's dashboard calls every measure a status, so only this caption tells speed-ups from memory or compile times.
+DASHBOARD_SPEEDUPS = "Performance speedup regressions"
 MODEL_CELL = re.compile(rf"\[?({MODEL})(?:$|[`*]* ?[(\]])")
 REFERENCE = re.compile(r"reference|baseline", re.IGNORECASE)
 TOTAL = re.compile(r"(?:total|geomean|average|mean|overall)$", re.IGNORECASE)
@@ -44,6 +46,9 @@ class Table:
         self.header = header
         tops = [top if REVISION.search(top.lower()) or SHA.search(top) else "" for top in above]
         self.columns = Columns([f"{name} {top}" for name, top in zip(header, chain(tops, repeat("")), strict=False)])
+        if caption == DASHBOARD_SPEEDUPS and self.columns.names[-2:] == ["prev status", "cur status"]:
+            last = len(self.columns.names) - 1
+            self.columns.ratios = [(last, last - 1)]
         self._rules = rules
         self._heading = subject_in(caption)
         self._end = End.GOOD if REFERENCE.match(caption) else None
@@ -123,6 +128,9 @@ class Table:
         """One for each column that is named after a dtype, mode or device, or else one for the row."""
         if by_label := [(label, status) for index, label in self.columns.by_label if (status := _status(cells[index]))]:
             yield from by_label
+        elif self.columns.names[-1] == "cur status" and _number(cells[len(self.columns.names) - 1]) == 0:
+            # The dashboard's word for a run that gave no result.
+            yield NOBODY, statuses.FAIL
         elif found := [(index, status) for index in self.columns.statuses if (status := _status(cells[index]))]:
             index, status = min(found, key=lambda pair: (pair[1] not in statuses.FAILURES, pair[1] != statuses.FAIL))
             is_accuracy = status == statuses.FAIL and self.columns.names[index].startswith("acc")

@@ -208,6 +208,8 @@ ROW = re.compile(
 # The scripts pad a name to this width and add two spaces, which tells their `PASS` from any other program's.
 WORD_COLUMN = 36
 CHECKER = re.compile(r"check_(accuracy|graph_breaks)\.py")
+# The line below it names them.
+REGRESSED = re.compile(r"Error: (\d{1,9}) models have accuracy status regressed:")
 ACTUAL = re.compile(r"--actual[ =]+(\S+)")
 # All that a rerun prints, which cannot know what was expected.
 COUNT = re.compile(r"graph_breaks=(\d{1,9})(?:\.0*)?")
@@ -216,7 +218,15 @@ COUNT = re.compile(r"graph_breaks=(\d{1,9})(?:\.0*)?")
 class Expectations(Reader):
     """check_accuracy.py and check_graph_breaks.py, which hold a benchmark's CSV against the expected one."""
 
-    cues = ("  pass", " xfail", ", expected=", "graph_breaks=", "check_accuracy.py", "check_graph_breaks.py")
+    cues = (
+        "  pass",
+        " xfail",
+        ", expected=",
+        "graph_breaks=",
+        "check_accuracy.py",
+        "check_graph_breaks.py",
+        "regressed:",
+    )
 
     def __init__(self, rules: Rules) -> None:
         super().__init__(rules)
@@ -228,11 +238,21 @@ class Expectations(Reader):
     def read(self, line: Line) -> Iterator[Event]:
         text, expected = line.text.strip(), self.rules.expected_graph_breaks
         row = ROW.fullmatch(text)
+        heading = REGRESSED.fullmatch(line.previous.text.strip()) if self.follows else None
+        self.follows = bool(REGRESSED.fullmatch(text))
         if row and (row["measure"] or (row.start("word") >= WORD_COLUMN and row["word"] != "FAIL")):
             if row["model"] in self._rows or len(self._rows) >= MAX_RESULTS:
                 yield from self.finish()
             self._rows[row["model"]] = row, line.number
             yield Mark.UNDERSTOOD
+        elif heading and len(models := text.split()) == int(heading[1]):
+            # An excerpt may have the closing list without the rows.
+            for model in models:
+                if model not in self._rows and re.fullmatch(MODEL, model):
+                    subject = filled(Subject(model=model), self._setting)
+                    yield Outcome(
+                        subject=subject, line=line.number, status=statuses.FAIL, stated_kind=FailureKind.ACCURACY
+                    )
         elif command := CHECKER.search(text):
             yield from self.finish()
             self._script, actual = FailureKind(command[1]), " ".join(ACTUAL.findall(text))

@@ -16,7 +16,7 @@ from lastgood.logs.masking import mask
 from lastgood.logs.records import Rules
 from lastgood.logs.scanner import Reader
 from lastgood.logs.subjects import DEVICES
-from lastgood.logs.tables import LONGEST_CELL, Table
+from lastgood.logs.tables import DASHBOARD_SPEEDUPS, LONGEST_CELL, Table
 
 DELIMITERS = ("|", "\t", ";", ",")
 KEY_COLUMN = re.compile(
@@ -52,6 +52,7 @@ class DelimitedTable(Reader):
             "-:|:",
             ",pass",
             "| failed |",
+            "speedup regressions",
             *(f",{s}" for s in statuses.FAILURES),
         ),
     )
@@ -60,10 +61,14 @@ class DelimitedTable(Reader):
     _header = ""
     # What stood above the latest Markdown rule, and the rule's line. The real header may stand below it.
     _top = "", -1
+    # A dashboard's caption and its line. A fence and a rule stand between it and the header.
+    _caption = "", -1
 
     def read(self, line: Line) -> Iterator[Event]:
         text, number = line.text.strip(" "), line.number
-        if self._table and (text == self._header or RULE.match(text)):
+        if text == DASHBOARD_SPEEDUPS:
+            self._caption, self._table = (text, number), None
+        elif self._table and (text == self._header or RULE.match(text)):
             # A blank line ends a Markdown table, but not a CSV.
             if not text and self._delimiter == "|" and not line.whole:
                 self._table = None
@@ -95,9 +100,9 @@ class DelimitedTable(Reader):
         if not (delimiter := next((delimiter for delimiter in DELIMITERS if delimiter in header), None)):
             return False
         before, self._delimiter = self._delimiter, delimiter
-        table = Table(
-            self._cells(header), self.rules, above=self._cells(self._top[0]) if self._top[1] == line - 1 else ()
-        )
+        caption = self._caption[0] if line - self._caption[1] <= 3 else ""
+        above = self._cells(self._top[0]) if self._top[1] == line - 1 else ()
+        table = Table(self._cells(header), self.rules, caption, above)
         if not (table.columns.has_results or (table.columns.versions and delimiter in "|\t")):
             self._delimiter = before
             return False

@@ -58,6 +58,11 @@ ENDED = re.compile(
 LISTED = re.compile(r"\s*\d+ - (?P<name>.{1,400}?) \((?P<status>[A-Za-z_ ]{3,30}|Exit code \w+\W*)\)(?: +[\w ,.-]*)?$")
 LIST = re.compile(r"The following tests (?:FAILED|did not run):")
 TOTAL = re.compile(r"\d+% tests passed(?:, (\d{1,9}) tests? failed)? out of (\d{1,9})|No tests were found!!!")
+# LastTest.log says "Test Passed." of skipped and missing tests too, so only its failures are read.
+LOGGED = re.compile(r"(\d+/\d+) Test: (.{1,400})$")
+# Its own lines repeat a test's name and command, whose words are no errors.
+BOOKKEEPING = re.compile(r'\d+/\d+ Testing: |Command: "|".{1,400}" (?:start time|end time|time elapsed):')
+LOGGED_FAILURE = ("Test Failed.", "Test Fail Reason:")
 NOT_RUN = ("skipped", "disabled", "not run (disabled)")
 DEATHS = {
     "segfault": "SIGSEGV",
@@ -71,9 +76,13 @@ DEATHS = {
 
 
 class CTest(Reader):
-    """A line for each test that ends, and the lists that it closes with."""
+    """A line for each test that ends, the lists that it closes with, and its LastTest.log."""
 
-    cues = (" #0", " start ", "the following tests ", "% tests passed", "no tests were found")
+    cues = (
+        *(" #0", " start ", "the following tests ", "% tests passed", "no tests were found"),
+        *("0 testing: ", "0 test: ", '\ncommand: "', "\ntest fail", '" end time', '" time elapsed'),
+    )
+    _logged: str | None = None
     _skipped = 0
     _running = 0
 
@@ -90,6 +99,13 @@ class CTest(Reader):
             yield from _ended(test["name"], test["status"].lower(), line)
         elif self.follows and (test := LISTED.match(line.text)):
             yield from _ended(test["name"], test["status"].lower(), line)
+        elif (test := LOGGED.match(line.text)) and line.previous.text == f"{test[1]} Testing: {test[2]}":
+            self._logged = test[2]
+            yield from (Within(test[2]), Mark.UNDERSTOOD)
+        elif self._logged and BOOKKEEPING.match(line.text):
+            yield Mark.UNDERSTOOD
+        elif self._logged and line.text in LOGGED_FAILURE and line.previous.text.startswith("-----"):
+            yield from _ended(self._logged, statuses.FAIL, line)
         elif total := TOTAL.match(line.text):
             yield Within(None)
             failed, listed = (int(count or 0) for count in total.groups())
