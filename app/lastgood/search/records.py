@@ -92,6 +92,10 @@ class CommitRange:
     # By the SHA of each bump that the search has asked to open, the packages that it moves.
     packages: Mapping[str, tuple[Package, ...]] = field(default_factory=dict)
 
+    @property
+    def candidates(self) -> int:
+        return sum(commit.weight > 0 for commit in (*self.timeline, *self.merged))
+
 
 @dataclass(frozen=True)
 class Package:

@@ -47,10 +47,6 @@ class Frame:
     # The commits that stand out at the last step, likeliest first. The close-up stays on them throughout.
     notable: list[str]
 
-    @property
-    def candidates(self) -> int:
-        return sum(commit.weight > 0 for commit in self.commit_range.timeline)
-
 
 @dataclass(frozen=True)
 class Moment:

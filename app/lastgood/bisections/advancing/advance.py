@@ -184,12 +184,13 @@ def _queue(service: Service, snapshot: Snapshot, queue: Queue) -> None:
 def _progress(service: Service, snapshot: Snapshot, queue: Queue) -> Progress:
     outlook, earlier = search.outlook(snapshot.review.evidence), snapshot.row.progress
     left, runs = outlook.commits_left, snapshot.review.evidence.runs
+    candidates = snapshot.candidates.commit_range.candidates
     # A pass only clears commits, though the chance that it frees may make others likelier.
-    if earlier and runs and runs[-1].outcome is Outcome.PASS and earlier["candidates"] == snapshot.candidates.count:
+    if earlier and runs and runs[-1].outcome is Outcome.PASS and earlier["candidates"] == candidates:
         left = min(left, earlier["commits_left"] or left)
     is_stated = rule_of(service.config, snapshot.row.test).minutes is not None
     return Progress(
-        candidates=snapshot.candidates.count,
+        candidates=candidates,
         commits_left=left,
         minutes_left=0 if snapshot.settings.costs.test == GUESSED.test and not is_stated else outlook.minutes_left,
         no_culprit=outlook.no_culprit,

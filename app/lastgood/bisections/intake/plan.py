@@ -114,7 +114,7 @@ def _plan(service: Service, requested: BisectionRequest, since: float) -> Plan:
         bad=row.given_bad or {},
         assumed=[*row.assumed, *_guesses(service.config, row.test, snapshot.settings.costs)],
         commits={name: sum(change.repo == name for change in candidates.timeline.changes) for name in candidates.names},
-        candidates=candidates.count,
+        candidates=candidates.commit_range.candidates,
         suspects=suspect_views(service, candidates),
         first_pairs=[
             FirstPair(

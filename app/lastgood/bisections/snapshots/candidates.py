@@ -48,10 +48,6 @@ class Candidates:
     def changes(self) -> dict[str, Change]:
         return {change.sha: change for change in self.timeline.changes}
 
-    @cached_property
-    def count(self) -> int:
-        return sum(commit.weight > 0 for commit in (*self.commit_range.timeline, *self.commit_range.merged))
-
     def pair(self, commits: Commits) -> Pair:
         return tuple(commits.get(name, "") for name in (*self.names, *self.packages))
 
