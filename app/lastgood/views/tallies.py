@@ -74,7 +74,8 @@ class Tally:
         if self.mark == "running":
             return "under way"
         shown = Outcome.FAIL if self.mark == "mixed" else self.mark
-        return f"{shown} in {outcomes[shown]} of {count_words(outcomes.total(), 'run')}"
+        name = "other failure" if shown == Outcome.OTHER else shown
+        return f"{name} in {outcomes[shown]} of {count_words(outcomes.total(), 'run')}"
 
     @property
     def _outcomes(self) -> Counter[str]:
