@@ -16,6 +16,8 @@ USUAL = {str(n): Touch(f"Change {n}", [f"lib/part{n}.py"], diff={f"lib/part{n}.p
             "changes nn/conv.py, which is in the traceback",
         ),
         (Clues(names=["aten::layer_norm"]), Touch("Tidy", ["src/LayerNormKernels.cpp"]), 'a path has "norm"'),
+        (Clues(names=["rmsnorm"]), Touch("Tidy", ["a.c"], diff={"a.c": "+case OP_RMS_NORM:"}), 'diff has "rmsnorm"'),
+        (Clues(names=["group_norm"]), Touch("Tidy", ["src/GroupNorm.cpp"]), 'a file is named for "group_norm"'),
         (Clues(names=["swin_tiny"]), Touch("Speed up Swin", ["a.py"]), 'its subject has "swin"'),
         (
             Clues(text=["KeyError: 'rope_theta'"]),

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import lru_cache
@@ -132,15 +132,21 @@ def _matches(
         if (depth := next((at for at, frame in enumerate(frames) if frame.endswith(f"/{path}")), None)) is not None:
             yield (path, _Where.TRACEBACK), 1 / (1 + depth / 4)
     code = [path for path in touch.paths if is_code(path)]
-    for name in words.keys() & {PurePosixPath(path).stem.lower() for path in code}:
-        yield (name, _Where.FILE), _TRUST_NAME
-    for where, terms in ((_Where.PATH, _all_terms(code)), (_Where.SUBJECT, terms_of(touch.subject))):
-        for word in words.keys() & terms:
-            yield (word, where), words[word]
-    if diff := "\n".join(touch.diff.get(path, "") for path in code).lower().strip():
-        for word, trust in words.items():
-            if word in diff:
-                yield (word, _Where.DIFF), trust
+    places: dict[_Where, Container[str]] = {
+        _Where.FILE: {letters_of(PurePosixPath(path).stem) for path in code},
+        _Where.PATH: set(map(letters_of, _all_terms(code))),
+        _Where.SUBJECT: set(map(letters_of, terms_of(touch.subject))),
+        _Where.DIFF: letters_of("\n".join(touch.diff.get(path, "") for path in code)),
+    }
+    for word, trust in words.items():
+        for where, text in places.items():
+            if letters_of(word) in text:
+                yield (word, where), _TRUST_NAME if where is _Where.FILE else trust
+
+
+def letters_of(name: str) -> str:
+    """Equal for the spellings of one name, such as RMSNorm, rms_norm and rmsnorm."""
+    return name.lower().replace("_", "")
 
 
 def is_inert(path: str) -> bool:

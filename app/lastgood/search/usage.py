@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from lastgood.search.suspects import size_of
+from lastgood.search.suspects import letters_of, size_of
 
 # What a change to a file counts for, where one to lines that ran counts for 1 each, up to a limit.
 UNREAD, NOT_RUN, RUN_ELSEWHERE, BESIDE_LINES_THAT_RAN, MOST_LINES = 1e-4, 0.003, 0.03, 0.2, 10
@@ -59,7 +59,7 @@ class Usage:
     def share(self, path: str, diff: str) -> float:
         """What a change to a file that was read counts for."""
         name = path.rpartition("/")[2]
-        if any(operator in _letters(name) for operator in self._operators):
+        if any(operator in letters_of(name) for operator in self._operators):
             return OPERATOR
         if not (path.endswith(".py") and self.executed):
             is_unlisted = name.rpartition(".")[2] in self._listed_types and not _same_files(self._listed, path)
@@ -108,7 +108,7 @@ class Usage:
 
     @cached_property
     def _operators(self) -> set[str]:
-        names = (_letters(operator[1]) for line in self.listed if (operator := _OPERATOR.fullmatch(line)))
+        names = (letters_of(operator[1]) for line in self.listed if (operator := _OPERATOR.fullmatch(line)))
         return {name for name in names if len(name) >= _SHORTEST_OPERATOR}
 
 
@@ -129,7 +129,3 @@ def _same_files(by_name: Mapping[str, set[str]], path: str) -> list[str]:
     """A build may hold a file under another folder than its repository does, as without `src/`."""
     end = "/" + path.removeprefix("src/").removeprefix("python/")
     return [file for file in by_name.get(path.rpartition("/")[2], ()) if file.endswith(end)]
-
-
-def _letters(name: str) -> str:
-    return name.lower().replace("_", "")
