@@ -4,14 +4,16 @@ import pytest
 
 from benchmarks.simulation.machine import Machine
 from benchmarks.simulation.world import Fault, World
-from lastgood.search.records import Commit, Kind, Outcome
+from lastgood.search.records import Commit, Costs, Kind, Outcome, Probe
 from tests.search.scenes import (
     LINE,
     bisect,
     blamed,
     broken_by,
+    builds_of,
     edited,
     runs,
+    settings,
     tried,
 )
 
@@ -57,6 +59,24 @@ def test_a_good_pair_after_a_bad_one_moves_the_search_on_without_any_revert():
 def test_a_break_that_a_commit_to_the_same_file_fixed_is_not_blamed():
     commit_range = edited(LINE, {"a10", "a45"}, files=frozenset({"conv.c"}))
     assert blamed(bisect(World(commit_range, [Fault(("a10",), "a45"), Fault(("a55",))]))[0]) == ["a55"]
+
+
+def with_a_possible_fix(*causes, **details):
+    """a45 shares a file with a10, and lies behind a commit that has all compiled again."""
+    cheap = edited(edited(LINE, {it.sha for it in LINE.timeline}, recompiles=0.01), {"a44", "a46"}, recompiles=1)
+    measured = settings(costs=Costs(40, 0.5), builds=builds_of(Probe(("a12",))), build_minutes={"0": 40})
+    return World(edited(cheap, {"a10", "a45"}, files=frozenset({"conv.c"})), causes, measured, **details)
+
+
+@pytest.mark.parametrize(("conflicts", "tries"), [(False, ["a10+a45"]), (True, ["a10+a45", "a45"])])
+def test_a_possible_fix_is_picked_onto_the_culprit_where_its_own_build_is_dear(conflicts, tries):
+    verdict, machine = bisect(with_a_possible_fix(Fault(("a10",)), picks_conflict=conflicts))
+    assert (blamed(verdict), [sha for (sha,) in tried(machine) if "a45" in sha]) == (["a10"], tries)
+
+
+def test_a_pick_that_passes_leads_on_to_the_break_in_force():
+    verdict, machine = bisect(with_a_possible_fix(Fault(("a10",), "a45"), Fault(("a55",))))
+    assert (blamed(verdict), ("a10+a45",) in tried(machine)) == (["a55"], True)
 
 
 def test_the_revert_check_overturns_a_break_that_was_fixed_without_a_sign():

@@ -43,6 +43,8 @@ FIXED_PRIOR, WORTH_RUNS, FIXED_DOUBT = 0.02, 0.5, 0.02
 # A later commit may have fixed a suspect from this score on. One that alone changes a file of the suspect's has 1,
 # and a subject that says "fix" multiplies that. So many of the likeliest are tried.
 MAY_FIX, SAYS_FIX, MOST_FIXES = 1.0, 4, 2
+# It is first picked onto the culprit, if its own pair would take so many times as long.
+PICK_SAVES = 3
 # It counts in full if one in so many of its files is the suspect's.
 FOCUS = 5
 # A failure that was steady, and now passes, is not run again once the chance that it differs from a fix is this low.
@@ -168,13 +170,13 @@ def fixes_tried_early(evidence: Evidence, suspect: Suspect) -> Probes | None:
 
 def still_in_force(evidence: Evidence, verdict: Verdict, doubt: float = FIXED_DOUBT) -> Probes | None:
     """The runs that would show that the verdict's break was fixed, and the bad pair fails for a later commit."""
-    graph, culprit = evidence.graph, verdict.in_range[-1]
+    graph, prices, culprit = evidence.graph, evidence.prices, verdict.in_range[-1]
     if isinstance(step := fixed_at(evidence, verdict), Probes):
         return replace(step, likely=verdict.commits)
     fixes = _not_ruled_out_by_ready_builds(evidence, verdict, _possible_fixes(evidence, culprit))
     if isinstance(fixes, Probe):
         return replace(one_at_a_time(fixes, evidence.settings), likely=verdict.commits)
-    are_many = len(fixes) > (1 if evidence.prices.build else MOST_FIXES)
+    are_many = len(fixes) > (1 if prices.build else MOST_FIXES)
     if are_many and fixes[0].reverts != culprit.sha and evidence.settings.goal is Goal.BREAK:
         # One revert on the bad pair rules out all of them.
         result = turns_back(evidence, verdict, Probe(axes.with_patch(graph, graph.end, culprit)), doubt)
@@ -184,8 +186,13 @@ def still_in_force(evidence: Evidence, verdict: Verdict, doubt: float = FIXED_DO
         probe = Probe(graph.pair_at(graph.index[fix.repo, fix.sha]))
         tested = evidence.place(probe)
         is_open = tested and not (evidence.runs_at(tested.held) or evidence.is_blocked(probe))
-        if is_open and evidence.prices.within_budget([probe]):
-            return replace(one_at_a_time(probe, evidence.settings), likely=verdict.commits)
+        if is_open and prices.within_budget([probe]):
+            is_dear = prices.setup(probe) + prices.test > PICK_SAVES * (prices.to_patch(fix) + prices.test)
+            picked = Probe(axes.with_patch(graph, graph.pair_at(graph.index[culprit.repo, culprit.sha]), fix, False))
+            result = turns_back(evidence, verdict, picked, doubt) if is_dear else Comparison.UNKNOWN
+            if result is not Comparison.SAME:
+                step = result if isinstance(result, Probes) else one_at_a_time(probe, evidence.settings)
+                return replace(step, likely=verdict.commits)
     return None
 
 

@@ -10,7 +10,7 @@ from itertools import accumulate
 from statistics import median
 
 from lastgood.search.graph import Graph
-from lastgood.search.records import Build, Pair, Probe, SearchSettings, Source
+from lastgood.search.records import Build, Commit, Pair, Probe, SearchSettings, Source
 
 # A test counts as no less than this share of a build, or one pair would be run dozens of times for next to nothing.
 LEAST_TEST_SHARE = 0.01
@@ -54,6 +54,11 @@ class Prices:
         """An incremental build, which compiles only what differs from the nearest build so far."""
         least, whole = self._learned
         return least + (whole - least) * self._differs(pair, [build for build, _ in self._timed])
+
+    def to_patch(self, commit: Commit) -> float:
+        """A pair that has been built, with this commit reverted or picked."""
+        least, whole = self._learned
+        return least + (whole - least) * commit.recompiles
 
     @cached_property
     def _timed(self) -> list[tuple[Build, float]]:
