@@ -6,11 +6,12 @@ import pytest
 from benchmarks.simulation.machine import Machine
 from benchmarks.simulation.shop import Accident
 from benchmarks.simulation.world import Fault, World
-from lastgood.search.records import Kind, Metric, Outcome, Probe, Purpose, RunRequest, Widen
+from lastgood.search.records import Build, Kind, Metric, Outcome, Probe, Purpose, RunRequest, Widen
 from tests.search.scenes import (
     LINE,
     TWO_REPOS,
     bisect,
+    blamed,
     broken_by,
     edited,
     proof_of,
@@ -45,7 +46,18 @@ def test_one_slot_builds_both_sides_clean_and_one_tests_them_by_turns(seed):
 def test_sides_that_the_search_has_built_clean_in_turn_need_no_further_build(culprit):
     verdict, machine = bisect(broken_by(culprit))
     assert_controlled(verdict, machine)
-    assert [run.request.purpose for run in machine.runs if run.request.clean_build] == [Purpose.SEARCH] * 2
+    assert {run.request.purpose for run in machine.runs if run.request.clean_build} == {Purpose.SEARCH}
+    builds = tuple(machine.cache.values())
+    verdict, sibling = bisect(broken_by(culprit, settings=settings(suspects=frozenset({culprit}), builds=builds)))
+    assert (blamed(verdict), sibling.builds) == ([culprit], 0)
+
+
+def test_no_side_is_built_beside_a_build_that_another_search_has_left():
+    old = Build(("a30",), key="old", clean=True)
+    known = settings(suspects=frozenset({"a30"}), builds=(Build(("a29",), key="incremental"), old))
+    verdict, machine = bisect(broken_by("a30", settings=known))
+    assert old in {run.build for run in machine.runs} - {run.build for run in proof_of(verdict, machine)}
+    assert_controlled(verdict, machine)
 
 
 def test_the_edges_of_a_range_and_a_second_cause_have_controls_too():
@@ -67,7 +79,7 @@ def test_a_control_costs_at_most_one_build_and_none_where_builds_are_hermetic():
     plain, hermetic = (
         [bisect(broken_by(sha, settings=settings(hermetic=is_so)))[1] for sha in culprits] for is_so in (False, True)
     )
-    assert [one.builds - other.builds for one, other in zip(plain, hermetic, strict=True)] == [1, 1, 1, 0]
+    assert [one.builds - other.builds for one, other in zip(plain, hermetic, strict=True)] == [1, 0, 0, 0]
     assert not any(run.build.clean for machine in hermetic for run in machine.runs)
 
 

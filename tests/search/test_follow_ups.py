@@ -13,7 +13,6 @@ from tests.search.scenes import (
     broken_by,
     edited,
     settings,
-    step_after,
 )
 
 
@@ -73,7 +72,8 @@ def test_a_verdict_without_a_culprit_has_nothing_to_follow():
 def test_the_runs_of_follow_ups_do_not_upset_a_reopened_search(needs):
     verdict, machine = bisect(broken_by(*needs, commit_range=TWO_REPOS))
     machine.follow_up(verdict)
-    assert blamed(step_after(TWO_REPOS, machine.runs, machine.settings())) == ["a30"]
+    builds = machine.builds
+    assert (blamed(machine.bisect()), machine.builds) == (["a30"], builds)
 
 
 def test_a_partner_search_stops_when_its_pairs_do_not_work_together():

@@ -33,8 +33,8 @@ EVERY_TENTH = frozenset(f"a{n}" for n in range(0, 60, 10))
     ],
 )
 def test_a_shortcut_that_fools_the_search_is_named_and_the_culprit_found(accident, cause):
-    verdict, machine = bisect(broken_by("a44", shop=suffering(accident, renewing=EVERY_TENTH, moment=2)))
-    assert (blamed(verdict), causes(machine)) == (["a44"], [cause])
+    verdict, machine = bisect(broken_by("a34", shop=suffering(accident, renewing=EVERY_TENTH, moment=2)))
+    assert (blamed(verdict), causes(machine)) == (["a34"], [cause])
 
 
 @pytest.mark.parametrize(

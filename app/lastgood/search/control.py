@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from itertools import pairwise
 
 from lastgood.search.belief import belief_of
@@ -14,9 +13,8 @@ from lastgood.search.evidence import Evidence, TestedPair
 from lastgood.search.graph import Bits, within
 from lastgood.search.records import Build, Goal, Heuristic, Probe, Purpose, Run, RunRequest, Source
 
-# A pair with this chance of being the search's last, and so a side of the control, is built and tested clean at once.
-# It may be the last if one commit has this share of the chance on one side of it.
-LIKELY_LAST, STANDS_OUT = 0.1, 0.6
+# A pair with this chance of being a side of the control is tested clean at once; and built clean, which costs more.
+WORTH_A_CLEAN_TEST, WORTH_A_CLEAN_BUILD = 0.1, 0.3
 # The sides take at least so many turns each, so that nothing which changes once with time can pass for the commit.
 TURNS = 2
 
@@ -102,26 +100,18 @@ class Control:
         keys = {request.build for request in requests.values() if request.build}
         return len(keys), sum(run.build.key in keys for run in self._runs if run.build and run.request.clean_test)
 
-    @cached_property
-    def _built_in_turn(self) -> set[tuple[Build, Build]]:
-        """The search itself may have had both sides built clean, one after the other."""
-        runs = self._evidence.runs
-        binaries = dict.fromkeys(run.build for run in runs if run.build and not run.build.base)
-        made_clean = {run.build for run in runs if run.request.clean_build}
-        return set(filter(made_clean.issuperset, pairwise(binaries)))
-
     def _beside(self, first: Build, builds: Sequence[Build]) -> dict[Probe, RunRequest] | None:
         """The control that starts from this clean build. None if its builder has since moved on, or gone."""
-        following = (it for it in builds if it.beside == first.key or (first, it) in self._built_in_turn)
-        alike = (it for it in following if it.clean and (it.builder, it.recipe) == (first.builder, first.recipe))
+        following = (it for it in builds if it.beside == first.key)
+        alike = [it for it in following if it.clean and (it.builder, it.recipe) == (first.builder, first.recipe)]
         made = {build.probe: RunRequest(build=build.key) for build in (*alike, first)}
         if len(made) == len(self.sides):
             return made
         base = first.key if self._share_a_binary() else ""
-        newest = {run.build.key: run.build for run in self._evidence.runs if run.build and not run.build.base}
+        compiled = _compiled_so_far(self._evidence)
         # Nothing may have been built since, or the builder could have changed in between.
-        is_latest = first.probe in self._settings.running and not any(build == first for build in newest.values())
-        is_latest |= any(first.key in (build.key, build.beside) for build in list(newest.values())[-1:])
+        is_latest = first.probe in self._settings.running and first not in compiled
+        is_latest |= any(last in (first, *alike) for last in compiled[-1:])
         if not (
             self._settings.can_build(first.builder) and first.recipe == self._settings.recipe and (base or is_latest)
         ):
@@ -181,18 +171,33 @@ def ready_to_be_a_side(evidence: Evidence, probe: Probe) -> Probe:
     probe = prices.supplied(probe)
     if probe.binary or held is None:
         return probe
-    is_last = settings.uses(Heuristic.CLEAN_WHEN_LAST) and (held in graph.ends or _is_likely_last(evidence, held))
     any_build_will_do = settings.hermetic or prices.build == 0 or probe.source is Source.FETCHED
+    worth = WORTH_A_CLEAN_TEST if any_build_will_do else WORTH_A_CLEAN_BUILD
+    is_last = settings.uses(Heuristic.CLEAN_WHEN_LAST) and (
+        held in graph.ends or _chance_of_side(evidence, held) >= worth
+    )
     builds_clean = is_last and not (any_build_will_do or probe.request.build or probe.request.base)
     is_clean = builds_clean or bool((build := prices.build_of(probe)) and build.clean)
     request = replace(probe.request, clean_build=builds_clean, clean_test=is_clean or (is_last and any_build_will_do))
-    return replace(probe, request=replace(request, builder=other_builder(evidence, held) if builds_clean else ""))
+    if builds_clean:
+        beside = next((last.key for last in _compiled_so_far(evidence)[-1:] if last.clean), "")
+        request = replace(request, builder=other_builder(evidence, held), beside=beside)
+    return replace(probe, request=request)
 
 
-def _is_likely_last(evidence: Evidence, held: Bits) -> bool:
+def _compiled_so_far(evidence: Evidence) -> list[Build]:
+    """By this search, oldest first. Another search's build may be of any age."""
+    return [run.build for run in evidence.runs if run.build and not (run.request.build or run.build.base)]
+
+
+def _chance_of_side(evidence: Evidence, held: Bits) -> float:
+    """That the culprit is the pair's newest commit in some repository, or the next."""
     graph, chances = evidence.graph, belief_of(evidence).chances()
-    sides = (chances[graph.members(side)] for side in (held, graph.candidates & ~held))
-    return bool(sum(side.sum() for side in sides if side.max(initial=0) >= STANDS_OUT * side.sum()) >= LIKELY_LAST)
+    edges = (
+        [*graph.members(repo & graph.candidates & held)[-1:], *graph.members(repo & graph.candidates & ~held)[:1]]
+        for repo in graph.repo_bits
+    )
+    return float(sum(chances[edge].sum() for edge in edges))
 
 
 def other_builder(evidence: Evidence, held: Bits) -> str:
