@@ -3,6 +3,8 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.simulation.world import Fault, World, with_package
+from lastgood.search import axes, review
+from lastgood.search.belief import belief_of
 from lastgood.search.graph import timeline_pairs
 from lastgood.search.records import Check, Costs, Kind, Source
 from tests.search.scenes import (
@@ -12,6 +14,7 @@ from tests.search.scenes import (
     broken_by,
     edited,
     proof_of,
+    runs,
     settings,
     tried,
 )
@@ -82,6 +85,17 @@ def test_a_package_is_not_looked_into_while_its_bump_is_not_suspected():
     world = with_package(broken_by("a40"), "a23", 40, minutes=10)
     verdict, machine = bisect(world)
     assert (blamed(verdict), machine.commit_range.packages) == (["a40"], {})
+
+
+def test_failures_outside_a_pin_show_that_the_failure_inside_it_is_steady():
+    world = with_package(broken_by("b20"), "a23", 20, minutes=10)
+    opened = world.opened(world.commit_range, "a23")
+
+    def inner_belief(outer_runs):
+        evidence = review(opened, runs(outer_runs + " a23/b0:P a23/b19:PP a23/b20:F"), settings()).evidence
+        return belief_of(axes.inside_pin(evidence, 22, world.packages["a23"]).evidence(evidence)).leader()[1]
+
+    assert inner_belief("a23/:FFPF") < inner_belief("a23/:F") < 0.9 < inner_belief("a23/:F a40/:FFF")
 
 
 def test_pins_nest():

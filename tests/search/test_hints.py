@@ -10,6 +10,7 @@ from tests.search.scenes import (
     blamed,
     broken_by,
     edited,
+    outlook_after,
     runs,
     settings,
     step_after,
@@ -45,6 +46,18 @@ def test_a_night_with_three_culprits_is_sorted_out_on_their_builds(culprit):
 def test_suspects_share_the_doubt_that_is_allowed(suspects, share):
     verdict, _ = bisect(broken_by("a30", settings=settings(suspects=frozenset(suspects), builds=tuple(controlled(30)))))
     assert 1 - verdict.confidence <= share * (1 - settings().confidence)
+
+
+def test_the_commit_that_has_broken_most_cases_is_the_likeliest():
+    known = settings(suspects=THREE_SUSPECTS, siblings={"a10": 1, "a30": 5})
+    chances = outlook_after(LINE, [], known).chances
+    assert chances["a30"] > chances["a10"] > chances["a50"] > chances["a20"]
+
+
+def test_a_cleared_suspect_leaves_the_chance_of_no_culprit_as_it_was():
+    cleared = runs("a30:PPPPPPPPPPPPPPPPPPPP")
+    plain, named = (outlook_after(LINE, cleared, settings(suspects=frozenset(it))) for it in ((), ["a30"]))
+    assert named.no_culprit == pytest.approx(plain.no_culprit, abs=0.01)
 
 
 def test_clearing_a_suspect_leaves_less_doubt_for_the_next_commit():

@@ -47,6 +47,7 @@ class Axis:
     # Where its pairs stand for others: the probe that is really run for one of its own, and back, or None.
     real: Callable[[Probe], Probe] | None = None
     own: Callable[[Probe], Pair | None] = lambda probe: probe.pair
+    beyond: Sequence[float] = ()
 
     def search(self, search: Search, outer: Evidence) -> Step:
         inner = self.evidence(outer)
@@ -82,7 +83,8 @@ class Axis:
             ready=frozenset(),
             mix=False,
         )
-        return Evidence(self.graph, [self._run(run, pair) for run in runs if (pair := self.own(run.probe))], settings)
+        own = [self._run(run, pair) for run in runs if (pair := self.own(run.probe))]
+        return Evidence(self.graph, own, settings, self.beyond)
 
     def _probes(self, probes: Iterable[Probe]) -> list[Probe]:
         return [Probe(pair, request=probe.request) for probe in probes if (pair := self.own(probe))]
@@ -173,7 +175,11 @@ def inside_pin(evidence: Evidence, bump: int, package: Package) -> Axis:
         changes |= {"costs": replace(settings.costs, build=package.minutes), "builds": builds}
         changes["start_first"] = not graph_of(package.commit_range).indices_of(settings.suspects)
         changes["recipe"] = recipes[-1] if recipes else ""
-    return Axis(graph_of(package.commit_range, evidence.graph.unignored), changes, real=hosts.real, own=hosts.own)
+    # A metric's level may differ from one build of the framework to another.
+    later = (tested for tested in evidence.conclusive if tested.held >> bump & 1 and not settings.metric)
+    beyond = [score for it in later for run, score in zip(it.runs, it.scores, strict=True) if not hosts.own(run.probe)]
+    graph = graph_of(package.commit_range, evidence.graph.unignored)
+    return Axis(graph, changes, real=hosts.real, own=hosts.own, beyond=beyond)
 
 
 class _Hosts:

@@ -19,8 +19,6 @@ from lastgood.search.records import Heuristic, Kind
 EVEN = 0.3
 # Of that, a commit that touches nothing which was read gets this much of the usual.
 UNREAD = 0.01
-# Of the rest, the share of the named suspects.
-SUSPECTS = 0.75
 # What was reverted is seldom the break still in force, and what was landed again often is.
 REVERTED, RELANDED = 0.25, 4.0
 # Most failures are steady, but a blame must not lean on that: the impartial belief caps the prior of any one step.
@@ -89,7 +87,8 @@ def belief_of(evidence: Evidence, also_split_by: Iterable[Bits] = ()) -> Belief:
     likelihoods += [_tempered(levels.log_likelihood(mix.scores), evidence.doubt_about(mix)) for mix in mixes]
     by_pair = np.array(likelihoods).reshape(-1, len(levels.means))
     holds = np.array([[bool(cell & held) for held in pairs] for cell in cells], dtype=float)
-    everywhere, after = by_pair.sum(axis=0), holds.reshape(len(cells), len(pairs)) @ by_pair
+    beyond = levels.log_likelihood(evidence.beyond)
+    everywhere, after = by_pair.sum(axis=0) + beyond, holds.reshape(len(cells), len(pairs)) @ by_pair + beyond
     steps = (everywhere - after)[:, levels.before] + after[:, levels.after]
     peak = steps.max(initial=everywhere.max())
     return Belief(
@@ -112,6 +111,7 @@ def _levels(evidence: Evidence) -> Levels:
 
 
 def _commit_prior(evidence: Evidence) -> Floats:
+    """Named suspects get as much again as all commits have, so that clearing them leaves the rest as it was."""
     graph = evidence.graph
     if not (graph.commits and evidence.settings.uses(Heuristic.HINTS)):
         return (graph.weights > 0) / max(graph.candidates.bit_count(), 1)
@@ -121,11 +121,12 @@ def _commit_prior(evidence: Evidence) -> Floats:
     hinted[list(graph.reverts)] *= REVERTED
     hinted[graph.relands] *= RELANDED
     hinted /= hinted.sum()
-    named = np.zeros_like(even)
-    named[evidence.suspects] = graph.weights[evidence.suspects] > 0
-    if named.any():
-        hinted = (1 - SUSPECTS) * hinted + SUSPECTS * named / named.sum()
-    return np.asarray(EVEN * even + (1 - EVEN) * hinted)
+    prior = EVEN * even + (1 - EVEN) * hinted
+    for index in evidence.suspects:
+        # The more cases a commit has broken, the likelier it has broken this one.
+        cases = evidence.settings.siblings.get(graph.commits[index].sha, 0) * evidence.settings.uses(Heuristic.SIBLINGS)
+        prior[index] += (graph.weights[index] > 0) * (1 + cases) / len(evidence.suspects)
+    return np.asarray(prior)
 
 
 def _tempered(log_likelihood: Floats, doubt: float) -> Floats:

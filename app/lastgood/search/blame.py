@@ -133,7 +133,7 @@ def _doubt_allowed(evidence: Evidence, commits: Bits) -> float:
     settings, suspects = evidence.settings, evidence.suspects
     if not settings.uses(Heuristic.RISING_THRESHOLD):
         return 1 - settings.confidence
-    looks = sum(len(tested.runs) for tested in evidence.conclusive)
+    looks = sum(len(tested.runs) for tested in evidence.conclusive) + len(evidence.beyond)
     # A lucky streak may favour any named suspect, or some other commit, so none gets more than its share.
     share = 1 if settings.metric or not suspects or _has_siblings(evidence, commits) else 1 / max(len(suspects), 2)
     is_second_try = suspects and not settings.metric and not any(commits >> index & 1 for index in suspects)

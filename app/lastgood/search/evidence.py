@@ -51,8 +51,12 @@ class TestedPair:
 class Evidence:
     """An axis as the search sees it: its graph, its settings, and its runs by the pair that they tested."""
 
-    def __init__(self, graph: Graph, runs: Sequence[Run], settings: SearchSettings) -> None:
+    def __init__(
+        self, graph: Graph, runs: Sequence[Run], settings: SearchSettings, beyond: Sequence[float] = ()
+    ) -> None:
         self.graph, self.settings = graph, settings
+        # The scores of the outer axis's runs that hold all of this one's commits. They show how steady the failure is.
+        self.beyond = beyond
         # With those that have no place on this axis, such as a revert's.
         self.all_runs = runs
         self.scale, self.prices, self.parts = Scale(runs, settings), Prices(graph, settings), Parts(graph, settings.mix)
