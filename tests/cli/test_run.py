@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -82,6 +83,30 @@ def test_an_untracked_script_imports_each_checkout_and_the_work_tree_is_left_alo
     assert "has answered this already" in clone.told
     (clone.top / "repro.py").write_text(REPRO.replace("100", "107"))
     assert clone.blamed("--", sys.executable, "repro.py") == [7]
+
+
+def in_another_shell(clone, printed, verb):
+    """Runs the command that was printed, without the variables that `run` had."""
+    line = re.search(rf"(?m)(?:^ +|`)([^`\n]*)lastgood ({verb} [^`\n]*)", printed)
+    command = f"{line[1]}{shlex.join(LASTGOOD)} {line[2]}"
+    return subprocess.run(command, shell=True, cwd=clone.top, env=clone.variables, capture_output=True, text=True)
+
+
+def test_the_printed_command_reproduces_a_wrong_output_in_a_shell_without_the_home(tmp_path):
+    clone = python_project(tmp_path, 2, 1)
+    (clone.top / "repro.py").write_text("import lib\nprint('the loss is', lib.VALUE)\nexit(lib.VALUE > 100)\n")
+    printed, _ = clone.start("--", sys.executable, "repro.py", LASTGOOD_HOME=str(tmp_path / "my home")).communicate()
+    again = in_another_shell(clone, printed, "reproduce")
+    assert "Reproduced: both sides" in again.stdout, again.stderr
+    assert "The failure:\n    the loss is 102" in printed
+
+
+def test_the_command_that_a_mismatch_offers_finds_its_bisection(tmp_path):
+    clone, log = python_project(tmp_path, 2, 1), tmp_path / "failure.log"
+    log.write_text('Traceback (most recent call last):\n  File "repro.py", line 2, in <module>\nKeyError: 1\n')
+    started = clone.start("--log", log, "--", sys.executable, "repro.py", LASTGOOD_HOME=str(tmp_path / "home"))
+    adopted = in_another_shell(clone, started.communicate()[0], "adopt")
+    assert f'{clone.line[1][:10]} "' in adopted.stdout, adopted.stderr
 
 
 def test_ctrl_c_and_the_same_command_goes_on(tmp_path):

@@ -51,7 +51,7 @@ def test_no_follow_up_holds_up_the_next_verdict_and_json_stays_one_document(plai
         2: [view(2, blaming(commit("2")), state=State.RUNNING), view(2, blaming(commit("2")))],
     }
     verdicts = Verdicts(as_json)
-    assert verdicts.finish(watch(lambda number: looks[number].pop(0), [1, 2], lambda: None, verdicts.proven)) == 0
+    assert verdicts.finish(watch(lambda number: looks[number].pop(0), [1, 2], lambda: None, verdicts)) == 0
     printed = capsys.readouterr()
     assert f"{MISHAP.consequence}\nLikely, being confirmed: core 1111111111." in printed.err
     if as_json:

@@ -77,7 +77,7 @@ def bisect(
 
 
 def tell_what_was_accepted(accepted: Accepted, config: Path | None) -> None:
-    from lastgood.cli.status import finding_options
+    from lastgood.cli.status import command_line
 
     if not accepted.bisections:
         lead = "Nothing was started." if accepted.remarks.question else "There is nothing to bisect."
@@ -86,7 +86,7 @@ def tell_what_was_accepted(accepted: Accepted, config: Path | None) -> None:
         tell(note)
     for row in accepted.bisections:
         if not row.state.is_active:
-            reopen = f"lastgood reopen {row.id} --afresh {finding_options(None, config)}".strip()
+            reopen = command_line(None, config).of(f"reopen {row.id} --afresh")
             tell(
                 f"Bisection {row.id} has answered this already. "
                 f"If you have changed the test since, run `{reopen}`, and then this again."
@@ -128,7 +128,7 @@ def adopt(
 
 
 def search_here(service: Service, numbers: list[int], config: Path | None, as_json: bool, resuming: str) -> NoReturn:
-    from lastgood.cli.status import finding_options
+    from lastgood.cli.status import command_line
     from lastgood.cli.watch import Verdicts, look_in, until_it_changes, watch
     from lastgood.config.scripts import allowing_scripts
     from lastgood.fleet.jobs.slots import Roles, SlotRole
@@ -138,11 +138,11 @@ def search_here(service: Service, numbers: list[int], config: Path | None, as_js
     # Its slots take the runs of these bisections alone.
     service = replace(service, config=allowing_scripts(service.config))
     slots = [SlotRole.everything()] * service.config.search.parallel
-    verdicts = Verdicts(as_json, finding_options(None, config))
+    verdicts = Verdicts(as_json, command_line(None, config))
     try:
         with working(service, Roles(control=True, slots=slots, only=frozenset(numbers))):
             views = watch(
-                look_in(service, service.config.project.url or ""), numbers, until_it_changes(service), verdicts.proven
+                look_in(service, service.config.project.url or ""), numbers, until_it_changes(service), verdicts
             )
     except KeyboardInterrupt:
         tell(f"Stopped. Run {resuming} to go on from here.")

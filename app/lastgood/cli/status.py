@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import shlex
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,6 +14,7 @@ from lastgood.cli.terminal import say, say_json, say_table, shortened, tell
 if TYPE_CHECKING:
     from lastgood.cli.client import Client
     from lastgood.views.bisection import BisectionSummary, BisectionView
+    from lastgood.views.command_line import CommandLine
 
 Undo = Annotated[bool, Option("--undo", help="Take it back.")]
 
@@ -40,7 +41,7 @@ def status(
     if as_json:
         say_json(answer)
     elif number is not None:
-        _say_bisection(BisectionView.model_validate(answer), finding_options(url, config))
+        _say_bisection(BisectionView.model_validate(answer), command_line(url, config))
     elif items := BisectionPage.model_validate(answer).items:
         say_table(("id", "state", "case", "verdict"), ((it.id, it.state, it.title, _brief(it)) for it in items))
         if any(item.state.is_active for item in items):
@@ -49,9 +50,16 @@ def status(
         say("There are no bisections yet. Start one with `lastgood submit LOG` or `lastgood bisect LOG`.")
 
 
-def finding_options(url: str | None, config: Path | None) -> str:
-    """The options with which another command finds the same bisections."""
-    return shlex.join([*(("--url", url) if url else ()), *(("--config", str(config)) if config else ())])
+def command_line(url: str | None, config: Path | None) -> CommandLine:
+    """A variable may have been set for this command alone. The database's URL is left out, as it holds a password."""
+    from lastgood.views.command_line import CommandLine
+
+    names = () if url else ("LASTGOOD_HOME",) if config else ("LASTGOOD_HOME", "LASTGOOD_CONFIG")
+    paths = {name: Path(value) for name in names if (value := os.environ.get(name, "").strip())}
+    return CommandLine(
+        options=[*(("--url", url) if url else ()), *(("--config", str(config)) if config else ())],
+        variables={name: str(path.expanduser().absolute()) for name, path in paths.items()},
+    )
 
 
 def _brief(item: BisectionSummary) -> str:
@@ -63,12 +71,12 @@ def _brief(item: BisectionSummary) -> str:
     return (item.waiting or "") if brief in (item.state, "queued") else brief
 
 
-def _say_bisection(view: BisectionView, where: str) -> None:
+def _say_bisection(view: BisectionView, line: CommandLine) -> None:
     from lastgood.views.plain import as_paragraphs
     from lastgood.views.runs import remark_on, result_of, tags_of
     from lastgood.views.words import pair_words
 
-    say("\n\n".join(as_paragraphs(view, where)))
+    say("\n\n".join(as_paragraphs(view, line)))
     runs = [
         (run.id, pair_words(run.pair), result_of(run, view)[1], ", ".join(tags_of(run)), remark_on(run) or run.cause)
         for run in view.steps

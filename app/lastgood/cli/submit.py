@@ -16,7 +16,7 @@ from typer import Argument, Option
 from typer import Exit as Stop
 
 from lastgood.cli import options
-from lastgood.cli.status import finding_options
+from lastgood.cli.status import command_line
 from lastgood.cli.terminal import Exit, confirms, say, say_json, say_table, tell
 from lastgood.errors import InputError
 from lastgood.logs.file_types import HEAD_BYTES, is_hidden, is_read, listed
@@ -121,7 +121,7 @@ def submit(
     if wait and not refused:
         from lastgood.cli.watch import Verdicts
 
-        raise Stop(_wait(client, service, sent, summary, Verdicts(as_json, finding_options(url, config))))
+        raise Stop(_wait(client, service, sent, summary, Verdicts(as_json, command_line(url, config))))
     if as_json:
         say_json(sent.answer)
     if refused:
@@ -236,13 +236,9 @@ def _wait(client: Client, service: Service | None, sent: _Sent, summary: Path | 
             service = replace(service, config=allowing_scripts(service.config))
             stack.enter_context(working(service, Roles(control=True, slots=slots, only=frozenset(numbers))))
         # The cases of a red night may all end in one verdict.
-        views = list(
-            {
-                view.id: view for view in watch(look, numbers, lambda: time.sleep(_LOOK_SECONDS), verdicts.proven)
-            }.values()
-        )
+        views = list({it.id: it for it in watch(look, numbers, lambda: time.sleep(_LOOK_SECONDS), verdicts)}.values())
     if summary:
-        _append(summary, "".join(f"\n{as_markdown(view, verdicts.options)}" for view in views))
+        _append(summary, "".join(f"\n{as_markdown(view, verdicts.line)}" for view in views))
     return verdicts.finish(views)
 
 

@@ -14,6 +14,7 @@ from lastgood.search.records import Kind
 from lastgood.service import Service
 from lastgood.store.tables import Bisection, RunState, State
 from lastgood.views.bisection import BisectionView, RunView, find_bisection, view_of
+from lastgood.views.command_line import BARE, CommandLine
 from lastgood.views.plain import as_paragraphs
 from lastgood.views.runs import remark_on, result_of, tags_of
 from lastgood.views.standing import Phase, phase_of, standing_of
@@ -51,8 +52,8 @@ class Verdicts:
     """Prints each verdict as soon as it is proven, and in the end what its follow-ups have added."""
 
     as_json: bool
-    # The options to print in the `lastgood reproduce` command. None gives --url with the service's address.
-    options: str | None = None
+    # With None, `lastgood reproduce` is printed with --url and the service's address.
+    line: CommandLine | None = None
     _shown: dict[int, BisectionView] = field(default_factory=dict)
 
     def proven(self, view: BisectionView) -> None:
@@ -61,7 +62,7 @@ class Verdicts:
             return
         self._shown[view.id] = view
         # A program gets one document, at the end.
-        (tell if self.as_json else say)(_joined(as_paragraphs(view, self.options)))
+        (tell if self.as_json else say)(_joined(as_paragraphs(view, self.line)))
 
     def finish(self, views: Sequence[BisectionView]) -> Exit:
         """Returns the exit code of the worst."""
@@ -74,12 +75,12 @@ class Verdicts:
         return min(map(_exit_of, views), key=_WORST_FIRST.index, default=Exit.OK)
 
     def _unsaid(self, view: BisectionView) -> list[str]:
-        paragraphs, shown = as_paragraphs(view, self.options), self._shown.get(view.id)
+        paragraphs, shown = as_paragraphs(view, self.line), self._shown.get(view.id)
         if view == shown:
             return []
         if not shown or not _blamed(shown) <= _blamed(view):
             return paragraphs
-        said = as_paragraphs(shown, self.options)
+        said = as_paragraphs(shown, self.line)
         added = [paragraph for paragraph in paragraphs if paragraph not in said]
         return [f"After the follow-ups of bisection {view.id}{':' if added else ', nothing is to add.'}", *added]
 
@@ -96,11 +97,11 @@ def watch(
     look: Callable[[int], BisectionView],
     numbers: Sequence[int],
     pause: Callable[[], object],
-    proven: Callable[[BisectionView], None] = lambda view: None,
+    verdicts: Verdicts,
 ) -> list[BisectionView]:
     """Tell of each run as it ends. On a terminal, a last line shows what is going on now.
 
-    `proven` gets each verdict that comes before the end, and no follow-up holds up the next verdict.
+    `verdicts` gets each verdict that comes before the end, and no follow-up holds up the next verdict.
     """
     told: set[object] = set()
     console = Console(stderr=True)
@@ -108,7 +109,7 @@ def watch(
     def follow(number: int, until_proven: bool) -> BisectionView:
         while True:
             view = look(number)
-            for key, line in _news(view):
+            for key, line in _news(view, verdicts.line or BARE):
                 if (number, key) not in told:
                     told.add((number, key))
                     tell(line)
@@ -124,7 +125,7 @@ def watch(
             if view.verdict and (view.state.is_active or number != numbers[-1]):
                 # While the last line is shown, whatever is printed goes to standard error.
                 status.stop()
-                proven(view)
+                verdicts.proven(view)
                 status.start()
         return [
             follow(number, until_proven=False) if view.state.is_active else view
@@ -132,7 +133,7 @@ def watch(
         ]
 
 
-def _news(view: BisectionView) -> list[tuple[object, str]]:
+def _news(view: BisectionView, line: CommandLine) -> list[tuple[object, str]]:
     """Runs come before the notes that they may have caused."""
     phase, details = phase_of(view), (view.finding or {}).get("details", {})
     done = [(step, run) for step, run in enumerate(view.steps, start=1) if run.state is RunState.DONE]
@@ -145,7 +146,8 @@ def _news(view: BisectionView) -> list[tuple[object, str]]:
         left = f"  ({view.progress.words})" if run is done[-1][1] and phase is Phase.SEARCHING and view.progress else ""
         news.append((run.id, f"{step:4}. {pair_words(run.pair)}: {_result(run, view)}{left}"))
     notes = [*view.assumed, *(it.words for it in view.mishaps)] if caught_up else []
-    notes += [mismatch_words(view.mismatch, view.id)] if caught_up and view.mismatch and view.state.is_active else []
+    if caught_up and view.mismatch and view.state.is_active:
+        notes.append(mismatch_words(view.mismatch, view.id, line))
     notes += filter(None, (standing_of(view).sentence if phase is Phase.CONFIRMING else None, view.waiting))
     return news + [(note, note) for note in notes]
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 from lastgood.views.bisection import BisectionView
-from lastgood.views.offers import reproduce_command
+from lastgood.views.command_line import CommandLine
 from lastgood.views.verdict import CommitView
 from lastgood.views.write_up import write_up
 
@@ -58,7 +58,7 @@ class _Markdown:
         return "\n".join([escape(label), "", header, f"|{' --- |' * len(rows[0])}", *body])
 
 
-def as_markdown(view: BisectionView, options: str | None = None) -> str:
+def as_markdown(view: BisectionView, line: CommandLine | None = None) -> str:
     form, name = _Markdown(), f"Bisection {view.id}"
     source = form.link(name, view.url) if view.url.startswith(("https://", "http://")) else name
-    return "\n\n".join([*write_up(view, form, reproduce_command(view, options)), f"{source} by lastgood"]) + "\n"
+    return "\n\n".join([*write_up(view, form, line), f"{source} by lastgood"]) + "\n"

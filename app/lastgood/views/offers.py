@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from shlex import quote
 
 from lastgood.config.schema import Config
 from lastgood.config.scripts import is_script
@@ -12,6 +11,7 @@ from lastgood.search.records import Check, Kind, Obstacle
 from lastgood.store.tables import RunState
 from lastgood.store.tokens import Scope
 from lastgood.views.bisection import BisectionSummary, BisectionView, RunView
+from lastgood.views.command_line import CommandLine
 from lastgood.views.grounds import revert_command, to_revert
 from lastgood.views.standing import Phase, phase_of
 from lastgood.views.verdict import WORTH_A_RETRY
@@ -118,12 +118,12 @@ def effect_of_correcting(bisection: BisectionSummary) -> str | None:
     return _STANDS if bisection.verdict else "The search goes on."
 
 
-def reproduce_command(bisection: BisectionSummary, options: str | None = None) -> str | None:
+def reproduce_command(bisection: BisectionSummary, line: CommandLine | None = None) -> str | None:
     """By default it names the service of the bisection's address, if that has one."""
     # A script or a patch file is in no config, and is never handed out.
     if not bisection.good or is_script(bisection.test) or holds_code(bisection.edits):
         return None
-    if options is None:
+    if line is None:
         service = bisection.url.removesuffix(f"/bisections/{bisection.id}")
-        options = f"--url {quote(service)}" if service else ""
-    return f"lastgood reproduce {bisection.id} {options}".strip()
+        line = CommandLine(("--url", service) if service else ())
+    return line.of(f"reproduce {bisection.id}")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from textwrap import indent
 
 from lastgood.views.bisection import BisectionView
-from lastgood.views.offers import reproduce_command
+from lastgood.views.command_line import CommandLine
 from lastgood.views.verdict import CommitView
 from lastgood.views.write_up import write_up
 
@@ -36,6 +36,5 @@ class _Plain:
         return self.code(label, "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
 
 
-def as_paragraphs(view: BisectionView, options: str | None = None) -> list[str]:
-    """`options` are those with which `lastgood reproduce` finds the bisection."""
-    return write_up(view, _Plain(), reproduce_command(view, options))
+def as_paragraphs(view: BisectionView, line: CommandLine | None = None) -> list[str]:
+    return write_up(view, _Plain(), line)

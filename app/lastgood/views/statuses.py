@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from lastgood.search.records import Cause, Mishap
 from lastgood.store.statuses import Awaited, Mismatch, Stop, StopKind, Wait
+from lastgood.views.command_line import BARE, CommandLine
 from lastgood.views.verdict import MishapView
 from lastgood.views.words import count_words, duration_words, list_words, pair_words
 
@@ -95,9 +96,10 @@ def stop_headline(stop: Stop) -> str:
     return _STOPS[stop.kind]
 
 
-def stop_words(stop: Stop, number: int, mismatch: Mismatch | None) -> str:
+def stop_words(stop: Stop, number: int, mismatch: Mismatch | None, line: CommandLine = BARE) -> str:
     if stop.kind is StopKind.MISMATCH and mismatch:
-        return f"{mismatch_words(mismatch, number)} To go on with the reported one, `lastgood reopen {number}`."
+        reopen = line.of(f"reopen {number}")
+        return f"{mismatch_words(mismatch, number, line)} To go on with the reported one, `{reopen}`."
     return f"{stop_headline(stop)} {output_label(stop)}\n{stop.output}"
 
 
@@ -105,9 +107,10 @@ def output_label(stop: Stop) -> str:
     return f"Run {stop.run}, on {pair_words(stop.pair)}, printed:"
 
 
-def mismatch_words(mismatch: Mismatch, number: int) -> str:
-    offer = f"To search for the failure that was seen, run `lastgood adopt {number}`."
-    return "\n".join([MISMATCH, *(f"  {line}" for line in mismatch_lines(mismatch)), offer])
+def mismatch_words(mismatch: Mismatch, number: int, line: CommandLine) -> str:
+    adopt = line.of(f"adopt {number}")
+    offer = f"To search for the failure that was seen, run `{adopt}`."
+    return "\n".join([MISMATCH, *(f"  {it}" for it in mismatch_lines(mismatch)), offer])
 
 
 def mismatch_lines(mismatch: Mismatch) -> list[str]:

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from lastgood.views.bisection import BisectionView
+from lastgood.views.command_line import BARE, CommandLine
 from lastgood.views.grounds import control_sentence, files_of, revert_command
+from lastgood.views.offers import reproduce_command
 from lastgood.views.proof import VerdictCard, cards_of
 from lastgood.views.standing import Phase, phase_of, second_label, standing_of
-from lastgood.views.statuses import MISMATCH, mismatch_lines
+from lastgood.views.statuses import MISMATCH, mismatch_lines, stop_words
 from lastgood.views.verdict import CommitView, ControlView
 from lastgood.views.words import chance_words, count_words, duration_words, pair_words
 
@@ -31,8 +33,8 @@ class Form(Protocol):
     def table(self, label: str, rows: Sequence[Sequence[str]]) -> str: ...
 
 
-def write_up(view: BisectionView, form: Form, reproducing: str | None) -> list[str]:
-    blocks = [form.heading(f"{view.title}: {standing_of(view).label}", 1), *_standing(view, form)]
+def write_up(view: BisectionView, form: Form, line: CommandLine | None) -> list[str]:
+    blocks = [form.heading(f"{view.title}: {standing_of(view).label}", 1), *_standing(view, form, line or BARE)]
     if view.recovery and (tried := view.recovery.verifications):
         blocks.append(_listed("Fixes that were tried:", (it.summary for it in tried), form))
     if mishaps := view.mishaps:
@@ -42,7 +44,7 @@ def write_up(view: BisectionView, form: Form, reproducing: str | None) -> list[s
         blocks.append(form.code(MISMATCH, "\n".join(mismatch_lines(view.mismatch))))
     if view.finding and view.finding.get("cause") and not view.is_measured:
         blocks.append(form.code(f"The failure ({view.finding['kind'].replace('_', ' ')}):", view.finding["cause"]))
-    if reproducing and view.verdict:
+    if view.verdict and (reproducing := reproduce_command(view, line)):
         blocks.append(form.code("To reproduce it:", reproducing, "sh"))
     spent = view.spent
     runs = f"{count_words(spent.runs, 'run')} on {count_words(spent.pairs, 'pair')}"
@@ -54,7 +56,7 @@ def _listed(label: str, lines: Iterator[str], form: Form) -> str:
     return "\n".join([label, *(f"- {form.text(line)}" for line in lines)]).strip()
 
 
-def _standing(view: BisectionView, form: Form) -> Iterator[str]:
+def _standing(view: BisectionView, form: Form, line: CommandLine) -> Iterator[str]:
     standing, phase = standing_of(view), phase_of(view)
     if phase is Phase.SUPERSEDED:
         yield form.text(standing.sentence)
@@ -71,7 +73,8 @@ def _standing(view: BisectionView, form: Form) -> Iterator[str]:
         elif view.error:
             yield form.code("The follow-ups stopped:", view.error)
     elif view.error:
-        yield form.code(standing.sentence, view.error)
+        error = stop_words(view.stop, view.id, view.mismatch, line) if view.stop else view.error
+        yield form.code(standing.sentence, error)
     else:
         progress = f"{view.progress.words}." if view.progress and phase is Phase.SEARCHING else None
         yield form.text(

@@ -75,7 +75,7 @@ def demo(
             client.call("POST", "/results", json=night)
         tell("")
         verdicts = Verdicts(as_json)
-        views = watch(look_in(service, url), numbers, until_it_changes(service), verdicts.proven)
+        views = watch(look_in(service, url), numbers, until_it_changes(service), verdicts)
         right = all(map(_is_right, news.reports, views))
         if not as_json:
             verdicts.finish(views)
