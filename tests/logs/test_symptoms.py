@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lastgood.logs.symptoms import Sample, symptom_of
+from lastgood.logs import Subject, read
+from lastgood.logs.symptoms import Sample, symptom_of, unread_failure, with_symptom
 
 
 def run(lines, ending="0", chance=0):
@@ -77,3 +78,12 @@ def test_bad_pair_shows_its_own_symptom_and_a_good_pair_that_succeeds_does_not(g
     assert symptom.fails(run(*bad, chance=3)) is (symptom.ending is not None)
     if good[1] == "0":
         assert symptom.fails(run(*good, chance=3)) is False
+
+
+@pytest.mark.parametrize(
+    ("ending", "kind"), [("0", "failure"), ("1", "failure"), ("134", "crash"), ("timeout", "timeout")]
+)
+def test_a_report_that_names_no_cause_takes_its_kind_from_how_the_bad_run_ends(ending, kind):
+    symptom = learn(("sum 42", "0"), ("sum 43", ending))
+    vague = unread_failure("sum 43", Subject()), *read("Process completed with exit code 1.").findings
+    assert [with_symptom(finding, symptom).kind for finding in vague] == [kind, kind]

@@ -2,7 +2,7 @@ import pytest
 
 from lastgood.config import schema
 from lastgood.fleet.commands.shell import Ending
-from lastgood.logs import Rules, Subject, read
+from lastgood.logs import FailureKind, Rules, Subject, finding_of, read, same_failure
 from lastgood.search.records import Outcome
 from lastgood_workers.judge import Trouble, judge_test
 from lastgood_workers.workspace import Output
@@ -12,6 +12,7 @@ CRASH = 'Traceback (most recent call last):\n  File "/a/b.py", line 3, in f\nRun
 FULL_DISK = (
     'Traceback (most recent call last):\n  File "/a/b.py", line 3, in f\nOSError: [Errno 28] No space left on device\n'
 )
+SCRIPT = 'Traceback (most recent call last):\n  File "repro.py", line 2, in <module>\n'
 NO_SYMBOL = "python: symbol lookup error: /lib/libops.so: undefined symbol: {}\n"
 HANG = "RuntimeError: Process 1 terminated or timed out after 300.04 seconds\n"
 SENTENCE = "Checking that case: the job hangs after the first step\n"
@@ -51,6 +52,26 @@ def judge(reported, text, status=0, timed_out=False, **rule):
 )
 def test_only_the_reported_failure_counts(reported, text, status, outcome):
     assert judge(reported, text, status).outcome is outcome
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "kind"),
+    [
+        ("the sum is 43\n", 1, "failure"),
+        ("the sum is 43\n", 255, "failure"),
+        ("loading the weights\n", 139, "crash"),
+        (CRASH.format("add"), 1, "crash"),
+        (SCRIPT + "AssertionError: the sum is 43\n", 1, "assertion"),
+        (SCRIPT + '  File "/lib/conv.py", line 3, in f\nAssertionError: no stride\n', 1, "crash"),
+    ],
+)
+def test_only_a_signal_or_an_exception_is_called_a_crash(text, status, kind):
+    assert judge(None, text, status).finding.kind == kind
+
+
+def test_a_crash_that_was_stored_for_a_last_line_is_still_reproduced():
+    stored = finding_of(FailureKind.CRASH, "the sum is 43", Subject())
+    assert same_failure(stored, judge(None, "the sum is 43\n", 1).finding)
 
 
 def test_there_is_no_pass_without_the_pass_pattern():

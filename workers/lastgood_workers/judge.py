@@ -11,7 +11,7 @@ from lastgood.logs import FailureKind, Finding, Reading, Rules, Subject, finding
 from lastgood.logs.evidence import Ran, evidence_of_running
 from lastgood.logs.margins import margin_in
 from lastgood.logs.records import NotRun, Unrun
-from lastgood.logs.symptoms import TIMED_OUT, Sample, is_left_to_runs, symptom_in, with_ending
+from lastgood.logs.symptoms import TIMED_OUT, Sample, is_left_to_runs, kind_of_ending, symptom_in, with_ending
 from lastgood.logs.unit_tests import same_test
 from lastgood.search.records import Outcome
 from lastgood_workers.result_files import Leftover
@@ -64,7 +64,7 @@ def judge_test(
     # A last line may be one that every failure ends with, so it is matched, but never handed on to be searched for.
     told = next((finding for finding in findings if not is_vague(finding)), None)
     if status and not findings and has_run:
-        findings.append(finding_of(FailureKind.CRASH, last_line(output), Subject()))
+        findings.append(finding_of(kind_of_ending(str(status)), last_line(output), Subject()))
     evidence = evidence_of_running(reading, output.text, case, reported)
 
     if reported and is_left_to_runs(reported) and has_run:

@@ -15,7 +15,7 @@ from lastgood.logs.unit_tests import same_test
 # Summaries cut messages short and mark the place.
 ELLIPSIS = "..."
 SHORTEST_CUT_CAUSE = 12
-ERRORS = frozenset({FailureKind.CRASH, FailureKind.ASSERTION})
+ERRORS = frozenset({FailureKind.CRASH, FailureKind.ASSERTION, FailureKind.FAILURE})
 # The key of a finding's details that says that its test took an xdist worker down.
 DIED = "worker_crashed"
 DEVICE_LOST = re.compile(

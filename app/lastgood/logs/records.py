@@ -20,6 +20,8 @@ class FailureKind(StrEnum):
     DIVERGENCE = "divergence"
     ASSERTION = "assertion"
     GRAPH_BREAKS = "graph_breaks"
+    # Only its exit status, or a line that no reader knows, shows that the run failed.
+    FAILURE = "failure"
 
 
 @dataclass(frozen=True, kw_only=True)

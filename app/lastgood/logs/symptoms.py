@@ -8,16 +8,17 @@ from dataclasses import asdict, dataclass, replace
 from difflib import SequenceMatcher
 from functools import cached_property
 
-from lastgood.logs.findings import finding_of
+from lastgood.logs.findings import finding_of, is_vague
 from lastgood.logs.lines import COLOUR
 from lastgood.logs.records import FailureKind, Finding, Subject
-from lastgood.logs.signatures import gist, is_generic, signature_of
+from lastgood.logs.signatures import SHELL_OFFSET, gist, is_generic, signature_of
 
 SUCCESS, TIMED_OUT = "0", "timeout"
 # The keys of a finding's details: that runs define it, what they have shown, and how one of them ended.
 _BY_RUNS, _SYMPTOM, _ENDING = "by_runs", "symptom", "ending"
 _MOST_LINES, _LONGEST_LINE = 50_000, 300
 _MOST_MARKS = 5
+_LAST_SIGNAL = 64
 # A line and its counterpart in the good run share at least this much of their text.
 _ALIKE = 0.5
 _ALARMING = re.compile(
@@ -164,7 +165,8 @@ def left_to_runs(finding: Finding) -> Finding:
 def unread_failure(log: str, subject: Subject) -> Finding:
     """The same for a log in which no failure is read. Its last lines tell it from another."""
     ending = " ".join(map(_shape, Sample(log).lines[-_MOST_MARKS:]))
-    finding = finding_of(FailureKind.CRASH, None, subject, {"unread": True})
+    finding = finding_of(FailureKind.FAILURE, None, subject, {"unread": True})
+    # Stored bisections are known by this signature, so it keeps the kind that they had.
     return left_to_runs(replace(finding, signature=signature_of(FailureKind.CRASH, ending[-150:] or None, subject)))
 
 
@@ -172,10 +174,18 @@ def is_left_to_runs(finding: Finding | None) -> bool:
     return finding is not None and _BY_RUNS in finding.details
 
 
+def kind_of_ending(ending: str) -> FailureKind:
+    """For a run whose output does not say how it failed."""
+    if ending == TIMED_OUT:
+        return FailureKind.TIMEOUT
+    return FailureKind.CRASH if 0 < int(ending) - SHELL_OFFSET <= _LAST_SIGNAL else FailureKind.FAILURE
+
+
 def with_symptom(finding: Finding, symptom: Symptom) -> Finding:
     cause = symptom.marks[0] if symptom.marks and not symptom.shared else f"The test {symptom.words}."
     details = {**finding.details, _SYMPTOM: asdict(symptom)}
-    return replace(finding, cause=cause if symptom.ending else finding.cause, details=details, line=None)
+    kind = kind_of_ending(symptom.ending) if symptom.ending and is_vague(finding) else finding.kind
+    return replace(finding, kind=kind, cause=cause if symptom.ending else finding.cause, details=details, line=None)
 
 
 def symptom_in(finding: Finding) -> Symptom | None:

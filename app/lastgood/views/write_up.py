@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
+from lastgood.logs.records import FailureKind
 from lastgood.views.bisection import BisectionView
 from lastgood.views.command_line import BARE, CommandLine
 from lastgood.views.grounds import control_sentence, files_of, revert_command
@@ -43,7 +44,9 @@ def write_up(view: BisectionView, form: Form, line: CommandLine | None) -> list[
     if view.mismatch and not view.stopped_at_mismatch:
         blocks.append(form.code(MISMATCH, "\n".join(mismatch_lines(view.mismatch))))
     if view.finding and view.finding.get("cause") and not view.is_measured:
-        blocks.append(form.code(f"The failure ({view.finding['kind'].replace('_', ' ')}):", view.finding["cause"]))
+        kind = view.finding["kind"]
+        label = "The failure:" if kind == FailureKind.FAILURE else f"The failure ({kind.replace('_', ' ')}):"
+        blocks.append(form.code(label, view.finding["cause"]))
     if view.verdict and (reproducing := reproduce_command(view, line)):
         blocks.append(form.code("To reproduce it:", reproducing, "sh"))
     spent = view.spent

@@ -10,7 +10,8 @@ from lastgood.bisections.advancing.mismatch import failure_words
 from lastgood.bisections.settled import Attempt, Settled, setting
 from lastgood.bisections.snapshots.candidates import finding_in, rule_of
 from lastgood.bisections.snapshots.snapshot import Snapshot
-from lastgood.logs import FailureKind, finding_as_json, finding_from_json
+from lastgood.logs import finding_as_json, finding_from_json
+from lastgood.logs.findings import ERRORS
 from lastgood.logs.symptoms import is_left_to_runs, left_to_runs, symptom_in
 from lastgood.search.records import Outcome, Purpose
 from lastgood.service import Service
@@ -56,7 +57,7 @@ def reproduce(service: Service, snapshot: Snapshot) -> Attempt | Settled | None:
 
 def _is_vague(finding: dict[str, Any] | None) -> bool:
     """A crash with no cause would match every crash, an unrelated one too."""
-    return finding is None or (finding["kind"] in (FailureKind.CRASH, FailureKind.ASSERTION) and not finding["cause"])
+    return finding is None or (finding["kind"] in ERRORS and not finding["cause"])
 
 
 def _words(values: dict[str, str]) -> str:
