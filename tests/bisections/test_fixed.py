@@ -41,6 +41,27 @@ def test_a_head_that_passes_takes_the_place_of_the_advice_to_revert(project):
 
 
 @pytest.mark.slow
+def test_a_head_that_passes_is_the_last_known_good_pair_until_its_runs_are_retracted(plain_project):
+    view, nights = fixed_later(plain_project), Nights(plain_project)
+    assert nights.standing() == ("recovered", 10, None)
+    nights.http.post(f"/api/v1/bisections/{view.id}/reopen", json={"wrong": True}).raise_for_status()
+    assert nights.get(status="recovered")["items"] == []
+
+
+def test_a_head_that_only_one_case_was_tried_on_leaves_the_last_night_the_newest(plain_project):
+    nights = Nights(plain_project.history(size=8))
+    nights.upload(1, resnet="pass", bert="pass")
+    [number] = nights.started(4, resnet="fail_accuracy", bert="pass")
+    fixed = {"commits": nights.pair(8), "seen_by": "head", "at": 0}
+    conclude(plain_project, number, before=nights.pair(2), after=nights.pair(3), fixed=fixed)
+    assert nights.standing() == ("recovered", 8, None)
+    green = nights.get("/all-green")
+    assert (green["newest"], [case["model"] for case in green["held_back_by"]]) == (nights.pair(4), ["resnet"])
+    nights.upload(6, resnet="pass", bert="pass")
+    assert nights.get(holding_back=True)["items"] == []
+
+
+@pytest.mark.slow
 def test_cheap_runs_find_the_fixing_commit(plain_project):
     fixed = fixed_later(plain_project, cheap=True).verdict.fixed
     assert (fixed.by.sha, fixed.by_runs) == (plain_project.core.line[7], True)

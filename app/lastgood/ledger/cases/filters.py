@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Self
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, exists, func, select
 from sqlalchemy.orm import Session
 
 from lastgood.config.schema import Config
@@ -13,7 +13,7 @@ from lastgood.errors import InputError
 from lastgood.ledger.cases.succession import superseded
 from lastgood.store.cases import SUBJECT_FIELDS
 from lastgood.store.database import now
-from lastgood.store.tables.ledger import LedgerCase, LedgerPair, Status
+from lastgood.store.tables.ledger import ACCEPTANCE, Entry, LedgerCase, LedgerPair, Mark, Status
 from lastgood.views.listing import Term, holds
 
 CASE_FIELDS = ("test", *SUBJECT_FIELDS)
@@ -89,6 +89,17 @@ def pinned(session: Session, conditions: Conditions) -> Conditions:
 
 def holding_back(session: Session, conditions: Conditions) -> tuple[LedgerPair | None, Conditions]:
     """The newest pair with a result for any of the cases, and those that have no pass on it."""
-    of_any = select(LedgerPair).where(LedgerPair.id.in_(select(LedgerCase.newest_id).where(*conditions)))
-    newest = max(session.scalars(of_any), key=lambda pair: pair.order, default=None)
-    return newest, [*conditions, LedgerCase.good_id.is_distinct_from(newest and newest.id)]
+    newest = _newest_pair(session, conditions)
+    on_it = Entry.pair_id == (newest and newest.id), Entry.mark == Mark.GOOD
+    return newest, [*conditions, LedgerCase.id.not_in(select(Entry.case_id).where(*on_it))]
+
+
+def _newest_pair(session: Session, conditions: Conditions) -> LedgerPair | None:
+    """An uploaded one if there is any: a verdict tries a later pair with one case, and all others would lack it."""
+    if depth := session.scalar(select(func.max(LedgerCase.last_depth)).where(*conditions)):
+        theirs = Entry.case_id.in_(select(LedgerCase.id).where(*conditions)), Entry.source < ACCEPTANCE
+        is_theirs = exists().where(Entry.pair_id == LedgerPair.id, *theirs)
+        pairs = select(LedgerPair).where(LedgerPair.depth == depth, LedgerPair.on_branch, is_theirs)
+    else:
+        pairs = select(LedgerPair).where(LedgerPair.id.in_(select(LedgerCase.newest_id).where(*conditions)))
+    return max(session.scalars(pairs), key=lambda pair: pair.order, default=None)

@@ -120,6 +120,8 @@ def _proven(row: Bisection, verdict: VerdictView) -> Iterator[_Side]:
         if _is_slowdown(row):
             # The later steps of a drift. Only their slow sides are entered: the pair before each is slow too.
             yield from (_Side(later.after, failed=True) for later in verdict.second_causes if later.after)
+        if verdict.fixed and verdict.fixed.seen_by == "head":
+            yield _Side(verdict.fixed.commits, passed=True)
     elif row.bad and verdict.kind is Kind.FLAKY:
         failures = sum(run.outcome is Outcome.FAIL for run in verdict.proof)
         # The rule of succession: a few runs never give a rate of 0 or 1.
