@@ -122,9 +122,9 @@ def test_patch_file_as_people_save_it_finds_its_repository(plain_project, saved)
 @pytest.mark.parametrize(
     ("fields", "error"),
     [
-        ({"patch": "nowhere"}, "on no trusted branch or tag of core or ops"),
-        ({"patch": "--abort"}, "on no trusted branch or tag"),
-        ({"patch": "1" * 40}, "on no trusted branch or tag"),
+        ({"patch": "nowhere"}, "is neither a diff nor a revision on a trusted branch or tag of core or ops"),
+        ({"patch": "--abort"}, "neither a diff nor a revision"),
+        ({"patch": "1" * 40}, "neither a diff nor a revision"),
         ({"patch": "main"}, "as in core=main"),
         ({"patch": "two\nlines"}, "cannot be read"),
         ({"use": "../ops.git"}, "has no '../ops.git'"),

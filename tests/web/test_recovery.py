@@ -8,6 +8,7 @@ from tests.ledger.test_watching import a_round, watched
 from tests.notify.conftest import clock, github, start  # noqa: F401
 from tests.notify.stand_ins import REPO
 from tests.support.project import BUG
+from tests.support.slots import slot_of
 from tests.web.visitor import Visitor, text_of
 
 pytestmark = pytest.mark.slow
@@ -33,6 +34,26 @@ def test_a_verified_fix_stays_a_milestone_after_many_other_attempts(plain_projec
         visitor.post(f"{path}/verify", repo="core", rev="main")
         visitor.post(f"/tryouts/{number}/cancel")
     assert '<a href="/tryouts/1">fix verified</a>' in visitor.get(path).text
+
+
+def test_a_verification_is_queued_until_a_worker_takes_its_run(plain_project):
+    project = plain_project.history(core={1: BUG}, size=1).configure(core=TRUST)
+    path, visitor = f"/bisections/{project.bisect().id}", Visitor(project.service)
+    branch(project, FIX)
+    assert "resnet xpu training queued" in text_of(visitor.post(f"{path}/verify", repo="core", rev="fix"))
+    with slot_of(project.service):
+        project.advance()
+        said = visitor.read("/tryouts/1")
+    assert "With the fix: queued" in said
+    assert "under way" not in said
+
+
+@pytest.mark.parametrize("text", ["not a patch", "main\r\n", "\r\nmain"])
+def test_the_patch_box_takes_no_line_for_a_revision(plain_project, text):
+    project = plain_project.history(core={1: BUG}, size=1)
+    path = f"/bisections/{project.bisect().id}/verify"
+    answer = Visitor(project.service).post(path, repo="core", patch=text)
+    assert (answer.status_code, "The patch is a single line, and so no diff." in text_of(answer)) == (422, True)
 
 
 def test_asking_for_a_revert_leads_to_its_milestone_which_is_followed_closely(plain_project, github):  # noqa: F811

@@ -35,12 +35,16 @@ class TriedCase(BaseModel):
     error: str | None = None
 
     @property
+    def is_queued(self) -> bool:
+        return self.state is State.QUEUED
+
+    @property
     def standing(self) -> tuple[str, str]:
         """A mark's name, and the words."""
         if self.answer:
             return _ANSWERS[self.answer]
         if self.state.is_active:
-            return "running", self.waiting or "under way"
+            return "running", self.waiting or ("queued" if self.is_queued else "under way")
         return ("other", self.error) if self.error else ("skip", self.state)
 
 

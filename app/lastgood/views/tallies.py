@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from lastgood.search.records import Outcome
+from lastgood.store.tables import RunState
 from lastgood.views.bisection import RunView
 from lastgood.views.runs import how_label
 from lastgood.views.verdict import ProofRun
@@ -72,7 +73,7 @@ class Tally:
         if self.values:
             return f"{self.brief}, the median of {count_words(len(self.values), 'run')}"
         if self.mark == "running":
-            return "under way"
+            return "queued" if are_queued(self.runs) else "under way"
         shown = Outcome.FAIL if self.mark == "mixed" else self.mark
         name = "other failure" if shown == Outcome.OTHER else shown
         return f"{name} in {outcomes[shown]} of {count_words(outcomes.total(), 'run')}"
@@ -80,6 +81,10 @@ class Tally:
     @property
     def _outcomes(self) -> Counter[str]:
         return Counter(run.outcome for run in self.runs if run.outcome)
+
+
+def are_queued(runs: Iterable[RunView | ProofRun]) -> bool:
+    return all(isinstance(run, RunView) and run.state is RunState.QUEUED for run in runs)
 
 
 def tallies_of(runs: Iterable[RunView | ProofRun], unit: str = "") -> list[Tally]:

@@ -14,12 +14,16 @@ from lastgood.store.tables import Bisection, Run, RunState, Tryout
 from lastgood.views.bisection import LARGEST_ID, RunView, run_view
 from lastgood.views.recovery import TriedCase, TryoutSummary, cases_of_tryout, tryout_summary
 from lastgood.views.runs import remark_on
-from lastgood.views.tallies import Tally, tallies_of
+from lastgood.views.tallies import Tally, are_queued, tallies_of
 
 
 class TriedCaseView(TriedCase):
     pair: dict[str, str] = Field(description="The pair that is tried. Any other among the runs is the bad pair.")
     runs: list[RunView]
+
+    @property
+    def is_queued(self) -> bool:
+        return are_queued(self.runs)
 
     @property
     def sides(self) -> list[tuple[str, Tally]]:

@@ -51,8 +51,8 @@ def _commit(repos: Sequence[Mirror], revision: str) -> Edit:
     return _only(
         found,
         revision,
-        f"The patch {revision[:100]!r} is on no trusted branch or tag of {names}. "
-        "Push it to a branch that `trust` in the config names, or give a patch file.",
+        f"The patch {revision[:100]!r} is neither a diff nor a revision on a trusted branch or tag of {names}. "
+        "Give a patch file that git diff has made, or push the commit to a branch that `trust` in the config names.",
     )
 
 
