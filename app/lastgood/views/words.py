@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from lastgood.fleet.jobs.edits import DIGEST_LENGTH, Edit
+from lastgood.logs.records import Finding
 from lastgood.search.records import Goal, Patch, split_patches
 
 _MOST_NAMED = 3
@@ -65,6 +66,10 @@ def measure_words(value: float, unit: str | None, change: float | None) -> str:
 def deed_words(goal: Goal, measures: bool) -> str:
     """What a culprit did."""
     return "fixed" if goal is Goal.FIX else "slowed" if measures else "broke"
+
+
+def failure_words(finding: Finding) -> str:
+    return finding.cause or " ".join(filter(None, (finding.kind.replace("_", " "), finding.test_id or finding.model)))
 
 
 def edit_words(edit: Edit) -> str:

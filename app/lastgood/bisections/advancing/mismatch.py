@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from lastgood.bisections.snapshots.candidates import finding_in
 from lastgood.bisections.snapshots.snapshot import Snapshot
-from lastgood.logs import Finding, finding_from_json, same_failure
+from lastgood.logs import finding_from_json, same_failure
 from lastgood.logs.signatures import gist
 from lastgood.search.graph import graph_of
 from lastgood.search.records import Outcome
 from lastgood.store.statuses import Mismatch
 from lastgood.store.tables import Run
+from lastgood.views.words import failure_words
 
 
 def mismatch_in(snapshot: Snapshot) -> Mismatch | None:
@@ -44,7 +45,3 @@ def _fail_alike(one: Run, other: Run) -> bool:
     if one.finding and other.finding:
         return same_failure(finding_from_json(one.finding), finding_from_json(other.finding))
     return gist(one.cause or "") == gist(other.cause or "")
-
-
-def failure_words(finding: Finding) -> str:
-    return finding.cause or " ".join(filter(None, (finding.kind.replace("_", " "), finding.test_id or finding.model)))

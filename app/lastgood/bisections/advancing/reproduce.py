@@ -6,7 +6,6 @@ from itertools import product
 from typing import Any
 
 from lastgood.bisections.advancing.defining import define_failure
-from lastgood.bisections.advancing.mismatch import failure_words
 from lastgood.bisections.settled import Attempt, Settled, setting
 from lastgood.bisections.snapshots.candidates import finding_in, rule_of
 from lastgood.bisections.snapshots.snapshot import Snapshot
@@ -15,6 +14,7 @@ from lastgood.logs.findings import ERRORS
 from lastgood.logs.symptoms import is_left_to_runs, left_to_runs, symptom_in
 from lastgood.search.records import Outcome, Purpose
 from lastgood.service import Service
+from lastgood.views.words import failure_words
 
 
 def reproduce(service: Service, snapshot: Snapshot) -> Attempt | Settled | None:
