@@ -44,7 +44,7 @@ def test_a_verification_is_queued_until_a_worker_takes_its_run(plain_project):
     with slot_of(project.service):
         project.advance()
         said = visitor.read("/tryouts/1")
-    assert "With the fix: queued" in said
+    assert "The bad pair: queued" in said
     assert "under way" not in said
 
 

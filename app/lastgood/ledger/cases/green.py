@@ -26,9 +26,7 @@ class AllGreen(BaseModel):
     time: datetime | None = Field(description="When its newest commit was made.")
     cases: int = Field(description="How many cases fit the filter.")
     newer_cases: int = Field(0, description="How many of them were not yet tested on that pair's night.")
-    newest: dict[str, str] | None = Field(
-        description="The newest pair that was uploaded for any of them, or else tried."
-    )
+    newest: dict[str, str] | None = Field(description="The newest pair uploaded for any of them, or else tried.")
     held_back_by: list[CaseView] = Field(description="The first of the cases with no pass on the newest pair.")
     held_back_total: int
 
