@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from lastgood.config.schema import TestRule, last_value
 from lastgood.logs import FailureKind, Finding, Reading, Rules, Subject, finding_of, is_vague, read, same_failure
-from lastgood.logs.evidence import Ran, evidence_of_running
+from lastgood.logs.evidence import why_not_run
 from lastgood.logs.margins import margin_in
 from lastgood.logs.records import NotRun, Unrun
 from lastgood.logs.symptoms import TIMED_OUT, Sample, is_left_to_runs, kind_of_ending, symptom_in, with_ending
@@ -65,12 +65,12 @@ def judge_test(
     told = next((finding for finding in findings if not is_vague(finding)), None)
     if status and not findings and has_run:
         findings.append(finding_of(kind_of_ending(str(status)), last_line(output), Subject()))
-    evidence = evidence_of_running(reading, output.text, case, reported)
+    unrun = why_not_run(reading, output.text, case, reported)
 
     if reported and is_left_to_runs(reported) and has_run:
         judgement = _judge_by_symptom(output, rule, reported, told, reading.machine_trouble)
         has_passed = isinstance(judgement, Judgement) and judgement.outcome is Outcome.PASS
-        return (has_passed and _unproven(evidence, has_own_proof=rule.pass_pattern is not None)) or judgement
+        return (has_passed and _unproven(unrun, has_own_proof=rule.pass_pattern is not None)) or judgement
 
     measures = rule.metric if reported and reported.kind is FailureKind.PERFORMANCE else None
     # A sender may call the model or test by another name than the log does, and a run may print either.
@@ -92,7 +92,7 @@ def judge_test(
     if (not output.succeeded or (unrelated and not pattern_holds)) and not _only_others_fail(reading, reported):
         return Judgement(Outcome.OTHER, _cause(output, told), told)
     value = last_value(rule.metric, output.text) if rule.metric else None
-    if unproven := _unproven(evidence, has_own_proof=pattern_holds or value is not None):
+    if unproven := _unproven(unrun, has_own_proof=pattern_holds or value is not None):
         return unproven
     if rule.pass_pattern is not None and not pattern_holds:
         return Judgement(Outcome.OTHER, "No line matches pass_pattern.")
@@ -131,11 +131,11 @@ def _only_others_fail(reading: Reading, reported: Finding | None) -> bool:
     return bool(ours) and all(ours) and all(finding.test_id for finding in reading.findings)
 
 
-def _unproven(evidence: Ran | Unrun | None, has_own_proof: bool) -> Judgement | None:
+def _unproven(unrun: Unrun | None, has_own_proof: bool) -> Judgement | None:
     """A line that matches `pass_pattern` or the metric shows that something ran, but not that no test was skipped."""
-    if not isinstance(evidence, Unrun) or (has_own_proof and evidence.reason in (NotRun.NO_COMMAND, NotRun.UNFINISHED)):
+    if not unrun or (has_own_proof and unrun.reason in (NotRun.NO_COMMAND, NotRun.UNFINISHED)):
         return None
-    return Judgement(Outcome.SKIP, _NOT_RUN[evidence.reason].format(evidence.words))
+    return Judgement(Outcome.SKIP, _NOT_RUN[unrun.reason].format(unrun.words))
 
 
 def judge_own_output(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 from lastgood.logs.errors import UNEXPECTED_SUCCESS, usual_words
 from lastgood.logs.records import Finding, NotRun, Reading, Subject, Totals, Unrun
@@ -21,13 +20,8 @@ NO_COMMAND = re.compile(
 TAIL_CHARACTERS = 2**14
 
 
-@dataclass(frozen=True)
-class Ran:
-    """The output has the test's outcome, or sums up tests of which none was left out."""
-
-
-def evidence_of_running(reading: Reading, output: str, case: Subject, reported: Finding | None) -> Ran | Unrun | None:
-    """None where the output says nothing either way, as a plain script's does. `reading` is that of `output`.
+def why_not_run(reading: Reading, output: str, case: Subject, reported: Finding | None) -> Unrun | None:
+    """None if it ran, or if the output says nothing either way, as a plain script's does. `reading` is of `output`.
 
     A sender may call the test or model by another name than the reported log does, so either name counts.
     """
@@ -44,12 +38,12 @@ def evidence_of_running(reading: Reading, output: str, case: Subject, reported: 
         return Unrun(NotRun.SKIPPED, reading.unproven)
     named = [name for result in reading.results if (name := result.test_id or result.model)]
     if any(map(is_ours, named)):
-        return Ran()
+        return None
     # A script may print a benchmark's first line and no status. It is missed only if the report had one.
     had_status = reported is not None and "status" in reported.details
     for unrun in reading.unrun:
         if is_ours(unrun.name) and (had_status or unrun.reason is not NotRun.UNFINISHED):
-            return Ran() if may_fail and unrun.reason is NotRun.EXPECTED_TO_FAIL else unrun
+            return None if may_fail and unrun.reason is NotRun.EXPECTED_TO_FAIL else unrun
     if may_fail and any(one.expected_to_fail for one in reading.totals):
         return None
     if reading.totals:
@@ -68,9 +62,7 @@ def skips_in(totals: Iterable[Totals]) -> int:
     return sum(one.skipped + one.expected_to_fail for one in totals)
 
 
-def _by_totals(
-    totals: Sequence[Totals], named: list[str], tests: set[str], reported: Finding | None
-) -> Ran | Unrun | None:
+def _by_totals(totals: Sequence[Totals], named: list[str], tests: set[str], reported: Finding | None) -> Unrun | None:
     """For a test that the output does not name."""
     last, ran, skips = totals[-1], sum(one.ran for one in totals), skips_in(totals)
     # CTest names its own tests, and not those of the programs that it runs.
@@ -87,7 +79,7 @@ def _by_totals(
     unnamed_skips = skips - (known if isinstance(known, int) else 0)
     if tests and unnamed_skips > 0 and len(named) < ran:
         return Unrun(NotRun.MAYBE_SKIPPED, last.words)
-    return None if skips else Ran()
+    return None
 
 
 def _is_part_of(test: str, name: str) -> bool:
