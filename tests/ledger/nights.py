@@ -3,7 +3,7 @@
 import httpx
 
 from lastgood.api.application import LocalTransport, create_api
-from lastgood.ledger.cases import take_verdict, verdict_places
+from lastgood.ledger.cases.verdicts import take_verdict, verdict_places
 from lastgood.ledger.uploads.backlog import catch_up
 from lastgood.store.tables import Bisection, State
 from lastgood.views.verdict import CommitView, VerdictView

@@ -6,8 +6,11 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from lastgood.ledger.cases import CaseFilter, all_green, case_history, list_cases
 from lastgood.ledger.cases.corrections import remove_entries
+from lastgood.ledger.cases.filters import CaseFilter
+from lastgood.ledger.cases.green import all_green
+from lastgood.ledger.cases.history import case_history
+from lastgood.ledger.cases.listing import list_cases
 from lastgood.ledger.cases.places import Place
 from lastgood.ledger.cases.recording import CaseResult, record
 from lastgood.store.cases import Case

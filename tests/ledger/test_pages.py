@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from lastgood.ledger.cases import cases_of
+from lastgood.ledger.cases.links import cases_of
 from lastgood.store.tables import Bisection
 from lastgood.web.pictures.plot import Axis
 from tests.ledger.nights import METRIC, conclude, result

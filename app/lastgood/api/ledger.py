@@ -13,18 +13,11 @@ from lastgood.api.long_logs import CountedRoute
 from lastgood.api.problems import responses
 from lastgood.api.reports import FILE_BODY, spooled_body
 from lastgood.bisections.intake.requests import CaseFields
-from lastgood.ledger.cases import (
-    AllGreen,
-    CaseFilter,
-    CaseHistory,
-    CasePage,
-    CaseView,
-    all_green,
-    case_history,
-    list_cases,
-)
 from lastgood.ledger.cases.corrections import set_accepted, set_retired
-from lastgood.ledger.cases.listing import PAGE
+from lastgood.ledger.cases.filters import CaseFilter
+from lastgood.ledger.cases.green import AllGreen, all_green
+from lastgood.ledger.cases.history import CaseHistory, case_history
+from lastgood.ledger.cases.listing import PAGE, CasePage, CaseView, list_cases
 from lastgood.ledger.triage.regressions import correct_case
 from lastgood.ledger.uploads.accept import GIT_TIMEOUT_SECONDS, accept_results
 from lastgood.ledger.uploads.files import upload_of_files

@@ -16,7 +16,8 @@ from lastgood.cli.terminal import Exit, say, say_json, say_table, tell
 
 if TYPE_CHECKING:
     from lastgood.cli.client import Client
-    from lastgood.ledger.cases import AllGreen, CaseView
+    from lastgood.ledger.cases.green import AllGreen
+    from lastgood.ledger.cases.listing import CaseView
 
 _WHICH = "Which cases"
 _MOST_NAMED = 5
@@ -60,7 +61,8 @@ def lkg(
     With --format env, it exits with 1 and prints no variable if there is no such pair.
     """
     from lastgood.cli.client import connect
-    from lastgood.ledger.cases import AllGreen, CasePage
+    from lastgood.ledger.cases.green import AllGreen
+    from lastgood.ledger.cases.listing import CasePage
 
     case = {"model": model, "device": device, "dtype": dtype, "mode": mode, "suite": suite, "test": test}
     case |= {"test_id": test_id, "hardware": hardware, "variant": variant, "branch": branch, "search": search}

@@ -11,8 +11,7 @@ from sqlalchemy.orm import Session
 
 from lastgood.bisections.intake.requests import CaseFields
 from lastgood.config.schema import Config
-from lastgood.ledger.cases import CaseFilter
-from lastgood.ledger.cases.filters import NONE, OPTIONAL
+from lastgood.ledger.cases.filters import NONE, OPTIONAL, CaseFilter
 from lastgood.store.tables import Bisection
 from lastgood.store.tables.bisections import ACTIVE
 from lastgood.store.tables.ledger import LedgerCase

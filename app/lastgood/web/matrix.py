@@ -10,8 +10,8 @@ from sqlalchemy import case, func, select
 from sqlalchemy.orm import Session
 
 from lastgood.config.schema import Config
-from lastgood.ledger.cases import CaseFilter, CaseView
-from lastgood.ledger.cases.listing import case_views, cases_where
+from lastgood.ledger.cases.filters import CaseFilter
+from lastgood.ledger.cases.listing import CaseView, case_views, cases_where
 from lastgood.store.tables.ledger import LedgerCase, Status
 
 ROWS_PER_PAGE = 50

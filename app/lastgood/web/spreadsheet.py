@@ -9,7 +9,7 @@ from datetime import datetime
 from functools import lru_cache
 from operator import attrgetter
 
-from lastgood.ledger.cases import CaseView
+from lastgood.ledger.cases.listing import CaseView
 
 # What a report or an upload named. The other columns are our own.
 _NAMES = ("model", "test_id", "device", "mode", "dtype", "suite", "test")

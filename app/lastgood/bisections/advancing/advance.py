@@ -30,8 +30,8 @@ from lastgood.fleet.scheduling.daily_budget import held_back
 from lastgood.fleet.scheduling.range_leader import call_next, leader_before
 from lastgood.fleet.scheduling.stalls import missing_worker
 from lastgood.history.mirror import complaint_of
-from lastgood.ledger.cases import take_verdict, verdict_places
 from lastgood.ledger.cases.recoveries import first_green
+from lastgood.ledger.cases.verdicts import take_verdict, verdict_places
 from lastgood.notify import announce
 from lastgood.search.records import Outcome, Purpose, Verdict
 from lastgood.service import Service

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 
 from lastgood.bisections.verdicts.superseding import update_superseded
 from lastgood.fleet.scheduling.range_leader import call_next
-from lastgood.ledger.cases import drop_verdict
+from lastgood.ledger.cases.verdicts import drop_verdict
 from lastgood.notify import announce
 from lastgood.service import Service
 from lastgood.store.database import now

@@ -9,7 +9,7 @@ from fastapi import Query, Response
 from sqlalchemy import exists, func, select
 
 from lastgood.errors import InputError
-from lastgood.ledger.cases import cases_of
+from lastgood.ledger.cases.links import cases_of
 from lastgood.store.tables import Bisection, ReportLink
 from lastgood.views.bisection import LARGEST_ID, find_bisection, view_of
 from lastgood.views.markdown import as_markdown

@@ -6,10 +6,11 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from lastgood.ledger.cases import all_green, case_history, list_cases
 from lastgood.ledger.cases.corrections import set_accepted, set_retired
 from lastgood.ledger.cases.filters import CASE_FIELDS
-from lastgood.ledger.cases.listing import count_cases
+from lastgood.ledger.cases.green import all_green
+from lastgood.ledger.cases.history import case_history
+from lastgood.ledger.cases.listing import count_cases, list_cases
 from lastgood.ledger.triage.regressions import correct_case
 from lastgood.ledger.uploads.listing import list_uploads, upload_view
 from lastgood.ledger.uploads.retract import retract_upload

@@ -9,7 +9,7 @@ from fastapi import Query, Response
 from sqlalchemy import ColumnElement, Select, and_, func, or_, select
 from sqlalchemy.orm import Session
 
-from lastgood.ledger.cases import CaseFilter
+from lastgood.ledger.cases.filters import CaseFilter
 from lastgood.notify import failure_count
 from lastgood.search.records import Kind
 from lastgood.store.database import now
