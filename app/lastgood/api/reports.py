@@ -17,10 +17,9 @@ from lastgood.bisections.corrections.adopt import adopt
 from lastgood.bisections.intake.accept import Accepted, accept_report
 from lastgood.bisections.intake.plan import Plans, plan_report
 from lastgood.bisections.intake.requests import FileFields, ReportRequest
-from lastgood.errors import NotFoundError
 from lastgood.store.tables import Report, State
 from lastgood.store.tokens import Scope
-from lastgood.views.bisection import LARGEST_ID, BisectionView, find_bisection, url_of, view_of
+from lastgood.views.bisection import BisectionView, find_bisection, find_row, url_of, view_of
 from lastgood.views.logs import stored_file
 
 router = APIRouter(tags=["reports"])
@@ -119,10 +118,9 @@ def plan(report: ReportRequest, service: TheService, request: Request) -> Plans:
 @router.get("/reports/{number}/log", dependencies=READ, response_class=PlainTextResponse, responses=responses(404))
 def report_log(number: int, service: TheService) -> PlainTextResponse:
     """The log as it is kept, with secrets masked."""
+    missing = f"There is no report {number}. Use the id that its submission answered with."
     with service.database.read() as session:
-        report = session.get(Report, number) if 0 < number <= LARGEST_ID else None
-    if not report:
-        raise NotFoundError(f"There is no report {number}. Use the id that its submission answered with.")
+        report = find_row(session, Report, number, missing)
     return PlainTextResponse(stored_file(service, report.log), headers={"X-Content-Type-Options": "nosniff"})
 
 

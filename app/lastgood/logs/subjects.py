@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import fields
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from lastgood.logs.records import FailureKind, Subject
 from lastgood.logs.unit_tests import function_of
 
-FIELDS = ("model", "test_id", "device", "mode", "dtype", "suite", "hardware", "variant")
+FIELDS = tuple(field.name for field in fields(Subject))
 _values = attrgetter(*FIELDS)
 NOBODY = Subject()
 MODEL = r"\w[\w./+-]{0,150}+"

@@ -15,7 +15,7 @@ from sqlalchemy import delete, func, select
 from lastgood.notify.claims import Claim, claim_of
 from lastgood.notify.mishaps import tell_mishaps
 from lastgood.notify.outbox import Outbox
-from lastgood.notify.text import Line, Text, span
+from lastgood.notify.text import Line, Text, and_more, span
 from lastgood.search.records import Kind
 from lastgood.store.database import now
 from lastgood.store.tables import Bisection, State
@@ -162,8 +162,7 @@ def alert_words(claims: Sequence[Claim], still_searching: int) -> dict[str, Any]
         lines.append([span(f"{searching} still searching this range. Any that ends the same way adds no new alert.")])
     lines += [[span(claim.summary)] for claim in list(fuller.values())[:_MOST_FULLER]]
     lines += [claim.reference for claim in claims[:_MOST_CASES]]
-    if len(claims) > _MOST_CASES:
-        lines.append([span(f"… and {len(claims) - _MOST_CASES:,} more")])
+    lines.append(and_more(len(claims) - _MOST_CASES))
     # It is last, so a long alert loses it first.
     return Text.body(*lines, *next((claim.part for claim in claims if claim.part), ()))
 

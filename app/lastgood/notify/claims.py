@@ -11,7 +11,7 @@ from lastgood.config.notifiers import Author
 from lastgood.config.schema import Config
 from lastgood.logs import mask
 from lastgood.notify.outbox import Outbox
-from lastgood.notify.text import Line, Span, command, one_line, person, span
+from lastgood.notify.text import Line, Span, and_more, command, one_line, person, span
 from lastgood.search.records import Answer, Goal, Kind
 from lastgood.store.cases import title_of
 from lastgood.store.tables import Bisection
@@ -117,7 +117,7 @@ def _part(part: GuiltyPart) -> list[Line]:
 def verification_lines(tryout: TryoutSummary) -> list[Line]:
     cases = sorted(tryout.cases, key=lambda case: case.answer is Answer.FIXED) if tryout.cases[1:] else []
     lines = [[span(f"{one_line(case.title, _LONGEST_TITLE)}: {case.standing[1]}")] for case in cases[:_MOST_TRIED]]
-    more = [span(f"… and {len(cases) - _MOST_TRIED:,} more")] if cases[_MOST_TRIED:] else []
+    more = and_more(len(cases) - _MOST_TRIED)
     return [[span(f"Verification {tryout.id}", tryout.url, bold=True), span(f": {tryout.summary}")], *lines, more]
 
 

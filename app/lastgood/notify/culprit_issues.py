@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from sqlalchemy import select
 
 from lastgood.notify.claims import cc_line, short_title, verification_lines
-from lastgood.notify.github_api import Issue, expect, github_of, marked_among, since
+from lastgood.notify.github_api import Issue, expect, github_of, posted_before
 from lastgood.notify.outbox import Outbox
 from lastgood.notify.sending import Parcel, Receipt
 from lastgood.notify.text import Text, one_line
@@ -40,9 +40,8 @@ def send_issue(parcel: Parcel) -> Receipt:
     github, issue = github_of(parcel.config), CulpritIssue.model_validate(parcel.body)
     payload = {"title": issue.title, "body": f"{parcel.mark}\n{issue.markdown}"}
     receipt = parcel.receipt
-    if not receipt and parcel.tried_since:
-        found = marked_among(github, issue.repo, f"/issues?state=all&since={since(parcel.tried_since)}", parcel.mark)
-        receipt = found and receipt_of(found)
+    if not receipt and (found := posted_before(parcel, issue.repo, "/issues?state=all&since={since}")):
+        receipt = receipt_of(found)
     if not receipt:
         return receipt_of(expect(github, "POST", issue.repo, "/issues", payload | {"labels": github.issue_labels}))
     expect(github, "PATCH", issue.repo, f"/issues/{receipt['number']}", payload)

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from lastgood.config.notifiers import GitHub, Notifier
 from lastgood.config.schema import Config
 from lastgood.notify.github_sign_in import rate_limit_wait, signed_request
-from lastgood.notify.sending import TIMEOUT_SECONDS, DeliveryError, encoded, refusal
+from lastgood.notify.sending import TIMEOUT_SECONDS, DeliveryError, Parcel, encoded, refusal
 
 if TYPE_CHECKING:
     from httpx import Response
@@ -77,13 +77,13 @@ def listed(github: GitHub, repo: str, path: str) -> Iterator[Any]:
             return
 
 
-def marked_among(github: GitHub, repo: str, path: str, mark: str) -> Any:
-    """What an earlier attempt has posted, if its answer was lost."""
-    return next((item for item in listed(github, repo, path) if (item["body"] or "").startswith(mark)), None)
-
-
-def since(moment: float) -> str:
-    return f"{datetime.fromtimestamp(moment - _CLOCK_SLACK_SECONDS, UTC):%Y-%m-%dT%H:%M:%SZ}"
+def posted_before(parcel: Parcel, repo: str, path: str) -> Any:
+    """What an earlier attempt has posted to this list, if its answer was lost. `{since}` in `path` is filled in."""
+    if not parcel.tried_since:
+        return None
+    since = f"{datetime.fromtimestamp(parcel.tried_since - _CLOCK_SLACK_SECONDS, UTC):%Y-%m-%dT%H:%M:%SZ}"
+    items = listed(github_of(parcel.config), repo, path.format(since=since))
+    return next((item for item in items if (item["body"] or "").startswith(parcel.mark)), None)
 
 
 def refused(github: GitHub, repo: str, response: Response) -> DeliveryError:

@@ -17,7 +17,7 @@ from lastgood.history.ends import further_branch
 from lastgood.history.mirror import Mirror, complaint_of
 from lastgood.history.reverting import revert_commit
 from lastgood.notify.culprit_issues import FOOTER, proof_of, receipt_of
-from lastgood.notify.github_api import GITHUB, expect, github_of, marked_among
+from lastgood.notify.github_api import GITHUB, expect, github_of, posted_before
 from lastgood.notify.github_sign_in import token_for
 from lastgood.notify.outbox import Outbox
 from lastgood.notify.sending import DeliveryError, Parcel, Receipt
@@ -110,11 +110,9 @@ def _reword(outbox: Outbox, message: Message) -> None:
 def send_revert(parcel: Parcel) -> Receipt:
     github, revert = github_of(parcel.config), Revert.model_validate(parcel.body)
     payload = {"body": f"{parcel.mark}\n{revert.markdown}"}
-    receipt = parcel.receipt
-    if not receipt and parcel.tried_since:
-        head = quote(f"{revert.repo.partition('/')[0]}:{revert.branch}")
-        found = marked_among(github, revert.repo, f"/pulls?state=all&head={head}", parcel.mark)
-        receipt = found and receipt_of(found)
+    receipt, head = parcel.receipt, quote(f"{revert.repo.partition('/')[0]}:{revert.branch}")
+    if not receipt and (found := posted_before(parcel, revert.repo, f"/pulls?state=all&head={head}")):
+        receipt = receipt_of(found)
     if receipt:
         path = f"/pulls/{receipt['number']}"
         # One that is merged cannot be closed.

@@ -47,6 +47,10 @@ def span(words: str, url: str | None = None, bold: bool = False) -> Span:
     return Span(words=one_line(words, _LONGEST_SPAN), url=safe_url, bold=bold)
 
 
+def and_more(left_out: int) -> Line:
+    return [span(f"… and {left_out:,} more")] if left_out > 0 else []
+
+
 def command(words: str) -> Span:
     """Only for our own commands, which hold no backtick."""
     return Span(words=words, code=True)

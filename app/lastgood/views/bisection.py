@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import ScalarSelect, and_, bindparam, func, or_, select
@@ -25,6 +25,7 @@ from lastgood.views.verdict import CommitView, MishapView, VerdictView
 from lastgood.views.words import count_words, duration_words
 
 LARGEST_ID = 2**31 - 1
+_Row = TypeVar("_Row")
 How = Literal["build", "clean build", "overlay", "mix", "package", "ready", "cached", "none"]
 
 
@@ -178,7 +179,7 @@ class BisectionSummary(BaseModel):
         verdict = self.verdict
         if not (verdict and verdict.before and verdict.after):
             return self.good, self.bad
-        return (verdict.before, verdict.after) if self.goal is Goal.BREAK else (verdict.after, verdict.before)
+        return self.goal.good_first(verdict.before, verdict.after)
 
 
 class BisectionView(BisectionSummary):
@@ -197,18 +198,23 @@ class BisectionView(BisectionSummary):
         return count_words(self.spent.builds, "framework build" if has_others else "build")
 
 
+def find_row(session: Session, table: type[_Row], number: int, missing: str) -> _Row:
+    """By a number that somebody has typed, which may be too large for the database."""
+    if row := session.get(table, number) if 0 < number <= LARGEST_ID else None:
+        return row
+    raise NotFoundError(missing)
+
+
 def find_bisection(session: Session, number: int) -> Bisection:
     """The bisection, or the one that it has joined."""
-    row = session.get(Bisection, number) if 0 < number <= LARGEST_ID else None
-    if not row or row.tryout_id:
-        raise NotFoundError(f"There is no bisection {number}. List them with `lastgood status`.")
+    missing = f"There is no bisection {number}. List them with `lastgood status`."
+    if (row := find_row(session, Bisection, number, missing)).tryout_id:
+        raise NotFoundError(missing)
     return find_bisection(session, row.joined_id) if row.joined_id else row
 
 
 def find_run(session: Session, number: int) -> Run:
-    if run := session.get(Run, number) if 0 < number <= LARGEST_ID else None:
-        return run
-    raise NotFoundError(f"There is no run {number}. A bisection lists its runs as its steps.")
+    return find_row(session, Run, number, f"There is no run {number}. A bisection lists its runs as its steps.")
 
 
 def runs_of(session: Session, row: Bisection, with_environment: bool = False) -> list[Run]:

@@ -9,11 +9,10 @@ from lastgood.search.records import Goal, Kind
 from lastgood.store.tables import State
 from lastgood.views.bisection import BisectionSummary
 from lastgood.views.verdict import VerdictView
-from lastgood.views.words import deed_words, list_words
+from lastgood.views.words import MOST_NAMED, deed_words, list_words
 
 BEING_CONFIRMED = "likely, being confirmed"
 _MISMATCH = "The bad pair fails, but not as reported."
-_MOST_NAMED = 3
 _KIND_MARKS = {Kind.FLAKY: "mixed", Kind.NOT_REPRODUCED: "pass"}
 
 
@@ -72,7 +71,7 @@ def standing_of(bisection: BisectionSummary) -> Standing:
             return Standing(label, mark, verdict.summary, f"{brief}, with follow-ups to come", aside)
         return Standing(label, mark, verdict.summary, brief)
     if phase is Phase.CONFIRMING and progress:
-        likely = list_words([commit.name for commit in progress.likely], _MOST_NAMED, "or")
+        likely = list_words([commit.name for commit in progress.likely], MOST_NAMED, "or")
         said = f"Likely, being confirmed: {likely}. Nothing is blamed until a control has passed."
         return Standing(BEING_CONFIRMED, "running", said, f"{BEING_CONFIRMED}: {likely}", waiting)
     if phase is Phase.WAITING and waiting:
@@ -107,4 +106,4 @@ def second_label(verdict: VerdictView) -> str:
 def _names(verdict: VerdictView) -> str:
     if verdict.kind is Kind.RANGE:
         return f"of {len(verdict.commits)} commits"
-    return list_words([commit.name for cause in verdict.causes for commit in cause.commits], _MOST_NAMED)
+    return list_words([commit.name for cause in verdict.causes for commit in cause.commits], MOST_NAMED)

@@ -10,9 +10,16 @@ from lastgood.store.cases import title_of
 from lastgood.store.tables import Bisection
 from lastgood.views.grounds import diagnosis_sentence, fixed_sentence, to_revert
 from lastgood.views.verdict import CommitView, VerdictView
-from lastgood.views.words import count_words, deed_words, edit_words, list_words, revision_words, value_words
+from lastgood.views.words import (
+    MOST_NAMED,
+    count_words,
+    deed_words,
+    edit_words,
+    list_words,
+    revision_words,
+    value_words,
+)
 
-_MOST_NAMED = 3
 _STOPPED = {
     Obstacle.BUDGET: ("its budget ran out", "Reopen it to go on with a new budget."),
     Obstacle.NO_CLEAN_RUN: (
@@ -147,7 +154,7 @@ def _revert(verdict: VerdictView, row: Bisection) -> str:
     reverted = to_revert(verdict)
     it = "it" if verdict.commits == [reverted] else reverted.name
     if verdict.revert is Check.FIXES:
-        conflicts = list_words(verdict.unreverted, _MOST_NAMED)
+        conflicts = list_words(verdict.unreverted, MOST_NAMED)
         but = f", except in {conflicts} where it conflicts," if conflicts else ""
         return f"Reverting {it} on the bad pair{but} {'undoes the slowdown' if row.measures else 'fixes the failure'}."
     if verdict.revert is Check.STILL_FAILS:
@@ -158,7 +165,7 @@ def _revert(verdict: VerdictView, row: Bisection) -> str:
 
 def _other_causes(verdict: VerdictView) -> Iterator[str]:
     others = [
-        list_words(list(map(_named, cause.commits)), _MOST_NAMED, "or" if cause.kind is Kind.RANGE else "with")
+        list_words(list(map(_named, cause.commits)), MOST_NAMED, "or" if cause.kind is Kind.RANGE else "with")
         + _step(cause)
         for cause in verdict.causes[1:]
     ]
@@ -166,7 +173,7 @@ def _other_causes(verdict: VerdictView) -> Iterator[str]:
         yield from (f"Also at fault: {other}." for other in others)
     elif others:
         together = math.prod(1 + (cause.step or 0) for cause in verdict.causes) - 1
-        yield f"Then came {list_words(others, _MOST_NAMED)}, for {together:+.1%} in all."
+        yield f"Then came {list_words(others, MOST_NAMED)}, for {together:+.1%} in all."
 
 
 def _no_blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]:
@@ -196,7 +203,7 @@ def _no_blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]
 
 
 def _machine_change(changes: list[str]) -> str:
-    old, new = (list_words([f'"{it[2:]}"' for it in changes if it[0] == sign], _MOST_NAMED) for sign in "-+")
+    old, new = (list_words([f'"{it[2:]}"' for it in changes if it[0] == sign], MOST_NAMED) for sign in "-+")
     if old and new:
         return f"The machine has changed from {old} to {new}."
     return f"The machine now has {new}." if new else f"The machine no longer has {old}."

@@ -9,9 +9,8 @@ from pydantic import Field
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from lastgood.errors import NotFoundError
 from lastgood.store.tables import Bisection, Run, RunState, Tryout
-from lastgood.views.bisection import LARGEST_ID, RunView, run_view
+from lastgood.views.bisection import RunView, find_row, run_view
 from lastgood.views.recovery import TriedCase, TryoutSummary, cases_of_tryout, tryout_summary
 from lastgood.views.runs import remark_on
 from lastgood.views.tallies import Tally, are_queued, tallies_of
@@ -45,9 +44,8 @@ class TryoutView(TryoutSummary):
 
 
 def find_tryout(session: Session, number: int) -> Tryout:
-    if tryout := session.get(Tryout, number) if 0 < number <= LARGEST_ID else None:
-        return tryout
-    raise NotFoundError(f"There is no tryout {number}. A bisection lists the verifications of its culprit.")
+    missing = f"There is no tryout {number}. A bisection lists the verifications of its culprit."
+    return find_row(session, Tryout, number, missing)
 
 
 def tryout_view(session: Session, number: int, base_url: str) -> TryoutView:

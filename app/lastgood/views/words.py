@@ -8,7 +8,7 @@ from lastgood.fleet.jobs.edits import DIGEST_LENGTH, Edit
 from lastgood.logs.records import Finding
 from lastgood.search.records import Goal, Patch, split_patches
 
-_MOST_NAMED = 3
+MOST_NAMED = 3
 
 
 def revision_words(revision: str) -> str:
@@ -73,7 +73,7 @@ def failure_words(finding: Finding) -> str:
 
 
 def edit_words(edit: Edit) -> str:
-    paths, commit = list_words(edit.paths, _MOST_NAMED), f"{edit.repo} {(edit.commit or '')[:10]}"
+    paths, commit = list_words(edit.paths, MOST_NAMED), f"{edit.repo} {(edit.commit or '')[:10]}"
     if edit.kind == "use":
         return f"{paths} as in {commit}"
     return f"the patch {commit}" if edit.kind == "commit" else f"the patch to {paths}"

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from lastgood.bisections.snapshots.candidates import Candidates
 from lastgood.bisections.snapshots.snapshot import snapshot_of
-from lastgood.bisections.verdicts.commits import commit_view
+from lastgood.bisections.verdicts.commits import candidate_view
 from lastgood.search.graph import graph_of
-from lastgood.search.records import Commit, CommitRange, Outlook, Purpose, is_patched
+from lastgood.search.records import CommitRange, Outlook, Purpose, is_patched
 from lastgood.service import Service
 from lastgood.store.tables import Bisection, RunState
 from lastgood.views.bisection import RunView, run_view
@@ -78,9 +78,7 @@ def moment_at(service: Service, row: Bisection, step: int | None) -> Moment:
     runs = done[:step]
     is_last, newest = len(runs) == len(done), runs[-1].id if runs else 0
     names = (*candidates.names, *candidates.packages)
-
-    def view_of(commit: Commit) -> CommitView:
-        return commit_view(service, candidates.change_of(service.mirrors, commit.repo, commit.drops or commit.sha))
+    view_of = partial(candidate_view, service, candidates)
 
     def frame_of(level: Level, last: Outlook) -> Frame:
         outlook, graph = last if is_last else level.outlook(newest), graph_of(level.commit_range)

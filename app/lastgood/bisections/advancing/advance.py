@@ -22,7 +22,7 @@ from lastgood.bisections.snapshots.costs import GUESSED
 from lastgood.bisections.snapshots.ranges import Span, span_of
 from lastgood.bisections.snapshots.snapshot import Snapshot, snapshot_of
 from lastgood.bisections.tryouts import Tried
-from lastgood.bisections.verdicts.commits import commit_view, suspect_views
+from lastgood.bisections.verdicts.commits import candidate_view, suspect_views
 from lastgood.bisections.verdicts.publication import publish, withdraw
 from lastgood.bisections.verdicts.upstream import with_latest_fate
 from lastgood.errors import InputError
@@ -194,10 +194,7 @@ def _progress(service: Service, snapshot: Snapshot, queue: Queue) -> Progress:
         commits_left=left,
         minutes_left=0 if snapshot.settings.costs.test == GUESSED.test and not is_stated else outlook.minutes_left,
         no_culprit=outlook.no_culprit,
-        likely=[
-            commit_view(service, snapshot.candidates.change_of(service.mirrors, it.repo, it.drops or it.sha))
-            for it in queue.likely[:_MOST_LIKELY]
-        ],
+        likely=[candidate_view(service, snapshot.candidates, it) for it in queue.likely[:_MOST_LIKELY]],
     )
 
 

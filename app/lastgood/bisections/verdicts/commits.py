@@ -10,6 +10,7 @@ from lastgood.bisections.snapshots.candidates import Candidates
 from lastgood.config.schema import Repo
 from lastgood.history.changes import Change, fate
 from lastgood.history.pins import pins_moved
+from lastgood.search.records import Commit
 from lastgood.service import Service
 from lastgood.views.bisection import SuspectView
 from lastgood.views.verdict import CommitView, PinView
@@ -43,6 +44,18 @@ def commit_view(service: Service, change: Change) -> CommitView:
     )
 
 
+def candidate_change(service: Service, candidates: Candidates, commit: Commit) -> Change:
+    return candidates.change_of(service.mirrors, commit.repo, commit.drops or commit.sha)
+
+
+def candidate_view(service: Service, candidates: Candidates, commit: Commit) -> CommitView:
+    return commit_view(service, candidate_change(service, candidates, commit))
+
+
+def note_fate(service: Service, view: CommitView, change: Change) -> None:
+    view.reverted_by, view.relanded_by = (it.sha if it else None for it in fate(service.mirrors[change.repo], change))
+
+
 def blamed_view(service: Service, candidates: Candidates, change: Change) -> CommitView:
     """With all that git can add: its merge, its author's address, the pins that it moves, and what became of it."""
     merge = candidates.timeline.landed_by(change) if change.sha in candidates.changes else change
@@ -55,9 +68,7 @@ def blamed_view(service: Service, candidates: Candidates, change: Change) -> Com
     view.author_email = service.mirrors[change.repo].git("log", "-1", "--format=%ae", change.sha, "--").strip() or None
     pinned = {pin.file: it.name for it in service.config.repos if (pin := it.pinned_by) and pin.repo == change.repo}
     view.pins = [PinView(**asdict(move), repo=pinned.get(move.file)) for move in pins_moved(service.mirrors, change)]
-    view.reverted_by, view.relanded_by = (
-        later.sha if later else None for later in fate(service.mirrors[change.repo], change)
-    )
+    note_fate(service, view, change)
     return view
 
 

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from sqlalchemy import Row, select
 
 from lastgood import search
 from lastgood.bisections.snapshots.snapshot import Snapshot
-from lastgood.bisections.verdicts.commits import blamed_view, commit_view
+from lastgood.bisections.verdicts.commits import blamed_view, candidate_change, candidate_view, commit_view
 from lastgood.bisections.verdicts.controls import control_view
 from lastgood.bisections.verdicts.swapped_tests import follows_the_tests, only_changes_tests
-from lastgood.history.changes import Change
 from lastgood.search.clock import split_lines
-from lastgood.search.records import Commit, Kind, Obstacle, Outcome, Purpose, Verdict
+from lastgood.search.records import Kind, Obstacle, Outcome, Purpose, Verdict
 from lastgood.service import Service
 from lastgood.store.tables import Bisection, Run
 from lastgood.views.grounds import revert_comment
@@ -31,10 +31,7 @@ _EARLIER_PASSES = 200
 def describe_verdict(service: Service, snapshot: Snapshot, verdict: Verdict, **findings: Any) -> VerdictView:
     """`findings` are the fields that the last follow-ups fill."""
     candidates = snapshot.candidates
-
-    def change_of(commit: Commit) -> Change:
-        return candidates.change_of(service.mirrors, commit.repo, commit.drops or commit.sha)
-
+    change_of, view_of = partial(candidate_change, service, candidates), partial(candidate_view, service, candidates)
     changes = [change_of(commit) for commit in verdict.commits]
     rewrites = [commit for commit in verdict.edges if commit.changes_test or only_changes_tests(change_of(commit))]
     only_tests = bool(changes) and all(map(only_changes_tests, changes))
@@ -68,7 +65,7 @@ def describe_verdict(service: Service, snapshot: Snapshot, verdict: Verdict, **f
         level_after=after,
         step=(after - before) / abs(before) if before and after is not None else None,
         rate_ruled_out=verdict.rate_ruled_out,
-        left=[commit_view(service, change_of(commit)) for commit in (rewrites or verdict.left)[:_MOST_LEFT]],
+        left=[view_of(commit) for commit in (rewrites or verdict.left)[:_MOST_LEFT]],
         revert=verdict.revert,
         second_causes=[describe_verdict(service, snapshot, second) for second in verdict.second_causes],
         environment_changes=_environment_changes(service, snapshot) if verdict.kind is Kind.ENVIRONMENT else [],
@@ -79,11 +76,11 @@ def describe_verdict(service: Service, snapshot: Snapshot, verdict: Verdict, **f
         stopped_by=Obstacle.TEST_CHANGED if rewrites else verdict.stopped_by,
         has_skipped=verdict.kind is Kind.RANGE and any(it.sha in snapshot.settings.skipped for it in verdict.commits),
         first_error=next((run.cause for run in snapshot.runs if run.id == verdict.first_error), None),
-        reworded_by=verdict.reworded_by and commit_view(service, change_of(verdict.reworded_by)),
+        reworded_by=verdict.reworded_by and view_of(verdict.reworded_by),
         margins=verdict.margins,
-        crossed_by=verdict.crossed_by and commit_view(service, change_of(verdict.crossed_by)),
+        crossed_by=verdict.crossed_by and view_of(verdict.crossed_by),
         unreverted=next((run.unreverted or [] for run in reverts), []) if verdict.revert else [],
-        dropped=verdict.dropped and commit_view(service, change_of(verdict.dropped)),
+        dropped=verdict.dropped and view_of(verdict.dropped),
         **findings,
     )
     for commit in view.commits:

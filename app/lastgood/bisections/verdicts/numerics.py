@@ -11,7 +11,7 @@ from lastgood.bisections.snapshots.snapshot import Snapshot
 from lastgood.config.schema import Config
 from lastgood.errors import InputError
 from lastgood.logs import FailureKind
-from lastgood.search.records import Goal, Probe, Purpose, Verdict
+from lastgood.search.records import Probe, Purpose, Verdict
 from lastgood.service import Service
 from lastgood.views.layers import LayerReport, compare
 from lastgood.views.verdict import Diagnosis
@@ -38,8 +38,7 @@ def layer_probes(config: Config, snapshot: Snapshot, found: Verdict) -> tuple[Pr
 
 def compare_layers(service: Service, snapshot: Snapshot, found: Verdict) -> LayerReport | None:
     files = {snapshot.probe_of(run).pair: run.files.get(_LAYERS_FILE) for run in snapshot.runs_for(Purpose.LAYERS)}
-    sides = (found.before, found.after) if snapshot.row.goal is Goal.BREAK else (found.after, found.before)
-    passing, failing = (files.get(side or ()) for side in sides)
+    passing, failing = (files.get(side or ()) for side in snapshot.row.goal.good_first(found.before, found.after))
     if not (passing and failing):
         return None
     try:
@@ -52,7 +51,7 @@ def compare_layers(service: Service, snapshot: Snapshot, found: Verdict) -> Laye
 def diagnosis_probes(config: Config, snapshot: Snapshot, found: Verdict) -> tuple[Probe, ...]:
     row = snapshot.row
     can_tell = rule_of(config, row.test).diagnose and not (row.measures or row.fails_to_build)
-    failing = found.after if row.goal is Goal.BREAK else found.before
+    _, failing = row.goal.good_first(found.before, found.after)
     is_due = can_tell and not snapshot.runs_for(Purpose.DIAGNOSE) and snapshot.settings.minutes_left > 0
     return snapshot.again_on(found, failing) if is_due else ()
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from lastgood.bisections.verdicts.commits import note_fate
 from lastgood.bisections.verdicts.fixed import fixed_in_the_ledger
-from lastgood.history.changes import fate, read_changes
+from lastgood.history.changes import read_changes
 from lastgood.search.records import Kind
 from lastgood.service import Service
 from lastgood.store.tables import Bisection
@@ -23,7 +24,7 @@ def with_latest_fate(service: Service, row: Bisection) -> VerdictView | None:
         mirror = service.mirrors[commit.repo]
         if mirror.has(commit.sha):
             (change,) = read_changes(mirror, "-1", commit.sha, paths=False)
-            commit.reverted_by, commit.relanded_by = (later.sha if later else None for later in fate(mirror, change))
+            note_fate(service, commit, change)
     if verdict == known:
         return None
     summarize(verdict, row)

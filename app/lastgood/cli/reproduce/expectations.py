@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from lastgood.config.schema import MetricRule
-from lastgood.search.records import STEADY_RATE, Goal, Kind, Outcome
+from lastgood.search.records import STEADY_RATE, Kind, Outcome
 from lastgood.views.bisection import BisectionSummary
 from lastgood.views.words import count_words, value_words
 
@@ -121,7 +121,7 @@ def plan_reproduction(bisection: BisectionSummary, metric: MetricRule | None, un
     planned = Reproduction(good=good, bad=bad, most_runs=_MEASUREMENTS, unit=unit)
     planned.change = metric.tolerance if metric.better == "lower" else -metric.tolerance
     if verdict and verdict.commits:
-        good.level, bad.level = _good_first(bisection, verdict.level_before, verdict.level_after)
+        good.level, bad.level = bisection.goal.good_first(verdict.level_before, verdict.level_after)
         if good.level and bad.level is not None and good.level != bad.level:
             # Another machine has other levels, so half of the step will do.
             planned.change = (bad.level - good.level) / abs(good.level) / 2
@@ -130,18 +130,12 @@ def plan_reproduction(bisection: BisectionSummary, metric: MetricRule | None, un
     return planned
 
 
-def _good_first(
-    bisection: BisectionSummary, before: float | None, after: float | None
-) -> tuple[float | None, float | None]:
-    return (before, after) if bisection.goal is Goal.BREAK else (after, before)
-
-
 def _rates(bisection: BisectionSummary) -> tuple[float, float]:
     verdict, reported = bisection.verdict, bisection.rate or 1.0
     if not verdict or verdict.kind is Kind.INCONCLUSIVE:
         return 0.0, reported
     if verdict.commits:
-        good, bad = _good_first(bisection, verdict.rate_before, verdict.rate_after)
+        good, bad = bisection.goal.good_first(verdict.rate_before, verdict.rate_after)
         return good if good and good > STEADY_RATE else 0.0, bad or reported
     failed = [run.outcome is Outcome.FAIL for run in verdict.proof]
     both = 0.0 if verdict.kind is Kind.NOT_REPRODUCED else sum(failed) / len(failed) if any(failed) else reported

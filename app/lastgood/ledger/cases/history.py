@@ -11,7 +11,6 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from lastgood.config.schema import Config
-from lastgood.errors import NotFoundError
 from lastgood.ledger.cases.links import CaseLink, bisections_of
 from lastgood.ledger.cases.listing import PAGE, CaseView, case_views, cases_where, change_of, moment_of
 from lastgood.ledger.cases.places import pairs_by_id
@@ -22,7 +21,7 @@ from lastgood.search.records import Kind
 from lastgood.store.cases import title_of
 from lastgood.store.tables import Bisection, State
 from lastgood.store.tables.ledger import ACCEPTANCE, CaseBisection, Entry, LedgerCase, Mark
-from lastgood.views.bisection import LARGEST_ID
+from lastgood.views.bisection import find_row
 from lastgood.views.verdict import CommitView
 
 
@@ -154,9 +153,7 @@ class CaseHistory(BaseModel):
 
 
 def find_case(session: Session, number: int) -> LedgerCase:
-    if not (case := session.get(LedgerCase, number) if 0 < number <= LARGEST_ID else None):
-        raise NotFoundError(f"The ledger has no case {number}. List them with `lastgood lkg`.")
-    return case
+    return find_row(session, LedgerCase, number, f"The ledger has no case {number}. List them with `lastgood lkg`.")
 
 
 def case_history(session: Session, config: Config, number: int, limit: int = PAGE, offset: int = 0) -> CaseHistory:

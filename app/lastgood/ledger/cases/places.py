@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from lastgood.history.ends import further_branch
@@ -72,23 +72,18 @@ def newest_before(
     session: Session, case_id: int, marks: Sequence[Mark], depths: Mapping[str, int] | None
 ) -> LedgerPair | None:
     """The case's newest pair with one of these marks that is an ancestor, in every repository, of that at `depths`."""
-    marked = select(LedgerPair).join(Entry).where(Entry.case_id == case_id, Entry.mark.in_(marks))
-    if depths:
-        marked = marked.where(LedgerPair.depth < sum(depths.values()))
-    pairs = session.scalars(marked.order_by(LedgerPair.depth.desc(), LedgerPair.key.desc())).all()
-    return next((pair for pair in pairs if not depths or pair.lies_within(depths)), None)
+    earlier = [LedgerPair.depth < sum(depths.values())] if depths else []
+    return _newest_within(session, depths, Entry.case_id == case_id, Entry.mark.in_(marks), *earlier)
 
 
 def newest_before_place(
     session: Session, case: LedgerCase, marks: Sequence[Mark], place: Place | None
 ) -> LedgerPair | None:
     """`newest_before` on the case's own branch, or else on the main branch before the place's branch was cut."""
-    own = (
-        newest_before(session, case.id, marks, place.depths if place else None)
-        if not place or case.branch == place.branch
-        else None
-    )
-    return own or (before_fork(session, case, marks, place.fork) if place and place.fork else None)
+    if not place:
+        return newest_before(session, case.id, marks, None)
+    own = newest_before(session, case.id, marks, place.depths) if case.branch == place.branch else None
+    return own or (before_fork(session, case, marks, place.fork) if place.fork else None)
 
 
 def on_main_branch(session: Session, case: LedgerCase) -> LedgerCase | None:
@@ -101,6 +96,11 @@ def before_fork(
 ) -> LedgerPair | None:
     """The case's newest pair with one of these marks on the main branch, up to where another was cut."""
     main = on_main_branch(session, case)
-    marked = select(LedgerPair).join(Entry).where(Entry.case_id == (main and main.id), Entry.mark.in_(marks))
-    pairs = session.scalars(marked.order_by(LedgerPair.depth.desc(), LedgerPair.key.desc())).all()
-    return next((pair for pair in pairs if pair.lies_within(fork)), None)
+    return _newest_within(session, fork, Entry.case_id == main.id, Entry.mark.in_(marks)) if main else None
+
+
+def _newest_within(
+    session: Session, depths: Mapping[str, int] | None, *entries: ColumnElement[bool]
+) -> LedgerPair | None:
+    marked = select(LedgerPair).join(Entry).where(*entries).order_by(LedgerPair.depth.desc(), LedgerPair.key.desc())
+    return next((pair for pair in session.scalars(marked).all() if not depths or pair.lies_within(depths)), None)

@@ -40,12 +40,8 @@ def key_on(branch: str | None, case_key: str) -> str:
     return digest(case_key, branch) if branch else case_key
 
 
-def tracks_where(session: Session, condition: ColumnElement[bool]) -> list[Track]:
-    return list(_by_key(session, condition).values())
-
-
 def tracks_by_id(session: Session, ids: Iterable[int]) -> list[Track]:
-    return tracks_where(session, one_of(session, LedgerCase.id, ids))
+    return list(_by_key(session, one_of(session, LedgerCase.id, ids)).values())
 
 
 def tracks_of(session: Session, cases: Mapping[str, Case], branch: str | None) -> list[Track]:

@@ -110,8 +110,8 @@ def _sides(row: Bisection, verdict: VerdictView) -> list[_Side]:
 
 def _proven(row: Bisection, verdict: VerdictView) -> Iterator[_Side]:
     if verdict.commits:
-        sides = [(verdict.before, verdict.rate_before), (verdict.after, verdict.rate_after)]
-        (good, good_rate), (bad, bad_rate) = sides if row.goal is Goal.BREAK else reversed(sides)
+        good, bad = row.goal.good_first(verdict.before, verdict.after)
+        good_rate, bad_rate = row.goal.good_first(verdict.rate_before, verdict.rate_after)
         fails_otherwise = any(run.pair == good and run.outcome is Outcome.OTHER for run in verdict.proof)
         if good and (good_rate or 0) <= STEADY_RATE and not fails_otherwise:
             yield _Side(good, passed=True)

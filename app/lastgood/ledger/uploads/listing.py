@@ -9,10 +9,9 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Select, and_, func, select
 from sqlalchemy.orm import Session
 
-from lastgood.errors import NotFoundError
 from lastgood.store.bulk import one_of
 from lastgood.store.tables.ledger import CaseBisection, Entry, LedgerPair, Mark, UploadRecord, UploadState
-from lastgood.views.bisection import LARGEST_ID
+from lastgood.views.bisection import find_row
 
 
 class UploadView(BaseModel):
@@ -46,9 +45,8 @@ class UploadPage(BaseModel):
 
 
 def find_upload(session: Session, number: int) -> UploadRecord:
-    if not (row := session.get(UploadRecord, number) if 0 < number <= LARGEST_ID else None):
-        raise NotFoundError(f"There is no upload {number}. List them with `lastgood uploads list`.")
-    return row
+    missing = f"There is no upload {number}. List them with `lastgood uploads list`."
+    return find_row(session, UploadRecord, number, missing)
 
 
 def upload_view(session: Session, number: int) -> UploadView:

@@ -17,7 +17,7 @@ from lastgood.config.schema import Config
 from lastgood.logs import mask
 from lastgood.notify.claims import cc_line, short_title
 from lastgood.notify.culprit_issues import reported_in, send_issue, update_issues
-from lastgood.notify.github_api import GITHUB, Issue, call, expect, github_of, marked_among, refused, since
+from lastgood.notify.github_api import GITHUB, Issue, call, expect, github_of, posted_before, refused
 from lastgood.notify.outbox import Outbox
 from lastgood.notify.reverts import send_revert, update_reverts
 from lastgood.notify.sending import GoneError, Pace, Parcel, Receipt
@@ -66,10 +66,8 @@ def _send_comment(parcel: Parcel) -> Receipt:
         # Its issue was given up.
         return {}
     payload, receipt = {"body": f"{parcel.mark}\n{comment.markdown}"}, parcel.receipt
-    if not receipt and parcel.tried_since:
-        recent = f"/issues/{number}/comments?since={since(parcel.tried_since)}"
-        found = marked_among(github, comment.repo, recent, parcel.mark)
-        receipt = found and {"id": str(found["id"])}
+    if not receipt and (found := posted_before(parcel, comment.repo, f"/issues/{number}/comments?since={{since}}")):
+        receipt = {"id": str(found["id"])}
     if not receipt:
         return {"id": str(expect(github, "POST", comment.repo, f"/issues/{number}/comments", payload)["id"])}
     path = f"/issues/comments/{receipt['id']}"

@@ -23,7 +23,7 @@ from lastgood.notify.sending import (
     retry_after,
     secret,
 )
-from lastgood.notify.text import Line, Text, span
+from lastgood.notify.text import Line, Text, and_more, span
 from lastgood.store.tables import Bisection, State
 from lastgood.store.tables.base import digest
 from lastgood.store.tables.bisections import ACTIVE
@@ -132,7 +132,7 @@ def _words(outbox: Outbox, message: Message) -> dict[str, Any]:
         [span(f"{'Bisecting' if rows[0].state.is_active else 'Bisected'} {what}", bold=True)],
         [span(f"Up to {pair_words(rows[0].end or {})}")],
         *(_line(outbox, row) for row in sorted(rows, key=lambda row: row.id)),
-        [span(f"… and {total - len(rows):,} more")] if total > len(rows) else [],
+        and_more(total - len(rows)),
     )
 
 

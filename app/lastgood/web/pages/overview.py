@@ -10,12 +10,13 @@ from sqlalchemy import ColumnElement, Select, and_, func, or_, select
 from sqlalchemy.orm import Session
 
 from lastgood.ledger.cases.filters import CaseFilter
+from lastgood.ledger.cases.listing import count_cases
 from lastgood.notify import failure_count
 from lastgood.search.records import Kind
 from lastgood.store.database import now
 from lastgood.store.tables import Bisection, Run, State
 from lastgood.store.tables.bisections import ACTIVE, BLAMELESS
-from lastgood.store.tables.ledger import LedgerCase, Status
+from lastgood.store.tables.ledger import Status
 from lastgood.views.bisection import SUCCESSOR, BisectionSummary, summary_of
 from lastgood.views.listing import list_bisections
 from lastgood.views.statuses import mishap_view
@@ -92,7 +93,7 @@ def all_bisections(visit: Reader, filters: Annotated[Filters, Query()]) -> Respo
 def _failing_cases(session: Session, filters: Filters) -> int:
     """CI's word, which counts before any bisection has started."""
     which = CaseFilter(**filters.model_dump(include=set(CHOOSABLE)), search=filters.q, status=Status.FAILING)
-    return session.scalar(select(func.count(LedgerCase.id)).where(*which.conditions(session))) or 0
+    return count_cases(session, which.conditions(session))
 
 
 def _mishaps(session: Session, shown: list[ColumnElement[bool]]) -> dict[str, list[int]]:
