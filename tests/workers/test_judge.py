@@ -61,7 +61,6 @@ def test_only_the_reported_failure_counts(reported, text, status, outcome):
         ("the sum is 43\n", 255, "failure"),
         ("loading the weights\n", 139, "crash"),
         (CRASH.format("add"), 1, "crash"),
-        (SCRIPT + "AssertionError: the sum is 43\n", 1, "assertion"),
         (SCRIPT + '  File "/lib/conv.py", line 3, in f\nAssertionError: no stride\n', 1, "crash"),
     ],
 )

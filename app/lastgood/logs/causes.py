@@ -181,16 +181,10 @@ def _kind_of(outcome: Outcome, error: Error | None) -> FailureKind:
         # A compiler that a running case calls.
         return FailureKind.CRASH
     if error.kind is FailureKind.CRASH and FAILED_ASSERT.match(error.message):
-        is_in_test = _is_in_test_code(error.frames) if error.frames else is_test
+        is_in_test = TEST_CODE.search(error.frames[-1].file) if error.frames else is_test
         if is_in_test and not outcome.subject.model and not outcome.kind:
             return FailureKind.ASSERTION
     return error.kind
-
-
-def _is_in_test_code(frames: Sequence[Frame]) -> bool:
-    """A script that never left its own file is the test, whatever it is called."""
-    is_script = frames[0].function == "<module>" and len({frame.file for frame in frames}) == 1
-    return is_script or bool(TEST_CODE.search(frames[-1].file))
 
 
 def _details(outcome: Outcome, cause: Error) -> dict[str, object]:
