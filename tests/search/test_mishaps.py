@@ -92,7 +92,7 @@ def test_flaky_good_pair_that_stops_passing_is_not_waited_for_for_ever(earlier, 
 
 
 @pytest.mark.parametrize("goal", Goal)
-@pytest.mark.parametrize("moment", [4, 5, 6])
+@pytest.mark.parametrize("moment", [4, 5, 6, 7])
 def test_machine_that_is_mended_in_mid_search_is_no_rare_flake(moment, goal):
     verdict, machine = bisect(World(LINE, settings=settings(goal=goal), shop=suffering(Accident.OUTAGE, moment=moment)))
     assert (verdict.kind, causes(machine)) == (Kind.NOT_REPRODUCED, [Cause.RECOVERY])

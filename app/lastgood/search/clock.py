@@ -13,7 +13,18 @@ import numpy as np
 from lastgood.search.compare import Comparison, Scale, Side, compare
 from lastgood.search.factors import again
 from lastgood.search.graph import Graph, within
-from lastgood.search.records import Cause, Goal, Heuristic, Mishap, Point, Probe, Run, SearchSettings
+from lastgood.search.records import (
+    Cause,
+    Goal,
+    Heuristic,
+    Mishap,
+    Point,
+    Probe,
+    Purpose,
+    Run,
+    RunRequest,
+    SearchSettings,
+)
 
 # The prior that the machine changes at any one run, and the doubt left when that is said.
 PRIOR, DOUBT = 0.001, 0.05
@@ -33,12 +44,14 @@ def change_with_time(
     conclusive = [run for run in runs if scale.score(run) is not None and not run.probe.binary]
     yield from _printed_changes([run for run in runs if run.environment is not None], settings)
     if not scale.is_metric:
-        yield from _streak(graph, conclusive, settings, scale)
+        yield from _streak(graph, conclusive, settings, scale, runs)
     elif settings.uses(Heuristic.SPEED) and _speed_changes(conclusive, scale):
         yield Mishap(cause=Cause.SPEED, runs=tuple(run.id for run in conclusive))
 
 
-def _streak(graph: Graph, runs: Sequence[Run], settings: SearchSettings, scale: Scale) -> Iterator[Mishap | Probe]:
+def _streak(
+    graph: Graph, runs: Sequence[Run], settings: SearchSettings, scale: Scale, all_runs: Sequence[Run]
+) -> Iterator[Mishap | Probe]:
     """Since some run all fail, even the good pair and a pair that passed; or all pass, even the bad pair."""
     if not runs:
         return
@@ -57,16 +70,21 @@ def _streak(graph: Graph, runs: Sequence[Run], settings: SearchSettings, scale: 
     moment = contrary[-1][0].id if contrary else 0
     earlier = [run for run, held in placed if held in spoken_for and run.id <= moment]
     streak = [run for run, held in placed if held in spoken_for and run.id > moment]
-    if all(places[run.pair] != graph.ends[not towards_start] for run in streak):
-        return
     good, bad = (earlier, streak) if fails else (streak, earlier)
     if compare(scale, Side(good), Side(bad), prior=PRIOR, doubt=DOUBT) is not Comparison.DIFFERENT:
         return
-    if not {run.point for run, _ in contrary}.isdisjoint(run.point for run in streak):
+    has_turned = not {run.point for run, _ in contrary}.isdisjoint(run.point for run in streak)
+    reaches_the_end = any(places[run.pair] == graph.ends[not towards_start] for run in streak)
+    end = graph.start if towards_start else graph.end
+    if has_turned and reaches_the_end:
         stale = tuple(run.id for run in runs if run.id <= moment)
         yield Mishap(cause=Cause.TIME if fails else Cause.RECOVERY, runs=stale)
-    elif probe := again(contrary[-1][0].point, settings):
+    elif reaches_the_end and (probe := again(contrary[-1][0].point, settings)):
         yield probe
+    elif has_turned and not settings.skips(end):
+        at_end = [run for run in all_runs if run.probe == Probe(end)]
+        if all(run.is_conclusive and run.id <= moment for run in at_end):
+            yield (at_end and again(at_end[-1].point, settings)) or Probe(end, request=RunRequest(Purpose.ISOLATE))
 
 
 def _speed_changes(runs: Sequence[Run], scale: Scale) -> bool:
