@@ -97,6 +97,11 @@ def one_stray_failure(dice: Random) -> Puzzle:
     return _with(steady(dice), lambda world: replace(world, stray=dice.randint(1, 5)))
 
 
+def one_stray_error(dice: Random) -> Puzzle:
+    strays = {"stray": dice.randint(3, 7), "stray_as": Outcome.OTHER, "reverts_conflict": True, "picks_conflict": True}
+    return _with(steady(dice), lambda world: replace(world, **strays))
+
+
 def flaky_and_broken(dice: Random) -> Puzzle:
     puzzle = steady(dice)
     return _with(puzzle, lambda world: replace(world, bad=dice.uniform(0.3, 0.9), broken=_stretches(dice, puzzle)))
@@ -349,6 +354,7 @@ KINDS = (
     rate_from_a_tenth_to_one,
     background_flake,
     one_stray_failure,
+    one_stray_error,
     flaky_and_broken,
     masked,
     inside_a_broken_stretch,

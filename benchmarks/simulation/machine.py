@@ -178,7 +178,7 @@ class Machine:
         run = replace(run, id=len(self.runs) + 1)
         if self._stray_due and run.outcome is Outcome.PASS:
             self._stray_due -= 1
-            run = run if self._stray_due else replace(run, outcome=Outcome.FAIL)
+            run = run if self._stray_due else replace(run, outcome=self.world.stray_as)
         self.runs.append(run)
         if run.outcome is Outcome.UNBUILDABLE:
             self._unbuildable.add(probe)

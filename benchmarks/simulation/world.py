@@ -54,8 +54,9 @@ class World:
     picks_conflict: bool = False
     # By commit, the share of an accuracy tolerance that it uses up.
     margins: Mapping[str, float] = field(default_factory=dict)
-    # Of the runs that would pass, the one with this number fails. The first is 1.
+    # Of the runs that would pass, the one with this number ends otherwise. The first is 1.
     stray: int = 0
+    stray_as: Outcome = Outcome.FAIL
     shop: Shop = field(default_factory=Shop)
     # By commit, the factors by which it changes a metric besides the causes.
     small_steps: Mapping[str, float] = field(default_factory=dict)

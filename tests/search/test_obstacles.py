@@ -117,3 +117,9 @@ def test_commits_marked_as_skip_are_never_tried():
     verdict, machine = bisect(broken_by("a30", settings=settings(skipped=frozenset({"a29", "a30"}))))
     assert blamed(verdict) == ["a29", "a30", "a31"]
     assert {("a29",), ("a30",)}.isdisjoint(tried(machine))
+
+
+def test_a_pair_whose_unrelated_failure_was_a_fluke_gets_a_second_run():
+    verdict, machine = bisect(unpatchable("a30", stray=5, stray_as=Outcome.OTHER))
+    assert [run.outcome for run in machine.runs if run.pair == ("a29",)][:2] == [Outcome.OTHER, Outcome.PASS]
+    assert blamed(verdict) == ["a30"]

@@ -83,8 +83,8 @@ class Axis:
             ready=frozenset(),
             mix=False,
         )
-        own = [self._run(run, pair) for run in runs if (pair := self.own(run.probe))]
-        return Evidence(self.graph, own, settings, self.beyond)
+        placed = [self._run(run, pair) for run in runs if (pair := self.own(run.probe))]
+        return Evidence(self.graph, placed, settings, self.beyond)
 
     def _probes(self, probes: Iterable[Probe]) -> list[Probe]:
         return [Probe(pair, request=probe.request) for probe in probes if (pair := self.own(probe))]
