@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from pydantic import TypeAdapter
 
@@ -12,7 +13,7 @@ from lastgood.history.diffs import read_diffs
 from lastgood.history.remembered import remembered
 from lastgood.logs import Finding, is_vague
 from lastgood.logs.symptoms import is_left_to_runs
-from lastgood.search.suspects import Clues, Suspect, Touch, weigh
+from lastgood.search.suspects import Clues, Suspect, Touch, is_code, weigh
 from lastgood.service import Service
 from lastgood.store.cases import Case
 
@@ -39,10 +40,18 @@ def _weigh(service: Service, changes: Sequence[Change], clues: Clues) -> dict[st
     if len(changes) > _MOST_DIFFS:
         first = weigh(clues, touches)
         likeliest = sorted(changes, key=lambda change: -first[change.sha].weight)[:_MOST_DIFFS]
-    for mirror in service.mirrors:
-        for sha, diff in read_diffs(mirror, [change.sha for change in likeliest if change.repo == mirror.name]).items():
-            touches[sha] = replace(touches[sha], diff=diff)
+    for sha, diff in _diffs(service, tuple(likeliest)).items():
+        touches[sha] = replace(touches[sha], diff=diff)
     return weigh(clues, touches)
+
+
+@lru_cache(1)
+def _diffs(service: Service, changes: tuple[Change, ...]) -> dict[str, dict[str, str]]:
+    """Kept, since a range is weighed again when its first runs add to the clues. Only code is searched for them."""
+    diffs: dict[str, dict[str, str]] = {}
+    for mirror in service.mirrors:
+        diffs |= read_diffs(mirror, [it.sha for it in changes if it.repo == mirror.name and any(map(is_code, it.paths))])
+    return diffs
 
 
 def frames_of(finding: Finding | None) -> list[Mapping[str, object]]:
