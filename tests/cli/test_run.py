@@ -147,6 +147,12 @@ def test_status_0_is_a_pass_whatever_is_printed_and_a_log_spares_the_first_run(t
     assert (view["verdict"]["commits"][0]["sha"], view["steps"][0]["purpose"]) == (clone.line[5], "search")
 
 
+def test_the_command_does_not_inherit_the_limit_on_numpys_threads(tmp_path):
+    clone = python_project(tmp_path, size=2, guilty=2)
+    clone.variables.pop("OPENBLAS_NUM_THREADS", None)
+    assert clone.blamed("--", f'[ -z "$OPENBLAS_NUM_THREADS" ] && {sys.executable} repro.py') == [2]
+
+
 def test_a_slowdown_is_found_by_its_metric(tmp_path):
     measure = "import lib; print(f'step: {200 + lib.VALUE} ms')"
     assert python_project(tmp_path, 4, 3).blamed(

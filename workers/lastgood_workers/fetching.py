@@ -9,9 +9,8 @@ from time import monotonic
 from typing import Annotated
 from zipfile import BadZipFile, ZipFile
 
-import httpx
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
-from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_fixed
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_fixed
 
 from lastgood.config.schema import Prebuilt
 from lastgood.fleet.commands.running import Ending, StoppedError
@@ -66,8 +65,14 @@ def fetch(job: BuildJob, ready: ReadyBuild, workspace: Workspace) -> tuple[Outpu
 
 def _unpack(url: str, archive: Path, folder: Path, workspace: Workspace, deadline: float) -> None:
     """No error repeats the address, since it is signed."""
+    # Slow to import, and most workers download nothing.
+    import httpx
+
+    retrying = Retrying(
+        retry=retry_if_exception_type(httpx.HTTPError), stop=stop_after_attempt(3), wait=wait_fixed(1), reraise=True
+    )
     try:
-        _download(url, archive, workspace, deadline)
+        retrying(_download, url, archive, workspace, deadline)
         with ZipFile(archive) as files:
             for member in files.infolist():
                 # `extract` writes nothing outside the folder, but forgets which files are programs.
@@ -79,8 +84,9 @@ def _unpack(url: str, archive: Path, folder: Path, workspace: Workspace, deadlin
         raise _RefusedError(f"the artifact is no sound zip file ({error})") from None
 
 
-@retry(retry=retry_if_exception_type(httpx.HTTPError), stop=stop_after_attempt(3), wait=wait_fixed(1), reraise=True)
 def _download(url: str, archive: Path, workspace: Workspace, deadline: float) -> None:
+    import httpx
+
     with httpx.stream("GET", url, follow_redirects=True, timeout=_SILENT_SECONDS) as answer, archive.open("wb") as file:
         if answer.is_client_error:
             raise _RefusedError(f"the artifact is missing, or has expired (HTTP {answer.status_code})")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import sys
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -84,6 +85,9 @@ def collect_seldom() -> None:
 
 def main() -> None:
     collect_seldom()
+    # As numpy is imported, it starts a thread for each core, and they spin. This leaves `os.environ` as it is, so
+    # builds and tests keep the user's own setting.
+    os.putenv("OPENBLAS_NUM_THREADS", "1")
     try:
         _with_bare_flags(typer.main.get_command(app))(prog_name="lastgood")
     except InputError as error:
