@@ -1,5 +1,6 @@
 """What builds and tests are seen to read and run steers the search, and keeps it from judging a pair never tested."""
 
+import re
 import sys
 
 import pytest
@@ -98,6 +99,26 @@ def test_a_test_that_reads_nothing_and_follows_the_pair_gets_its_culprit(bare):
     bare.core.grow(9, {5: {"bug": ""}})
     configured(bare, '[ ! -e "$LASTGOOD_SRC_CORE/bug" ]')
     assert blamed(bisected(bare)[0]) == (Kind.CULPRIT, [bare.core.line[5]])
+
+
+def test_only_the_first_pass_and_the_first_failure_are_recorded(bare):
+    bare.core.grow(33, {11: {"bug": ""}})
+    configured(bare, 'echo "${LASTGOOD_EXECUTED:+recorded}"; [ ! -e "$LASTGOOD_SRC_CORE/bug" ]')
+    view, _ = bisected(bare)
+    with bare.client() as client:
+        recorded = [run for run in view.steps if "recorded" in client.get(f"/api/v1/runs/{run.id}/log").text]
+    outcomes = [run.outcome for run in recorded]
+    assert (set(outcomes), outcomes.count(outcomes[-1])) == ({"pass", "fail"}, 1)
+
+
+def test_a_control_does_not_write_unchanged_files_again_and_again(bare):
+    bare.core.grow(9, {0: {"same": "text"}, 5: {"bug": ""}})
+    stamp = "import os; print('written at', os.stat('same').st_mtime_ns)"
+    configured(bare, f'cd "$LASTGOOD_SRC_CORE"; cat same; {sys.executable} -c "{stamp}"; [ ! -e bug ]')
+    view, _ = bisected(bare)
+    with bare.client() as client:
+        logs = [client.get(f"/api/v1/runs/{run.run}/log").text for run in view.verdict.proof]
+    assert len({re.search(r"written at \d+", log)[0] for log in logs[-3:]}) == 1
 
 
 def test_clean_runs_compile_nothing_that_has_been_compiled(bare):

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
+from stat import S_ISDIR
 
 from lastgood_workers.trees import git_in
 
@@ -43,7 +44,8 @@ def read_since_written(trees: Mapping[str, Path]) -> Iterator[str]:
     for name, tree in trees.items():
         for path in git_in(tree, "ls-files", "-z").split("\0")[:-1]:
             with suppress(OSError):
-                if _was_read((tree / path).lstat()) or (tree / path).is_dir():
+                # No Path is made, since that takes longer than the system call.
+                if _was_read(found := os.lstat(f"{tree}/{path}")) or S_ISDIR(found.st_mode):
                     yield f"{name}/{path}"
 
 
@@ -66,7 +68,10 @@ def noting_functions(roots: Iterable[Path], record: Path, python_path: str | Non
 
 
 class Watch:
-    """Whether any file that these folders now hold is read from now on. Asking git for the commit counts too."""
+    """Whether any file that these folders now hold is read from now on. Asking git for the commit counts too.
+
+    Git takes a file whose access time was reset for changed, so the next checkout writes it again.
+    """
 
     def __init__(self, trees: list[Path], builds: list[Path]) -> None:
         self._can_see = _reads_show(trees[0].parent)

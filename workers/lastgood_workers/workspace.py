@@ -112,7 +112,9 @@ class Workspace:
             if isinstance(self._job, BuildJob):
                 cache, inherited = self.slot.machine.home / "cache", allowed_environment(self.config)
                 apart = ccache_variables(cache, self._source, self._trees.values(), inherited) | apart
-            stack.enter_context(self.slot.bytecode.keeping(self._job.bisection, self._source, self._job.clean))
+            # Python does not read a source whose bytecode is there, so the hints would lack that file.
+            restores = self._job.clean or not self._is_observed
+            stack.enter_context(self.slot.bytecode.keeping(self._job.bisection, self._source, restores))
             seeing = stack.enter_context(self._observing(variables or {}))
             shell = self.slot.shell(self.lease.stop).adding({**checked_out, **apart, **seeing, **(variables or {})})
             self.lease.transcript, began = Transcript(), monotonic()
@@ -132,17 +134,25 @@ class Workspace:
             return Output(replace(ending, status=SKIP_STATUS), f"{text}\n{moved}\n")
         return Output(ending, text)
 
+    @property
+    def _is_observed(self) -> bool:
+        return self._job.observe if isinstance(self._job, TestJob) else not self._job.clean
+
     @contextmanager
     def _observing(self, variables: Mapping[str, str]) -> Iterator[dict[str, str]]:
         """A clean test shows whether it reads the pair at all. Other commands show what they read and run."""
         job, out, trees = self._job, self.slot.out, self._trees.values()
-        if job.clean:
-            packages = map(self.slot.package_build, job.packages) if isinstance(job, TestJob) else None
-            watch = packages and Watch(list(trees), [it.path for it in (self.slot.build, *packages)])
+        if not job.clean:
+            keep_git_from_reading(trees)
+        if not self._is_observed:
             yield {}
-            self.read_nothing = bool(watch and watch.saw_nothing)
             return
-        keep_git_from_reading(trees)
+        if isinstance(job, TestJob) and job.clean:
+            builds = self.slot.build, *map(self.slot.package_build, job.packages)
+            watch = Watch(list(trees), [build.path for build in builds])
+            yield {}
+            self.read_nothing = watch.saw_nothing
+            return
         python_path = allowed_environment(self.config).get("PYTHONPATH")
         hook = noting_functions([*trees, self.slot.build.path], out / EXECUTED_FILE, python_path)
         with ExitStack() as stack:

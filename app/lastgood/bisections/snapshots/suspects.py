@@ -50,7 +50,9 @@ def _diffs(service: Service, changes: tuple[Change, ...]) -> dict[str, dict[str,
     """Kept, since a range is weighed again when its first runs add to the clues. Only code is searched for them."""
     diffs: dict[str, dict[str, str]] = {}
     for mirror in service.mirrors:
-        diffs |= read_diffs(mirror, [it.sha for it in changes if it.repo == mirror.name and any(map(is_code, it.paths))])
+        diffs |= read_diffs(
+            mirror, [it.sha for it in changes if it.repo == mirror.name and any(map(is_code, it.paths))]
+        )
     return diffs
 
 

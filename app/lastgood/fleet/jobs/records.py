@@ -89,6 +89,8 @@ class TestJob(_Job):
     packages: dict[str, StoredBuild] = {}
     # Use the machine's cache although the job is clean.
     lasting_cache: bool = False
+    # See what it reads and runs. False once earlier runs have shown that.
+    observe: bool = True
 
 
 Job = BuildJob | TestJob

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from git import GitCommandError
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from lastgood.config.schema import Config
@@ -138,7 +139,19 @@ def _test_job(session: Session, run: Run, common: dict[str, Any]) -> TestJob:
         reported=bisection.finding,
         build=stored_build(session, run.build),
         layers=run.purpose is Purpose.LAYERS,
+        observe=not _is_observed_enough(session, run),
     )
+
+
+def _is_observed_enough(session: Session, run: Run) -> bool:
+    """Hints come from the first pass and the first failure. A verdict needs one clean test that read the pair."""
+    judged = select(Run.outcome, Run.request, Run.read_nothing).where(
+        Run.bisection_id == run.bisection_id, Run.outcome.in_([Outcome.PASS, Outcome.FAIL]), ~Run.retracted
+    )
+    alike = [it for it in session.execute(judged) if it.request.clean_test == run.request.clean_test]
+    if run.request.clean_test:
+        return any(it.read_nothing is False for it in alike)
+    return {it.outcome for it in alike} == {Outcome.PASS, Outcome.FAIL}
 
 
 def changed_paths(
