@@ -111,14 +111,14 @@ def test_only_the_first_pass_and_the_first_failure_are_recorded(bare):
     assert (set(outcomes), outcomes.count(outcomes[-1])) == ({"pass", "fail"}, 1)
 
 
-def test_a_control_does_not_write_unchanged_files_again_and_again(bare):
+def test_a_control_leaves_unchanged_files_alone_once_the_test_has_read_one(bare):
     bare.core.grow(9, {0: {"same": "text"}, 5: {"bug": ""}})
-    stamp = "import os; print('written at', os.stat('same').st_mtime_ns)"
+    stamp = "import os; print('changed at', os.stat('same').st_ctime_ns)"
     configured(bare, f'cd "$LASTGOOD_SRC_CORE"; cat same; {sys.executable} -c "{stamp}"; [ ! -e bug ]')
     view, _ = bisected(bare)
     with bare.client() as client:
         logs = [client.get(f"/api/v1/runs/{run.run}/log").text for run in view.verdict.proof]
-    assert len({re.search(r"written at \d+", log)[0] for log in logs[-3:]}) == 1
+    assert len({re.search(r"changed at \d+", log)[0] for log in logs[-2:]}) == 1
 
 
 def test_clean_runs_compile_nothing_that_has_been_compiled(bare):
