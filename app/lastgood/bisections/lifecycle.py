@@ -47,9 +47,10 @@ def finish(service: Service, session: Session, row: Bisection, state: State, err
     row.state, row.error, row.finished_at = state, error, now(session)
     row.due_at, row.wait, row.stalled = None, None, False
     announce(service.config, session, row)
-    call_next(session, row)
     if row.tryout_id:
         _finish_tryout(service, session, session.get_one(Tryout, row.tryout_id))
+    else:
+        call_next(session, row)
 
 
 def _finish_tryout(service: Service, session: Session, tryout: Tryout) -> None:

@@ -24,6 +24,7 @@ from lastgood.search.records import Goal
 from lastgood.service import Service
 from lastgood.store.cases import SUBJECT_FIELDS
 from lastgood.store.tables import Bisection, State, Tryout
+from lastgood.store.tables.base import digest
 from lastgood.views.bisection import find_bisection
 from lastgood.views.recovery import broken_by, cases_of_tryout
 from lastgood.views.tryouts import find_tryout
@@ -65,7 +66,10 @@ def verify_fix(service: Service, number: int, fix: Fix, may_send_code: bool) -> 
     unpublished = ((name, sha) for name, sha in commits.items() if not mirrors[name].is_published(sha))
     edits = [Edit(kind="unpublished", repo=name, commit=sha) for name, sha in unpublished]
     edits += edits_of(mirrors, fix.patch, (), row.bad or {})
-    cases = [_case(service, one, commits, edits, fix.priority) for one in broken]
+    # Moving a pair runs git, and hundreds of cases may share one.
+    bad_pairs = {digest(one.bad): one.bad or {} for one in broken}
+    moved = {key: moved_to(mirrors, pair, commits) for key, pair in bad_pairs.items()}
+    cases = [_case(service, one, moved[digest(one.bad)], commits, edits, fix.priority) for one in broken]
     with service.database.write() as session:
         under_way = select(Tryout).where(Tryout.culprit == row.first_culprit, Tryout.finished_at.is_(None))
         same = (it for it in session.scalars(under_way) if (it.commits, it.edits) == (commits, edits))
@@ -99,8 +103,10 @@ def _commit_of(mirror: Mirror, written: str, may_send_code: bool) -> str:
     return sha
 
 
-def _case(service: Service, row: Bisection, commits: Commits, edits: Sequence[Edit], priority: int) -> Bisection:
-    assert row.found and row.bad
+def _case(
+    service: Service, row: Bisection, moved: Commits, commits: Commits, edits: Sequence[Edit], priority: int
+) -> Bisection:
+    assert row.found
     verdict = VerdictView.model_validate(row.verdict)
     # Of a range, the first commit may be innocent, but a fix must hold them all.
     for commit in (it for blamed in verdict.commits for it in (blamed, *blamed.brought_in_by)):
@@ -110,7 +116,7 @@ def _case(service: Service, row: Bisection, commits: Commits, edits: Sequence[Ed
                 f"{commit.repo} {sha[:10]} does not hold the culprit, {commit.sha[:10]}, so it would pass whatever it "
                 "changes. Rebase it, or send it as a patch."
             )
-    pair = moved_to(service.mirrors, row.bad, commits)
+    pair = dict(moved)
     for edit in edits:
         if edit.patch:
             pair[edit.repo] = edit.patch.on(pair[edit.repo])
