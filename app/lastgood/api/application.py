@@ -13,7 +13,6 @@ from pydantic import BaseModel
 from sqlalchemy import select
 from starlette.types import ASGIApp
 
-from lastgood import web
 from lastgood.api import bisections, github, ledger, metrics, reports, runs, tryouts, work
 from lastgood.api.dependencies import TheService
 from lastgood.api.middleware import AdmissionMiddleware
@@ -38,7 +37,7 @@ def healthz(service: TheService) -> Health:
 
 
 def create_api(service: Service, local: bool = False) -> FastAPI:
-    """A `local` one is called only from its own process: it needs no token, and waits for git to the end."""
+    """A `local` one is called only from its own process: it has no pages, needs no token, and waits for git."""
     api: FastAPI = FastAPIOffline(
         title="lastgood",
         summary="Finds the commit that broke a test, and proves it.",
@@ -54,7 +53,11 @@ def create_api(service: Service, local: bool = False) -> FastAPI:
         api.include_router(module.router, prefix="/api/v1", responses=responses(401, 403, 422, 429, 503))
     api.include_router(metrics.router)
     api.include_router(github.router)
-    web.mount(api, service)
+    if not local:
+        # Imported here, so that a command does not wait for the pages.
+        from lastgood import web
+
+        web.mount(api, service)
     return api
 
 
