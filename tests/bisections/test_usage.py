@@ -5,8 +5,11 @@ import sys
 
 import pytest
 
+from lastgood.bisections.snapshots import suspects
 from lastgood.bisections.snapshots.snapshot import snapshot_of
+from lastgood.history.changes import read_changes
 from lastgood.search.records import Kind
+from lastgood.store.cases import Case
 from lastgood.store.tables import State
 from lastgood.views.bisection import find_bisection
 from tests.support.project import blamed
@@ -99,6 +102,19 @@ def test_a_test_that_reads_nothing_and_follows_the_pair_gets_its_culprit(bare):
     bare.core.grow(9, {5: {"bug": ""}})
     configured(bare, '[ ! -e "$LASTGOOD_SRC_CORE/bug" ]')
     assert blamed(bisected(bare)[0]) == (Kind.CULPRIT, [bare.core.line[5]])
+
+
+def test_diffs_of_code_are_read_once_and_only_for_a_failure_with_words(bare, monkeypatch):
+    line = bare.core.commits([{"files": {name: "stride"}} for name in ("a.py", "b.py", "README.md")])
+    configured(bare, "true")
+    bare.service.mirrors.refresh_for()
+    changes, read = read_changes(bare.service.mirrors["core"], f"{line[0]}..{line[2]}"), []
+    monkeypatch.setattr(suspects, "read_diffs", lambda _, shas: read.append(shas) or {})
+    suspects.rank_suspects(bare.service, changes, Case(test="train"), None)
+    assert read == []
+    for said in ("bad stride", "bad shape"):
+        suspects.rank_suspects(bare.service, changes, Case(test="train"), None, [said])
+    assert read == [[line[1]]]
 
 
 def test_only_the_first_pass_and_the_first_failure_are_recorded(bare):

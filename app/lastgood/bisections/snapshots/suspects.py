@@ -36,6 +36,9 @@ def rank_suspects(
 
 def _weigh(service: Service, changes: Sequence[Change], clues: Clues) -> dict[str, Suspect]:
     touches = {change.sha: Touch(change.subject, change.paths, is_merge=len(change.parents) > 1) for change in changes}
+    if not any((*clues.names, *clues.text)):
+        # There is no word to look for in the diffs.
+        return weigh(clues, touches)
     likeliest = list(changes)
     if len(changes) > _MOST_DIFFS:
         first = weigh(clues, touches)
