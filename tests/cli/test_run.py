@@ -109,6 +109,18 @@ def test_the_command_that_a_mismatch_offers_finds_its_bisection(tmp_path):
     assert f'{clone.line[1][:10]} "' in adopted.stdout, adopted.stderr
 
 
+@pytest.mark.parametrize("wanted", [[], ["used"]])
+def test_only_the_submodules_that_the_work_tree_has_are_cloned(tmp_path, wanted):
+    inner = Repo(tmp_path / "inner.git")
+    links = dict.fromkeys(("used", "unused"), (inner.commit({"file": "text"}),))
+    listing = "".join(f'[submodule "{name}"]\npath = {name}\nurl = {inner.path}\n' for name in links)
+    clone = Clone(tmp_path, [{".gitmodules": listing, **links}, {}, {"broken": ""}, {}])
+    for name in wanted:
+        clone.git("-c", "protocol.file.allow=always", "submodule", "--quiet", "update", "--init", name)
+    assert clone.blamed("--", f"dirname $(ls */file) >> {tmp_path}/seen; test ! -e broken") == [2]
+    assert set((tmp_path / "seen").read_text().split()) == set(wanted)
+
+
 def test_ctrl_c_and_the_same_command_goes_on(tmp_path):
     clone, calls = python_project(tmp_path), tmp_path / "calls"
     (clone.top / "tools").mkdir()

@@ -203,7 +203,13 @@ def submodules_of(tree: Path, chosen: bool | list[str] = True) -> dict[str, str]
     listed = git_in(tree, "ls-files", "-tsz").split("\0")
     entries = (entry.split(maxsplit=4) for entry in listed if entry.startswith(_GITLINK))
     globs = GitIgnoreSpec.from_lines(["*"] if chosen is True else chosen)
-    return {path: sha for _, _, sha, _, path in entries if globs.match_file(path) or globs.match_file(f"{path}/")}
+
+    def is_chosen(path: str) -> bool:
+        """A glob may name it as a file or as a folder, and `*` does not outweigh a later `!path`."""
+        as_file = globs.check_file(path).include
+        return globs.match_file(f"{path}/") if as_file is None else as_file
+
+    return {path: sha for _, _, sha, _, path in entries if is_chosen(path)}
 
 
 def update_submodules(

@@ -12,7 +12,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import lru_cache
-from pathlib import PurePosixPath
+from posixpath import basename, splitext
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # Names such as layer_norm or LayerNorm, which say far more than their words.
@@ -133,14 +133,15 @@ def _matches(
             yield (path, _Where.TRACEBACK), 1 / (1 + depth / 4)
     code = [path for path in touch.paths if is_code(path)]
     places: dict[_Where, Container[str]] = {
-        _Where.FILE: {letters_of(PurePosixPath(path).stem) for path in code},
+        _Where.FILE: {letters_of(splitext(basename(path))[0]) for path in code},
         _Where.PATH: set(map(letters_of, _all_terms(code))),
         _Where.SUBJECT: set(map(letters_of, terms_of(touch.subject))),
         _Where.DIFF: letters_of("\n".join(touch.diff.get(path, "") for path in code)),
     }
     for word, trust in words.items():
+        letters = letters_of(word)
         for where, text in places.items():
-            if letters_of(word) in text:
+            if letters in text:
                 yield (word, where), _TRUST_NAME if where is _Where.FILE else trust
 
 

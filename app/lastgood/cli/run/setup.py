@@ -63,9 +63,10 @@ def write_setup(
     script = next((path.name for path in named if any(path.name in word for word in words)), Path(words[0]).name)
     test = _name(script, "test")
     branch = tree.ask("branch", "--show-current") or "main"
+    checkout = {"sparse": tree.sparse, "submodules": tree.submodules}
     tables: dict[str, Mapping[str, object]] = {
         "project": {"name": repo, "pass_env": ["*"]},
-        "[repos]": {"name": repo, "url": str(tree.top), "branch": branch, "trust": ["*"], "sparse": tree.sparse},
+        "[repos]": {"name": repo, "url": str(tree.top), "branch": branch, "trust": ["*"], **checkout},
         "build": {"command": preparing + build, "in_place": True} if build else {},
         f'tests."{test}"': {"command": preparing + line, "by_status": True},
         f'tests."{test}".metric': metric,

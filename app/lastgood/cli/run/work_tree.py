@@ -53,6 +53,14 @@ class WorkTree:
             return []
         return (self.top / (self.ask("rev-parse", "--git-path", "info/sparse-checkout") or "")).read_text().splitlines()
 
+    @property
+    def submodules(self) -> list[str] | bool:
+        """As the config's key: all but those that it has not checked out, since nobody has asked to download them."""
+        listed = self.ask("config", "--null", "--file=.gitmodules", "--get-regexp", r"\.path$") or ""
+        paths = [entry.partition("\n")[2] for entry in listed.split("\0")[:-1]]
+        absent = [path for path in paths if not (self.top / path / ".git").exists()]
+        return absent != paths and ["*", *(f"!/{path}" for path in absent)]
+
     def import_roots(self, sha: str) -> list[str]:
         """The folders that hold its Python packages, the top first."""
         paths = set(map(PurePosixPath, (self.ask("ls-tree", "-rz", "--name-only", sha) or "").split("\0")))
