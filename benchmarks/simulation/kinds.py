@@ -211,7 +211,7 @@ def good_hints(dice: Random) -> Puzzle:
 def _controls_builds(commit_range: CommitRange, sha: str) -> tuple[Build, Build]:
     place = shas_of(commit_range).index(sha)
     before, after = timeline_pairs(commit_range)[place : place + 2]
-    return Build(before, key=f"{sha}^", clean=True), Build(after, key=sha, clean=True, beside=f"{sha}^")
+    return Build(after, key=sha, clean=True), Build(before, key=f"{sha}^", clean=True, beside=sha)
 
 
 def one_of_a_burst(dice: Random) -> Puzzle:

@@ -18,7 +18,7 @@ from tests.search.scenes import (
 
 
 def test_a_siblings_culprit_is_confirmed_on_its_builds():
-    builds = Build(("a16",), key="one", clean=True), Build(("a17",), key="other", clean=True, beside="one")
+    builds = Build(("a17",), key="one", clean=True), Build(("a16",), key="other", clean=True, beside="one")
     verdict, machine = bisect(broken_by("a17", settings=settings(suspects=frozenset({"a17"}), builds=builds)))
     assert (blamed(verdict), machine.builds) == (["a17"], 0)
     assert len(machine.runs) <= 8
@@ -30,8 +30,8 @@ THREE_SUSPECTS = frozenset({"a10", "a30", "a50"})
 def controlled(*numbers):
     """The builds that the controls of these commits have left."""
     for number in numbers:
-        yield Build((f"a{number - 1}",), key=f"before {number}", clean=True)
-        yield Build((f"a{number}",), key=f"after {number}", clean=True, beside=f"before {number}")
+        yield Build((f"a{number}",), key=f"after {number}", clean=True)
+        yield Build((f"a{number - 1}",), key=f"before {number}", clean=True, beside=f"after {number}")
 
 
 @pytest.mark.parametrize("culprit", sorted(THREE_SUSPECTS))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 from lastgood.search.belief import belief_of
 from lastgood.search.compare import Side
@@ -26,6 +26,7 @@ class Control:
         """With a `builder` or a `tester`, only that slot will do. Ends need not be built `back_to_back`."""
         self._evidence, self._settings, self._builder = evidence, evidence.settings, builder
         self.sides, self._tester = list(sides), tester
+        self._bad = sides[0 if self._settings.goal is Goal.FIX else -1]
         self._runs = [run for run in evidence.all_runs if run.probe in sides]
         self._requests: dict[Probe, RunRequest] = (
             self._build_requests() if back_to_back else {it: Control(evidence, [it])._requests[it] for it in sides}
@@ -45,7 +46,9 @@ class Control:
         """The one with the fewest runs. Of those, one that nothing is known of may spare the others' builds."""
         last = self.runs[-1].probe if self.runs else None
         tried = {run.probe for run in self._runs}
-        return min(self.sides, key=lambda side: (side == last, len(self.runs_on(side)), side in tried))
+        # If nothing is known of any, the bad one is built first.
+        sides = self.sides if tried else [self._bad]
+        return min(sides, key=lambda side: (side == last, len(self.runs_on(side)), side in tried))
 
     @property
     def has_taken_turns(self) -> bool:
@@ -89,10 +92,11 @@ class Control:
         own = [build for build in settings.builds if build.probe in self.sides]
         if settings.hermetic and not self._builder:
             return self._any_builds([build for build in own if build.recipe == settings.recipe])
-        firsts = [build for build in own if build.clean and not build.base and self._builder in ("", build.builder)]
+        # A compiler that breaks between two builds looks just like a commit. So a good side is built after a bad one.
+        late = own if self._share_a_binary() else dropwhile(lambda build: build.probe != self._bad, own)
+        firsts = [build for build in late if build.clean and not build.base and self._builder in ("", build.builder)]
         choices = [requests for first in firsts if (requests := self._beside(first, own))]
-        failing = self._evidence.graph.holds(self.sides[0 if settings.goal is Goal.FIX else -1].pair) or 0
-        builder = self._builder or other_builder(self._evidence, failing)
+        builder = self._builder or other_builder(self._evidence, self._evidence.graph.holds(self._bad.pair) or 0)
         anew = dict.fromkeys(self.sides, RunRequest(clean_build=True, builder=builder))
         return max([anew, *choices], key=self._progress)
 
