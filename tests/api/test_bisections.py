@@ -129,8 +129,8 @@ def test_named_suspect_is_tried_first(plain_project):
     post(project, number, "suspects", commits=[project.core.line[50][:8]])
     project.drive()
     assert blamed(project.view(number)) == (Kind.CULPRIT, [project.core.line[50]])
-    # Its two sides, which serve the control too.
-    assert project.calls("build") == 2
+    # Its two sides, which serve the control too. The good one is built again after the bad one.
+    assert project.calls("build") == 3
 
 
 @pytest.mark.slow

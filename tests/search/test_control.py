@@ -59,6 +59,11 @@ def test_a_compiler_that_breaks_between_two_builds_gets_no_commit_blamed(culprit
     assert blamed(verdict) == [culprit] or verdict.kind is Kind.ENVIRONMENT
 
 
+def test_the_bad_side_is_built_first_if_its_earlier_build_has_gone():
+    [probe] = step_after(LINE, runs("a29:PPPPPPPPPPPP a30:FFFFFFFFFFFF"), settings()).probes
+    assert (probe.pair, probe.request.clean_build) == (("a30",), True)
+
+
 def test_no_side_is_built_beside_a_build_that_another_search_has_left():
     old = Build(("a30",), key="old", clean=True)
     known = settings(suspects=frozenset({"a30"}), builds=(Build(("a29",), key="incremental"), old))

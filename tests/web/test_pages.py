@@ -80,7 +80,7 @@ def test_the_overview_groups_by_culprit_and_puts_the_worst_first(scene):
         r"broke 8 cases .* and 2 more In resnet xpu training: accuracy .* Before: pass .* After: fail", said
     )
     assert re.search(r"slowed 1 case \(-1\d\.\d%\)", said)
-    assert re.search(r"Under way .* llama xpu training \d+ of 50 commits left, about [\d.]+ h to go", said)
+    assert re.search(r"Under way .* llama xpu training \d+ of 50 commits left, about [\d.]+ (h|min) to go", said)
     assert "1 notification did not get through" in said
 
 

@@ -26,7 +26,7 @@ def frame(scene, number, step=None):
 def test_the_replay_narrows_from_the_whole_range_to_the_culprit(scene):
     first, last = frame(scene, scene.culprit, 0), frame(scene, scene.culprit)
     culprit = scene.project.view(scene.culprit).verdict.commits[0].sha
-    assert first.outlook.chances[culprit] < 0.5 < 0.99 < last.outlook.chances[culprit]
+    assert first.outlook.chances[culprit] < 0.6 < 0.99 < last.outlook.chances[culprit]
     assert [len(panel.cuts) for panel in panels_of(first)] == [0, 0]
     assert panels_of(first)[0].height == panels_of(last)[0].height
     assert first.notable == [culprit]

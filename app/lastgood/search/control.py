@@ -43,12 +43,13 @@ class Control:
         return Side(self.runs_on(side), side)
 
     def side_in_turn(self) -> Probe:
-        """The one with the fewest runs. Of those, one that nothing is known of may spare the others' builds."""
+        """The bad one if it has yet to be built, else that with the fewest runs. An untried one may spare a build."""
         last = self.runs[-1].probe if self.runs else None
         tried = {run.probe for run in self._runs}
-        # If nothing is known of any, the bad one is built first.
-        sides = self.sides if tried else [self._bad]
-        return min(sides, key=lambda side: (side == last, len(self.runs_on(side)), side in tried))
+        request = self._requests[self._bad]
+        if request.clean_build and not request.beside and self._bad not in self._settings.cached:
+            return self._bad
+        return min(self.sides, key=lambda side: (side == last, len(self.runs_on(side)), side in tried))
 
     @property
     def has_taken_turns(self) -> bool:

@@ -13,7 +13,7 @@ from lastgood.search.graph import Bits, Floats
 from lastgood.search.levels import REPEATS
 from lastgood.search.options import Option, mix_options, options_for
 from lastgood.search.prices import LEAST_TEST_SHARE
-from lastgood.search.records import Kind, Probe, Probes
+from lastgood.search.records import Heuristic, Kind, Probe, Probes
 
 # From this chance on, the leader's control is worth its builds.
 LIKELY = 0.9
@@ -23,6 +23,8 @@ FUTILE = 4e-3
 WORTH_A_SLOT = 0.12
 # Of all the ways that the runs under way may end, this many of the likeliest are thought through.
 FUTURES = 12
+# A build counts at this share of its price, since later runs may use it too.
+REUSED = 0.8
 
 View = Callable[[Belief], Belief]
 
@@ -101,6 +103,8 @@ def _bits_per_minute(evidence: Evidence, options: Sequence[Option], bits: Floats
     """For each option, at the number of repeats that is best for it."""
     works = np.array([option.works for option in options])[:, None]
     setup = np.array([option.setup for option in options])[:, None]
+    if evidence.settings.uses(Heuristic.BUILDS_ARE_REUSED):
+        setup = REUSED * setup
     first_test = np.array([max(1 - option.needed, LEAST_TEST_SHARE) for option in options])[:, None]
     tests = first_test + works * (np.array(REPEATS) - 1)
     return np.asarray((works * bits / (setup + tests * evidence.prices.test)).max(axis=1))

@@ -353,6 +353,7 @@ class Heuristic(Enum):
     HINTS = "weigh commits by the report, by named suspects, and by reverts and relands"
     CLEAN_WHEN_LAST = "make a run clean at once if it is likely to be a side of the control"
     CONTROL_RUNS_ARE_FREE = "count a run as free as far as the control will need it anyway"
+    BUILDS_ARE_REUSED = "count a build at less than its price, since later runs may use it too"
     BLOCKED_STRETCHES = "expect the neighbours of a pair that does not build not to build either"
     MOVE_THE_PARTNER = "get around a stretch that one repository broke and another fixed"
     AT_THEIR_PINS = "try commits at their pins once running ahead of a pin has not worked"
