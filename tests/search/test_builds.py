@@ -6,7 +6,7 @@ from benchmarks.simulation.machine import Machine
 from benchmarks.simulation.world import Fault
 from lastgood.search import review
 from lastgood.search.graph import timeline_pairs
-from lastgood.search.records import Outcome, Probe, Probes, Source
+from lastgood.search.records import Build, Outcome, Probe, Probes, Source
 from tests.search.scenes import (
     LINE,
     TWO_REPOS,
@@ -41,7 +41,8 @@ def test_a_failed_fetch_is_not_asked_for_again():
 
 def test_runs_of_different_recipes_prove_nothing_against_each_other():
     history = runs("a29:PPPPPP", recipe="old") + runs("a30:FFFFFF", first_id=7, recipe="new")
-    assert step_after(LINE, history, settings(recipe="new")).probes == (Probe(("a29",)),)
+    known = settings(recipe="new", builds=(Build(("a30",), key="after", recipe="new"),))
+    assert step_after(LINE, history, known).probes == (Probe(("a29",)),)
 
 
 def test_ready_builds_that_disagree_with_ours_are_set_aside():
@@ -58,7 +59,8 @@ def test_a_cached_build_off_the_timeline_is_used_and_one_outside_the_space_is_no
 
 def test_a_build_older_than_start_does_not_stand_in_for_it():
     history = runs("older:PPPPPP a1:FFFFFF")
-    assert step_after(LINE, history, settings(older=frozenset({"older"}))).probes == (Probe(LINE.start),)
+    known = settings(older=frozenset({"older"}), builds=builds_of(Probe(("a1",))))
+    assert step_after(LINE, history, known).probes == (Probe(LINE.start),)
 
 
 def test_commits_that_need_no_rebuild_save_builds():
