@@ -54,6 +54,11 @@ def test_good_ending_of_one_file_excuses_nothing_in_another():
     assert reading_of(zipped({"1.txt": "TypeError: x", "2.txt": "3 passed in 1.0s"})).failed
 
 
+@pytest.mark.parametrize("pack", [zipped, tarred])
+def test_archive_of_empty_logs_is_read_as_an_empty_log(pack):
+    assert reading_of(pack({"run.log": "", "errors.log": ""})) == read("")
+
+
 def test_workbook_takes_its_case_from_its_own_name_and_its_sheets():
     book = workbook({"amp_bf16_tra_acc": [["Nightly"], [], *ROWS], "notes": [["all is well"]]})
     (finding,) = reading_of(book, "timm_models.xlsx").findings

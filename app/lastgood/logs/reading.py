@@ -37,6 +37,9 @@ def read(source: str | IO[bytes], rules: Rules = DEFAULT_RULES, name: str = "") 
         path: _moved(read_file(chunks, rules, path_in(name, path)), above)
         for path, above, chunks in split(report_chunks(source))
     }
+    if not readings:
+        # An archive whose files are all empty.
+        return read("", rules, name)
     return readings[""] if "" in readings else combined(readings)
 
 
