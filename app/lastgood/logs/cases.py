@@ -256,7 +256,7 @@ class Cases:
         if began.subject.test_id:
             return
         errors = tuple(self._errors)
-        has_failed = status.word in (statuses.FAIL, *statuses.FAILURES)
+        has_failed = status.word in statuses.FAILED
         if not (self._running or has_failed):
             # One check's `PASS` does not take back another's `FAIL`.
             self.stray += [error for error in errors if error.weight is Weight.VERDICT][: MOST_KEPT - len(self.stray)]
@@ -269,7 +269,7 @@ class Cases:
 
     def _record(self, outcome: Outcome) -> None:
         has_passed, test_id = outcome.status == statuses.PASS, outcome.subject.test_id
-        if not (has_passed or outcome.status == statuses.FAIL or outcome.status in statuses.FAILURES):
+        if not (has_passed or outcome.status in statuses.FAILED):
             self.unproven = self.unproven if test_id else outcome.status
             return
         if not test_id:

@@ -69,10 +69,9 @@ class Columns:
         labelled = ((index, subject_in(name)) for index, name in enumerate(self.names) if index not in unlabelled)
         self.by_label = [(index, label) for index, label in labelled if label != NOBODY]
         self.versions = self._version_columns()
-        has_values = any(
-            [self.statuses, self.by_label, self.ratios, self.drops, self.changes, self.speedup is not None]
-        )
-        self.has_results = (self.model is not None or self.test is not None) and bool(has_values or self.messages)
+        has_values = any([self.statuses, self.by_label, self.ratios, self.drops, self.changes, self.messages])
+        has_names = self.model is not None or self.test is not None
+        self.has_results = has_names and (has_values or self.speedup is not None)
 
     def _starting(self, pattern: re.Pattern[str]) -> list[int]:
         return [index for index, name in enumerate(self.names) if pattern.match(name)]
@@ -82,8 +81,7 @@ class Columns:
 
     def _status_columns(self) -> list[int]:
         """Beside a reference, only the new run's."""
-        taken = {*self._holding(RATIO), *self._holding(VERSION), *self._holding(TIME), *self._holding(SPEED)}
-        taken |= {*self._holding(SETTING)}
+        taken = {index for pattern in (RATIO, VERSION, TIME, SPEED, SETTING) for index in self._holding(pattern)}
         new = [index for index in self._holding(NEW) if index not in taken]
         new = new or [newer for _, newer in self.sides if not slower_sign(self.names[newer])]
         return new or [

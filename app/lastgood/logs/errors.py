@@ -37,7 +37,7 @@ WRAPPERS = re.compile(
     r"|BrokenPipeError|Connection (?:reset|closed) by (?:remote )?peer|Error (?:building extension|compiling objects)"
     r"|CppCompileError|crashed while running|KeyboardInterrupt|SignalException|^SystemExit| \d+/\d+ failed!|\w\.\.\.$"
 )
-KIND_WORDS = {
+KINDS = {
     FailureKind.OUT_OF_MEMORY: (
         r"out of (?:device |host )?memory|outofmemory|out_of_(?:device_|host_)?memory|\boom\b|\bmemoryerror"
         r"|resource_?exhausted|bad_alloc|alloc_failed|(?:can't|cannot) allocate memory|memory (?:is not|isn't) enough"
@@ -60,7 +60,6 @@ KIND_WORDS = {
     # All that `setup.py` says of a build that failed.
     FailureKind.BUILD: r"calledprocesserror: command '\['(?:cmake'|make'|bazel|ninja', 'install')",
 }
-KINDS = {kind: re.compile(words) for kind, words in KIND_WORDS.items()}
 
 
 class Weight(IntEnum):
@@ -135,4 +134,4 @@ def best_of(errors: Iterable[Error]) -> Error | None:
 @lru_cache(maxsize=1024)
 def _kind_of(message: str) -> FailureKind:
     lowered = without_folders(message).lower()
-    return next((kind for kind, words in KINDS.items() if words.search(lowered)), FailureKind.CRASH)
+    return next((kind for kind, words in KINDS.items() if re.search(words, lowered)), FailureKind.CRASH)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 from lastgood.logs.versions import End, Form, Version
@@ -101,16 +102,15 @@ class Marked:
         good, bad = (self._version(found[end], None, owner) for end in ("first", "second"))
         is_release = Form.RELEASE in (good.form, bad.form)
         if (found["between"] or is_label(before[-1:])) and (found["owner"] or not is_release):
-            is_backwards = good.is_newer_than(bad)
-            yield self._version(found["second" if is_backwards else "first"], End.GOOD, owner)
-            yield self._version(found["first" if is_backwards else "second"], End.BAD, owner)
+            if good.is_newer_than(bad):
+                good, bad = bad, good
+            yield from (replace(good, end=End.GOOD), replace(bad, end=End.BAD))
 
     def _labelled(self, end: End | None) -> Iterator[Version]:
         """An item takes over the end and the repository of the one before: `pytorch: passes at A, fails at B`."""
         owner, is_ours = None, True
-        for item in BREAK.split(
-            ASIDE.sub(lambda aside: aside[0] if is_label(WORD.findall(aside[0])) else "", self.text)
-        ):
+        text = ASIDE.sub(lambda aside: aside[0] if is_label(WORD.findall(aside[0])) else "", self.text)
+        for item in BREAK.split(text):
             label, at, rest = item.partition("@")
             if not at:
                 return

@@ -83,7 +83,7 @@ class Line(NamedTuple):
     @property
     def is_plain(self) -> bool:
         """No logger has written it, so a person may have."""
-        return self.text == self.whole.lstrip("> ") or self.text == self.whole
+        return self.text in (self.whole, self.whole.lstrip("> "))
 
     @property
     def previous(self) -> Line:

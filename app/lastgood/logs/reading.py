@@ -80,7 +80,6 @@ def _reading(cases: Cases, place: Subject, path: str) -> Reading:
     results = _results(cases, list(zip(failures, findings, strict=False)), stated)
     is_understood = findings or results or cases.unproven or cases.unrun or cases.left_out
     unknown = None if is_understood or not cases.unknown_format else not_read(path, cases.unknown_format)
-    troubles = [finding.machine_trouble for finding in findings]
     return Reading(
         findings=tuple(findings),
         results=tuple(_placed(result, place) for result in results),
@@ -92,7 +91,6 @@ def _reading(cases: Cases, place: Subject, path: str) -> Reading:
         unproven=cases.unproven,
         unrun=tuple(cases.unrun),
         totals=tuple(cases.totals),
-        machine_trouble=troubles[0] if troubles and all(troubles) else None,
         doubt=_doubt(cases, failures, findings, has_good=bool(ends.good)),
         why=None if findings else unknown or _why(cases),
         left_out=cases.left_out,
@@ -107,9 +105,7 @@ def _doubt(cases: Cases, failures: list[Outcome], findings: list[Finding], has_g
     if all("ratio" in finding.details and not finding.good for finding in findings):
         return Doubt.NO_BASELINE if cases.mentioned and not has_good else None
     # A summary or a status word shows that tests ran and failed, though it may not say which.
-    if any(totals.failed for totals in cases.totals) or any(
-        name_of(failure.subject) or failure.kind for failure in failures
-    ):
+    if any(totals.failed for totals in cases.totals) or any(name_of(it.subject) or it.kind for it in failures):
         return None
     cause, finding = cause_of(failures[0]), findings[0]
     is_named = cause and cause.weight >= Weight.VERDICT and cause.is_certain and finding.cause

@@ -140,8 +140,6 @@ class Reading:
     unproven: str | None = None
     unrun: tuple[Unrun, ...] = ()
     totals: tuple[Totals, ...] = ()
-    # The line that shows trouble with the machine (disk, network, a missing device) as the cause of a failure.
-    machine_trouble: str | None = None
     # Versions that stand in sentences. They are offered to the sender, and not used.
     mentioned: tuple[str, ...] = ()
     # Set if the reading is not sure. Then `findings` are a guess, and start nothing until the sender confirms them.
@@ -160,6 +158,12 @@ class Reading:
     @property
     def is_sure(self) -> bool:
         return self.doubt is None
+
+    @property
+    def machine_trouble(self) -> str | None:
+        """The first finding's message that blames the machine, if every finding has one."""
+        troubles = [finding.machine_trouble for finding in self.findings]
+        return troubles[0] if troubles and all(troubles) else None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -21,6 +21,6 @@ def is_reworded(reported: str | None, seen: str | None) -> bool:
         return False
     messages = [_OWNER.sub("", _TYPE.sub("", cause)) for cause in (reported, seen)]
     ours, theirs = ({quoted or bare for quoted, bare in _NAME.findall(message)} for message in messages)
-    return (
-        bool(ours) and ours == theirs and SequenceMatcher(None, gist(messages[0]), gist(messages[1])).ratio() >= _ALIKE
-    )
+    if not ours or ours != theirs:
+        return False
+    return SequenceMatcher(None, gist(messages[0]), gist(messages[1])).ratio() >= _ALIKE

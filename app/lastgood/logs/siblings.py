@@ -30,7 +30,9 @@ def reconciled(readings: Mapping[str, Reading]) -> dict[str, Reading]:
     for paths in runs.values():
         if len(paths) > 1:
             readings.update(_as_one_run({path: readings[path] for path in paths}))
-    told = _by_name(finding for reading in readings.values() for finding in reading.findings if finding.cause)
+    told = defaultdict(list)
+    for finding in (finding for reading in readings.values() for finding in reading.findings if finding.cause):
+        told[name_of(finding)].append(finding)
     return {path: _explained(reading, told) for path, reading in readings.items()}
 
 
@@ -49,9 +51,9 @@ def combined(readings: Mapping[str, Reading]) -> Reading:
     if any(map(name_of, findings)):
         findings = [finding for finding in findings if name_of(finding) or finding.cause]
     left_out = [f"{path}: {part.left_out}" for path, part in readings.items() if part.left_out]
-    troubles = [finding.machine_trouble for finding in findings]
     subjects = {part.subject for part in parts} - {NOBODY}
-    unknown = parts[0].why if parts and all(part.is_unknown_format for part in parts) else None
+    unknown = parts[0].why if all(part.is_unknown_format for part in parts) else None
+    why = unknown or " ".join([f"No failure is in {', '.join(readings)[:300]}.", *left_out[:1]])
     return Reading(
         is_unknown_format=bool(unknown),
         findings=tuple(findings),
@@ -62,10 +64,7 @@ def combined(readings: Mapping[str, Reading]) -> Reading:
         doubt=None if any(part.is_sure for part in failing or parts) else (failing or parts)[0].doubt,
         environment=_agreed(part.environment for part in parts),
         subject=subjects.pop() if len(subjects) == 1 else NOBODY,
-        machine_trouble=troubles[0] if troubles and all(troubles) else None,
-        why=None
-        if findings
-        else unknown or " ".join([f"No failure is in {', '.join(readings)[:300]}.", *left_out[:1]]),
+        why=None if findings else why,
         left_out=" ".join(left_out[:3]) or None,
     )
 
@@ -117,8 +116,7 @@ def _explained(reading: Reading, told: Mapping[str | None, list[Finding]]) -> Re
         if bare.cause or not name_of(bare):
             return bare
         namesakes = told.get(name_of(bare), [])[:MOST_NAMESAKES]
-        fitting = (other for other in namesakes if _is_same_case(bare, other))
-        other = next(fitting, None)
+        other = next((other for other in namesakes if _is_same_case(bare, other)), None)
         return replace(other, **fields_of(filled(bare, other))) if other else bare
 
     if not reading.findings:
@@ -140,13 +138,6 @@ def _is_same_case(one: Finding, other: Finding) -> bool:
 
 def _is_retold(known: Finding, finding: Finding) -> bool:
     return _is_same_case(known, finding) and bool(known.cause) == bool(finding.cause)
-
-
-def _by_name(findings: Iterable[Finding]) -> dict[str | None, list[Finding]]:
-    by_name = defaultdict(list)
-    for finding in findings:
-        by_name[name_of(finding)].append(finding)
-    return by_name
 
 
 def _agreed(mappings: Iterable[Mapping[str, str]]) -> dict[str, str]:

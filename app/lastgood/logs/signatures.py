@@ -115,7 +115,8 @@ def gist(cause: str) -> str:
     """The message without ids, addresses, paths, line numbers and measured values."""
     if signal := signal_in(cause):
         return signal
-    cause = out_of_temp(cause)
+    # A checkout that lies in a temporary folder gets an ordinary path, and a temporary file none.
+    cause = TEMPORARY.sub(lambda path: "<temp>" if _is_made_up(path[0]) else f"/home/{path[1]}", cause)
     for pattern, replacement in REWRITES:
         cause = pattern.sub(replacement, cause)
     return cause[:GIST_LENGTH].strip(" .").lower()
@@ -132,11 +133,6 @@ def without_paths(message: str) -> str:
 
 def without_folders(message: str) -> str:
     return PATH.sub(lambda path: _last_part(path[0]), message)
-
-
-def out_of_temp(message: str) -> str:
-    """Gives a checkout that lies in a temporary folder an ordinary path, and a temporary file none."""
-    return TEMPORARY.sub(lambda path: "<temp>" if _is_made_up(path[0]) else f"/home/{path[1]}", message)
 
 
 def _last_part(path: str) -> str:

@@ -24,6 +24,7 @@ FAILURES = {
     "eager_2nd_run_oom": FailureKind.OUT_OF_MEMORY,
     "timeout": FailureKind.TIMEOUT,
 }
+FAILED = frozenset({FAIL, *FAILURES})
 ALL = (PASS, *UNPROVEN, *FAILURES)
 # Only these cannot be mistaken for prose or source code, wherever they stand.
 TELLING = tuple(status for status in ALL if "_" in status)

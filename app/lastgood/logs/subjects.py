@@ -93,9 +93,7 @@ def agree(one: Subject, other: Subject) -> bool:
     """Whether both can be the same case, test ids aside."""
     pairs = ((getattr(one, name), getattr(other, name)) for name in FIELDS if name != "test_id")
     # No variant is a variant too: the usual one.
-    return one.variant == other.variant and all(
-        mine is None or theirs is None or mine == theirs for mine, theirs in pairs
-    )
+    return one.variant == other.variant and all(mine == theirs or None in (mine, theirs) for mine, theirs in pairs)
 
 
 @lru_cache(maxsize=1024)
@@ -117,9 +115,9 @@ def name_of(case: Subject) -> str | None:
 def check_in(label: str) -> FailureKind | None:
     """From a label such as `..._xpu_performance.csv`. Graph breaks are counted in an accuracy run."""
     checks = {FailureKind(str(word.lastgroup)) for word in CHECK.finditer(label.lower())}
-    return (
-        FailureKind.GRAPH_BREAKS if FailureKind.GRAPH_BREAKS in checks else checks.pop() if len(checks) == 1 else None
-    )
+    if FailureKind.GRAPH_BREAKS in checks:
+        return FailureKind.GRAPH_BREAKS
+    return checks.pop() if len(checks) == 1 else None
 
 
 def subject_of_test(test_id: str) -> Subject:
@@ -134,8 +132,7 @@ def device_of_test(test_id: str) -> str | None:
 
 def device_in(message: str) -> str | None:
     """The device whose runtime wrote the message, if only one did."""
-    devices = [device for device, (_, words) in DEVICE_WORDS.items() if re.search(words, message.lower())]
-    return sole_device(devices)
+    return sole_device([device for device, (_, words) in DEVICE_WORDS.items() if re.search(words, message.lower())])
 
 
 def sole_device(devices: list[str]) -> str | None:

@@ -108,10 +108,9 @@ def symptom_of(bad: Sequence[Sample], good: Sequence[Sample], report: str) -> Sy
             last = [line for line in _steady([*bad, *good], _shape) if _is_about_the_test(line)][-_MOST_MARKS:]
             return Symptom(ending=ending, marks=last, good_ending=good_ending, good_mark=mark, shared=True)
     # The two are alike: either both fail, or neither.
-    steady = _steady(bad, _shape)
     if ending == SUCCESS:
         return Symptom(ending=None)
-    return Symptom(ending=ending, marks=_telling(steady, []))
+    return Symptom(ending=ending, marks=_telling(_steady(bad, _shape), []))
 
 
 def _steady(runs: Sequence[Sample], form: Callable[[str], str]) -> list[str]:

@@ -96,7 +96,7 @@ class Table:
             )
         elif speedup is not None and (not stated or _number(speedup) is not None):
             yield from self._speedup(cells, speedup, subject, line)
-        if ratios or any(status in (statuses.FAIL, *statuses.FAILURES) for _, status in stated):
+        if ratios or any(status in statuses.FAILED for _, status in stated):
             yield from self._sides(cells, line)
 
     def _speedup(self, cells: list[str], cell: str, subject: Subject, line: int) -> Iterator[Event]:

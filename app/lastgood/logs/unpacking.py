@@ -130,7 +130,8 @@ class Unpacking:
         with SpooledTemporaryFile(decoding.CHUNK_SIZE) as copy:
             for block in blocks:
                 self._bytes += copy.write(block)
-                decoding.check_size(copy.tell() if is_log else 0)
+                if is_log:
+                    decoding.check_size(copy.tell())
                 self._check_room(0, 0)
             yield copy
 

@@ -192,17 +192,14 @@ class BenchmarkSummary(Reader):
         ]
         if is_real and not failed and line.text.endswith("[]"):
             yield from (Mark.CASE_ENDED, Mark.ENDED_WELL)
-        for model, status in failed:
-            is_excused = not is_real and EXCUSED.search(line.text, 0, line.text.find("["))
-            yield (
-                Mark.UNDERSTOOD
-                if is_excused
-                else Outcome(subject=Subject(model=model), line=line.number, status=status)
-            )
+        if failed and not is_real and EXCUSED.search(line.text, 0, line.text.find("[")):
+            yield Mark.UNDERSTOOD
+        else:
+            yield from (Outcome(subject=Subject(model=model), line=line.number, status=word) for model, word in failed)
 
 
 ROW = re.compile(
-    rf"(?P<model>{MODEL})(?P<gap>\s+)(?P<word>(?:PASS|XFAIL|FAIL|IMPROVED|MISSING)(?:_[A-Z_]+)?)"
+    rf"(?P<model>{MODEL})\s+(?P<word>(?:PASS|XFAIL|FAIL|IMPROVED|MISSING)(?:_[A-Z_]+)?)"
     r"(?::\s*(?P<measure>accuracy|graph_breaks)=(?P<actual>[\w.]{1,40}), expected=(?P<expected>[\w.]{1,40}))?"
 )
 # The scripts pad a name to this width and add two spaces, which tells their `PASS` from any other program's.

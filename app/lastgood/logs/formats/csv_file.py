@@ -38,15 +38,15 @@ def layout_of(head: str, name: str) -> Layout | None:
     start = 0
     for above, line in enumerate(head.split("\n", MOST_LINES_ABOVE)[:MOST_LINES_ABOVE]):
         text = head[start : start + LONGEST_HEADER]
-        start += len(line) + 1
         for delimiter in DELIMITERS if is_named or KEY_WORD.search(line) else "":
             if delimiter in line and (header := next(_rows(text, delimiter), [])) and Columns(header).has_results:
-                rest = _rows(head[start - len(line) - 1 :], delimiter)
+                rest = _rows(head[start:], delimiter)
                 is_table = is_named or all(_is_row(row, header) or _is_filler(row) for row in rest)
                 return Layout(delimiter, above) if is_table else None
         # Only its name makes a file with more than a title above its table a CSV file.
         if above > 3 and not is_named:
             break
+        start += len(line) + 1
     return None
 
 

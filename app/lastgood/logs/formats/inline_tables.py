@@ -43,18 +43,9 @@ class DelimitedTable(Reader):
     reads_opening = True
     cues = (
         *(f"{name}{end}" for name in ("name", "model") for end in (",", ";", " |", "|", '",', '";', "  ")),
-        *(
-            "dev name",
-            "category model",
-            "-|--",
-            "- | -",
-            "--|:",
-            "-:|:",
-            ",pass",
-            "| failed |",
-            "speedup regressions",
-            *(f",{s}" for s in statuses.FAILURES),
-        ),
+        *("dev name", "category model", "speedup regressions"),
+        *("-|--", "- | -", "--|:", "-:|:"),
+        *("| failed |", ",pass", *(f",{status}" for status in statuses.FAILURES)),
     )
     _table: Table | None = None
     _delimiter = ","
@@ -82,11 +73,10 @@ class DelimitedTable(Reader):
         elif SEPARATOR_ROW.match(text):
             top = line.previous.text.strip()
             # Without outer bars, an empty first cell looks like one.
-            self._top = (
-                f"|{top}" if top.startswith("|") and top.count("|") == text.count("|") and text[0] != "|" else top,
-                number,
-            )
-            self._open(self._top[0], number)
+            if top.startswith("|") and top.count("|") == text.count("|") and text[0] != "|":
+                top = f"|{top}"
+            self._top = top, number
+            self._open(top, number)
         else:
             self._table = None
             for header, pattern in HEADLESS.items():
@@ -170,8 +160,8 @@ class HtmlTable(Reader):
             if tag:
                 self._lines_left = self._lines_left and LINES_TO_WAIT
                 yield from self._read_tag(tag, line)
-            else:
-                self._add_text(text)
+            elif self._in_cell:
+                self._row[-1] = f"{self._row[-1]} {text}"[:LONGEST_CELL]
         if not self._lines_left:
             self._in_cell = False
             self._parser.reset()
@@ -189,10 +179,6 @@ class HtmlTable(Reader):
             yield Mark.UNDERSTOOD
         elif tag in ("/td", "/th"):
             self._in_cell = False
-
-    def _add_text(self, text: str) -> None:
-        if self._in_cell:
-            self._row[-1] = f"{self._row[-1]} {text}"[:LONGEST_CELL]
 
     def _end_row(self, line: int) -> Iterator[Event]:
         # An entity can spell a secret that masking has not seen.

@@ -115,17 +115,17 @@ def _is_database_record(record: object) -> bool:
     return isinstance(record, dict) and all(isinstance(record.get(key), dict) for key in ("benchmark", "metric"))
 
 
-def _database_records(records: Iterable[tuple[int, object]], rules: Rules) -> Iterator[Event]:
+def _database_records(records: Iterable[tuple[int, Any]], rules: Rules) -> Iterator[Event]:
     """A record holds one measure, and those of one run follow each other."""
     case, start, measures = None, 1, Measures()
     for line, record in records:
-        own = _case_of_record(_mapping(record), rules) if _is_database_record(record) else None
+        own = _case_of_record(record, rules) if _is_database_record(record) else None
         if own is None:
             yield LeftOut(line, "a record is malformed, or names no model")
             continue
-        metric = _mapping(_mapping(record)["metric"])
+        metric = record["metric"]
         name = _text(metric.get("name")).lower()
-        if _mapping(record)["benchmark"].get("name") == HARNESS and name not in HARNESS_MEASURES:
+        if record["benchmark"].get("name") == HARNESS and name not in HARNESS_MEASURES:
             continue
         if own != case or name in measures:
             yield from _run(case, measures, start)
@@ -138,7 +138,7 @@ def _database_records(records: Iterable[tuple[int, object]], rules: Rules) -> It
 
 
 def _case_of_record(record: Mapping[str, Any], rules: Rules) -> Subject | None:
-    benchmark, model = _mapping(record["benchmark"]), _mapping(record.get("model"))
+    benchmark, model = record["benchmark"], _mapping(record.get("model"))
     settings, name = _mapping(benchmark.get("extra_info")), _text(model.get("name"))
     if not name.strip():
         return None
@@ -221,9 +221,8 @@ def _googletest(suites: list[object]) -> Iterator[Event]:
             errors = tuple(googletest_error(it[1], 1) for it in map(GOOGLETEST_FAILURE.match, failures[:1]) if it)
             # `--gtest_list_tests` writes the same file, with no status.
             if failures or (test.get("status") == "RUN" and test.get("result") != "SKIPPED"):
-                yield Outcome(
-                    subject=subject, line=1, status=statuses.FAIL if failures else statuses.PASS, errors=errors
-                )
+                status = statuses.FAIL if failures else statuses.PASS
+                yield Outcome(subject=subject, line=1, status=status, errors=errors)
             else:
                 yield Unrun(NotRun.SKIPPED, "skipped", subject.test_id)
 

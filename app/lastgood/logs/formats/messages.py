@@ -335,9 +335,8 @@ class Endings(Reader):
             message = line.text.rpartition("'] ")[2].strip()[:LONGEST_CAUSE]
             has_hung = int(ending[1]) == TIMED_OUT
             kind = FailureKind.TIMEOUT if has_hung else FailureKind.CRASH
-            yield Error(
-                message, line.number, WRAPPER if has_hung or signal_in(message) else ECHO, kind, is_certain=False
-            )
+            weight = WRAPPER if has_hung or signal_in(message) else ECHO
+            yield Error(message, line.number, weight, kind, is_certain=False)
             if "##[error]" in line.whole:
                 yield Mark.ENDED_BADLY
         elif (ending and not int(ending[1])) or GOOD_ENDING.search(line.text):

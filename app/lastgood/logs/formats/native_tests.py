@@ -144,11 +144,10 @@ class Benchdnn(Reader):
     def read(self, line: Line) -> Iterator[Event]:
         if problem := PROBLEM.search(line.text):
             state, subject = problem["state"], Subject(test_id=problem["id"].rstrip("` "))
+            status = statuses.PASS if state in ("PASSED", "EXECUTED") else statuses.FAIL
             if state in NOT_CHECKED:
+                status = state
                 yield Unrun(NotRun.SKIPPED, line.text, subject.test_id)
-            status = (
-                state if state in NOT_CHECKED else statuses.PASS if state in ("PASSED", "EXECUTED") else statuses.FAIL
-            )
             if "errors:" in problem["detail"]:
                 error = Error("The result differs from the reference", line.number, stated_kind=FailureKind.ASSERTION)
             else:

@@ -53,18 +53,8 @@ RESULT_CUES = (
     *("_ test", "_ error ", " ___", " __\n", ".test_", "= test session", "= failures", "= errors", "= short test"),
     *("subfail", "[doctest]", "\n[xpass(", "\nunexpected success", "the following tests failed"),
     *(f"= {section}" for section in HARMLESS_SECTIONS),
-    *(
-        "0 passed",
-        "0 failed",
-        "0 error",
-        "0 skipped",
-        "0 xfailed",
-        "0 xpassed",
-        "0 deselected",
-        "0 warning",
-        "no tests ran",
-        "crashed while running",
-    ),
+    *("0 passed", "0 failed", "0 error", "0 skipped", "0 xfailed", "0 xpassed", "0 deselected", "0 warning"),
+    *("no tests ran", "crashed while running"),
 )
 
 
@@ -150,9 +140,8 @@ class Pytest(Reader):
         else:
             # Summaries show the outermost error, cut short.
             self._open = (test_id, message) if message.endswith(":") else None
-            yield _failed(
-                test_id, line, error_of(message, line.number, Weight.VERDICT if self._open else Weight.WRAPPER)
-            )
+            weight = Weight.VERDICT if self._open else Weight.WRAPPER
+            yield _failed(test_id, line, error_of(message, line.number, weight))
 
     def _failure_section(self, heading: re.Match[str], line: Line) -> Iterator[Event]:
         self._running = None

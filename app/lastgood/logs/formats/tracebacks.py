@@ -177,9 +177,8 @@ class Tracebacks(Reader):
         is_bare = " " not in name
         function = trace.frames[-1].function if trace.frames else None
         at_most = Weight.SURVIVED if trace.survived or trace.excused else Weight.ERROR
-        error = error_of(
-            f"{name} in {function}" if is_bare and function else text, line.number, at_most, (*trace.frames,)
-        )
+        message = f"{name} in {function}" if is_bare and function else text
+        error = error_of(message, line.number, at_most, tuple(trace.frames))
         if not trace.frames and error.kind is FailureKind.CRASH and PYTEST_ASSERT.match(line.text):
             error = replace(error, stated_kind=FailureKind.ASSERTION)
         # A workflow's actions, scripts and linters throw exceptions too.
