@@ -115,9 +115,8 @@ class GitHub(Table):
 
     def reverted_at(self, url: str | None) -> str | None:
         """The one of `reverts` that the address of a commit is in."""
-        return next(
-            (it for it in self.reverts if (url or "").lower().startswith(f"{self.web_url}/{it}/".lower())), None
-        )
+        address = (url or "").lower()
+        return next((it for it in self.reverts if address.startswith(f"{self.web_url}/{it}/".lower())), None)
 
     @model_validator(mode="after")
     def _writes_only_to_repos(self) -> Self:

@@ -399,16 +399,18 @@ class Config(Table):
     def built_with(self, name: str) -> str | None:
         """The package in whose own build a repository is, or None for the framework's."""
         repo = self.repo(name)
-        if repo.build or not (repo.only_pinned and repo.pinned_by):
-            return name if repo.build else None
-        return self.built_with(repo.pinned_by.repo)
+        if repo.build:
+            return name
+        return self.built_with(repo.pinned_by.repo) if repo.only_pinned and repo.pinned_by else None
 
     def metric_of(self, test: str) -> tuple[str, str]:
         """The name and unit of a test's metric. Unless stated, they are the words around its pattern's number."""
         rule = self.tests[test].metric if test in self.tests else None
-        before, after = _WORDS_BEFORE.match(rule.pattern if rule else ""), rule and _UNIT_AFTER.search(rule.pattern)
-        name = (rule and rule.name) or (before[1] if before else f"{test} metric")
-        return name, rule.unit if rule and rule.unit is not None else after[1] if after else ""
+        if not rule:
+            return f"{test} metric", ""
+        before, after = _WORDS_BEFORE.match(rule.pattern), _UNIT_AFTER.search(rule.pattern)
+        name, unit = before[1] if before else f"{test} metric", after[1] if after else ""
+        return rule.name or name, unit if rule.unit is None else rule.unit
 
     @property
     def further_branches(self) -> tuple[str, ...]:
@@ -487,10 +489,9 @@ class Config(Table):
 
 
 def last_value(rule: MetricRule, text: str) -> float | None:
-    for found in deque(re.finditer(rule.pattern, text, re.MULTILINE), maxlen=1):
-        try:
-            value = float(found[1] or "")
-        except ValueError:
-            return None
-        return value if math.isfinite(value) else None
-    return None
+    last = deque(re.finditer(rule.pattern, text, re.MULTILINE), maxlen=1)
+    try:
+        value = float(last[0][1] or "")
+    except (IndexError, ValueError):
+        return None
+    return value if math.isfinite(value) else None

@@ -8,10 +8,8 @@ from lastgood.config.schema import Config
 from lastgood.errors import InputError, TooLargeError
 from lastgood.history.mirror import Mirror
 from lastgood.history.mirrors import Commits, Mirrors
-from lastgood.history.versions import UnknownVersionError, Version, nightly_source, resolve
+from lastgood.history.versions import SHORT_SHA, UnknownVersionError, Version, nightly_source, resolve
 from lastgood.search.records import Goal
-
-_SHORTEST_SHA = 7
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ def _given(mirrors: Mirrors, mirror: Mirror, written: str, commits: Commits, old
         version = resolve(mirror, written, older=older)
     except UnknownVersionError:
         pinned = mirrors.pinned(mirror, commits)
-        if pinned and len(written) >= _SHORTEST_SHA and pinned.startswith(written.lower()):
+        if pinned and len(written) >= SHORT_SHA and pinned.startswith(written.lower()):
             return Version(pinned)
         raise
     if source := nightly_source(mirror, version.sha):
@@ -89,7 +87,9 @@ def _missing(mirrors: Mirrors, mirror: Mirror, commits: Commits, moment: int | N
     at_moment = "rev-list", "-1", "--first-parent", f"--min-age={moment}"
     if further in mirror.repo.branches and (sha := mirror.ask(*at_moment, f"refs/heads/{further}", "--")):
         return Version(sha, f"the head of {further} at that time")
-    return Version(_head_or_root(mirror, moment), f"the head of {branch} at that time")
+    # A repository that is younger than the others starts at its root.
+    sha = mirror.head_at(moment) or mirror.git("rev-list", "--first-parent", "--max-parents=0", mirror.head())
+    return Version(sha, f"the head of {branch} at that time")
 
 
 def further_branch(mirror: Mirror, sha: str) -> str | None:
@@ -99,13 +99,10 @@ def further_branch(mirror: Mirror, sha: str) -> str | None:
     return found if found and mirror.line_leaves_at(sha, mirror.head()) != sha else None
 
 
-def _head_or_root(mirror: Mirror, moment: int) -> str:
-    return mirror.head_at(moment) or mirror.git("rev-list", "--first-parent", "--max-parents=0", mirror.head())
-
-
 def find_ends(mirrors: Mirrors, config: Config, good: Commits, bad: Commits, goal: Goal) -> Ends:
     """The range that these versions describe. The mirrors must be fresh."""
-    (first, older), (last, newer) = [("good", good), ("bad", bad)][:: 1 if goal is Goal.BREAK else -1]
+    first, last = ("good", "bad") if goal is Goal.BREAK else ("bad", "good")
+    older, newer = (good, bad) if goal is Goal.BREAK else (bad, good)
     end, assumed = complete(mirrors, newer, last)
     if older:
         start, notes = complete(mirrors, older, first, older=True)

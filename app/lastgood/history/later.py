@@ -5,8 +5,7 @@ from __future__ import annotations
 from lastgood.history.changes import Change, read_changes
 from lastgood.history.ends import further_branch
 from lastgood.history.mirrors import Commits, Mirrors
-
-_SHORTEST_SHA = 7
+from lastgood.history.versions import SHORT_SHA
 
 
 def heads_after(mirrors: Mirrors, pair: Commits) -> dict[str, str]:
@@ -39,7 +38,7 @@ def citing(mirrors: Mirrors, culprit: Change, start: Commits, end: Commits) -> l
     """The commits between two pairs whose messages name the culprit's SHA or, in its repository, its pull request."""
     found = []
     for mirror in mirrors:
-        names = [f"(^|[^0-9a-f]){culprit.sha[:_SHORTEST_SHA]}"]
+        names = [f"(^|[^0-9a-f]){culprit.sha[:SHORT_SHA]}"]
         if culprit.pull_request and mirror.name == culprit.repo:
             names.append(f"(#|/pull/){culprit.pull_request}([^0-9]|$)")
         grep = "--extended-regexp", f"--grep={'|'.join(names)}"

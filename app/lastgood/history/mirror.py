@@ -20,6 +20,7 @@ from lastgood.config.schema import Repo
 from lastgood.errors import InputError
 from lastgood.logs import mask
 
+_FETCH = ("--quiet", "--no-auto-gc", "--no-write-fetch-head")
 _REFS = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
 _GIT_ENVIRONMENT = {
     "GIT_TERMINAL_PROMPT": "0",
@@ -111,7 +112,10 @@ class Mirror:
                 if self.path.exists() and not self.git("for-each-ref", "--count=1"):
                     shutil.rmtree(self.path)
                 partial = self._partial_source()
-                self._fetch(partial) if self.path.exists() else self._clone(partial)
+                if self.path.exists():
+                    self._fetch(partial)
+                else:
+                    self._clone(partial)
                 for name, sha in self.own_branches.items():
                     self.obtain(sha)
                     self.git("update-ref", f"refs/heads/{name}", sha)
@@ -164,8 +168,8 @@ class Mirror:
             for stale in (*self.path.glob("*.lock"), *(self.path / folder).rglob("*.lock")):
                 stale.unlink(missing_ok=True)
         # From a source that is still shallow, --unshallow takes as much as it has.
-        options = "--quiet", "--prune", "--no-auto-gc", "--no-write-fetch-head", *["--unshallow"] * bool(self.boundary)
-        self.git("fetch", *options, "--", self.url, *_REFS)
+        deepen = ["--unshallow"] if self.boundary else []
+        self.git("fetch", "--prune", *_FETCH, *deepen, "--", self.url, *_REFS)
 
     def need_files(self, older: str, newer: str) -> None:
         """Where the source is a partial clone, fetch the files that differ between two commits, in one request."""
@@ -184,7 +188,7 @@ class Mirror:
     def obtain(self, sha: str) -> bool:
         """Fetch a commit that may be on no branch. Only for pins, and for pairs that the service chose."""
         if not self.has(sha):
-            self.ask("fetch", "--quiet", "--no-tags", "--no-auto-gc", "--no-write-fetch-head", "--", self.url, sha)
+            self.ask("fetch", "--no-tags", *_FETCH, "--", self.url, sha)
         return self.has(sha)
 
     def commit(self, revision: str) -> str | None:

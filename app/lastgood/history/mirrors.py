@@ -19,17 +19,17 @@ Commits = Mapping[str, str]
 
 class Mirrors:
     def __init__(self, config: Config, home: Path) -> None:
-        self._by_name = {repo.name: Mirror(repo, config.folder, home) for repo in config.repos}
+        self._by_name = {repo.name.lower(): Mirror(repo, config.folder, home) for repo in config.repos}
 
     def __iter__(self) -> Iterator[Mirror]:
         """Those of which a pair has a commit."""
         return (mirror for mirror in self._by_name.values() if not mirror.repo.only_pinned)
 
     def __getitem__(self, name: str) -> Mirror:
-        for mirror in (self._by_name.get(name), *self._by_name.values()):
-            if mirror and mirror.name.lower() == name.lower():
-                return mirror
-        raise InputError(f"There is no repository {name[:100]!r} in the config. Use: {', '.join(self._by_name)}.")
+        if mirror := self._by_name.get(name.lower()):
+            return mirror
+        known = ", ".join(it.name for it in self._by_name.values())
+        raise InputError(f"There is no repository {name[:100]!r} in the config. Use: {known}.")
 
     def holders_first(self, packages: bool = False) -> list[Mirror]:
         """Each repository after the one that pins it: those of a pair, or else the `packages`."""

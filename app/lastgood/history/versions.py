@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from lastgood.errors import InputError
 from lastgood.history.mirror import Mirror
 
+SHORT_SHA = 7
 FULL_SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _HEX = re.compile(r"[0-9a-fA-F]{4,64}")
 _NAME = re.compile(r"(\w[\w./+@-]{0,200})((?:[~^]\d{0,6})*)")

@@ -45,8 +45,12 @@ def runtime(packages: Sequence[str], with_timm: bool = False, torchbench_model: 
         raise NoEvidenceError(f"there is no torch in {site()}")
     if put_off_mark().exists():
         show_import_error()
-    pinned = ["triton"] * (setting("DEVICE") in TRITONS) + ["timm"] * with_timm
-    environment = environment_with([site(), *map(site_of, pinned)], packages, torchbench_model)
+    sites = [site()]
+    if setting("DEVICE") in TRITONS:
+        sites.append(site_of("triton"))
+    if with_timm:
+        sites.append(site_of("timm"))
+    environment = environment_with(sites, packages, torchbench_model)
     pin_to_cores()
     with TemporaryDirectory() as caches:
         os.environ |= {name: str(Path(caches, name.lower())) for name in KERNEL_CACHES}
