@@ -59,6 +59,12 @@ def test_archive_of_empty_logs_is_read_as_an_empty_log(pack):
     assert reading_of(pack({"run.log": "", "errors.log": ""})) == read("")
 
 
+def test_failure_counts_though_its_file_comes_up_again_as_in_tail_of_two_logs():
+    reading = read(f"==> a.log <==\n{LOG}\n==> b.log <==\nstarted\n==> a.log <==\nxpu  train resnet18\npass\n")
+    assert [(finding.model, finding.cause) for finding in reading.findings] == [("vgg16", "TypeError: no layout")]
+    assert {result.model for result in reading.results} == {"dla102", "vgg16", "resnet18"}
+
+
 def test_workbook_takes_its_case_from_its_own_name_and_its_sheets():
     book = workbook({"amp_bf16_tra_acc": [["Nightly"], [], *ROWS], "notes": [["all is well"]]})
     (finding,) = reading_of(book, "timm_models.xlsx").findings

@@ -33,10 +33,11 @@ Case = TypeVar("Case", bound=Subject)
 
 def read(source: str | IO[bytes], rules: Rules = DEFAULT_RULES, name: str = "") -> Reading:
     """`name` is the file's name or path, which for a benchmark's CSV is all that tells suite, dtype and mode."""
-    readings = {
-        path: _moved(read_file(chunks, rules, path_in(name, path)), above)
-        for path, above, chunks in split(report_chunks(source))
-    }
+    readings: dict[str, Reading] = {}
+    for path, above, chunks in split(report_chunks(source)):
+        # `tail -f` comes back to a file, and every part of it counts.
+        part = f"{path} from line {above}" if path in readings else path
+        readings[part] = _moved(read_file(chunks, rules, path_in(name, path)), above)
     if not readings:
         # An archive whose files are all empty.
         return read("", rules, name)
