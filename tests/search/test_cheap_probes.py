@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from benchmarks.simulation.machine import Machine
 from benchmarks.simulation.world import Fault, World, with_package
 from lastgood.search import axes, review
 from lastgood.search.belief import belief_of
@@ -64,6 +65,19 @@ def test_the_revert_of_a_python_commit_is_laid_over():
     assert (machine.follow_up(verdict).revert, machine.builds) == (Check.FIXES, 1)
 
 
+@pytest.mark.parametrize(
+    ("causes", "culprit"), [([Fault(("a3",))], "a3"), ([Fault(("a3",), "a43"), Fault(("a53",))], "a53")]
+)
+def test_a_possible_fix_in_python_is_laid_over_the_culprits_build(causes, culprit):
+    commit_range = edited(LAYERED, {"a3", "a43"}, files=frozenset({"conv.py"}))
+    machine = Machine(World(commit_range, causes, MIXING))
+    machine.runs += runs("a2:P a3:F")
+    assert blamed(machine.bisect()) == [culprit]
+    picked = [run for run in machine.runs if run.pair == ("a3+a43",)]
+    assert picked and all(run.build.base for run in picked)
+    assert (("a43",) in [run.pair for run in machine.runs if not run.probe.binary]) == (culprit == "a53")
+
+
 def test_a_package_with_its_own_build_is_searched_over_one_ready_framework():
     verdict, machine = bisect(
         with_package(broken_by("b17", commit_range=LAYERED, settings=MIXING), "a23", 40, minutes=10)
@@ -79,6 +93,14 @@ def test_a_package_with_its_own_build_is_searched_over_one_ready_framework():
 def test_a_bump_that_is_itself_at_fault_is_blamed(minutes):
     verdict, _ = bisect(with_package(broken_by("a23"), "a23", 40, minutes))
     assert (verdict.kind, blamed(verdict), verdict.bumps) == (Kind.CULPRIT, ["a23"], ())
+
+
+@pytest.mark.parametrize("minutes", [10, None])
+def test_a_bump_is_blamed_where_only_the_older_framework_passes_inside_its_pin(minutes):
+    world = broken_by("a23", masked=[Fault(("b20",), "a23"), Fault(("a23",), "b20")])
+    verdict, machine = bisect(with_package(world, "a23", 40, minutes))
+    assert (blamed(verdict), verdict.bumps) == (["a23"], ())
+    assert len(machine.runs) <= 35
 
 
 def test_a_package_is_not_looked_into_while_its_bump_is_not_suspected():

@@ -31,6 +31,7 @@ from lastgood.search.records import (
     Probes,
     Purpose,
     Run,
+    RunRequest,
     Source,
     Step,
     Stuck,
@@ -182,18 +183,26 @@ def still_in_force(evidence: Evidence, verdict: Verdict, doubt: float = FIXED_DO
         result = turns_back(evidence, verdict, Probe(axes.with_patch(graph, graph.end, culprit)), doubt)
         if result not in (Comparison.SAME, Comparison.UNKNOWN):
             return replace(result, likely=verdict.commits) if isinstance(result, Probes) else None
-    for fix in fixes[:MOST_FIXES]:
-        probe = Probe(graph.pair_at(graph.index[fix.repo, fix.sha]))
-        tested = evidence.place(probe)
-        is_open = tested and not (evidence.runs_at(tested.held) or evidence.is_blocked(probe))
-        if is_open and prices.within_budget([probe]):
-            is_dear = prices.setup(probe) + prices.test > PICK_SAVES * (prices.to_patch(fix) + prices.test)
-            picked = Probe(axes.with_patch(graph, graph.pair_at(graph.index[culprit.repo, culprit.sha]), fix, False))
-            result = turns_back(evidence, verdict, picked, doubt) if is_dear else Comparison.UNKNOWN
-            if result is not Comparison.SAME:
-                step = result if isinstance(result, Probes) else one_at_a_time(probe, evidence.settings)
-                return replace(step, likely=verdict.commits)
-    return None
+    steps = (_try_possible_fix(evidence, verdict, fix, doubt) for fix in fixes[:MOST_FIXES])
+    return next((replace(step, likely=verdict.commits) for step in steps if step), None)
+
+
+def _try_possible_fix(evidence: Evidence, verdict: Verdict, fix: Commit, doubt: float) -> Probes | None:
+    """Its own pair is run, unless that is dear and the culprit still fails with the commit picked onto it."""
+    graph, prices, culprit = evidence.graph, evidence.prices, verdict.in_range[-1]
+    own, broken = (graph.pair_at(graph.index[it.repo, it.sha]) for it in (fix, culprit))
+    probe = Probe(own)
+    tested = evidence.place(probe)
+    if not tested or evidence.runs_at(tested.held) or evidence.is_blocked(probe) or not prices.within_budget([probe]):
+        return None
+    picked, minutes = Probe(axes.with_patch(graph, broken, fix, reverts=False)), prices.to_patch(fix)
+    if base := None if fix.rebuilds else prices.base_for(broken):
+        picked, minutes = replace(picked, request=RunRequest(base=base.key)), evidence.settings.costs.overlay
+    is_dear = prices.setup(probe) + prices.test > PICK_SAVES * (minutes + prices.test)
+    result = turns_back(evidence, verdict, picked, doubt) if is_dear else Comparison.UNKNOWN
+    if result is Comparison.SAME:
+        return None
+    return result if isinstance(result, Probes) else one_at_a_time(probe, evidence.settings)
 
 
 def _not_ruled_out_by_ready_builds(evidence: Evidence, verdict: Verdict, fixes: list[Commit]) -> list[Commit] | Probe:
