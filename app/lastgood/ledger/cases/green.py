@@ -71,9 +71,8 @@ def _newest_green(session: Session, conditions: Conditions, branch: str | None) 
         passes = defaultdict(set)
         theirs = Entry.case_id.in_([case.id for case in witnesses]), Entry.mark == Mark.GOOD
         left = one_of(session, Entry.pair_id, (it.id for it in candidates))
-        for case_id, passed_on in session.connection().execute(
-            select(Entry.case_id, Entry.pair_id).where(*theirs, left)
-        ):
+        passing = select(Entry.case_id, Entry.pair_id).where(*theirs, left)
+        for case_id, passed_on in session.connection().execute(passing):
             passes[case_id].add(passed_on)
         for case_id, *existence in witnesses:
             candidates = [it for it in candidates if it[0] in passes[case_id] or not _existed(it[1], *existence)]

@@ -21,17 +21,7 @@ from lastgood.store.tables.ledger import LedgerCase, Status
 from lastgood.store.tables.triage import Follower
 
 PAGE = 500
-_BY_NAME = (
-    LedgerCase.model,
-    LedgerCase.test_id,
-    LedgerCase.device,
-    LedgerCase.mode,
-    LedgerCase.dtype,
-    LedgerCase.suite,
-    LedgerCase.test,
-    LedgerCase.hardware,
-    LedgerCase.variant,
-)
+_BY_NAME = ("model", "test_id", "device", "mode", "dtype", "suite", "test", "hardware", "variant")
 
 
 class CaseView(BaseModel):
@@ -128,25 +118,13 @@ def case_views(session: Session, config: Config, query: Select[Any]) -> list[Cas
     known = known_issues(session, (row for row in rows if row.bad_id))
     return [
         CaseView(
-            id=row.id,
+            **row._asdict(),
             title=title_of(row),
-            test=row.test,
-            suite=row.suite,
-            model=row.model,
-            device=row.device,
-            mode=row.mode,
-            dtype=row.dtype,
-            test_id=row.test_id,
-            hardware=row.hardware,
-            variant=row.variant,
-            branch=row.branch,
-            status=row.status,
             commits=commits.get(row.good_id),
             good_at=moments.get(row.good_id),
             first_bad=commits.get(row.bad_id),
             bad_at=moments.get(row.bad_id),
             newest=commits.get(row.newest_id),
-            uploaded_at=moment_of(row.uploaded_at) if row.uploaded_at else None,
             value=row.level,
             unit=units.get(row.test),
             **_measures(row.series),

@@ -160,7 +160,7 @@ def _failed(standing: Standing, claim: Claim) -> Standing:
         # A slowdown's culprit says nothing about the slowdowns before it.
         return _red(standing, claim, None if new.is_slowdown else known, new._replace(is_proven=True))
     if standing.rate:
-        red_streak = standing.red_streak + (standing.newest_id != claim.pair_id)
+        red_streak = standing.red_streak if standing.newest_id == claim.pair_id else standing.red_streak + 1
         if red_streak >= nights_beyond_luck(standing.rate):
             standing, known, new = standing._replace(rate=None), None, new._replace(start_id=standing.start_id)
         standing = standing._replace(red_streak=red_streak)

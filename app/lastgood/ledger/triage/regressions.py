@@ -55,8 +55,8 @@ def _by_canary(service: Service, red: Sequence[Unanswered]) -> dict[int | None, 
     waiting: dict[int | None, list[Unanswered]] = defaultdict(list)
     for measures in (False, True):
         alike = [it for it in red if it.regression.is_slowdown == measures]
-        canary_id, own = choose_canary(service, alike[0]) if len(alike) >= _FEWEST_RED else (None, False)
-        waiting[canary_id] += alike[own:]
+        canary_id, is_first = choose_canary(service, alike[0]) if len(alike) >= _FEWEST_RED else (None, False)
+        waiting[canary_id] += alike[1:] if is_first else alike
     return waiting
 
 

@@ -15,6 +15,7 @@ from lastgood.history.mirror import RemoteError
 from lastgood.history.mirrors import Commits
 from lastgood.ledger.cases.branches import move_pairs, moved_pairs
 from lastgood.ledger.cases.known import known_issues
+from lastgood.ledger.cases.listing import cases_where
 from lastgood.ledger.cases.places import Place, place_of
 from lastgood.ledger.cases.recording import Recorded, record
 from lastgood.ledger.cases.recoveries import look_for_recoveries
@@ -24,7 +25,7 @@ from lastgood.ledger.uploads.receipt import Linked, Receipt
 from lastgood.ledger.uploads.requests import Upload
 from lastgood.service import Service
 from lastgood.store.bulk import one_of
-from lastgood.store.cases import SUBJECT_FIELDS, title_of
+from lastgood.store.cases import title_of
 from lastgood.store.tables import Bisection
 from lastgood.store.tables.ledger import LedgerCase, Status
 from lastgood.views.bisection import url_of
@@ -108,7 +109,7 @@ def enter(
 
 
 def _receipt(upload: Upload, number: int, commits: Commits, notes: list[str], pending: bool = False) -> Receipt:
-    passed, left_out = sum(said.passed for said in upload.results.values()), upload.left_out.total()
+    passed = sum(said.passed for said in upload.results.values())
     return Receipt(
         id=number,
         commits=dict(commits),
@@ -116,27 +117,15 @@ def _receipt(upload: Upload, number: int, commits: Commits, notes: list[str], pe
         passed=passed,
         failed=len(upload.results) - passed,
         notes=[*notes, *upload.notes],
-        left_out=left_out,
+        left_out=upload.left_out.total(),
         warning=upload.warning,
     )
 
 
 def _add_outcome(session: Session, receipt: Receipt, upload: Upload, recorded: Recorded, base_url: str) -> None:
     """What has become of the upload's cases."""
-    fields = (
-        "id",
-        "status",
-        "newest_id",
-        "good_id",
-        "bad_id",
-        "bisection_id",
-        "needs_bisection",
-        "refusal",
-        "retired_at",
-        *SUBJECT_FIELDS,
-    )
-    theirs = select(*(getattr(LedgerCase, name) for name in fields)).where(one_of(session, LedgerCase.id, recorded.ids))
-    cases = session.execute(theirs.where(LedgerCase.status != Status.PASSING)).all()
+    theirs = one_of(session, LedgerCase.id, recorded.ids)
+    cases = session.execute(cases_where(theirs, LedgerCase.status != Status.PASSING)).all()
     passed = {number for number, said in zip(recorded.ids, upload.results.values(), strict=True) if said.passed}
     here = [case for case in cases if case.newest_id == recorded.pair.id]
     receipt.recovered = sum(case.status is Status.RECOVERED for case in here)

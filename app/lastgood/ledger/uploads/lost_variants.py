@@ -20,10 +20,8 @@ def restore_variants(session: Session, upload: Upload) -> None:
     """Gives a failure of an unknown case to the one known case that differs only by further words in its variant."""
     failed = [case for case, said in upload.results.items() if not said.passed and case.model]
     uploaded = select(LedgerCase).where(LedgerCase.first_depth.is_not(None), ~superseded())
-    known_keys = uploaded.with_only_columns(LedgerCase.key).where(
-        one_of(session, LedgerCase.key, (it.key for it in failed))
-    )
-    known = set(session.scalars(known_keys))
+    theirs = one_of(session, LedgerCase.key, (it.key for it in failed))
+    known = set(session.scalars(uploaded.with_only_columns(LedgerCase.key).where(theirs)))
     unknown = [case for case in failed if case.key not in known]
     alike = defaultdict(set)
     for row in session.scalars(uploaded.where(one_of(session, LedgerCase.model, {it.model or "" for it in unknown}))):

@@ -20,7 +20,7 @@ class Linked(BaseModel):
 
 
 class Receipt(BaseModel):
-    id: int | None = Field(None, description="The upload's, by which it can be retracted. A repeat has the same.")
+    id: int = Field(description="The upload's, by which it can be retracted. A repeat has the same.")
     commits: dict[str, str]
     branch: str | None = Field(None, description="Set if the pair is on a further branch.")
     pending: bool = Field(description="The results are kept, and entered once their commits are fetched.")
@@ -38,8 +38,8 @@ class Receipt(BaseModel):
         counts = {"passed": self.passed - self.slowed, "failed": self.failed, "slowed": self.slowed}
         tally = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count) or "no results"
         recovered = f" {self.recovered:,} recovered." if self.recovered else ""
-        branch, number = f" ({self.branch})" if self.branch else "", f" This is upload {self.id}." if self.id else ""
-        return f"On {pair_words(self.commits)}{branch}: {tally}.{recovered}{number}"
+        branch = f" ({self.branch})" if self.branch else ""
+        return f"On {pair_words(self.commits)}{branch}: {tally}.{recovered} This is upload {self.id}."
 
     def as_markdown(self) -> str:
         return summary_markdown([self.sentence, *self.notes], self.bisections, self.warning)

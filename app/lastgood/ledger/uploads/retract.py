@@ -86,12 +86,8 @@ def withdraw_bisections(service: Service, pair_id: int, case_ids: Collection[int
             stopped += [number for case_id, number in batch if _take_back(service, session, case_id, number)]
     with service.database.write() as session:
         recovered = one_of(session, LedgerCase.id, case_ids), LedgerCase.bad_id.is_(None)
-        unfollow(
-            session,
-            session.scalars(
-                select(Follower.case_id).join(LedgerCase).where(*recovered, LedgerCase.needs_bisection)
-            ).all(),
-        )
+        waiting = select(Follower.case_id).join(LedgerCase).where(*recovered, LedgerCase.needs_bisection)
+        unfollow(session, session.scalars(waiting).all())
         session.connection().execute(update(LedgerCase).where(*recovered).values(needs_bisection=False, refusal=None))
         look_for_recoveries(session, case_ids, retracted=True)
     service.broker.wake(Task.ADVANCE, Task.NOTIFY)
