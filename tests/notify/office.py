@@ -5,7 +5,7 @@ import json
 
 from sqlalchemy import select, update
 
-from lastgood.notify import announce, deliver_next, failures
+from lastgood.notify import announce, deliver_next, due_notifiers, failures
 from lastgood.search.records import Kind
 from lastgood.store.database import now
 from lastgood.store.tables import Bisection, State
@@ -79,8 +79,8 @@ class Office:
     def send_due(self):
         """True if anything was tried."""
         tried = False
-        while deliver_next(self.project.service):
-            tried = True
+        while due := due_notifiers(self.project.service):
+            tried |= deliver_next(self.project.service, due[0])
         return tried
 
     def wait(self, seconds=MINUTE):

@@ -133,10 +133,15 @@ def test_receiver_that_hangs_holds_up_neither_bisections_nor_other_receivers(off
     assert len(hook.posts) == 2
 
 
+def send_one(office):
+    [notifier] = due_notifiers(office.project.service)
+    deliver_next(office.project.service, notifier)
+
+
 def test_change_made_while_a_message_is_on_its_way_is_sent_after_it(office, slack, senders):
     slack.answering.clear()
     number = office.configure(slack.table).narrow(office.queue(), 32)
-    sending = senders.submit(deliver_next, office.project.service)
+    sending = senders.submit(send_one, office)
     wait_for(lambda: slack.requests)
     office.narrow(number, 4)
     slack.answering.set()
@@ -150,13 +155,13 @@ def test_sender_that_outlives_its_lease_does_not_undo_its_successors_work(office
     slack.answering.clear()
     slack.faults.append(Fault(500))
     office.configure(slack.table).narrow(office.queue(), 32)
-    late = senders.submit(deliver_next, office.project.service)
+    late = senders.submit(send_one, office)
     wait_for(lambda: slack.requests)
     office.skip(LEASE_SECONDS)
     # The first attempt stays unanswered until the second has been recorded.
     first, slack.answering = slack.answering, threading.Event()
     slack.answering.set()
-    deliver_next(office.project.service)
+    send_one(office)
     wait_for(lambda: office.messages()[0].receipt)
     first.set()
     late.result()

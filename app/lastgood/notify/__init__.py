@@ -1,6 +1,6 @@
 """Tells people and programs of bisections, through an outbox that is written in each change's own transaction."""
 
-from lastgood.notify.checks import FailureView, Tested, check_notifiers, failure_count, failures, receivers, send_tests
+from lastgood.notify.checks import check_notifiers, failure_count, failures, receivers, send_tests
 from lastgood.notify.delivery import deliver_next, drain, due_notifiers
 from lastgood.notify.github_api import Issue, is_maintainer
 from lastgood.notify.notifiers import announce
@@ -10,9 +10,7 @@ from lastgood.notify.sending import DeliveryError
 
 __all__ = [
     "DeliveryError",
-    "FailureView",
     "Issue",
-    "Tested",
     "announce",
     "answer_issue",
     "check_notifiers",

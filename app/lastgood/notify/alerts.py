@@ -170,7 +170,7 @@ def alert_words(claims: Sequence[Claim], still_searching: int) -> dict[str, Any]
 def _revert(claims: Sequence[Claim]) -> Line:
     if not (fixed := [claim for claim in claims if claim.revert]):
         return []
-    some = [span(f" (seen to fix {len(fixed):,} of the {len(claims):,} cases)")] * (len(fixed) < len(claims))
+    some = [span(f" (seen to fix {len(fixed):,} of the {len(claims):,} cases)")] if len(fixed) < len(claims) else []
     return [*fixed[0].revert, *some]
 
 

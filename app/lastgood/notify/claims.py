@@ -111,7 +111,9 @@ def _part(part: GuiltyPart) -> list[Line]:
         line for line in part.lines if line.startswith(("-", "+")) and line[1:].strip(" +") and line[:4] != "+++ "
     ]
     lines = [one_line(f"{line[0]} {line[1:]}", _LONGEST_TITLE) for line in changed[:_MOST_CHANGED]]
-    return [[span(line)] for line in (part.sentence, *lines, *["…"] * bool(changed[_MOST_CHANGED:]))]
+    if len(changed) > _MOST_CHANGED:
+        lines.append("…")
+    return [[span(line)] for line in (part.sentence, *lines)]
 
 
 def verification_lines(tryout: TryoutSummary) -> list[Line]:

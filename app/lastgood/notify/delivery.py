@@ -52,12 +52,12 @@ def due_notifiers(service: Service) -> list[str]:
         return list(session.scalars(_sendable(names, session).with_only_columns(Message.notifier).distinct()))
 
 
-def deliver_next(service: Service, notifier: str | None = None) -> bool:
-    """Send the message that has been due longest, of one notifier or of any. False when none can go now."""
-    if not (names := [name for name in due_notifiers(service) if notifier in (None, name)]):
+def deliver_next(service: Service, notifier: str) -> bool:
+    """Send the notifier's message that has been due longest. False when none can go now."""
+    if notifier not in due_notifiers(service):
         return False
     with service.database.write() as session:
-        claim = _claim(service, names, session)
+        claim = _claim(service, notifier, session)
     if claim:
         _deliver(service, claim)
     return True
@@ -98,13 +98,13 @@ def _sendable(notifiers: list[str], session: Session) -> Select[Message]:
     )
 
 
-def _claim(service: Service, notifiers: list[str], session: Session) -> _Claim | None:
-    if not (message := session.scalar(_sendable(notifiers, session).order_by(Message.due_at, Message.id).limit(1))):
+def _claim(service: Service, name: str, session: Session) -> _Claim | None:
+    if not (message := session.scalar(_sendable([name], session).order_by(Message.due_at, Message.id).limit(1))):
         return None
     parcel = Parcel(
         config=service.config,
         mirrors=service.mirrors,
-        notifier=next(notifier for notifier in configured(service.config) if notifier.name == message.notifier),
+        notifier=next(notifier for notifier in configured(service.config) if notifier.name == name),
         body=message.body,
         stamp=message.stamp,
         receipt=message.receipt,
@@ -113,7 +113,7 @@ def _claim(service: Service, notifiers: list[str], session: Session) -> _Claim |
     )
     message.attempts += 1
     message.tried_at, message.first_tried_at = now(session), message.first_tried_at or now(session)
-    lane = session.merge(Lane(notifier=message.notifier, free_at=now(session) + LEASE_SECONDS))
+    lane = session.merge(Lane(notifier=name, free_at=now(session) + LEASE_SECONDS))
     return _Claim(message.id, lane.free_at, parcel)
 
 

@@ -120,4 +120,6 @@ def _markdown(part: Span) -> str:
         words = f"**{words}**"
     if part.mattermost:
         words += f" @{part.mattermost}"
-    return f"{' ' * part.words.startswith(' ')}{words}{' ' * part.words.endswith(' ')}"
+    before = " " if part.words.startswith(" ") else ""
+    after = " " if part.words.endswith(" ") else ""
+    return before + words + after

@@ -65,7 +65,7 @@ def announce(outbox: Outbox, row: Bisection) -> None:
 
 
 def send(parcel: Parcel) -> Receipt:
-    words = text.Text.model_validate(parcel.body)
+    words = Text.model_validate(parcel.body)
     content = {"text": words.headline(), "blocks": words.blocks(), "parse": "none"}
     if receipt := parcel.receipt:
         _call(parcel.notifier, "chat.update", {"channel": receipt["channel"], "ts": receipt["ts"], **content})
@@ -74,14 +74,10 @@ def send(parcel: Parcel) -> Receipt:
     # A reply alone reaches only those who follow the thread.
     reply = {"thread_ts": parcel.after["thread"], "reply_broadcast": True} if parcel.after else {}
     answer = _call(parcel.notifier, "chat.postMessage", {**post, **reply, **content})
-    return {
-        "channel": answer["channel"],
-        "ts": answer["ts"],
-        "thread": (parcel.after or {}).get("thread", answer["ts"]),
-    }
+    return answer | {"thread": (parcel.after or {}).get("thread", answer["ts"])}
 
 
-def _call(notifier: Notifier, method: str, arguments: dict[str, Any]) -> dict[str, Any]:
+def _call(notifier: Notifier, method: str, arguments: dict[str, Any]) -> Receipt:
     from slack_sdk import WebClient
     from slack_sdk.errors import SlackApiError
 
