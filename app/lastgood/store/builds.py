@@ -123,11 +123,6 @@ def _needed(session: Session) -> set[str | None]:
     needed: set[str | None] = set()
     for run in session.scalars(select(Run).where(Run.state.in_(UNFINISHED) | latest)):
         request, build = run.request, run.provenance
-        needed |= {
-            run.build,
-            request.base,
-            request.beside,
-            *(run.packages or {}).values(),
-            *(build.keys if build else ()),
-        }
+        needed |= {run.build, request.base, request.beside, *(run.packages or {}).values()}
+        needed.update(build.keys if build else ())
     return needed
