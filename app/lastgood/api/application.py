@@ -57,7 +57,7 @@ def create_api(service: Service, local: bool = False) -> FastAPI:
         # Imported here, so that a command does not wait for the pages.
         from lastgood import web
 
-        web.mount(api, service)
+        web.mount(api)
     return api
 
 

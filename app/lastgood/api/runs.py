@@ -9,10 +9,8 @@ from lastgood.api.dependencies import ADMIN, READ, TheService
 from lastgood.api.problems import responses
 from lastgood.bisections.corrections import actions
 from lastgood.errors import NotFoundError
-from lastgood.service import Service
-from lastgood.store.tables import Run
-from lastgood.views.bisection import RunView, find_run, run_view
-from lastgood.views.logs import Part, run_log, stored_file
+from lastgood.views.bisection import RunView, run_view
+from lastgood.views.logs import Part, load_run, run_log, stored_file
 from lastgood.views.workers import Fleet, fleet_view
 
 router = APIRouter(tags=["runs"])
@@ -24,27 +22,22 @@ class Download(Response):
     media_type = "application/octet-stream"
 
 
-def _find(service: Service, number: int) -> Run:
-    with service.database.read() as session:
-        return find_run(session, number)
-
-
 @router.get("/runs/{number}", dependencies=READ, responses=responses(404))
 def run(number: int, service: TheService) -> RunView:
     """One run."""
-    return run_view(_find(service, number))
+    return run_view(load_run(service, number))
 
 
 @router.get("/runs/{number}/log", dependencies=READ, response_class=PlainTextResponse, responses=responses(404))
 def log(number: int, service: TheService, part: Part | None = None) -> PlainTextResponse:
     """Its test's log or its build's; by default the last one reached. While the command runs, the log's end."""
-    return PlainTextResponse(run_log(service, _find(service, number), part), headers=_AS_IT_IS)
+    return PlainTextResponse(run_log(service, load_run(service, number), part), headers=_AS_IT_IS)
 
 
 @router.get("/runs/{number}/files/{name:path}", dependencies=READ, response_class=Download, responses=responses(404))
 def file(number: int, name: str, service: TheService) -> Download:
     """A file that the run left in $LASTGOOD_OUT."""
-    if not (key := _find(service, number).files.get(name)):
+    if not (key := load_run(service, number).files.get(name)):
         raise NotFoundError(f"Run {number} left no such file. The run lists its files.")
     return Download(stored_file(service, key), headers=_AS_IT_IS)
 

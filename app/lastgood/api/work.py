@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
@@ -67,14 +68,11 @@ def complete(outcome: JobOutcome, scheduler: TheScheduler) -> Receipt:
 def build(run: TheRun, key: str, lease: TheLease, scheduler: TheScheduler) -> StreamingResponse:
     """The archive of a build that the job names."""
     files, stored = scheduler.service.files, readable_build(scheduler, run, lease, key)
-    try:
-        size = files.size(stored.file) if stored else None
-    except FileNotFoundError:
-        size = None
-    if stored is None or size is None:
-        raise HTTPException(410, f"The job of run {run} has no such build, or its file is gone.")
-    headers = {"Content-Length": str(size)}
-    return StreamingResponse(files.blocks(stored.file), media_type="application/x-tar", headers=headers)
+    if stored:
+        with suppress(FileNotFoundError):
+            headers = {"Content-Length": str(files.size(stored.file))}
+            return StreamingResponse(files.blocks(stored.file), media_type="application/x-tar", headers=headers)
+    raise HTTPException(410, f"The job of run {run} has no such build, or its file is gone.")
 
 
 @router.put("/runs/{run}/files/{name}", responses=responses(400, 409, 413))

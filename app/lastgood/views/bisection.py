@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import datetime
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 from sqlalchemy import ScalarSelect, and_, bindparam, func, or_, select
 from sqlalchemy.orm import Session, aliased, object_session, undefer
 
@@ -120,8 +120,6 @@ class RunView(BaseModel):
 
 
 class BisectionSummary(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
     id: int
     url: str
     title: str

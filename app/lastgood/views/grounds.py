@@ -47,7 +47,7 @@ def diagnosis_sentence(diagnosis: Diagnosis) -> str:
     return f"Under torch.compile the failure arises in the {diagnosis.backend} backend{stage}{operator}."
 
 
-def fixed_sentence(fixed: Fixed, measures: bool = False) -> str:
+def fixed_sentence(fixed: Fixed, measures: bool) -> str:
     where = "the branch's head" if fixed.seen_by == "head" else "a later night's pair"
     does = "is back at its level" if measures else "passes"
     sentence = f"It is fixed: the test {does} on {where}, {pair_words(fixed.commits)}."
@@ -72,7 +72,7 @@ def revert_command(verdict: VerdictView, by_bot: bool = True) -> tuple[str, str]
         return None
     if by_bot and verdict.revert_comment:
         return f"To revert it, comment on pull request {commit.pull_request} of {commit.repo}:", verdict.revert_comment
-    return f"To revert it, in {commit.repo}:", f"git revert {'-m 1 ' * commit.is_merge}{commit.sha}"
+    return f"To revert it, in {commit.repo}:", f"git revert {'-m 1 ' if commit.is_merge else ''}{commit.sha}"
 
 
 def revert_comment(config: Config, verdict: VerdictView, row: Bisection) -> str | None:

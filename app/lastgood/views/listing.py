@@ -20,7 +20,9 @@ from lastgood.views.verdict import CommitView
 
 MOST_PER_PAGE = 500
 _MOST_WORDS = 40
-_SEARCHED = (Bisection.blamed_text, Bisection.test, *(getattr(Bisection, name) for name in SUBJECT_FIELDS))
+# What `title_of` reads.
+CASE_COLUMNS = (Bisection.test, *(getattr(Bisection, name) for name in SUBJECT_FIELDS))
+_SEARCHED = (Bisection.blamed_text, *CASE_COLUMNS)
 _ADDRESS = re.compile(r"https?://\S+?/(?:commit/([0-9a-f]{7,})|pull/(\d+))\S*")
 _QUOTED_OR_PULL_REQUEST = re.compile(r"([\"“][^\"”]*[\"”])|\b(?:PR|pull request)\s*#?(?=\d+\b)", re.IGNORECASE)
 _PHRASE_OR_WORD = re.compile(r'["“„«]([^"“”«»]*)["“”»]|(\S+)')
@@ -121,19 +123,15 @@ def list_culprits(session: Session, wanted: BisectionFilter, base_url: str) -> C
     found = session.scalars(query.order_by(newest.desc()).limit(wanted.limit + 1)).all()
     page = found[: wanted.limit]
     # Verdicts are long, so only each group's newest is read.
-    verdicts = select(Bisection.culprit, Bisection.verdict_kind, Bisection.verdict["commits"]).where(
-        Bisection.id.in_(page)
-    )
+    verdicts = select(Bisection.culprit, Bisection.verdict_kind, Bisection.verdict["commits"])
     groups = {
         culprit: CulpritGroup(kind=kind, commits=commits, bisections=[])
-        for culprit, kind, commits in session.execute(verdicts.order_by(Bisection.id.desc()))
+        for culprit, kind, commits in session.execute(
+            verdicts.where(Bisection.id.in_(page)).order_by(Bisection.id.desc())
+        )
     }
-    members = select(
-        Bisection.id, Bisection.culprit, Bisection.test, *(getattr(Bisection, name) for name in SUBJECT_FIELDS)
-    )
-    for row in session.execute(
-        members.where(*wanted.conditions(), Bisection.culprit.in_(groups)).order_by(Bisection.id.desc())
-    ):
+    members = select(Bisection.id, Bisection.culprit, *CASE_COLUMNS).order_by(Bisection.id.desc())
+    for row in session.execute(members.where(*wanted.conditions(), Bisection.culprit.in_(groups))):
         blamed = Blamed(id=row.id, url=url_of(base_url, row.id), title=title_of(row))
         groups[row.culprit].bisections.append(blamed)
     return CulpritPage(items=list(groups.values()), next=page[-1] if len(found) > wanted.limit else None)

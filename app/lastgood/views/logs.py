@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Literal
 
 from sqlalchemy import select
@@ -10,8 +11,14 @@ from lastgood.errors import NotFoundError
 from lastgood.service import Service
 from lastgood.store.tables import Run, RunState
 from lastgood.store.tables.work import BUILD_QUEUE
+from lastgood.views.bisection import find_run
 
 Part = Literal["build", "test"]
+
+
+def load_run(service: Service, number: int) -> Run:
+    with service.database.read() as session:
+        return find_run(session, number)
 
 
 def run_log(service: Service, run: Run, part: Part | None = None) -> str:
@@ -31,9 +38,7 @@ def run_log(service: Service, run: Run, part: Part | None = None) -> str:
 
 
 def stored_file(service: Service, key: str | None) -> bytes:
-    try:
-        if key:
+    if key:
+        with suppress(FileNotFoundError):
             return service.files.read(key)
-    except FileNotFoundError:
-        pass
     raise NotFoundError("That file has expired, or is not in this store. See store.keep_logs and store.url.")

@@ -1,4 +1,4 @@
-"""What can be done to a bisection as it stands, and what each action promises. `bisections/correct.py` does them."""
+"""What can be done to a bisection as it stands, and what each action promises. `bisections/corrections` does them."""
 
 from __future__ import annotations
 

@@ -157,8 +157,9 @@ def _summary(tryout: Tryout, rows: Sequence[Bisection], failed: int) -> str:
     if not (answers := [row.answer for row in rows if row.answer]):
         return f"The verification of {tried} ended without an answer."
     if (fixed := answers.count(Answer.FIXED)) == len(rows):
-        return f"{subject} fixes {'both cases' if fixed == 2 else 'all ' * (fixed > 1) + cases}."
+        every = {1: cases, 2: "both cases"}.get(fixed, f"all {cases}")
+        return f"{subject} fixes {every}."
     if fixed:
         return f"{subject} fixes {fixed:,} of {cases}."
     does_not = "does not" if set(answers) == {Answer.STILL_FAILS} else "is not shown to"
-    return f"{subject} {does_not} fix {'any of the ' * (len(rows) > 1)}{cases}."
+    return f"{subject} {does_not} fix {'any of the ' if len(rows) > 1 else ''}{cases}."

@@ -133,7 +133,7 @@ def _credit(commit: CommitView, form: Form) -> str:
 
 
 def _facts(view: BisectionView) -> Iterator[str]:
-    ends = ("Good", view.given_good or view.good), ("Bad", view.given_bad or view.bad)
+    ends = ("Good", view.given_good), ("Bad", view.given_bad)
     yield from (f"{label}: {pair_words(pair)}" for label, pair in ends if pair)
     yield from view.assumed
     yield from (f"{steer.label}: {steer.words}" for steer in view.steering[:_MOST_STEERS])

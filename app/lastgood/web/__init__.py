@@ -8,7 +8,6 @@ from http import HTTPStatus
 from fastapi import APIRouter, FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from lastgood.service import Service
 from lastgood.web.pages import (
     bisection,
     corrections,
@@ -28,9 +27,8 @@ from lastgood.web.sign_ins import sign_in_link
 __all__ = ["mount", "sign_in_link"]
 
 
-def mount(api: FastAPI, service: Service) -> None:
+def mount(api: FastAPI) -> None:
     """Add the pages to `api`, outside its OpenAPI schema."""
-    api.state.dashboard_service = service
     api.mount("/static", StaticFiles(directory=STATIC))
     for page in (overview, bisection, corrections, tryouts, run, ledger, submit, workers, notifications, sign_in):
         api.include_router(page.router)

@@ -11,8 +11,8 @@ from typing import Literal
 from lastgood.logs.lines import CLOCK, STAMP
 from lastgood.search.records import Outcome
 from lastgood.service import Service
-from lastgood.views.bisection import BisectionView, RunView, find_run, run_view
-from lastgood.views.logs import run_log
+from lastgood.views.bisection import BisectionView, RunView, run_view
+from lastgood.views.logs import load_run, run_log
 from lastgood.web.excerpts import Excerpt, excerpt_of
 from lastgood.web.replay import replayed
 
@@ -54,8 +54,7 @@ def compared_runs(view: BisectionView) -> tuple[RunView, RunView] | None:
 
 
 def compare_logs(service: Service, passing: int, failing: int) -> Comparison:
-    with service.database.read() as session:
-        good, bad = find_run(session, passing), find_run(session, failing)
+    good, bad = load_run(service, passing), load_run(service, failing)
     cause = run_view(bad).line
     old, new = (excerpt_of(run_log(service, run), cause, _COMPARED_LINES) for run in (good, bad))
     lines = list(_differences(*_aligned(old, new, cause), cause))

@@ -11,8 +11,9 @@ from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from lastgood.search.records import STEADY_RATE
-from lastgood.store.cases import SUBJECT_FIELDS, title_of
+from lastgood.store.cases import title_of
 from lastgood.store.tables import Bisection
+from lastgood.views.listing import CASE_COLUMNS
 from lastgood.views.milestones import Milestone, milestones_of
 from lastgood.views.recovery import recovery_of
 from lastgood.views.standing import second_label, verdict_label
@@ -122,10 +123,8 @@ def _chips(session: Session, shas: str, blames: list[_Blame]) -> list[CaseChip]:
     """At least one for each deed."""
     firsts = {blame.deed: blame for blame in reversed(blames)}.values()
     chosen = sorted(list(dict.fromkeys([*firsts, *blames]))[:_MOST_CASES], key=blames.index)
-    named = select(Bisection.id, Bisection.test, *(getattr(Bisection, name) for name in SUBJECT_FIELDS))
-    titles = {
-        row.id: title_of(row) for row in session.execute(named.where(Bisection.id.in_(it.number for it in chosen)))
-    }
+    named = select(Bisection.id, *CASE_COLUMNS).where(Bisection.id.in_(it.number for it in chosen))
+    titles = {row.id: title_of(row) for row in session.execute(named)}
 
     def effect(blame: _Blame) -> str:
         if blame.deed == "slowed" and len(blames) > 1:

@@ -16,10 +16,9 @@ from urllib.parse import urlencode
 from fastapi.responses import HTMLResponse
 from markupsafe import Markup, escape
 
-from lastgood.views import grounds, offers, runs, standing, statuses
+from lastgood.views import grounds, offers, runs, standing, statuses, words
 from lastgood.views.bisection import Progress
 from lastgood.views.tallies import tallies_of
-from lastgood.views.words import chance_words, count_words, duration_words, pair_words, revision_words, value_words
 from lastgood.web.pictures.plot import PLOT_HEIGHT
 from lastgood.web.visits import Visit
 
@@ -34,14 +33,8 @@ _LONG_WORD = re.compile(r"\S{28,}")
 # Templates lay out what these say, and compose no claim of their own.
 _WORDING: tuple[Callable[..., object], ...] = (
     *(standing.standing_of, standing.second_label),
-    *(
-        offers.offers_of,
-        offers.correction_of,
-        offers.retraction_of,
-        offers.revert_offer,
-        offers.effect_of_correcting,
-        offers.reproduce_command,
-    ),
+    *(offers.offers_of, offers.correction_of, offers.retraction_of, offers.revert_offer),
+    *(offers.effect_of_correcting, offers.reproduce_command),
     *(grounds.control_sentence, grounds.diagnosis_sentence, grounds.files_of, grounds.revert_command),
     *(runs.result_of, runs.tags_of, runs.remark_on, statuses.output_label, tallies_of),
 )
@@ -79,7 +72,7 @@ def _age_words(value: datetime | float) -> str:
 
 def _wait_words(value: datetime) -> str:
     seconds = value.timestamp() - time.time()
-    return f"in {duration_words(seconds)}" if seconds >= 1 else "now"
+    return f"in {words.duration_words(seconds)}" if seconds >= 1 else "now"
 
 
 def _narrowed(progress: Progress) -> float:
@@ -127,17 +120,19 @@ def _environment() -> Environment:
     environment.filters.update(
         age=_age_words,
         breakable=_breakable,
-        chance=chance_words,
-        counted=count_words,
-        duration=duration_words,
+        chance=words.chance_words,
+        change=words.change_words,
+        counted=words.count_words,
+        duration=words.duration_words,
         linked=_linked,
+        measure=words.measure_words,
         moment=_moment,
         narrowed=_narrowed,
         number="{:,}".format,
-        pair=pair_words,
+        pair=words.pair_words,
         prose=_prose,
-        revision=revision_words,
-        value=value_words,
+        revision=words.revision_words,
+        value=words.value_words,
         wait=_wait_words,
     )
     return environment

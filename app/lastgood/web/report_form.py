@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import BinaryIO, cast
 
@@ -43,8 +42,8 @@ def reports_of(visit: Visit) -> Iterator[list[Sent]]:
     # Browsers send a text area's line ends as CRLF.
     text = visit.entered("log").replace("\r\n", "\n")
     uploads = (file for file in visit.form.getlist("file") if isinstance(file, UploadFile))
-    with _kept_log(visit) as kept:
-        files = [*kept, *((file.file, file.filename) for file in uploads if file.filename)]
+    with ExitStack() as opened:
+        files = [*_kept_log(visit, opened), *((file.file, file.filename) for file in uploads if file.filename)]
         pasted = [Sent(fields, text)] if text.strip() else []
         if not (files or pasted):
             raise InputError("There is no log yet. Paste one, or choose a file.")
@@ -81,26 +80,16 @@ def number_in(visit: Visit, field: str) -> int | None:
     return int(written) if is_number else None
 
 
-@contextmanager
-def _kept_log(visit: Visit) -> Iterator[list[tuple[BinaryIO, str]]]:
+def _kept_log(visit: Visit, opened: ExitStack) -> list[tuple[BinaryIO, str]]:
     if not (number := number_in(visit, "kept")):
-        yield []
-        return
+        return []
     with visit.service.database.read() as session:
         report = session.get(Report, number)
-    with _opened(visit, report) as file:
-        if not (report and file):
-            raise NotFoundError(f"The log of report {number} is no longer kept. Paste it, or choose its file.")
-        yield [(file, (report.fields or {}).get("name", ""))]
-
-
-@contextmanager
-def _opened(visit: Visit, report: Report | None) -> Iterator[BinaryIO | None]:
-    file = None
-    with suppress(FileNotFoundError):
-        file = visit.service.files.open(report.log) if report and report.log else None
-    with file or io.BytesIO():
-        yield cast("BinaryIO | None", file)
+    if report and report.log:
+        with suppress(FileNotFoundError):
+            file = opened.enter_context(visit.service.files.open(report.log))
+            return [(cast("BinaryIO", file), (report.fields or {}).get("name", ""))]
+    raise NotFoundError(f"The log of report {number} is no longer kept. Paste it, or choose its file.")
 
 
 def as_first_sent(visit: Visit, number: int) -> Visit:
@@ -117,8 +106,10 @@ def as_first_sent(visit: Visit, number: int) -> Visit:
     values = {name: value for name in _PLAIN_FIELDS if (value := said.get(name) or getattr(row, name, None))}
     for end, versions in (("good", row.asked_good), ("bad", row.asked_bad)):
         values |= {f"{end}.{repo}": version for repo, version in versions.items()}
-    with _opened(visit, report) as file:
-        start = file.read(_LONGEST_SHOWN + 1) if file else b""
+    start = b""
+    if report and report.log:
+        with suppress(FileNotFoundError), visit.service.files.open(report.log) as file:
+            start = file.read(_LONGEST_SHOWN + 1)
     # A file's name says part of its case, which a text area would lose.
     if report and start and (said.get("name") or len(start) > _LONGEST_SHOWN):
         values |= {"kept": report.id, "kept_name": said.get("name") or f"report {report.id}"}

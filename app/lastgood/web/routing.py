@@ -59,7 +59,7 @@ class _PageRoute(APIRoute):
                 response = await answered(request)
             except (OperationalError, PoolTimeoutError) as error:
                 log.warning("A page cannot be served: %s", getattr(error, "orig", error))
-                stranger = Visit(request, request.app.state.dashboard_service, scope=None)
+                stranger = Visit(request, request.app.state.service, scope=None)
                 response = _problem(stranger, HTTPStatus.SERVICE_UNAVAILABLE, _DATABASE_UNREACHABLE)
             response.headers.update(_HEADERS)
             return response

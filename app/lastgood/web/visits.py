@@ -63,7 +63,7 @@ def cookie_name(request: Request) -> str:
 
 
 def visit_of(request: Request) -> Visit:
-    service: Service = request.app.state.dashboard_service
+    service: Service = request.app.state.service
     cookie = request.cookies.get(cookie_name(request))
     if cookie and (sign_in := find_sign_in(service, cookie)):
         return Visit(request, service, Scope(sign_in.scope), sign_in.name, cookie)

@@ -15,7 +15,6 @@ from lastgood.ledger.triage.regressions import correct_case
 from lastgood.ledger.uploads.listing import list_uploads, upload_view
 from lastgood.ledger.uploads.retract import retract_upload
 from lastgood.store.tables.ledger import LedgerCase, Status, UploadState
-from lastgood.views import words
 from lastgood.web.filters import CHOOSABLE, LedgerFilters, PageNumber, filter_choices
 from lastgood.web.matrix import ROWS_PER_PAGE, matrix_of
 from lastgood.web.pictures.series import series_plot
@@ -49,7 +48,6 @@ def last_known_good(visit: Reader, filters: Annotated[LedgerFilters, Query()]) -
             green=all_green(session, config, which),
             retired=count_cases(session, which.model_copy(update={"retired": True}).fitting(session)),
             pending=list_uploads(session, UploadState.PENDING, _MOST_PENDING).items,
-            words=words,
         )
 
 
@@ -67,7 +65,7 @@ def history(visit: Reader, number: int, page: PageNumber = 1) -> Response:
     with visit.service.database.read() as session:
         found = case_history(session, visit.service.config, number, ROWS_PER_PAGE, (page - 1) * ROWS_PER_PAGE)
     plot = found.series and series_plot(found.series)
-    return render(visit, "case.html", history=found, plot=plot, page=page, per_page=ROWS_PER_PAGE, words=words)
+    return render(visit, "case.html", history=found, plot=plot, page=page, per_page=ROWS_PER_PAGE)
 
 
 @router.post("/last-known-good/{number}/retire")

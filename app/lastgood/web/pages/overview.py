@@ -108,12 +108,7 @@ def _mishaps(session: Session, shown: list[ColumnElement[bool]]) -> dict[str, li
 
 def _group(session: Session, query: Select[Bisection], base_url: str) -> _Group:
     # The oldest leads its range, so it is the one that moves.
-    order = (
-        Bisection.superseded_by.is_not(None),
-        Bisection.state == State.QUEUED,
-        Bisection.priority.desc(),
-        Bisection.id,
-    )
-    first = session.scalars(query.order_by(*order).limit(_MOST_ROWS)).all()
+    order = Bisection.superseded_by.is_not(None), Bisection.state == State.QUEUED, Bisection.priority.desc()
+    first = session.scalars(query.order_by(*order, Bisection.id).limit(_MOST_ROWS)).all()
     total = session.scalar(query.with_only_columns(func.count())) if len(first) == _MOST_ROWS else len(first)
     return _Group([summary_of(row, base_url) for row in first], total or 0)

@@ -9,14 +9,14 @@ from fastapi import Query, Response
 from fastapi.responses import PlainTextResponse
 
 from lastgood.errors import NotFoundError
-from lastgood.store.tables import Bisection, Run, RunState
+from lastgood.store.tables import Bisection, RunState
 from lastgood.store.tables.work import UNFINISHED
 from lastgood.views.bisection import find_bisection, find_run, run_view, summary_of
-from lastgood.views.logs import Part, run_log, stored_file
+from lastgood.views.logs import Part, load_run, run_log, stored_file
 from lastgood.web.excerpts import excerpt_of
 from lastgood.web.rendering import render
 from lastgood.web.routing import page_router
-from lastgood.web.visits import Reader, Visit
+from lastgood.web.visits import Reader
 
 router = page_router()
 
@@ -58,17 +58,12 @@ def run_page(
 
 @router.get("/runs/{number}/log")
 def whole_log(visit: Reader, number: int, part: Part | None = None) -> Response:
-    return PlainTextResponse(run_log(visit.service, _find(visit, number), part))
+    return PlainTextResponse(run_log(visit.service, load_run(visit.service, number), part))
 
 
 @router.get("/runs/{number}/files/{name:path}")
 def kept_file(visit: Reader, number: int, name: str) -> Response:
-    if not (key := _find(visit, number).files.get(name)):
+    if not (key := load_run(visit.service, number).files.get(name)):
         raise NotFoundError(f"Run {number} left no such file. Its page lists its files.")
     saved_as = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name.rpartition('/')[2])}"}
     return Response(stored_file(visit.service, key), media_type="application/octet-stream", headers=saved_as)
-
-
-def _find(visit: Visit, number: int) -> Run:
-    with visit.service.database.read() as session:
-        return find_run(session, number)
