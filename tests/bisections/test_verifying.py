@@ -3,9 +3,13 @@
 import json
 
 import pytest
+from sqlalchemy import event
 
+from lastgood.bisections.tryouts import start_tryout
+from lastgood.bisections.verifying import cancel_tryout
 from lastgood.history.later import moved_to
-from lastgood.store.tables import State
+from lastgood.search.records import Goal, Purpose, Source
+from lastgood.store.tables import Bisection, Run, RunState, State, Tryout
 from lastgood.store.tokens import Scope, create_token
 from tests.ledger.nights import METRIC
 from tests.support.project import BROKEN, BUG
@@ -170,6 +174,28 @@ def test_asking_twice_makes_one_verification_and_it_can_be_cancelled(plain_proje
     assert (cancelled["fixed"], cancelled["cases"][0]["state"]) == (False, State.CANCELLED)
     assert project.client().post(f"/api/v1/bisections/{culprit + 1}/reopen").status_code == 404
     assert verified(project, culprit, rev={"core": "fix"})["id"] == 2
+
+
+def test_cancelling_many_cases_takes_no_more_statements_than_cancelling_two(project):
+    database, statements = project.service.database, []
+    event.listen(database.engine, "before_cursor_execute", lambda *sent: statements.append(sent))
+
+    def statements_to_cancel(count):
+        cases = [Bisection(test="train", goal=Goal.BREAK) for _ in range(count)]
+        queued = {"state": RunState.QUEUED, "queue": "build", "pair": {}, "created_at": 0}
+        with database.write() as session:
+            start_tryout(session, tryout := Tryout(commits={"core": "a" * 40}), cases)
+            session.flush()
+            session.add_all(Run(bisection_id=it.id, purpose=Purpose.FIX, source=Source.BUILT, **queued) for it in cases)
+        statements.clear()
+        cancel_tryout(project.service, tryout.id)
+        sent = len(statements)
+        shown = project.client().get(f"/api/v1/tryouts/{tryout.id}").json()
+        assert shown["finished_at"]
+        assert {(it["state"], it["runs"][0]["state"]) for it in shown["cases"]} == {("cancelled", "cancelled")}
+        return sent
+
+    assert statements_to_cancel(40) == statements_to_cancel(2)
 
 
 @pytest.mark.slow

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
@@ -40,17 +42,25 @@ def hand_over(session: Session, row: Bisection, other: Bisection) -> None:
 
 
 def finish(service: Service, session: Session, row: Bisection, state: State, error: str | None = None) -> None:
-    cancel_runs(session, unfinished_runs(session, row))
-    if state is not State.DONE or row.verdict_kind is Kind.INCONCLUSIVE:
-        forget_failed_builds(session, Run.bisection_id == row.id)
-    row.touch(now(session))
-    row.state, row.error, row.finished_at = state, error, now(session)
-    row.due_at, row.wait, row.stalled = None, None, False
-    announce(service.config, session, row)
-    if row.tryout_id:
-        _finish_tryout(service, session, session.get_one(Tryout, row.tryout_id))
-    else:
-        call_next(session, row)
+    finish_all(service, session, [row], state, error)
+
+
+def finish_all(
+    service: Service, session: Session, rows: Sequence[Bisection], state: State, error: str | None = None
+) -> None:
+    """The hundreds of cases of a tryout take no more statements than one of them."""
+    cancel_runs(session, unfinished_runs(session, *rows))
+    if unproven := [row.id for row in rows if state is not State.DONE or row.verdict_kind is Kind.INCONCLUSIVE]:
+        forget_failed_builds(session, Run.bisection_id.in_(unproven))
+    for row in rows:
+        row.touch(now(session))
+        row.state, row.error, row.finished_at = state, error, now(session)
+        row.due_at, row.wait, row.stalled = None, None, False
+        if not row.tryout_id:
+            announce(service.config, session, row)
+            call_next(session, row)
+    for number in {row.tryout_id for row in rows if row.tryout_id}:
+        _finish_tryout(service, session, session.get_one(Tryout, number))
 
 
 def _finish_tryout(service: Service, session: Session, tryout: Tryout) -> None:

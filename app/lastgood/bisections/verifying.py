@@ -10,7 +10,7 @@ from sqlalchemy.orm import undefer
 
 from lastgood.bisections.intake.edits import edits_of
 from lastgood.bisections.intake.requests import Patches, Versions, is_patch_file
-from lastgood.bisections.lifecycle import finish
+from lastgood.bisections.lifecycle import finish_all
 from lastgood.bisections.tryouts import start_tryout
 from lastgood.errors import ConflictError, ForbiddenError, InputError
 from lastgood.fleet.jobs.edits import Edit
@@ -81,9 +81,8 @@ def verify_fix(service: Service, number: int, fix: Fix, may_send_code: bool) -> 
 
 def cancel_tryout(service: Service, number: int) -> None:
     with service.database.write() as session:
-        for row in cases_of_tryout(session, find_tryout(session, number)):
-            if row.state.is_active:
-                finish(service, session, row, State.CANCELLED)
+        cases = cases_of_tryout(session, find_tryout(session, number))
+        finish_all(service, session, [row for row in cases if row.state.is_active], State.CANCELLED)
     service.broker.wake(Task.NOTIFY)
 
 

@@ -16,7 +16,7 @@ from sqlalchemy.orm import Session
 
 from lastgood.bisections.intake.bisection_request import slowdown
 from lastgood.bisections.intake.requests import CaseFields
-from lastgood.bisections.lifecycle import finish
+from lastgood.bisections.lifecycle import finish_all
 from lastgood.bisections.snapshots.ranges import span_of
 from lastgood.bisections.tryouts import start_tryout
 from lastgood.config.schema import Config, Watch
@@ -114,8 +114,8 @@ def _start(service: Service, watch: Watch, key: str, cases: Sequence[Case], last
 def _leave_out_stalled(service: Service, tryout: Tryout) -> None:
     stalled = select(Bisection).where(Bisection.tryout_id == tryout.id, Bisection.stalled)
     with service.database.write() as session:
-        for row in session.scalars(stalled).all():
-            finish(service, session, row, State.ERROR, "It waited too long for a worker, or for the daily budget.")
+        rows = session.scalars(stalled).all()
+        finish_all(service, session, rows, State.ERROR, "It waited too long for a worker, or for the daily budget.")
 
 
 def _enter(service: Service, tryout: Tryout) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
@@ -23,8 +23,9 @@ def live_workers(session: Session) -> list[Worker]:
     return list(session.scalars(select(Worker).where(Worker.seen_at > now(session) - LEASE_SECONDS)))
 
 
-def unfinished_runs(session: Session, bisection: Bisection) -> list[Run]:
-    return list(session.scalars(select(Run).where(Run.bisection_id == bisection.id, Run.state.in_(UNFINISHED))))
+def unfinished_runs(session: Session, *bisections: Bisection) -> list[Run]:
+    theirs = Run.bisection_id.in_(row.id for row in bisections)
+    return list(session.scalars(select(Run).where(theirs, Run.state.in_(UNFINISHED))))
 
 
 def release(run: Run, state: RunState) -> None:
@@ -38,14 +39,16 @@ def release_waiting(session: Session, build: str) -> None:
     session.execute(update(Run).where(Run.awaits == build, Run.state == RunState.WAITING).values(state=RunState.QUEUED))
 
 
-def abandon_build(session: Session, run: Run) -> None:
-    for build in session.scalars(select(Build).where(Build.run_id == run.id, Build.state == BuildState.MAKING)):
+def abandon_build(session: Session, *runs: Run) -> None:
+    theirs = Build.run_id.in_(run.id for run in runs)
+    for build in session.scalars(select(Build).where(theirs, Build.state == BuildState.MAKING)):
         session.delete(build)
         release_waiting(session, build.key)
 
 
-def cancel_runs(session: Session, runs: Iterable[Run]) -> None:
+def cancel_runs(session: Session, runs: Sequence[Run]) -> None:
     """Those that are running keep their leases, so that their workers can still hand in the logs and the time."""
     for run in runs:
         run.state, run.finished_at = RunState.CANCELLED, now(session)
-        abandon_build(session, run)
+    if runs:
+        abandon_build(session, *runs)
