@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -22,6 +23,8 @@ from lastgood.views.statuses import mismatch_words
 from lastgood.views.words import pair_words
 
 _LONGEST_PAUSE_SECONDS = 3.0
+# A job's end, the next step and its claim follow each other closely, and one look does for them all.
+_BURST_SECONDS = 0.05
 _WORST_FIRST = (Exit.FAILED, Exit.INCONCLUSIVE, Exit.NO_CULPRIT, Exit.OK)
 
 
@@ -40,6 +43,7 @@ def until_it_changes(service: Service) -> Callable[[], object]:
 
     def pause() -> None:
         changed.wait(_LONGEST_PAUSE_SECONDS)
+        time.sleep(_BURST_SECONDS)
         # The writer's turn ends when its change is committed.
         with service.database.write():
             changed.clear()
