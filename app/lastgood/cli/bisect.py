@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 from contextlib import nullcontext
-from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -112,12 +111,12 @@ def adopt(
 
     Without a service, the search is made here and now, and it exits as `bisect` does.
     """
-    from lastgood.cli.client import Client, connect, own_service
+    from lastgood.cli.client import connect
     from lastgood.cli.processes import log_to_terminal, stop_on_sigterm
 
-    service = None if url else own_service(config)
-    answer = (Client.local(service) if service else connect(url, config)).call("POST", f"/bisections/{number}/adopt")
-    if service and service.settings.embedded:
+    client = connect(url, config)
+    answer = client.call("POST", f"/bisections/{number}/adopt")
+    if (service := client.service) and service.settings.embedded:
         log_to_terminal()
         stop_on_sigterm()
         search_here(service, [answer["id"]], config, as_json, "the same `lastgood bisect`")
@@ -130,20 +129,14 @@ def adopt(
 def search_here(service: Service, numbers: list[int], config: Path | None, as_json: bool, resuming: str) -> NoReturn:
     from lastgood.cli.status import command_line
     from lastgood.cli.watch import Verdicts, look_in, until_it_changes, watch
-    from lastgood.config.scripts import allowing_scripts
-    from lastgood.fleet.jobs.slots import Roles, SlotRole
     from lastgood.notify import drain
-    from lastgood_workers.on_database import working
+    from lastgood_workers.on_database import working_here
 
-    # Its slots take the runs of these bisections alone.
-    service = replace(service, config=allowing_scripts(service.config))
-    slots = [SlotRole.everything()] * service.config.search.parallel
     verdicts = Verdicts(as_json, command_line(None, config))
+    look = look_in(service, service.config.project.url or "")
     try:
-        with working(service, Roles(control=True, slots=slots, only=frozenset(numbers))):
-            views = watch(
-                look_in(service, service.config.project.url or ""), numbers, until_it_changes(service), verdicts
-            )
+        with working_here(service, numbers):
+            views = watch(look, numbers, until_it_changes(service), verdicts)
     except KeyboardInterrupt:
         tell(f"Stopped. Run {resuming} to go on from here.")
         raise typer.Exit(Exit.INTERRUPTED) from None

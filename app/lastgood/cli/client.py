@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import httpx
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt, wait_chain, wait_fixed
 
 from lastgood.cli.terminal import UnreachableError, tell
 from lastgood.config.service_url import api_client
@@ -22,28 +22,30 @@ _TIMEOUT = httpx.Timeout(300, connect=10)
 
 
 class Client:
-    def __init__(self, http: httpx.Client, is_local: bool) -> None:
+    def __init__(self, http: httpx.Client, service: Service | None = None) -> None:
         self._http = http
-        self.is_local = is_local
+        # This machine's own data, if no service elsewhere is called.
+        self.service = service
 
     @classmethod
     def local(cls, service: Service) -> Client:
         from lastgood.api.application import LocalTransport, create_api
 
         transport = LocalTransport(create_api(service, local=True))
-        return cls(httpx.Client(transport=transport, base_url="http://127.0.0.1:8000/api/v1"), is_local=True)
+        return cls(httpx.Client(transport=transport, base_url="http://127.0.0.1:8000/api/v1"), service)
 
     def call(self, method: str, path: str, *, retry: bool = False, file: BinaryIO | None = None, **request: Any) -> Any:
         """The JSON answer. With `retry`, wait for an unreachable service; `file` is the body, and must be seekable."""
-        retrying = Retrying(
-            retry=retry_if_exception_type(_UnavailableError),
-            stop=stop_after_attempt(len(_RETRY_WAITS) + 1 if retry and not self.is_local else 1),
-            wait=_next_wait,
-            before_sleep=lambda state: tell(f"{_error_of(state)} Trying again in {state.upcoming_sleep:g} s."),
-            reraise=True,
-        )
+        for usual_wait in _RETRY_WAITS if retry and not self.service else ():
+            try:
+                return self._call_once(method, path, file, request)
+            except _UnavailableError as error:
+                # The service's Retry-After can lengthen a wait, up to the longest of our own.
+                wait = max(usual_wait, min(error.asked_wait, _RETRY_WAITS[-1]))
+                tell(f"{error} Trying again in {wait} s.")
+                time.sleep(wait)
         try:
-            return retrying(self._call_once, method, path, file, request)
+            return self._call_once(method, path, file, request)
         except _UnavailableError as error:
             raise UnreachableError(f"{error} Check that `lastgood serve` runs there.") from None
 
@@ -68,20 +70,9 @@ class _UnavailableError(Exception):
         self.asked_wait = int(retry_after) if retry_after.isdecimal() else 0
 
 
-def _error_of(state: RetryCallState) -> _UnavailableError:
-    error = state.outcome and state.outcome.exception()
-    assert isinstance(error, _UnavailableError)
-    return error
-
-
-def _next_wait(state: RetryCallState) -> float:
-    """The service's Retry-After can lengthen a wait, up to the longest of our own."""
-    usual = wait_chain(*map(wait_fixed, _RETRY_WAITS))(state)
-    return max(usual, min(_error_of(state).asked_wait, _RETRY_WAITS[-1]))
-
-
-def own_service(config: Path | None) -> Service:
-    """For a command that was given no URL."""
+def connect(url: str | None, config: Path | None) -> Client:
+    if url:
+        return Client(api_client(url, os.environ.get("LASTGOOD_TOKEN", "").strip(), _TIMEOUT))
     from lastgood.config.load import config_path
     from lastgood.service import open_service
 
@@ -89,13 +80,7 @@ def own_service(config: Path | None) -> Service:
         raise InputError(
             f"There is no config at {path}. Set LASTGOOD_URL to call a service, or LASTGOOD_CONFIG to use its data."
         )
-    return open_service(config)
-
-
-def connect(url: str | None, config: Path | None) -> Client:
-    if not url:
-        return Client.local(own_service(config))
-    return Client(api_client(url, os.environ.get("LASTGOOD_TOKEN", "").strip(), _TIMEOUT), is_local=False)
+    return Client.local(open_service(config))
 
 
 def _json(response: httpx.Response) -> Any:

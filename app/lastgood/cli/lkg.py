@@ -8,14 +8,13 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Exit as Stop
+import typer
 from typer import Option
 
 from lastgood.cli import options
 from lastgood.cli.terminal import Exit, say, say_json, say_table, tell
 
 if TYPE_CHECKING:
-    from lastgood.cli.client import Client
     from lastgood.ledger.cases.green import AllGreen
     from lastgood.ledger.cases.listing import CaseView
 
@@ -69,7 +68,7 @@ def lkg(
     switches = {"ignore_never_passed": ignore_never_passed, "holding_back": holding_back, "retired": retired}
     given = case | {"status": status, "days": days} | {name: True for name, on in switches.items() if on}
     which: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    client: Client = connect(url, config)
+    client = connect(url, config)
     green = AllGreen.model_validate(client.call("GET", "/last-known-good/all-green", params=which))
     if form is Format.ENV and not as_json:
         _say_variables(green)
@@ -91,7 +90,7 @@ def lkg(
 def _say_variables(green: AllGreen) -> None:
     if not green.commits:
         tell(_about(green))
-        raise Stop(Exit.FAILED)
+        raise typer.Exit(Exit.FAILED)
     for repo, sha in green.commits.items():
         say(f"LASTGOOD_COMMIT_{re.sub('[^A-Z0-9]', '_', repo.upper())}={shlex.quote(sha)}")
 

@@ -10,19 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from lastgood.cli import (
-    bisect,
-    init,
-    ledger,
-    lkg,
-    notify,
-    parse,
-    serve,
-    status,
-    submit,
-    tokens,
-    verify,
-)
+from lastgood.cli import bisect, init, ledger, lkg, notify, parse, serve, status, submit, tokens, verify
 from lastgood.cli.demo.command import demo
 from lastgood.cli.doctor.command import doctor
 from lastgood.cli.reproduce.command import reproduce

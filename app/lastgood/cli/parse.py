@@ -22,15 +22,8 @@ def parse(log: options.Log, config: options.ConfigPath = None, as_json: options.
         say_json(logs.as_json(reading))
         return
     for finding in reading.findings:
-        case: tuple[str | None, ...] = (
-            finding.test_id,
-            finding.model,
-            finding.device,
-            finding.hardware,
-            finding.mode,
-            finding.dtype,
-        )
-        case += (finding.suite, finding.variant)
+        case = [finding.test_id, finding.model, finding.device, finding.hardware]
+        case += [finding.mode, finding.dtype, finding.suite, finding.variant]
         say(f"{finding.kind}: {' '.join(filter(None, case)) or 'no case is named'}")
         say(f"  cause: {finding.cause or 'not shown'}{f' (line {finding.line})' if finding.line else ''}")
         if finding.machine_trouble:

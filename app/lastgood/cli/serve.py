@@ -44,7 +44,7 @@ def serve(
     stop_on_sigterm()
     service = open_service(config)
     works = service.settings.embedded and not no_worker
-    slots = [SlotRole.everything()] * service.config.search.parallel * works
+    slots = [SlotRole.everything()] * service.config.search.parallel if works else []
     with working(service, Roles(control=True, slots=slots)) as running, serving(service, host, port) as url:
         say(f"Sign in once, within an hour: {sign_in_link(service, service.config.project.url or url)}")
         say(f"lastgood listens on {url}; its API is described at {url}/docs")
@@ -103,7 +103,8 @@ def worker(
         raise InputError("A device is named twice. It runs one test at a time, so name it once.")
     grace_seconds = _seconds("--grace", grace)
     idle_seconds = None if until_idle is None else _seconds("--until-idle", until_idle)
-    named = [SlotRole.builds()] * slots * builds + [SlotRole.tests(one) for one in devices]
+    builders = [SlotRole.builds()] * slots if builds else []
+    named = builders + [SlotRole.tests(one) for one in devices]
     roles = Roles(
         slots=named or [SlotRole.everything()] * slots,
         machine=machine or socket.gethostname(),
@@ -128,7 +129,7 @@ def worker(
 
         started = working(open_service(config, settings), roles)
     with started as running:
-        work = ["builds"] * builds + [f"tests on {one}" for one in devices]
+        work = (["builds"] if builds else []) + [f"tests on {one}" for one in devices]
         say(f"lastgood worker is ready for {', '.join(work) or 'builds and tests'}.")
         run_until_stopped(running, grace_seconds, idle_seconds)
 

@@ -107,7 +107,7 @@ def _say_state(client: Client, answer: dict[str, Any]) -> None:
 
 
 def _tell_if_idle(client: Client) -> None:
-    if client.is_local and not any(worker["alive"] for worker in client.call("GET", "/workers")["workers"]):
+    if client.service and not any(worker["alive"] for worker in client.call("GET", "/workers")["workers"]):
         tell("No worker is alive. Searches go on in `lastgood serve`, or in the next `lastgood bisect` of their log.")
 
 

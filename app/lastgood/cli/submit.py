@@ -7,13 +7,13 @@ import tarfile
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 
+import typer
 from typer import Argument, Option
-from typer import Exit as Stop
 
 from lastgood.cli import options
 from lastgood.cli.status import command_line
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from lastgood.cli.client import Client
     from lastgood.cli.watch import Verdicts
     from lastgood.ledger.uploads.receipt import Linked
-    from lastgood.service import Service
 
 _LOOK_SECONDS = 1.0
 # A benchmark's file is named by its suite's folder, its dtype's folder and itself, at the least.
@@ -82,7 +81,7 @@ def submit(
 
     It tries again for two minutes when the service is unreachable; a repeat does no harm.
     """
-    from lastgood.cli.client import Client, connect, own_service
+    from lastgood.cli.client import connect
     from lastgood.ledger.uploads.receipt import summary_markdown
 
     if commit and (good or bad or rate or failed or patch or use or priority or goal.lower() != "break"):
@@ -101,8 +100,7 @@ def submit(
     query = fields.model_dump(mode="json", exclude_defaults=True)
     patched = options.with_patches(fields.report_fields(), patch) if patch else None
     files, unsent = _files_in(paths)
-    service = None if url else own_service(config)
-    client = Client.local(service) if service else connect(url, config)
+    client = connect(url, config)
     sent = _upload(client, files, query | {"commit": commit}) if commit else _report(client, files, query, patched)
     if unsent:
         sent.sentences.append(f"Not sent, since they are source code or no text: {listed(unsent)}.")
@@ -114,18 +112,18 @@ def submit(
         say("\n".join(sent.sentences))
         if sent.bisections:
             # Without project.url, nothing here knows where the dashboard is.
-            shown = 3 if service and not service.config.project.url else 4
+            shown = 3 if client.service and not client.service.config.project.url else 4
             rows = ((it.id, it.state, it.title, it.url)[:shown] for it in sent.bisections)
             say_table(("id", "state", "case", "url")[:shown], rows)
     refused = strict and sent.warning
     if wait and not refused:
         from lastgood.cli.watch import Verdicts
 
-        raise Stop(_wait(client, service, sent, summary, Verdicts(as_json, command_line(url, config))))
+        raise typer.Exit(_wait(client, sent, summary, Verdicts(as_json, command_line(url, config))))
     if as_json:
         say_json(sent.answer)
     if refused:
-        raise Stop(Exit.FAILED)
+        raise typer.Exit(Exit.FAILED)
 
 
 def _files_in(paths: Sequence[Path]) -> tuple[dict[Path, str], list[str]]:
@@ -217,24 +215,18 @@ def _report(client: Client, files: Mapping[Path, str], query: dict[str, Any], pa
     return _Sent(answer, [f"Reported {len(reports):,} of {len(files):,} files.", *sentences], linked)
 
 
-def _wait(client: Client, service: Service | None, sent: _Sent, summary: Path | None, verdicts: Verdicts) -> int:
+def _wait(client: Client, sent: _Sent, summary: Path | None, verdicts: Verdicts) -> int:
     from lastgood.cli.watch import watch
-    from lastgood.config.scripts import allowing_scripts
-    from lastgood.fleet.jobs.slots import Roles, SlotRole
     from lastgood.views.bisection import BisectionView
     from lastgood.views.markdown import as_markdown
-    from lastgood_workers.on_database import working
+    from lastgood_workers.on_database import working_here
 
     def look(number: int) -> BisectionView:
         return BisectionView.model_validate(client.call("GET", f"/bisections/{number}", retry=True))
 
-    numbers = [linked.id for linked in sent.bisections]
-    with ExitStack() as stack:
-        if service and service.settings.embedded and numbers:
-            # There may be no server to do the work.
-            slots = [SlotRole.everything()] * service.config.search.parallel
-            service = replace(service, config=allowing_scripts(service.config))
-            stack.enter_context(working(service, Roles(control=True, slots=slots, only=frozenset(numbers))))
+    numbers, service = [linked.id for linked in sent.bisections], client.service
+    # With an embedded broker, there may be no server to do the work.
+    with working_here(service, numbers) if service and service.settings.embedded and numbers else nullcontext():
         # The cases of a red night may all end in one verdict.
         views = list({it.id: it for it in watch(look, numbers, lambda: time.sleep(_LOOK_SECONDS), verdicts)}.values())
     if summary:

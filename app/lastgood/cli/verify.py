@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -41,15 +40,15 @@ def verify(
     Without a service, it is tried here and now. Exits with 0 if it fixes every case, and with 3 if not.
     """
     from lastgood.bisections.intake.requests import versions_of
-    from lastgood.cli.client import Client, connect, own_service
+    from lastgood.cli.client import connect
 
-    service = None if url else own_service(config)
-    client = Client.local(service) if service else connect(url, config)
+    client = connect(url, config)
+    service = client.service
     fix = {"rev": versions_of(rev or ()), "patch": list(map(options.patch_text, patch or ())), "priority": priority}
     started = client.call("POST", f"/bisections/{number}/verify", json=fix, retry=True)
     tell(started["summary"])
     try:
-        with _working_here(service, started["id"]) if service and service.settings.embedded else nullcontext():
+        with _trying_here(service, started["id"]) if service and service.settings.embedded else nullcontext():
             view = follow(client, started["id"])
     except KeyboardInterrupt:
         tell("Stopped. Run the same command to go on from here.")
@@ -80,7 +79,7 @@ def follow(client: Client, number: int) -> TryoutView:
                 tell(news[key])
         if view.finished_at:
             return view
-        time.sleep(_LOOK_HERE_SECONDS if client.is_local else _LOOK_SECONDS)
+        time.sleep(_LOOK_HERE_SECONDS if client.service else _LOOK_SECONDS)
 
 
 def answer_lines(view: TryoutView) -> Iterator[str]:
@@ -93,21 +92,17 @@ def answer_lines(view: TryoutView) -> Iterator[str]:
 
 
 @contextmanager
-def _working_here(service: Service, number: int) -> Iterator[None]:
+def _trying_here(service: Service, number: int) -> Iterator[None]:
     from lastgood.cli.processes import log_to_terminal, stop_on_sigterm
-    from lastgood.config.scripts import allowing_scripts
-    from lastgood.fleet.jobs.slots import Roles, SlotRole
     from lastgood.notify import drain
     from lastgood.views.recovery import cases_of_tryout
     from lastgood.views.tryouts import find_tryout
-    from lastgood_workers.on_database import working
+    from lastgood_workers.on_database import working_here
 
     log_to_terminal()
     stop_on_sigterm()
     with service.database.read() as session:
-        cases = frozenset(row.id for row in cases_of_tryout(session, find_tryout(session, number)))
-    slots = [SlotRole.everything()] * service.config.search.parallel
-    service = replace(service, config=allowing_scripts(service.config))
-    with working(service, Roles(control=True, slots=slots, only=cases)):
+        cases = [row.id for row in cases_of_tryout(session, find_tryout(session, number))]
+    with working_here(service, cases):
         yield
     drain(service)

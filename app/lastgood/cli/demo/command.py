@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Exit as Exiting
+import typer
 from typer import Option
 
 from lastgood.cli import options
@@ -94,7 +94,7 @@ def demo(
         if sys.stdin.isatty() and sys.stdout.isatty() and not as_json:
             tell(f"\nThe dashboard stays up until Ctrl-C: {sign_in_link(service, url)}")
             wait_until_stopped()
-    raise Exiting(Exit.OK if right else Exit.FAILED)
+    raise typer.Exit(Exit.OK if right else Exit.FAILED)
 
 
 def _verify_the_fix(client: Client, view: BisectionView) -> TryoutView:
@@ -108,11 +108,8 @@ def _verify_the_fix(client: Client, view: BisectionView) -> TryoutView:
 
 def _is_right(report: DemoReport, view: BisectionView) -> bool:
     planted = [report.planted] if report.planted else []
-    verdict = view.verdict
-    return verdict is not None and (verdict.kind, [(it.repo, it.sha) for it in verdict.commits]) == (
-        report.expected,
-        planted,
-    )
+    blamed = [(it.repo, it.sha) for it in view.verdict.commits] if view.verdict else []
+    return view.verdict is not None and view.verdict.kind == report.expected and blamed == planted
 
 
 def _checked(report: DemoReport, view: BisectionView) -> str:

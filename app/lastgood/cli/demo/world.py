@@ -45,8 +45,6 @@ class DemoReport:
     # The answer, to check the verdict against. The service never sees it.
     expected: Kind
     planted: tuple[str, str] | None = None
-    # The class of the layer in whose backward pass the planted commit goes wrong.
-    planted_layer: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,13 +100,8 @@ def run_ci(world: World, full: bool) -> News:
             return DemoReport(title=f"{model} failed its accuracy check once", log=log, expected=Kind.FLAKY)
         if model == DATA_MODEL:
             return DemoReport(title=f"{model} no longer starts", log=log, expected=Kind.ENVIRONMENT)
-        return DemoReport(
-            title=f"{model} fails its accuracy check in bfloat16 training",
-            log=log,
-            expected=Kind.CULPRIT,
-            planted=history.culprit,
-            planted_layer=history.spoiled_layer,
-        )
+        title = f"{model} fails its accuracy check in bfloat16 training"
+        return DemoReport(title=title, log=log, expected=Kind.CULPRIT, planted=history.culprit)
 
     return News(reports=[report(failure) for failure in failures], nights=nights)
 

@@ -38,19 +38,10 @@ def doctor(
     """Check the config, remotes, database, broker, workers and disk. Exits with 1 on a fault."""
     from lastgood.cli.processes import log_to_terminal, stop_on_sigterm
 
-    fields = options.file_fields(
-        good=good,
-        model=model,
-        device=device,
-        dtype=dtype,
-        mode=mode,
-        suite=suite,
-        test=test,
-        test_id=test_id,
-        hardware=hardware,
-        variant=variant,
-    ).report_fields()
-    if not rehearse and any((good, model, device, dtype, mode, suite, test, test_id, hardware, variant)):
+    case = {"model": model, "device": device, "dtype": dtype, "mode": mode, "suite": suite, "test": test}
+    case |= {"hardware": hardware, "variant": variant, "test_id": test_id}
+    fields = options.file_fields(good=good, **case).report_fields()
+    if not rehearse and (good or any(case.values())):
         raise InputError("A pair or a case is only for a real build and test. Add --try.")
     log_to_terminal()
     stop_on_sigterm()

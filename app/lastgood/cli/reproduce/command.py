@@ -52,7 +52,7 @@ def reproduce(
             for count, (cause, planned) in enumerate(plans, start=1):
                 planned.most_runs = runs or planned.most_runs
                 own = folder if cause is view else folder / f"cause-{count}"
-                running.reproduce(loaded, settings.home, own, cause, planned, card, tell)
+                running.reproduce(loaded, settings.home, own, cause, planned, card)
     except KeyboardInterrupt:
         tell("Stopped.")
         raise typer.Exit(Exit.INTERRUPTED) from None

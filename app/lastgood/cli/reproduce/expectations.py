@@ -91,7 +91,7 @@ class Reproduction(BaseModel):
         if self.change is None:
             if not side.rate:
                 return "a pass"
-            return "the failure" + f" in about {side.rate:.0%} of runs" * (side.rate < 1 - STEADY_RATE)
+            return f"the failure in about {side.rate:.0%} of runs" if side.rate < 1 - STEADY_RATE else "the failure"
         level = "" if side.level is None else f" ({value_words(side.level, self.unit)} on the service's machine)"
         if side is self.good:
             return f"a measurement{level}"

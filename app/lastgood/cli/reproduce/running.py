@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 
 from lastgood.bisections.snapshots.packages import pins_of
 from lastgood.cli.reproduce.expectations import Reproduction, Seen, Side, plan_reproduction
+from lastgood.cli.terminal import tell
 from lastgood.config.schema import Config
 from lastgood.errors import InputError
 from lastgood.fleet.artifacts import NoArtifactError, ready_build
@@ -75,13 +76,7 @@ def fresh_folder(home: Path, number: int) -> Iterator[Path]:
 
 
 def reproduce(
-    config: Config,
-    home: Path,
-    folder: Path,
-    view: BisectionView,
-    planned: Reproduction,
-    device: Device | None,
-    tell: Callable[[str], None],
+    config: Config, home: Path, folder: Path, view: BisectionView, planned: Reproduction, device: Device | None
 ) -> None:
     """Adds the runs to `planned`. As in a control, every job is clean, and the sides are tested by turns."""
     attempts, made = [], dict[str, StoredBuild]()
@@ -93,13 +88,13 @@ def reproduce(
         for package in _parts(config, attempt.pair):
             if planned.wants_run(attempt.side):
                 part = part_of(config, attempt.pair, package)
-                offers = _ready_builds(config, home, view, part, tell) if package is None else ()
-                attempt.make(part, package, offers, made, tell)
+                offers = _ready_builds(config, home, view, part) if package is None else ()
+                attempt.make(part, package, offers, made)
         if _is_of_build(view) and planned.wants_run(attempt.side):
             attempt.side.runs.append(Seen(outcome=Outcome.PASS))
     while not _is_of_build(view) and (due := [attempt for attempt in attempts if planned.wants_run(attempt.side)]):
         for attempt in due:
-            turn = f", run {len(attempt.side.runs) + 1} of at most {planned.most_runs}" * (planned.most_runs > 1)
+            turn = f", run {len(attempt.side.runs) + 1} of at most {planned.most_runs}" if planned.most_runs > 1 else ""
             tell(f"Testing the {attempt.side.name} side{turn}.")
             attempt.test()
 
@@ -118,9 +113,7 @@ def _parts(config: Config, pair: dict[str, str]) -> list[str | None]:
     return [*([None] if config.build else []), *packages]
 
 
-def _ready_builds(
-    config: Config, home: Path, view: BisectionView, pair: dict[str, str], tell: Callable[[str], None]
-) -> Iterator[ReadyBuild]:
+def _ready_builds(config: Config, home: Path, view: BisectionView, pair: dict[str, str]) -> Iterator[ReadyBuild]:
     """What each source offers, if the proof was made on ready builds."""
     if {run.source for run in (view.verdict.proof if view.verdict else ())} != {Source.FETCHED}:
         return
@@ -149,12 +142,7 @@ class _Attempt:
     builds: dict[str | None, StoredBuild] = field(default_factory=dict)
 
     def make(
-        self,
-        part: dict[str, str],
-        package: str | None,
-        offers: Iterable[ReadyBuild],
-        made: dict[str, StoredBuild],
-        tell: Callable[[str], None],
+        self, part: dict[str, str], package: str | None, offers: Iterable[ReadyBuild], made: dict[str, StoredBuild]
     ) -> None:
         """What both sides have in common, such as the framework under two commits of a package, is made once."""
         if (key := digest(part, package)) not in made:
