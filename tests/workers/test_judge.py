@@ -2,9 +2,10 @@ import pytest
 
 from lastgood.config import schema
 from lastgood.fleet.commands.shell import Ending
+from lastgood.fleet.jobs.outcomes import Troubled
 from lastgood.logs import FailureKind, Rules, Subject, finding_of, read, same_failure
 from lastgood.search.records import Outcome
-from lastgood_workers.judge import Trouble, judge_test
+from lastgood_workers.judge import judge_test
 from lastgood_workers.workspace import Output
 from tests.support.project import failure_log
 
@@ -85,7 +86,7 @@ def test_timeout_is_the_failure_only_if_a_hang_was_reported():
 
 @pytest.mark.parametrize("reported", [failure_log(), "xpu  train resnet\nfail_to_run\n", None])
 def test_full_disk_is_no_evidence(reported):
-    assert isinstance(judge(reported, FULL_DISK, 1), Trouble)
+    assert isinstance(judge(reported, FULL_DISK, 1), Troubled)
 
 
 def test_adopted_test_is_not_reproduced_by_another_though_the_case_names_none():

@@ -12,14 +12,12 @@ from lastgood.errors import InputError
 from lastgood.fleet.commands.running import StoppedError
 from lastgood.fleet.commands.shell import CommandError
 from lastgood.fleet.jobs.edits import holds_code
-from lastgood.fleet.jobs.outcomes import Ending, JobOutcome, Judged, Skipped, Stopped, Troubled
-from lastgood.fleet.jobs.records import BuildJob, Job, TestJob
+from lastgood.fleet.jobs.outcomes import Ending, JobOutcome, Skipped, Stopped, Troubled
+from lastgood.fleet.jobs.records import BuildJob, Job
 from lastgood.fleet.jobs.slots import Device
 from lastgood.history.mirror import RemoteError
 from lastgood.history.mirrors import Mirrors
 from lastgood.logs import mask
-from lastgood.logs.machine import finds_no_device
-from lastgood.search.records import Outcome
 from lastgood.store.files import FileStore
 from lastgood_workers import building, testing
 from lastgood_workers.build_folder import TarError
@@ -47,7 +45,7 @@ def _ending(job: Job, workspace: Workspace) -> Ending:
                 cause="This worker runs no patch files or unpublished commits. Set scripts.allow in its config."
             )
         workspace.clear_files()
-        return building.build(job, workspace) if isinstance(job, BuildJob) else _test(job, workspace)
+        return building.build(job, workspace) if isinstance(job, BuildJob) else testing.test(job, workspace)
     except StoppedError:
         with suppress(StoppedError, InputError):
             workspace.keep_unfinished_log()
@@ -64,16 +62,6 @@ def _ending(job: Job, workspace: Workspace) -> Ending:
         log.exception("Run %s failed inside lastgood", job.run)
         where = f"the log of worker {workspace.lease.worker} has the details"
         return Troubled(cause=mask(f"lastgood itself failed ({error!r}); {where}."))
-
-
-def _test(job: TestJob, workspace: Workspace) -> Ending:
-    """A test that finds no device has met trouble with the machine, even if it then skips itself."""
-    match ending := testing.test(job, workspace):
-        case Troubled(cause=cause):
-            return Troubled(cause=cause, by_test=True)
-        case Judged(outcome=Outcome.SKIP | Outcome.OTHER, cause=str(cause)) if finds_no_device(cause):
-            return Troubled(cause=cause, by_test=True)
-    return ending
 
 
 def executor(

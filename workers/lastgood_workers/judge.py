@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from lastgood.config.schema import TestRule, last_value
+from lastgood.fleet.jobs.outcomes import Troubled
 from lastgood.logs import FailureKind, Finding, Reading, Rules, Subject, finding_of, is_vague, read, same_failure
 from lastgood.logs.evidence import why_not_run
 from lastgood.logs.margins import margin_in
@@ -42,16 +43,9 @@ class Judgement:
     value: float | None = None
 
 
-@dataclass(frozen=True)
-class Trouble:
-    """The machine failed, not the pair."""
-
-    cause: str
-
-
 def judge_test(
     output: Output, rule: TestRule, rules: Rules, case: Subject, reported: Finding | None
-) -> Judgement | Trouble:
+) -> Judgement | Troubled:
     """With no `reported` finding, any failure counts."""
     status = output.ending.status
     if status == SKIP_STATUS:
@@ -81,7 +75,7 @@ def judge_test(
     same = None if measures or not has_run else matching(reported, telling) or matching(renamed, telling)
     # A report that gives no cause would match a full disk too.
     if reading.machine_trouble and not (same and reported and reported.cause):
-        return Trouble(reading.machine_trouble)
+        return Troubled(cause=reading.machine_trouble, by_test=True)
     if same:
         return Judgement(Outcome.FAIL, _cause(output, same), same)
 
@@ -103,14 +97,14 @@ def judge_test(
 
 def _judge_by_symptom(
     output: Output, rule: TestRule, reported: Finding, told: Finding | None, trouble: str | None
-) -> Judgement | Trouble:
+) -> Judgement | Troubled:
     """Until the two ends have shown the symptom, the exit status stands in for it."""
     run = Sample(output.text, TIMED_OUT if output.ending.timed_out else str(output.ending.status))
     symptom = symptom_in(reported)
     fails = symptom.fails(run) if symptom else not output.succeeded
     # The sender may have insisted on a failure that looks like trouble with the machine.
     if trouble and not (fails and (symptom or reported.machine_trouble)):
-        return Trouble(trouble)
+        return Troubled(cause=trouble, by_test=True)
     if not symptom:
         cause = last_line(output) if fails else None
         return Judgement(Outcome.FAIL if fails else Outcome.PASS, cause, with_ending(reported, run.ending))
@@ -139,8 +133,8 @@ def _unproven(unrun: Unrun | None, has_own_proof: bool) -> Judgement | None:
 
 
 def judge_own_output(
-    output: Output, leftovers: Sequence[Leftover], judge: Callable[[Output], Judgement | Trouble]
-) -> tuple[Output, Judgement | Trouble]:
+    output: Output, leftovers: Sequence[Leftover], judge: Callable[[Output], Judgement | Troubled]
+) -> tuple[Output, Judgement | Troubled]:
     """What an earlier run left in a results file says nothing of this pair. Returns the output without it."""
     for left in leftovers:
         if (printed := (left.earlier + left.appended).strip()) in output.text:
@@ -154,11 +148,11 @@ def judge_own_output(
     return output, judge(output)
 
 
-def _outcome_of(judgement: Judgement | Trouble) -> Outcome | None:
+def _outcome_of(judgement: Judgement | Troubled) -> Outcome | None:
     return judgement.outcome if isinstance(judgement, Judgement) else None
 
 
-def fails_without_words(judgement: Judgement | Trouble, reported: Finding | None) -> bool:
+def fails_without_words(judgement: Judgement | Troubled, reported: Finding | None) -> bool:
     """It counts as the reported failure, though no line of its output says so."""
     if _outcome_of(judgement) is not Outcome.FAIL or (reported and not is_left_to_runs(reported)):
         return False

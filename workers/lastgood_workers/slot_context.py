@@ -9,8 +9,7 @@ import socket
 import sys
 import threading
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -46,49 +45,25 @@ class Machine:
     files: Files
 
 
-@dataclass(frozen=True)
 class SlotContext:
-    machine: Machine
-    folder: Path
-    device: Device | None = None
-    # By folder of checkouts, the checksum of the build whose products lie there.
-    products: dict[Path, str] = field(default_factory=dict)
-
-    @cached_property
-    def build(self) -> BuildFolder:
-        return BuildFolder(self.folder / "build")
-
-    def package_build(self, name: str) -> BuildFolder:
-        return self._package_builds.setdefault(name, BuildFolder(self.folder / "packages" / name))
-
-    @cached_property
-    def _package_builds(self) -> dict[str, BuildFolder]:
-        return {}
-
-    @cached_property
-    def clean_room(self) -> CleanRoom:
-        config, cache = self.machine.config, self.machine.home / "cache"
-        return CleanRoom(self.folder / "clean", cache, config.control.keep, allowed_environment(config))
-
-    @cached_property
-    def bytecode(self) -> Bytecode:
-        return Bytecode()
-
-    @cached_property
-    def result_files(self) -> ResultFiles:
-        return ResultFiles(self.machine.config.folder)
-
-    @property
-    def out(self) -> Path:
-        return self.folder / "out"
+    def __init__(self, machine: Machine, folder: Path, device: Device | None) -> None:
+        config = machine.config
+        self.machine, self.folder, self.device = machine, folder, device
+        self.out, self.cache = folder / "out", machine.home / "cache"
+        self.build = BuildFolder(folder / "build")
+        self.package_builds = {repo.name: BuildFolder(folder / "packages" / repo.name) for repo in config.repos}
+        self.clean_room = CleanRoom(folder / "clean", self.cache, config.control.keep, allowed_environment(config))
+        self.bytecode = Bytecode()
+        self.result_files = ResultFiles(config.folder)
+        # By folder of checkouts, the checksum of the build whose products lie there.
+        self.products: dict[Path, str] = {}
 
     def shell(self, stop: threading.Event) -> Shell:
-        cache = self.machine.home / "cache"
-        cache.mkdir(exist_ok=True)
+        self.cache.mkdir(exist_ok=True)
         variables = {
             "LASTGOOD_BUILD": str(self.build.path),
             "LASTGOOD_OUT": str(self.out),
-            "LASTGOOD_CACHE": str(cache),
+            "LASTGOOD_CACHE": str(self.cache),
             "LASTGOOD_PYTHON": sys.executable,
             "LASTGOOD_TRAIN_CHECK": str(Path(__file__).with_name("train_check.py")),
         }

@@ -12,10 +12,11 @@ from lastgood.fleet.commands.shell import CommandError, allowed_environment
 from lastgood.fleet.jobs.outcomes import BuildLost, Ending, Judged, Troubled
 from lastgood.fleet.jobs.records import MOST_FILES, USED_FILE, TestJob
 from lastgood.logs import FailureKind, finding_as_json, finding_from_json, mask
+from lastgood.logs.machine import finds_no_device
 from lastgood.logs.rewording import is_reworded
 from lastgood.search.records import Outcome
 from lastgood_workers.build_folder import LostBuildError, empty
-from lastgood_workers.judge import Judgement, Trouble, fails_without_words, judge_own_output, judge_test, margin_of
+from lastgood_workers.judge import Judgement, fails_without_words, judge_own_output, judge_test, margin_of
 from lastgood_workers.workspace import Output, Workspace
 
 # A diagnosis runs the test again and again, so it gets this many times its timeout.
@@ -27,7 +28,7 @@ def test(job: TestJob, workspace: Workspace) -> Ending:
     slot.need_health(workspace.lease.stop)
     if job.build is None:
         slot.build.clear()
-    folders = {f"LASTGOOD_BUILD_{config.repo(name).variable}": slot.package_build(name) for name in job.packages}
+    folders = {f"LASTGOOD_BUILD_{config.repo(name).variable}": slot.package_builds[name] for name in job.packages}
     builds = [(job.build, slot.build), *zip(job.packages.values(), folders.values(), strict=True)]
     for build, folder in builds:
         try:
@@ -55,14 +56,14 @@ def test(job: TestJob, workspace: Workspace) -> Ending:
         command, timeout = rule.diagnose or command, _DIAGNOSIS_RUNS * timeout
     environment = _environment(workspace, variables)
 
-    def attempt() -> tuple[Output, Judgement | Trouble]:
+    def attempt() -> tuple[Output, Judgement | Troubled]:
         with slot.result_files.watching() as leftovers:
             output = workspace.run(command, timeout, variables)
         return judge_own_output(
             output, leftovers, lambda it: judge_test(it, rule, config.log_rules, job.case, reported)
         )
 
-    def has_told(result: tuple[Output, Judgement | Trouble]) -> bool:
+    def has_told(result: tuple[Output, Judgement | Troubled]) -> bool:
         output, judgement = result
         is_told = isinstance(judgement, Judgement) and (
             judgement.outcome in (Outcome.PASS, Outcome.FAIL)
@@ -76,9 +77,12 @@ def test(job: TestJob, workspace: Workspace) -> Ending:
     # A card that failed during the test could have caused any failure or slowdown.
     slot.need_health(workspace.lease.stop)
     workspace.keep_log(output.text)
-    if isinstance(judgement, Trouble):
-        return Troubled(cause=judgement.cause)
+    if isinstance(judgement, Troubled):
+        return judgement
     workspace.keep_files()
+    # A test that finds no device has met trouble with the machine, even if it then skips itself.
+    if judgement.outcome in (Outcome.SKIP, Outcome.OTHER) and judgement.cause and finds_no_device(judgement.cause):
+        return Troubled(cause=judgement.cause, by_test=True)
     return Judged(
         outcome=judgement.outcome,
         cause=judgement.cause,

@@ -107,11 +107,10 @@ class Workspace:
         checked_out = self.checkouts.put_at(self._job.pair, fresh=self._job.clean)
         self._put_back_products()
         with ExitStack() as stack:
-            room = self.slot.clean_room.variables(self._given)
-            apart = stack.enter_context(room) if self._job.clean else {}
+            apart = stack.enter_context(self.slot.clean_room.variables(self._given)) if self._job.clean else {}
             if isinstance(self._job, BuildJob):
-                cache, inherited = self.slot.machine.home / "cache", allowed_environment(self.config)
-                apart = ccache_variables(cache, self._source, self._trees.values(), inherited) | apart
+                inherited = allowed_environment(self.config)
+                apart = ccache_variables(self.slot.cache, self._source, self._trees.values(), inherited) | apart
             # Python does not read a source whose bytecode is there, so the hints would lack that file.
             restores = self._job.clean or not self._is_observed
             stack.enter_context(self.slot.bytecode.keeping(self._job.bisection, self._source, restores))
@@ -148,7 +147,7 @@ class Workspace:
             yield {}
             return
         if isinstance(job, TestJob) and job.clean:
-            builds = self.slot.build, *map(self.slot.package_build, job.packages)
+            builds = self.slot.build, *(self.slot.package_builds[name] for name in job.packages)
             watch = Watch(list(trees), [build.path for build in builds])
             yield {}
             self.read_nothing = watch.saw_nothing
@@ -179,7 +178,8 @@ class Workspace:
         result = attempt()
         was_unsure = is_unsure(result)
         if has_worked(result) and not was_unsure:
-            room.has_sufficed_for.update([command] if least is Given.NOTHING else [])
+            if least is Given.NOTHING:
+                room.has_sufficed_for.add(command)
             return result
         # Where the same command has done without the home, it is the commit that fails.
         may_need_home = command not in room.has_sufficed_for or self._names_clean_home
