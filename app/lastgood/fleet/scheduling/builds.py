@@ -38,6 +38,10 @@ def keys_of(run: Run) -> dict[str | None, str]:
     return main | dict((run.packages or {}).items())
 
 
+def has_builds(session: Session, run: Run) -> bool:
+    return all(stored_build(session, key) for key in keys_of(run).values())
+
+
 def inputs_of(session: Session, run: Run) -> list[StoredBuild]:
     """The builds that the run's job may read."""
     keys = (
@@ -66,6 +70,7 @@ def reserve(session: Session, config: Config, run: Run, fingerprint: str) -> Non
     """Afterwards the run is to make a build, or has moved on: to its test, to waiting, or to its end."""
     abandon_build(session, run)
     session.flush()
+    bisection = session.get_one(Bisection, run.bisection_id)
     request, subject = run.request, varied_package(config, run.pair)
     base = session.get(Build, request.base)
     if base and base.state is BuildState.MAKING:
@@ -77,12 +82,11 @@ def reserve(session: Session, config: Config, run: Run, fingerprint: str) -> Non
     ):
         # It is evicted, lost or dropped, and the search may now prefer something else.
         cancel_runs(session, [run])
-        session.get_one(Bisection, run.bisection_id).touch(now(session))
+        bisection.touch(now(session))
         return
-    edits = edits_to_build(session.get_one(Bisection, run.bisection_id), run)
+    edits = edits_to_build(bisection, run)
     recipe = run.recipe if run.source is Source.FETCHED else recipe_of(config, edits, fingerprint)
-    keys = _keys(session, config, run, recipe, fingerprint)
-    _assign(run, keys)
+    _assign(run, _keys(session, config, run, recipe, fingerprint))
     for package, key in keys_of(run).items():
         if (build := session.get(Build, key)) and build.state is BuildState.READY:
             continue
@@ -100,7 +104,7 @@ def reserve(session: Session, config: Config, run: Run, fingerprint: str) -> Non
         build.provenance = records.Build(build.pair, source, key, recipe, base=under)
         session.add(build)
         if not package and source is Source.BUILT:
-            session.get_one(Bisection, run.bisection_id).recipe = recipe
+            bisection.recipe = recipe
         return
     _go_on(session, config, run, None)
 
@@ -163,16 +167,18 @@ def _keys(
         if repo.build and repo.name in commits:
             is_known = fingerprint is not None
             recipes[repo.name] = package_recipe(config, repo.name, edits, fingerprint or "") if is_known else None
+    # What a control makes is its own, and no other run's that happens to have the same pair.
+    apart = [run.id] if request.clean_build or request.whole else [request.base] if request.base else []
 
     def key(package: str | None, recipe: str | None) -> str | None:
         if package == subject and request.build:
             return request.build
         if (held := keys_of(run).get(package)) and stored_build(session, held):
             return held
-        # What a control makes is its own, and no other run's that happens to have the same pair.
-        apart = [run.id] if request.clean_build or request.whole else [request.base] if request.base else []
         source = Source.BUILT if package else run.source
-        return recipe and build_key(_pair_of(config, run, package), source, recipe, *apart * (package == subject))
+        return recipe and build_key(
+            _pair_of(config, run, package), source, recipe, *(apart if package == subject else ())
+        )
 
     return {package: key(package, recipe) for package, recipe in recipes.items()}
 
@@ -214,26 +220,17 @@ def _go_on(session: Session, config: Config, run: Run, build: Build | None) -> N
     elif build and build.state is BuildState.FAILED:
         _use(config, run, build, now(session))
         run.build_log = build.log
-        _judge_failed(session, run, build, bisection)
-    elif not all(stored_build(session, key) for key in keys_of(run).values()):
+        outcome, finding = judge_failed_build(build.findings, bisection.finding)
+        run.finding = finding_as_json(finding)
+        conclude(session, run, outcome, finding.cause)
+    elif not has_builds(session, run):
         release(run, RunState.QUEUED)
+    elif bisection.fails_to_build:
+        _use_all(session, config, run)
+        conclude(session, run, Outcome.PASS, None)
     else:
         _use_all(session, config, run)
-        if bisection.fails_to_build:
-            conclude(session, run, Outcome.PASS, None)
-        else:
-            _to_test(session, run)
-
-
-def _judge_failed(session: Session, run: Run, build: Build, bisection: Bisection) -> None:
-    outcome, finding = judge_failed_build(build.findings, bisection.finding)
-    run.finding = finding_as_json(finding)
-    conclude(session, run, outcome, finding.cause)
-
-
-def _to_test(session: Session, run: Run) -> None:
-    bisection = session.get_one(Bisection, run.bisection_id)
-    release(run, RunState.QUEUED)
-    run.queue = device_queue(bisection, run)
-    if missing := missing_worker(session, bisection):
-        bisection.wait, bisection.due_at = missing, now(session)
+        release(run, RunState.QUEUED)
+        run.queue = device_queue(bisection, run)
+        if missing := missing_worker(session, bisection):
+            bisection.wait, bisection.due_at = missing, now(session)

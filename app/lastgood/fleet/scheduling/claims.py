@@ -15,7 +15,7 @@ from lastgood.fleet.jobs.edits import Edit
 from lastgood.fleet.jobs.outcomes import BuildFailed, JobOutcome, Receipt, Troubled
 from lastgood.fleet.jobs.records import Base, BuildJob, Job, Stage, TestJob
 from lastgood.fleet.jobs.slots import BUILD_QUEUE, Claim
-from lastgood.fleet.scheduling.builds import build_again, keys_of, reserve, stored_build
+from lastgood.fleet.scheduling.builds import build_again, has_builds, reserve, stored_build
 from lastgood.fleet.scheduling.completion import complete_run
 from lastgood.fleet.scheduling.leases import conclude, held_run, receipt_for, requeue
 from lastgood.history.mirror import RemoteError
@@ -116,7 +116,7 @@ def _take(session: Session, config: Config, claim: Claim, slot: Worker, token: s
             conclude(session, run, Outcome.SKIP, claim.fingerprint_fault)
         else:
             reserve(session, config, run, claim.fingerprint)
-    elif not all(stored_build(session, key) for key in keys_of(run).values()):
+    elif not has_builds(session, run):
         build_again(session, run)
     elif bisection.measures:
         bisection.machine = slot.machine
@@ -167,7 +167,7 @@ def changed_paths(
             mirror.obtain(new)
         files = {edit.patch: edit.paths for edit in edits if edit.kind == "diff" and edit.repo == mirror.name}
         picked = ({*old_patches} ^ {*new_patches}) - files.keys()
-        differing = [(old, new)] * (old != new) + [(f"{it.sha}^", it.sha) for it in picked]
+        differing = ([(old, new)] if old != new else []) + [(f"{it.sha}^", it.sha) for it in picked]
         listings = (mirror.git("diff-tree", "-r", "-z", "--name-only", "--no-renames", *ends) for ends in differing)
         changed[mirror.name] = sorted(set().union(*files.values(), *(listing.split("\0")[:-1] for listing in listings)))
     return changed

@@ -47,4 +47,5 @@ def _promised(config: Config, session: Session) -> float:
     under_way = select(Bisection.test, Run.queue).join(Run).where(Bisection.automatic, Run.state.in_(UNFINISHED))
     build = (config.build and config.build.minutes) or 0
     tests = {name: rule.minutes or 0 for name, rule in config.tests.items()}
-    return 60 * sum(tests.get(test, 0) + build * (queue == BUILD_QUEUE) for test, queue in session.execute(under_way))
+    runs = session.execute(under_way)
+    return 60 * sum(tests.get(test, 0) + (build if queue == BUILD_QUEUE else 0) for test, queue in runs)
