@@ -4,10 +4,9 @@ The input is a pipe from the worker, so the kernel closes it even after `kill -9
 imports little because it starts once for every command.
 """
 
-# `signal` only adds enums to this module, and importing them is a quarter of the guard's time.
-import _signal as signal  # type: ignore[import-not-found]
 import os
 import select
+import signal
 import sys
 import time
 
@@ -80,7 +79,7 @@ def main(command: str) -> int | None:
                     status = os.waitstatus_to_exitcode(ended[1])
                     return status if status >= 0 else SIGNALLED - status
             if 0 in select.select([0, woken], [], [])[0]:
-                return SIGNALLED + int(signal.SIGTERM)
+                return SIGNALLED + signal.SIGTERM
             if signal.SIGTERM in os.read(woken, 4096):
                 return None
     finally:
