@@ -79,6 +79,17 @@ def test_parse_needs_no_config(plain_project, cli):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("command", [["bisect"], ["submit", "--wait"]], ids=" ".join)
+def test_a_command_that_works_by_itself_gives_its_run_back_on_sigterm(plain_project, cli, command):
+    project = plain_project.history(core={1: BUG}, size=2)
+    project.before("test.sh", "touch paused && sleep 600")
+    running = cli.start(*command, "failure.log", *good(project))
+    wait_for((project.folder / "paused").exists)
+    assert cli.kill(running, signal.SIGTERM) == 130
+    assert [step.state for step in project.view(1).steps] == ["queued"]
+
+
+@pytest.mark.slow
 def test_killed_service_carries_on_where_it_was(plain_project, cli):
     project = plain_project.history(core={11: BUG})
     project.before("build.sh", '[ "$(grep -c build calls)" = 2 ] && [ ! -e paused ] && touch paused && sleep 600')

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 
 from sqlalchemy.exc import DBAPIError
 
-from lastgood.config.scripts import allowing_scripts
 from lastgood.config.settings import EMBEDDED_BROKER
 from lastgood.fleet.jobs.outcomes import JobOutcome, Receipt
 from lastgood.fleet.jobs.records import Job
-from lastgood.fleet.jobs.slots import Claim, Heartbeat, HeartbeatAnswer, Roles, SlotRole
+from lastgood.fleet.jobs.slots import Claim, Heartbeat, HeartbeatAnswer, Roles
 from lastgood.fleet.queues.broker import Broker
 from lastgood.fleet.scheduling.scheduler import Scheduler, publish_config
 from lastgood.service import Service
@@ -75,11 +74,3 @@ def working(service: Service, roles: Roles) -> Iterator[Process]:
         if roles.control:
             stack.enter_context(tasks.on_schedule())
         yield process
-
-
-def working_here(service: Service, bisections: Iterable[int]) -> AbstractContextManager[Process]:
-    """For a command that builds and tests by itself. It leaves the database's other bisections as they are."""
-    roles = Roles(
-        control=True, slots=[SlotRole.everything()] * service.config.search.parallel, only=frozenset(bisections)
-    )
-    return working(replace(service, config=allowing_scripts(service.config)), roles)

@@ -112,13 +112,10 @@ def adopt(
     Without a service, the search is made here and now, and it exits as `bisect` does.
     """
     from lastgood.cli.client import connect
-    from lastgood.cli.processes import log_to_terminal, stop_on_sigterm
 
     client = connect(url, config)
     answer = client.call("POST", f"/bisections/{number}/adopt")
     if (service := client.service) and service.settings.embedded:
-        log_to_terminal()
-        stop_on_sigterm()
         search_here(service, [answer["id"]], config, as_json, "the same `lastgood bisect`")
     elif as_json:
         say_json(answer)
@@ -127,10 +124,9 @@ def adopt(
 
 
 def search_here(service: Service, numbers: list[int], config: Path | None, as_json: bool, resuming: str) -> NoReturn:
+    from lastgood.cli.processes import working_here
     from lastgood.cli.status import command_line
     from lastgood.cli.watch import Verdicts, look_in, until_it_changes, watch
-    from lastgood.notify import drain
-    from lastgood_workers.on_database import working_here
 
     verdicts = Verdicts(as_json, command_line(None, config))
     look = look_in(service, service.config.project.url or "")
@@ -140,8 +136,6 @@ def search_here(service: Service, numbers: list[int], config: Path | None, as_js
     except KeyboardInterrupt:
         tell(f"Stopped. Run {resuming} to go on from here.")
         raise typer.Exit(Exit.INTERRUPTED) from None
-    if unsent := drain(service):
-        tell(f"Messages still in the outbox: {unsent}. They go out when lastgood next runs.")
     raise typer.Exit(verdicts.finish(views))
 
 

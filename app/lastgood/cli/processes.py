@@ -7,14 +7,18 @@ import logging
 import signal
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from lastgood.cli.terminal import tell
 from lastgood.config.settings import Variables
 from lastgood.logs import mask
 
 if TYPE_CHECKING:
+    from lastgood.service import Service
     from lastgood_workers.worker import Process
 
 _LIBRARIES = ("celery", "kombu", "uvicorn", "alembic", "httpx", "git")
@@ -73,6 +77,24 @@ def stop_on_sigterm() -> None:
     signal.signal(signal.SIGTERM, _terminate)
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
+
+
+@contextmanager
+def working_here(service: Service, bisections: Iterable[int]) -> Iterator[None]:
+    """For a command that builds and tests by itself. It leaves the database's other bisections as they are."""
+    from lastgood.config.scripts import allowing_scripts
+    from lastgood.fleet.jobs.slots import Roles, SlotRole
+    from lastgood.notify import drain
+    from lastgood_workers.on_database import working
+
+    log_to_terminal()
+    stop_on_sigterm()
+    slots = [SlotRole.everything()] * service.config.search.parallel
+    roles = Roles(control=True, slots=slots, only=frozenset(bisections))
+    with working(replace(service, config=allowing_scripts(service.config)), roles):
+        yield
+    if unsent := drain(service):
+        tell(f"Messages still in the outbox: {unsent}. They go out when lastgood next runs.")
 
 
 def run_until_stopped(running: Process, grace: float, until_idle: float | None = None) -> None:

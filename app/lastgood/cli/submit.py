@@ -216,10 +216,10 @@ def _report(client: Client, files: Mapping[Path, str], query: dict[str, Any], pa
 
 
 def _wait(client: Client, sent: _Sent, summary: Path | None, verdicts: Verdicts) -> int:
+    from lastgood.cli.processes import working_here
     from lastgood.cli.watch import watch
     from lastgood.views.bisection import BisectionView
     from lastgood.views.markdown import as_markdown
-    from lastgood_workers.on_database import working_here
 
     def look(number: int) -> BisectionView:
         return BisectionView.model_validate(client.call("GET", f"/bisections/{number}", retry=True))

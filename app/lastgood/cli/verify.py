@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -91,18 +91,11 @@ def answer_lines(view: TryoutView) -> Iterator[str]:
             yield f"    {shortened(case.remark)}"
 
 
-@contextmanager
-def _trying_here(service: Service, number: int) -> Iterator[None]:
-    from lastgood.cli.processes import log_to_terminal, stop_on_sigterm
-    from lastgood.notify import drain
+def _trying_here(service: Service, number: int) -> AbstractContextManager[None]:
+    from lastgood.cli.processes import working_here
     from lastgood.views.recovery import cases_of_tryout
     from lastgood.views.tryouts import find_tryout
-    from lastgood_workers.on_database import working_here
 
-    log_to_terminal()
-    stop_on_sigterm()
     with service.database.read() as session:
         cases = [row.id for row in cases_of_tryout(session, find_tryout(session, number))]
-    with working_here(service, cases):
-        yield
-    drain(service)
+    return working_here(service, cases)
