@@ -10,6 +10,7 @@ from lastgood.config.schema import TestRule, last_value
 from lastgood.fleet.jobs.outcomes import Troubled
 from lastgood.logs import FailureKind, Finding, Reading, Rules, Subject, finding_of, is_vague, read, same_failure
 from lastgood.logs.evidence import why_not_run
+from lastgood.logs.findings import IN_TEST
 from lastgood.logs.margins import margin_in
 from lastgood.logs.records import NotRun, Unrun
 from lastgood.logs.symptoms import TIMED_OUT, Sample, is_left_to_runs, kind_of_ending, symptom_in, with_ending
@@ -72,6 +73,9 @@ def judge_test(
         reported, model=case.model or reported.model, test_id=case.test_id or reported.test_id
     )
     telling = [it for it in findings if not (is_vague(it) and reported and reported.cause)]
+    if told and reported and IN_TEST in reported.details and is_vague(reported):
+        # The bad pair failed with no more words than that, so a failure that has them is another.
+        telling = []
     same = None if measures or not has_run else matching(reported, telling) or matching(renamed, telling)
     # A report that gives no cause would match a full disk too.
     if reading.machine_trouble and not (same and reported and reported.cause):
@@ -91,7 +95,7 @@ def judge_test(
     if rule.pass_pattern is not None and not pattern_holds:
         return Judgement(Outcome.OTHER, "No line matches pass_pattern.")
     if measures and value is None:
-        return Judgement(Outcome.OTHER, "No line matches the metric's pattern.")
+        return Judgement(Outcome.OTHER, "No line has a number where the metric's pattern has its group.")
     return Judgement(Outcome.PASS, value=value if measures else None)
 
 

@@ -43,7 +43,7 @@ def test(job: TestJob, workspace: Workspace) -> Ending:
     variables |= {f"LASTGOOD_{name.upper()}": value or "" for name, value in asdict(job.case).items()}
     variables["LASTGOOD_KIND"] = reported.kind if reported else ""
     variables |= {name: str(folder.path) for name, folder in folders.items()}
-    if job.case.test_id:
+    if job.case.test_id or (reported and reported.test_id):
         # pytest then names the tests that passed, which shows whether this one is among them.
         variables["PYTEST_ADDOPTS"] = f"-rfEpxX {allowed_environment(config).get('PYTEST_ADDOPTS', '')}".strip()
     # Recording what the test uses takes time, which would distort a measurement.

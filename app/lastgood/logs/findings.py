@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 from lastgood.logs.errors import LONGEST_CAUSE, WORKER_CRASHED, usual_words
 from lastgood.logs.masking import mask
@@ -18,6 +19,8 @@ SHORTEST_CUT_CAUSE = 12
 ERRORS = frozenset({FailureKind.CRASH, FailureKind.ASSERTION, FailureKind.FAILURE})
 # The key of a finding's details that says that its test took an xdist worker down.
 DIED = "worker_crashed"
+# And the one that says that the test's command shows it, though it may read like the build's.
+IN_TEST = "in_test"
 DEVICE_LOST = re.compile(
     r"device.?lost|fault (?:from|by) GPU|GPU hang|illegal memory access|unspecified launch failure", re.IGNORECASE
 )
@@ -34,6 +37,10 @@ def finding_of(
         cause = None
     signature = signature_of(kind, cause, subject)
     return Finding(**fields_of(subject), kind=kind, cause=cause, signature=signature, details=details or {})
+
+
+def in_test(finding: Finding) -> Finding:
+    return replace(finding, details={**finding.details, IN_TEST: True})
 
 
 def is_vague(finding: Finding) -> bool:

@@ -96,6 +96,10 @@ def _without_a_test(service: Service, row: Bisection, run: Run) -> Settled:
             f"The bad pair was to show the failure, but its test cannot be run. Run {run.id} says: {run.cause}\n"
             "Fix that and reopen the bisection, or submit the report again with another bad pair."
         )
+    return failure_to_build(run)
+
+
+def failure_to_build(run: Run) -> Settled:
     assert run.finding
     finding = finding_as_json(replace(finding_from_json(run.finding), model=None, test_id=None))
 

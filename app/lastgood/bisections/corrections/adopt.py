@@ -8,6 +8,7 @@ from lastgood.bisections.verdicts.publication import withdraw
 from lastgood.errors import ConflictError
 from lastgood.fleet.queues.broker import Task
 from lastgood.logs import finding_as_json, finding_from_json, same_failure
+from lastgood.logs.findings import in_test
 from lastgood.logs.symptoms import unread_failure
 from lastgood.notify import announce
 from lastgood.search.records import Outcome
@@ -39,7 +40,8 @@ def adopt(service: Service, number: int) -> None:
                 run.outcome = Outcome.FAIL
         if row.verdict:
             withdraw(service, session, row)
-        row.finding, row.mismatch, row.measures, row.automatic = finding_as_json(seen), None, False, False
+        row.finding = finding_as_json(in_test(seen) if shown.test_log else seen)
+        row.mismatch, row.measures, row.automatic = None, False, False
         row.assumed = [
             *row.assumed,
             f'The failure searched for is the one of run {shown.id}, and not the reported "{mismatch.reported}".',

@@ -17,6 +17,7 @@ from lastgood.errors import InputError
 from lastgood.history.mirrors import Commits
 from lastgood.logs import FailureKind, Finding, Reading, Subject, finding_of, is_vague
 from lastgood.logs.cases import WRAPS
+from lastgood.logs.findings import in_test
 from lastgood.logs.questions import question_of, unused_versions
 from lastgood.logs.records import Doubt
 from lastgood.logs.symptoms import left_to_runs, unread_failure
@@ -178,6 +179,8 @@ def _requested(service: Service, fields: ReportFields, reading: Reading, finding
     def by_name(*versions: Commits) -> dict[str, str]:
         return {service.mirrors[name].name: version for given in versions for name, version in given.items()}
 
+    if finding and finding.kind is FailureKind.BUILD and not service.config.build:
+        finding = in_test(finding)
     # The "last known good" of a log lies before the failure, and a fix lies after it.
     good_in_log = by_name(reading.good, finding.good if finding else {}) if fields.goal is Goal.BREAK else {}
     return BisectionRequest(

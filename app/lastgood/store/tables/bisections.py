@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, ForeignKey, Index, text, true
 from sqlalchemy.orm import Mapped, mapped_column, validates
 
 from lastgood.fleet.jobs.edits import Edit
+from lastgood.logs.findings import IN_TEST
 from lastgood.logs.records import FailureKind
 from lastgood.search.records import Answer, Goal, Kind, Mishap, Verdict
 from lastgood.store.statuses import Corrections, Mismatch, Stop, Wait
@@ -208,7 +209,9 @@ class Bisection(Table):
     @property
     def fails_to_build(self) -> bool:
         """The failure is the project's own build, so a pair that builds has passed. A model's kernels are not that."""
-        return (self.finding or {}).get("kind") == FailureKind.BUILD and not (self.model or self.test_id)
+        finding = self.finding or {}
+        is_of_a_test = self.model or self.test_id or IN_TEST in finding.get("details", ())
+        return finding.get("kind") == FailureKind.BUILD and not is_of_a_test
 
     def touch(self, moment: float) -> None:
         """Have it advanced again, and void any step being worked out from older facts."""
