@@ -74,13 +74,12 @@ def test_an_untracked_script_imports_each_checkout_and_the_work_tree_is_left_alo
     installed = {"PYTHONPATH": str(clone.top / "src")}
     assert clone.blamed("--", sys.executable, clone.top / "repro.py", **installed) == [5]
     assert (clone.status, clone.contents()) == (0, before)
+    assert "No checkout has your uncommitted changes to note." in clone.told
     assert 'searched for is the bad pair\'s: "AssertionError: the loss is 108"' in clone.told
 
     config = re.search(r"copy (.*) to lastgood.toml", clone.told)[1]
     status = subprocess.run([*LASTGOOD, "status", "--config", config], env=clone.variables, capture_output=True)
     assert clone.line[5][:10] in status.stdout.decode()
-    clone.run("--", sys.executable, clone.top / "repro.py", **installed)
-    assert "has answered this already" in clone.told
     (clone.top / "repro.py").write_text(REPRO.replace("100", "107"))
     assert clone.blamed("--", sys.executable, "repro.py") == [7]
 
@@ -147,6 +146,74 @@ def test_a_build_may_be_apart_or_part_of_the_command(tmp_path, how):
     assert ([it["sha"] for it in view["verdict"]["commits"]], view["mishaps"]) == ([clone.line[4]], [])
 
 
+def test_a_finished_search_does_not_answer_for_another_environment(tmp_path):
+    clone = Clone(tmp_path, [{}] * 6)
+    how = "--build", 'echo "$LIMIT" > limit', "--", '[ "$(cat note)" -lt "$(cat limit)" ]'
+    assert [clone.blamed(*how, LIMIT=limit) for limit in "24"] == [[2], [4]]
+
+
+def c_project(folder, **special):
+    """Its `make test` prints no error of its own."""
+    files = [{"check.c": f"int main(void) {{ return {int(place >= 6)}; }} // {place}\n"} for place in range(8)]
+    for name, text in special.items():
+        files[int(name[1:])] = {"check.c": text}
+    files[0]["Makefile"] = "test:\n\tcc check.c -o check\n\t./check\n"
+    return Clone(folder, files)
+
+
+BROKEN_C = "int main(void) { return undeclared; }\n"
+
+
+@pytest.mark.parametrize(("special", "blamed"), [({}, [6]), ({"c5": BROKEN_C}, [5, 6])])
+def test_a_failure_without_words_is_not_taken_for_a_compilers_error(tmp_path, special, blamed):
+    assert c_project(tmp_path, **special).blamed("--", "make", "test") == blamed
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        ("--", "cc", "-fsyntax-only", "check.c"),
+        ("--build", "true", "--", "cc", "-fsyntax-only", "check.c"),
+        ("--log", "../failure.log", "--", "cc", "-fsyntax-only", "check.c"),
+        ("--build", "cc check.c", "--", "true"),
+        ("--build", f"{sys.executable} -c \"assert 'undeclared' not in open('check.c').read(), 'no'\"", "--", "true"),
+    ],
+    ids=["test", "test after a build", "test with a log", "build", "build script"],
+)
+def test_a_commit_that_does_not_compile_is_found_whichever_command_compiles(tmp_path, how):
+    clone = c_project(tmp_path, c6=BROKEN_C, c7=BROKEN_C)
+    said = subprocess.run(["cc", "-fsyntax-only", "check.c"], cwd=clone.top, capture_output=True, check=False).stderr
+    (tmp_path / "failure.log").write_bytes(said)
+    assert clone.blamed(*how) == [6]
+
+
+def test_a_build_that_fails_at_both_ends_is_the_commands_fault(tmp_path):
+    view = c_project(tmp_path).run("--build", "cc missing.c", "--", "true")
+    assert (view["verdict"], "At both ends of the range the build fails" in view["error"]) == (None, True)
+
+
+def test_of_two_failing_tests_one_is_named_and_followed(tmp_path):
+    tests = "note = int(open('note').read())\ndef test_a(): assert note < 5\ndef test_b(): assert note < 2\n"
+    clone = Clone(tmp_path, [{"test_x.py": tests}, *[{}] * 6])
+    view = clone.run("--", sys.executable, "-m", "pytest", "-q")
+    assert [it["sha"] for it in view["verdict"]["commits"]] == [clone.line[5]]
+    assert ", in test_x.py::test_a." in clone.told
+    assert "other" not in {step["outcome"] for step in view["steps"]}
+
+
+def test_a_range_says_what_keeps_its_commits_from_being_told_apart(tmp_path):
+    clone = python_project(tmp_path, 4, 3, c2="VALUE = {}['key']\n")
+    verdict = clone.run("--", sys.executable, "repro.py")["verdict"]
+    assert [it["sha"] for it in verdict["commits"]] == clone.line[2:4]
+    assert "ended with \"KeyError: 'key'\"" in verdict["summary"]
+
+
+def test_a_shallow_clone_that_lacks_the_good_commit_is_told_how_to_get_it(tmp_path):
+    clone = python_project(tmp_path, 2, 1)
+    clone.git("clone", "-q", "--depth=1", f"file://{clone.origin.path}", "shallow")
+    assert (clone.run("--", "true", folder="shallow"), "git fetch --unshallow" in clone.told) == (None, True)
+
+
 def test_status_0_is_a_pass_whatever_is_printed_and_a_log_spares_the_first_run(tmp_path):
     clone = python_project(tmp_path)
     noise = "import traceback\ntry: {}['warm']\nexcept KeyError: traceback.print_exc()\n"
@@ -172,12 +239,19 @@ def test_a_slowdown_is_found_by_its_metric(tmp_path):
     ) == [3]
 
 
+def test_a_metric_that_moves_the_other_way_is_shown_and_not_called_the_same(tmp_path):
+    measure = "import lib; print(f'tokens: {3000 - 15 * lib.VALUE:,}')"
+    view = python_project(tmp_path, 1, 1).run("--metric", r"tokens: (\S+)", "--", sys.executable, "-c", measure)
+    assert view["verdict"]["kind"] == "not_reproduced"
+    assert "went from 3,000 to 1,485 (-50.5%). If that is the change you meant" in view["verdict"]["summary"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
         (("--bad", "v9"), "--bad: "),
         (("--bad", "HEAD~8"), "the same commit"),
-        (("--metric", "no group"), "needs a group"),
+        (("--metric", "no group"), "--metric: it needs a group"),
         (("--rate", "often"), "--rate"),
     ],
 )

@@ -50,7 +50,7 @@ def test_config_reads_the_same_however_it_was_saved(tmp_path, text, encoding):
         (CONFIG.replace('url = "core"', ""), r"repos\[0\]\.url: is missing"),
         (CONFIG.replace('"1h30m"', "90"), r"tests\.Train\.timeout: write a time with its unit"),
         (CONFIG + "pass_pattern = '('", r"pass_pattern: this is no regular expression"),
-        (CONFIG + "metric = { pattern = 'x', better = 'higher' }", r"metric: its pattern needs a group"),
+        (CONFIG + "metric = { pattern = 'x', better = 'higher' }", r"metric\.pattern: it needs a group"),
         (CONFIG + "ignore = { ops = [] }", r'tests\.Train\.ignore: there is no repository "ops"\. Use one of: Core'),
         (CONFIG + "[search]\nconfidence = 99", r"search\.confidence: should be less than 1"),
         (CONFIG + "[[repos]]\nname = 'core'\nurl = 'x'", "differ only in case"),

@@ -20,6 +20,7 @@ from lastgood.logs.records import FailureKind, Rules
 HOUR = 3600.0
 _WORDS_BEFORE = re.compile(r"\^?([A-Za-z][\w /-]*\w) ?[:=]?(?: |\\s[*+]?)?\(")
 _UNIT_AFTER = re.compile(r"\)(?: |\\s[*+]?)?([A-Za-z%][A-Za-z/]{0,15})\$?$")
+_THOUSANDS = re.compile(r"[+-]?\d{1,3}(,\d{3})+(\.\d*)?")
 Line = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"^[^\x00-\x1f\x7f]*$")]
 CaseField = Literal["suite", "model", "device", "mode", "dtype", "test_id", "hardware", "variant"]
 Words = Annotated[list[Annotated[str, Lowercase]], OneOrMany]
@@ -200,20 +201,22 @@ class Prebuilt(Table):
         return self
 
 
+def _with_a_group(pattern: str) -> str:
+    if not re.compile(pattern).groups:
+        raise ValueError("it needs a group around the number, as in '^([0-9.]+)x$'")
+    return pattern
+
+
 class MetricRule(Table):
-    pattern: Pattern = Field(description="A regular expression. The first group of its last match is the value.")
+    pattern: Annotated[Pattern, AfterValidator(_with_a_group)] = Field(
+        description="A regular expression. The first group of its last match is the value, such as 1.5e3 or 1,500."
+    )
     better: Annotated[Literal["higher", "lower"], Lowercase] = Field(description='`"higher"` or `"lower"`.')
     tolerance: Annotated[float, Field(gt=0, lt=1)] = Field(
         0.05, description="The smallest relative change worth blaming."
     )
     name: str | None = Field(None, description="For verdicts and plots; by default the words before the group.")
     unit: str | None = Field(None, description="By default the word after the group.")
-
-    @model_validator(mode="after")
-    def _captures_the_number(self) -> Self:
-        if not re.compile(self.pattern).groups:
-            raise ValueError("its pattern needs a group around the number, as in '^([0-9.]+)x$'")
-        return self
 
 
 class TestRule(Table):
@@ -491,7 +494,8 @@ class Config(Table):
 def last_value(rule: MetricRule, text: str) -> float | None:
     last = deque(re.finditer(rule.pattern, text, re.MULTILINE), maxlen=1)
     try:
-        value = float(last[0][1] or "")
+        number = (last[0][1] or "").strip()
+        value = float(number.replace(",", "") if _THOUSANDS.fullmatch(number) else number)
     except (IndexError, ValueError):
         return None
     return value if math.isfinite(value) else None

@@ -126,10 +126,11 @@ def find_ends(mirrors: Mirrors, config: Config, good: Commits, bad: Commits, goa
                 f"{start[name][:10]} and {end[name][:10]} of {name} share no history. Give commits of one branch."
             )
         if base != start[name]:
-            assumed.append(
-                f"The {first} {name} {start[name][:10]} is off the branch, "
-                f"so the range starts at its merge base, {base[:10]}."
-            )
+            if mirror.is_ancestor(start[name], end[name]):
+                why = "came in by a merge, so the range starts where its branch left the main line"
+            else:
+                why = "is off the branch, so the range starts at its merge base"
+            assumed.append(f"The {first} {name} {start[name][:10]} {why}, {base[:10]}.")
             start[name] = base
     size = sum(mirror.depth(end[mirror.name]) - mirror.depth(start[mirror.name]) for mirror in mirrors)
     if not size:

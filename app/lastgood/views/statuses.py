@@ -53,16 +53,16 @@ _MISHAPS = {
         "The search now builds and tests everything clean.",
     ),
 }
-_AT_FAULT = "so the command is at fault and not a commit. Fix it, and bisect the same log again."
+_AT_FAULT = "so the command is at fault and not a commit. Fix it, and try again."
 _STOPS = {
     StopKind.MISMATCH: MISMATCH,
     StopKind.CANNOT_START: "At both ends of the range the run fails before its command starts, as when the checkout "
-    "does. Fix that, and bisect the same log again.",
+    "does. Fix that, and try again.",
     StopKind.BUILD_FAILS: f"At both ends of the range the build fails, {_AT_FAULT}",
     StopKind.TEST_INCONCLUSIVE: f"At both ends of the range the test shows neither a pass nor the reported failure, "
     f"{_AT_FAULT}",
     StopKind.IGNORES_THE_PAIR: f"{READS_NOTHING} Its outcome does not follow the commit, so there is no verdict. "
-    "Have the build fill $LASTGOOD_BUILD and the test use that or the checkout, and bisect the same log again.",
+    "Check the command and what it printed, and try again.",
 }
 
 

@@ -58,11 +58,12 @@ def _blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]:
     commits, did = verdict.commits, deed_words(row.goal, row.measures)
     if verdict.kind is Kind.RANGE:
         yield f"One of {len(commits)} commits, from {commits[0].name} to {commits[-1].name}, {did} {title}."
-        yield (
-            "Some were skipped: undoing that would narrow the range."
-            if verdict.has_skipped
-            else "They cannot be tested apart."
-        )
+        if verdict.has_skipped:
+            yield "Some were skipped: undoing that would narrow the range."
+        else:
+            yield "They cannot be tested apart."
+        if verdict.blocked_by:
+            yield f'A run among them ended with "{verdict.blocked_by}".'
     elif verdict.kind is Kind.INTERACTION:
         yield f"{' and '.join(map(_named, commits))} {did} {title} together: it takes all of them."
     elif verdict.drift:
@@ -189,12 +190,15 @@ def _no_blame(verdict: VerdictView, row: Bisection, title: str) -> Iterator[str]
             yield "Look at the driver, packages and data."
         else:
             yield "If that pair was a guess, give an older one."
-            yield "Otherwise check that the test runs the pair's own code, and look at the driver, packages and data."
+            yield "Otherwise check that the command is right, and that it runs the pair's own code."
+            yield "Then look at the driver, packages and data."
     elif verdict.kind is Kind.FLAKY:
         failed = sum(run.outcome is Outcome.FAIL for run in verdict.proof)
         yield f"No commit is at fault: {title} fails at random at both ends, in {failed} of {len(verdict.proof)} runs."
     elif row.measures:
-        yield f"No commit is at fault: {title} measures the same at both ends, within the tolerance."
+        yield f"No commit is at fault: {title} measures no worse on the bad pair, within the tolerance."
+        yield from _effect(verdict)
+        yield "If that is the change you meant, check the metric's `better` and `tolerance`."
     else:
         yield f"The failure of {title} was not reproduced: the bad pair passes."
         if verdict.rate_ruled_out:

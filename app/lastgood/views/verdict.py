@@ -169,6 +169,7 @@ class VerdictView(BaseModel):
     changed_test: bool = Field(False, description="The commit changed the test itself.")
     diagnosis: Diagnosis | None = None
     has_skipped: bool = Field(False, description="For a range: some of its commits were skipped on somebody's word.")
+    blocked_by: str | None = Field(None, description="For a range: how a run of one of its commits ended.")
     first_error: str | None = Field(None, description="The error that the commit caused, if it was reworded later.")
     reworded_by: CommitView | None = Field(None, description="The commit since which that error reads as reported.")
     margins: tuple[float, float] | None = Field(

@@ -75,6 +75,7 @@ def describe_verdict(service: Service, snapshot: Snapshot, verdict: Verdict, **f
         changed_test=bool(rewrites) or only_tests or follows_the_tests(snapshot, verdict) is True,
         stopped_by=Obstacle.TEST_CHANGED if rewrites else verdict.stopped_by,
         has_skipped=verdict.kind is Kind.RANGE and any(it.sha in snapshot.settings.skipped for it in verdict.commits),
+        blocked_by=_blocked_by(snapshot, verdict) if verdict.kind is Kind.RANGE else None,
         first_error=next((run.cause for run in snapshot.runs if run.id == verdict.first_error), None),
         reworded_by=verdict.reworded_by and view_of(verdict.reworded_by),
         margins=verdict.margins,
@@ -92,6 +93,12 @@ def describe_verdict(service: Service, snapshot: Snapshot, verdict: Verdict, **f
         view.metric, view.unit = service.config.metric_of(snapshot.row.test)
     summarize(view, snapshot.row, len(verdict.left), _has_leader(snapshot, verdict))
     return view
+
+
+def _blocked_by(snapshot: Snapshot, verdict: Verdict) -> str | None:
+    inside = {commit.sha for commit in verdict.commits}
+    blocked = {run.id for run in snapshot.evidence if not run.is_conclusive and inside.intersection(run.pair)}
+    return next((run.cause for run in snapshot.runs if run.id in blocked), None)
 
 
 def _has_leader(snapshot: Snapshot, verdict: Verdict) -> bool:

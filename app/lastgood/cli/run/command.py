@@ -47,11 +47,13 @@ def run(
     """
     from lastgood.bisections.intake.accept import accept_report
     from lastgood.cli.processes import log_to_terminal, stop_on_sigterm
+    from lastgood.cli.run.resuming import suite_to_search
     from lastgood.cli.run.setup import write_setup
     from lastgood.cli.run.work_tree import WorkTree
     from lastgood.config.load import load_config
     from lastgood.config.schema import MetricRule
     from lastgood.service import service_of
+    from lastgood.views.words import MOST_NAMED, list_words
 
     tree = WorkTree.around(Path.cwd())
     good, bad = tree.commit("--good", good), tree.commit("--bad", bad)
@@ -60,12 +62,13 @@ def run(
     with options.naming_options(pattern="metric"):
         rule = MetricRule(pattern=metric, better=better, tolerance=tolerance) if metric else None
     setup = write_setup(tree, bad, command, build, rule.model_dump(exclude_none=True) if rule else {}, not no_follow_up)
-    ends = {"good": [f"{setup.repo}={good}"], "bad": [f"{setup.repo}={bad}"]}
-    given = options.file_fields(goal=goal, rate=rate, use=use, test=setup.test, suite=f"run {setup.key}", **ends)
-    fields = options.with_patches(given.report_fields(), patch)
     config = load_config(setup.config)
     config.repos[0] = config.repos[0].model_copy(update={"branch": _NEWER, "branches": [_OLDER]})
     service = service_of(config)
+    ends = {"good": [f"{setup.repo}={good}"], "bad": [f"{setup.repo}={bad}"]}
+    suite = suite_to_search(service, setup.key)
+    given = options.file_fields(goal=goal, rate=rate, use=use, test=setup.test, suite=suite, **ends)
+    fields = options.with_patches(given.report_fields(), patch)
     log_to_terminal()
     stop_on_sigterm()
     older, newer = fields.goal.good_first(good, bad)
@@ -74,6 +77,8 @@ def run(
     service.mirrors[setup.repo].own_branches = {_NEWER: head, _OLDER: older}
     for path in setup.copied:
         tell(f"Every checkout gets your {path}.")
+    if left_out := [path for path in tree.uncommitted if path not in setup.copied]:
+        tell(f"No checkout has your uncommitted changes to {list_words(left_out, MOST_NAMED)}.")
     with options.copy_of_log(log) if log else BytesIO() as file:
         accepted = accept_report(service, fields, file, str(log or ""), git_timeout=None, unseen=True)
     tell_what_was_accepted(accepted, setup.config)

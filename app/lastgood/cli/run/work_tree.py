@@ -44,7 +44,15 @@ class WorkTree:
     def commit(self, option: str, revision: str) -> str:
         if sha := self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}"):
             return sha
-        raise InputError(f"{option}: {self.top} has no commit {revision[:100]!r}. Give a SHA, a tag or a branch.")
+        is_shallow = self.ask("rev-parse", "--is-shallow-repository") == "true"
+        advice = "It is shallow: run `git fetch --unshallow --tags`" if is_shallow else "Give a SHA, a tag or a branch"
+        raise InputError(f"{option}: {self.top} has no commit {revision[:100]!r}. {advice}.")
+
+    @property
+    def uncommitted(self) -> list[str]:
+        """The tracked files that have been edited."""
+        status = self.ask("--no-optional-locks", "status", "-z", "--untracked-files=no", "--no-renames") or ""
+        return [entry[3:] for entry in status.split("\0")[:-1]]
 
     @property
     def sparse(self) -> list[str]:
