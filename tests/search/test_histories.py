@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.simulation.machine import Machine
 from benchmarks.simulation.world import Fault, World
-from lastgood.search.records import Commit, Costs, Kind, Outcome, Probe
+from lastgood.search.records import Commit, Costs, Kind, Outcome, Probe, Source
 from tests.search.scenes import (
     LINE,
     bisect,
@@ -59,6 +59,13 @@ def test_a_good_pair_after_a_bad_one_moves_the_search_on_without_any_revert():
 def test_a_break_that_a_commit_to_the_same_file_fixed_is_not_blamed():
     commit_range = edited(LINE, {"a10", "a45"}, files=frozenset({"conv.c"}))
     assert blamed(bisect(World(commit_range, [Fault(("a10",), "a45"), Fault(("a55",))]))[0]) == ["a55"]
+
+
+def test_a_ready_build_that_passes_after_the_culprit_is_checked_by_our_own():
+    world = World(LINE, [Fault(("a10",), "a45"), Fault(("a55",))], settings(ready=frozenset({("a50",)})))
+    machine = Machine(world)
+    machine.runs += runs("a9:PPPP a10:FFFF") + runs("a50:P", 9, source=Source.FETCHED)
+    assert blamed(machine.bisect()) == ["a55"]
 
 
 def with_a_possible_fix(*causes, **details):

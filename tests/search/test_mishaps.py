@@ -46,6 +46,12 @@ def test_a_slot_that_fails_what_another_passes_is_named(accident, cause):
     assert [(it.cause, it.failing, it.passing) for it in machine.mishaps] == [(cause, "b", "a")]
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_worker_that_spoils_both_its_builds_and_its_tests_acquits_nobody(seed):
+    shop = suffering(Accident.BAD_BUILDER, Accident.SICK_DEVICE, slots=("a", "b"))
+    assert blamed(bisect(broken_by("a23", shop=shop), seed)[0]) == ["a23"]
+
+
 def test_a_builder_is_not_faulted_for_what_only_its_incremental_builds_do():
     for seed in range(4):
         _, machine = bisect(broken_by("a57", shop=suffering(Accident.CUT_OFF_FILE, slots=("a", "b"))), seed)

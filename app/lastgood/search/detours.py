@@ -127,7 +127,7 @@ def fixed_at(evidence: Evidence, verdict: Verdict | None = None) -> Pair | Probe
         (broken, later)
         for broken, later in permutations(evidence.conclusive, 2)
         if broken.held != later.held and within(broken.held, later.held)
-        if broken.source is later.source or (later.source is Source.BUILT and not settings.metric)
+        if broken.source is later.source or ((verdict or later.source is Source.BUILT) and not settings.metric)
         if within(blamed, broken.held) and (settings.metric or 1 not in later.scores) and evidence.rises(later, broken)
     ]
     pending = None
@@ -139,7 +139,11 @@ def fixed_at(evidence: Evidence, verdict: Verdict | None = None) -> Pair | Probe
             good, bad = settings.goal.good_first(*sides)
             result = compare(evidence.scale, good, bad, prior=FIXED_PRIOR, doubt=FIXED_DOUBT, give_up=worth_runs)
             if result is Comparison.DIFFERENT:
-                return later.runs[-1].pair
+                own = Probe(later.runs[-1].pair)
+                if later.source in (Source.BUILT, broken.source):
+                    return own.pair
+                # A ready build may pass for being stale, which only our own build of its pair can tell.
+                result = Comparison.UNKNOWN if evidence.at(later.held).runs or evidence.is_blocked(own) else own
             pending = pending or (one_at_a_time(result, settings) if isinstance(result, Probe) else None)
     return pending
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice, product
 from statistics import median
 
 from lastgood.search.compare import MEASUREMENTS, Comparison, compare, failure_rate, one_at_a_time
@@ -107,20 +108,24 @@ def _with_factors_flipped(evidence: Evidence, verdict: Verdict, controls: list[C
 
 
 def _flips(evidence: Evidence, control: Control) -> Iterator[Control]:
-    """The same pair by another worker's builder, and on another tester: another worker's, if there is one."""
+    """The same pair by another worker's builder, and on another tester: another worker's, if there is one.
+
+    Each build goes to each tester, since one worker may spoil both its builds and its tests.
+    """
     settings, [side] = evidence.settings, control.sides
     if not control.runs or evidence.is_blocked(side):
         return
     tried = [run for run in evidence.all_runs if run.probe == side and run.request.clean_test]
     build, tester = control.runs[0].build, control.runs[0].tester
+    builders, testers = [""], [tester]
     if build and build.source is Source.BUILT and not settings.hermetic:
         own, asked = settings.builders.get(build.builder), {run.build.builder for run in tried if run.build}
         if others := [slot for slot, worker in settings.builders.items() if worker not in ("", own)]:
-            yield Control(evidence, [side], builder=min(others, key=lambda slot: (slot not in asked, slot)))
+            builders = [build.builder, min(others, key=lambda slot: (slot not in asked, slot))]
     if others := [slot for slot, worker in settings.testers.items() if worker and slot != tester]:
         own, asked = settings.testers.get(tester), {run.tester for run in tried}
-        other = min(others, key=lambda slot: (settings.testers[slot] == own, slot not in asked, slot))
-        yield Control(evidence, [side], tester=other)
+        testers.append(min(others, key=lambda slot: (settings.testers[slot] == own, slot not in asked, slot)))
+    yield from (Control(evidence, [side], *slots) for slots in islice(product(builders, testers), 1, None))
 
 
 def _runnable(evidence: Evidence, pair: Pair) -> Probe | None:
