@@ -52,6 +52,12 @@ def test_a_worker_that_spoils_both_its_builds_and_its_tests_acquits_nobody(seed)
     assert blamed(bisect(broken_by("a23", shop=shop), seed)[0]) == ["a23"]
 
 
+def test_a_bad_builders_failure_does_not_vouch_for_a_compiler_that_breaks_between_the_sides():
+    puzzle = two_or_three_mishaps(Random("two_or_three_mishaps/7233"))
+    assert {Accident.BAD_BUILDER, Accident.COMPILER_UPDATE} <= puzzle.world.shop.accidents
+    assert not puzzle.blames_innocent(bisect(puzzle.world, 7233)[0])
+
+
 def test_a_builder_is_not_faulted_for_what_only_its_incremental_builds_do():
     for seed in range(4):
         _, machine = bisect(broken_by("a57", shop=suffering(Accident.CUT_OFF_FILE, slots=("a", "b"))), seed)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import dropwhile, pairwise
+from itertools import pairwise
 
 from lastgood.search.belief import belief_of
 from lastgood.search.compare import Side
@@ -43,11 +43,13 @@ class Control:
         return Side(self.runs_on(side), side)
 
     def side_in_turn(self) -> Probe:
-        """The bad one if it has yet to be built, else that with the fewest runs. An untried one may spare a build."""
+        """The bad one if its builder has yet to build it, else that with the fewest runs, and an untried one first."""
         last = self.runs[-1].probe if self.runs else None
         tried = {run.probe for run in self._runs}
         request = self._requests[self._bad]
-        if request.clean_build and not request.beside and self._bad not in self._settings.cached:
+        builders = {request.builder} if request.builder else set(self._settings.builders or [""])
+        have_built = {build.builder for build in self._settings.builds if build.probe == self._bad}
+        if request.clean_build and not request.beside and not builders <= have_built:
             return self._bad
         return min(self.sides, key=lambda side: (side == last, len(self.runs_on(side)), side in tried))
 
@@ -93,13 +95,17 @@ class Control:
         own = [build for build in settings.builds if build.probe in self.sides]
         if settings.hermetic and not self._builder:
             return self._any_builds([build for build in own if build.recipe == settings.recipe])
-        # A compiler that breaks between two builds looks just like a commit. So a good side is built after a bad one.
-        late = own if self._share_a_binary() else dropwhile(lambda build: build.probe != self._bad, own)
+        # A compiler that breaks between two builds looks just like a commit. So it builds a good side after a bad one.
+        late = own if self._share_a_binary() else [it for it in own if self._follows_a_bad_build(it, own)]
         firsts = [build for build in late if build.clean and not build.base and self._builder in ("", build.builder)]
         choices = [requests for first in firsts if (requests := self._beside(first, own))]
         builder = self._builder or other_builder(self._evidence, self._evidence.graph.holds(self._bad.pair) or 0)
         anew = dict.fromkeys(self.sides, RunRequest(clean_build=True, builder=builder))
         return max([anew, *choices], key=self._progress)
+
+    def _follows_a_bad_build(self, build: Build, builds: Sequence[Build]) -> bool:
+        so_far = builds[: builds.index(build) + 1]
+        return any(it.probe == self._bad and it.builder == build.builder for it in so_far)
 
     def _progress(self, requests: dict[Probe, RunRequest]) -> tuple[int, int]:
         keys = {request.build for request in requests.values() if request.build}
