@@ -10,6 +10,7 @@ from lastgood.history.mirror import Mirror
 # With -z, git ends each field and path with NUL, which neither can hold. An empty field opens each commit.
 _FORMAT = "--format=%x00%H%x00%P%x00%ct%x00%an%x00%s%x00%b"
 _COMMIT = re.compile(r"\0([0-9a-f]{40,64})\0([0-9a-f ]*)\0(-?\d*)\0([^\0]*)\0([^\0]*)\0([^\0]*)\0\n?((?:[^\0]+\0)*)")
+_BLOB_DIGITS = 8
 _REVERTS = re.compile(r"This reverts commit ([0-9a-f]{7,64})")
 _NO_PART_OF_TITLE = re.compile(r"\(#\d+\)|\[?\bre-?(?:land|apply)\b\]?:?|[\"']")
 _PULL_REQUEST = re.compile(r"\(#(\d+)\)$|^Merge pull request #(\d+)")
@@ -29,6 +30,8 @@ class Change:
     reverts: str | None
     # Those of its paths that it adds or removes.
     comes_or_goes: tuple[str, ...] = ()
+    # For each of its paths, how the ids of the old and the new content start.
+    blobs: tuple[tuple[str, str], ...] = ()
 
     @property
     def pull_request(self) -> int | None:
@@ -48,13 +51,14 @@ class Change:
 
 def read_changes(mirror: Mirror, *revisions: str, paths: bool = True) -> list[Change]:
     """The commits that `git log` gives for these arguments, parents first."""
-    listing = ("--name-status", "--no-renames", "--diff-merges=first-parent") if paths else ()
+    listing = ("--raw", "--no-abbrev", "--no-renames", "--diff-merges=first-parent") if paths else ()
     text = mirror.git("log", "-z", "--topo-order", "--reverse", _FORMAT, *listing, *revisions, "--")
     changes = []
     for sha, parents, moment, author, subject, body, touched in _COMMIT.findall(text):
         reverts = _REVERTS.search(body)
         fields = touched.split("\0")[:-1]
-        statuses = dict(zip(fields[1::2], fields[::2], strict=True))
+        # Each path's two modes, two blobs and status.
+        entries = {path: entry.split() for entry, path in zip(fields[::2], fields[1::2], strict=True)}
         changes.append(
             Change(
                 mirror.name,
@@ -63,9 +67,10 @@ def read_changes(mirror: Mirror, *revisions: str, paths: bool = True) -> list[Ch
                 int(moment or 0),
                 author,
                 subject,
-                tuple(statuses),
+                tuple(entries),
                 reverts and reverts[1],
-                tuple(path for path, status in statuses.items() if status != "M"),
+                tuple(path for path, entry in entries.items() if entry[-1] != "M"),
+                tuple((old[:_BLOB_DIGITS], new[:_BLOB_DIGITS]) for _, _, old, new, _ in entries.values()),
             )
         )
     return changes

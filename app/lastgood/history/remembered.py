@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 _MOST_BYTES = 256 * 2**20
 # Raise it when an answer is worked out in a new way.
-_VERSION = 2
+_VERSION = 3
 
 
 class _InlineBytes(Disk):  # type: ignore[misc]

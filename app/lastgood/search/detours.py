@@ -182,7 +182,7 @@ def still_in_force(evidence: Evidence, verdict: Verdict, doubt: float = FIXED_DO
     if isinstance(fixes, Probe):
         return replace(one_at_a_time(fixes, evidence.settings), likely=verdict.commits)
     are_many = len(fixes) > (1 if prices.build else MOST_FIXES)
-    if are_many and fixes[0].reverts != culprit.sha and evidence.settings.goal is Goal.BREAK:
+    if are_many and not fixes[0].undoes(culprit) and evidence.settings.goal is Goal.BREAK:
         # One revert on the bad pair rules out all of them.
         result = turns_back(evidence, verdict, Probe(axes.with_patch(graph, graph.end, culprit)), doubt)
         if result not in (Comparison.SAME, Comparison.UNKNOWN):
@@ -228,7 +228,7 @@ def _not_ruled_out_by_ready_builds(evidence: Evidence, verdict: Verdict, fixes: 
 
 
 def _possible_fixes(evidence: Evidence, culprit: Commit) -> list[Commit]:
-    """The later commits that revert it, or share with it a file or a word that few others do. Likeliest first."""
+    """The later commits that undo it, or share with it a file or a word that few others do. Likeliest first."""
     graph = evidence.graph
     later = graph.timeline[graph.arrival[graph.index[culprit.repo, culprit.sha]] :]
     shared = {
@@ -239,7 +239,7 @@ def _possible_fixes(evidence: Evidence, culprit: Commit) -> list[Commit]:
     counts = Counter(topic for topics in shared.values() for topic in topics)
 
     def score(commit: Commit) -> float:
-        if commit.reverts == culprit.sha:
+        if commit.undoes(culprit):
             return math.inf
         files = shared[commit] & commit.files
         # A fix is mostly about those files, where a sweep over the whole tree only passes them.

@@ -75,6 +75,13 @@ class Commit:
     files: frozenset[str] = frozenset()
     words: frozenset[str] = frozenset()
     is_fix: bool = False
+    # Each of those files, with the ids of its old and its new content.
+    contents: frozenset[tuple[str, str, str]] = frozenset()
+
+    def undoes(self, other: Commit) -> bool:
+        """By its own word, or by putting a file back as it was before the other."""
+        found = {(path, old) for path, old, _ in other.contents} if self.repo == other.repo else ()
+        return self.reverts == other.sha or any((path, new) in found for path, _, new in self.contents)
 
 
 @dataclass(frozen=True, eq=False)

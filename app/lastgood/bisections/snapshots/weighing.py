@@ -66,6 +66,9 @@ def weigh_commits(
             changes_test=change.sha in rewrites,
             bumps=change.sha in bumps,
             files=code,
+            contents=frozenset(
+                (path, *ids) for path, ids in zip(change.paths, change.blobs, strict=True) if path in code
+            ),
             words=terms_of(change.subject) if code else frozenset(),
             is_fix=says_fix(change.subject),
         )
