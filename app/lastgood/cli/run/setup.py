@@ -51,7 +51,7 @@ def write_setup(
         shutil.copyfile(path, copy)
         copy.chmod(0o755)
 
-    roots = ":".join('"$PWD"' + ("" if it == "." else shlex.quote(f"/{it}")) for it in tree.import_roots(bad))
+    roots = ":".join('"$PWD"' + ("" if it == "." else shlex.quote(f"/{it}")) for it in tree.import_roots(bad, words))
     inside = shlex.quote(f"./{tree.here.relative_to(tree.top)}")
     steps = [
         f'cd "$LASTGOOD_SRC_{Repo(name=repo, url=".").variable}"',

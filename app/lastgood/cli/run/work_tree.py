@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -19,6 +21,13 @@ _LARGEST_SCRIPT = 2**20
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _PROJECT_FILES = ("pyproject.toml", "setup.py")
 _NO_IMPORT_ROOT = re.compile(r"(^|/)(tests?|examples?|docs?|third_party|vendor)(/|$)")
+_PYTHON = re.compile(r"(^|/)python[\d.]*$")
+# Finding a top-level package does not import it.
+_PRINT_FOLDERS = """
+import importlib.util, os, sys
+specs = filter(None, map(importlib.util.find_spec, filter(str.isidentifier, sys.argv[1:])))
+print(*sys.path, *(os.path.dirname(it) for spec in specs for it in spec.submodule_search_locations or ()), sep="\\n")
+"""
 
 
 @dataclass(frozen=True)
@@ -69,13 +78,28 @@ class WorkTree:
         absent = [path for path in paths if not (self.top / path / ".git").exists()]
         return absent != paths and ["*", *(f"!/{path}" for path in absent)]
 
-    def import_roots(self, sha: str) -> list[str]:
-        """The folders that hold its Python packages, the top first."""
+    def import_roots(self, sha: str, words: Sequence[str]) -> list[str]:
+        """The folders that hold its Python packages, the top first. `words` may name the Python that imports them."""
         paths = set(map(PurePosixPath, (self.ask("ls-tree", "-rz", "--name-only", sha) or "").split("\0")))
         packages = {path.parent for path in paths if path.name == "__init__.py"}
         holders = sorted({package.parent for package in packages} - packages)
         roots = (it for it in holders if it.name in ("src", "python") or any(it / n in paths for n in _PROJECT_FILES))
-        return list(dict.fromkeys([".", *(str(root) for root in roots if not _NO_IMPORT_ROOT.search(str(root)))]))
+        usual = [str(root) for root in roots if not _NO_IMPORT_ROOT.search(str(root))]
+        names = [package.name for package in packages if package.parent in holders]
+        folders = {path.parent for path in paths if path.suffix == ".py"}.union(holders)
+        installed = [str(it) for it in self._imported_from(words, names) if it in folders] if folders else []
+        return list(dict.fromkeys([".", *usual, *installed]))
+
+    def _imported_from(self, words: Sequence[str], packages: Sequence[str]) -> list[PurePosixPath]:
+        """Its folders that the user's Python imports from, as after `pip install -e`."""
+        named = (word for word in (*words, "python", "python3") if _PYTHON.search(word))
+        if not (python := next(filter(None, map(shutil.which, named)), None)):
+            return []
+        asked = subprocess.run(
+            [Path(python).absolute(), "-B", "-c", _PRINT_FOLDERS, *packages], cwd="/", capture_output=True, check=False
+        )
+        folders = (Path(os.fsdecode(line)).resolve() for line in asked.stdout.splitlines() if line.startswith(b"/"))
+        return [PurePosixPath(it.relative_to(self.top)) for it in folders if it.is_relative_to(self.top)]
 
     def for_a_checkout(self, word: str) -> str:
         """A path into the work tree must lead into the checkout, unless it is of a virtual environment."""
