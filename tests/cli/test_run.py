@@ -7,6 +7,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import venv
 
 import pytest
 
@@ -25,9 +26,12 @@ libvalue.so: value.c
 
 
 class Clone:
-    def __init__(self, folder, files):
+    def __init__(self, folder, files, notes=True):
+        """Without `notes`, each commit has a file of its own, so that any of them can be reverted."""
         self.origin, self.top = Repo(folder / "origin.git"), folder / "my project"
-        self.line = self.origin.commits([{"files": it | {"note": str(place)}} for place, it in enumerate(files)])
+        self.line = self.origin.commits(
+            [{"files": it | {"note" if notes else f"note{place}": str(place)}} for place, it in enumerate(files)]
+        )
         subprocess.run(["git", "clone", "-q", self.origin.path, self.top], check=True)
         self.variables = {name: value for name, value in os.environ.items() if not name.startswith("LASTGOOD_")}
         self.variables["XDG_CACHE_HOME"] = str(folder / "cache")
@@ -185,6 +189,63 @@ def test_a_commit_that_does_not_compile_is_found_whichever_command_compiles(tmp_
     said = subprocess.run(["cc", "-fsyntax-only", "check.c"], cwd=clone.top, capture_output=True, check=False).stderr
     (tmp_path / "failure.log").write_bytes(said)
     assert clone.blamed(*how) == [6]
+
+
+UNITTEST = """import unittest
+class T(unittest.TestCase):
+    def test(self):
+        self.assertTrue(open("a").read() == "0")
+        self.assertTrue(open("b").read() == "0")
+"""
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        ({"t.py": "assert open('a').read() == '0'\nassert open('b').read() == '0'\n"}, f"{sys.executable} t.py"),
+        ({"test_x.py": UNITTEST}, f"{sys.executable} -m unittest"),
+        ({}, "grep -q 0 a || exit 2; grep -q 0 b"),
+        ({"gold": "0", "Makefile": "check:\n\tdiff gold a\n\tdiff gold b\n"}, "make check"),
+    ],
+    ids=["asserts", "unittest", "statuses", "make"],
+)
+def test_a_failure_of_another_check_that_reads_alike_is_not_blamed(tmp_path, files, command):
+    """Check `a` breaks first, hides the break of `b`, and is mended."""
+    history = [files | {"a": "0", "b": "0"}, {}, {"a": "1"}, {}, {"b": "1"}, {}, {"a": "0"}, {}]
+    clone = Clone(tmp_path, history, notes=False)
+    assert clone.blamed("--", command) == [4]
+
+
+@pytest.mark.parametrize("line", ["echo new line", "od -An -N20 -c /dev/urandom"], ids=["added", "random"])
+def test_other_lines_above_the_same_failure_do_not_hide_its_commit(tmp_path, line):
+    history = [{"t.sh": "", "a": "0"}, {}, {"a": "1"}, {}, {"t.sh": line}, {}]
+    clone = Clone(tmp_path, history, notes=False)
+    verdict = clone.run("--", "sh t.sh; grep -q 0 a || { echo wrong sum; exit 1; }")["verdict"]
+    assert ([it["sha"] for it in verdict["commits"]], verdict["first_error"]) == ([clone.line[2]], None)
+
+
+def test_a_break_that_was_undone_without_a_word_and_made_again_is_blamed_on_the_later_commit(tmp_path):
+    history = [{"a": "0"}, {"a": "1"}, *[{}] * 9, {"a": "0"}, {}, {"a": "1"}, {}]
+    assert Clone(tmp_path, history, notes=False).blamed("--", "grep -q 0 a") == [13]
+
+
+def test_a_commit_that_takes_a_program_away_is_found_by_status_127(tmp_path):
+    clone = Clone(tmp_path, [{"t.sh": "true"}, {}, {"t.sh": "./gone"}, {}])
+    assert clone.blamed("--", "sh", "t.sh") == [2]
+
+
+def test_a_log_may_name_a_failure_that_leaves_the_status_at_0(tmp_path):
+    clone, log = Clone(tmp_path, [{"loss": "0.5"}, {}, {"loss": "nan"}, {}]), tmp_path / "failure.log"
+    log.write_text("step 0 loss 1.0\nstep 1 loss nan\n")
+    assert clone.blamed("--log", log, "--", "echo step 0 loss 1.0; echo step 1 loss $(cat loss)") == [2]
+
+
+def test_the_checkout_comes_before_an_editable_install_in_any_folder(tmp_path):
+    clone = Clone(tmp_path, [{"code/lib/__init__.py": f"VALUE = {value}\n"} for value in (1, 2, 100, 101)])
+    venv.create(tmp_path / "venv", symlinks=True)
+    (next((tmp_path / "venv").glob("lib/*/site-packages")) / "lib.pth").write_text(str(clone.top / "code"))
+    (clone.top / "repro.py").write_text(REPRO)
+    assert clone.blamed("--", tmp_path / "venv/bin/python", "repro.py") == [2]
 
 
 def test_a_build_that_fails_at_both_ends_is_the_commands_fault(tmp_path):

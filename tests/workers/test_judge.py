@@ -89,6 +89,30 @@ def test_full_disk_is_no_evidence(reported):
     assert isinstance(judge(reported, FULL_DISK, 1), Troubled)
 
 
+def pytest_failure(statement):
+    return f"____ test_x ____\n\n>       {statement}\nE       assert 2 == 1\n\ntest_t.py:4: AssertionError\n"
+
+
+def gtest_failure(expression):
+    values = f"Expected equality of these values:\n  {expression}\n    Which is: 5\n  6\n"
+    return f"[ RUN      ] Ops.All\nt.cc:4: Failure\n{values}[  FAILED  ] Ops.All (0 ms)\n"
+
+
+@pytest.mark.parametrize(
+    ("reported", "text", "outcome"),
+    [
+        (pytest_failure("assert mul(2, 3) == 1"), pytest_failure("assert mul(2, 4) == 1"), Outcome.FAIL),
+        (pytest_failure("assert mul(2, 3) == 1"), pytest_failure("assert add(2, 3) == 1"), Outcome.OTHER),
+        ("FAILED test_t.py::test_x - assert 2 == 1\n", pytest_failure("assert add(2, 3) == 1"), Outcome.FAIL),
+        (gtest_failure("mul(2, 3)"), gtest_failure("mul(2, 3)"), Outcome.FAIL),
+        (gtest_failure("mul(2, 3)"), gtest_failure("add(2, 3)"), Outcome.OTHER),
+        (gtest_failure("mul(2, 3)").partition("  mul")[0], gtest_failure("add(2, 3)"), Outcome.FAIL),
+    ],
+)
+def test_another_assertion_of_the_same_test_is_another_failure_where_both_are_shown(reported, text, outcome):
+    assert judge(reported, text, 1).outcome is outcome
+
+
 def test_adopted_test_is_not_reproduced_by_another_though_the_case_names_none():
     listed = "The following tests FAILED:\n  1 - {} (Failed)\n".format
     assert [judge(listed("conv"), listed(name), 8).outcome for name in ("conv", "other")] == [

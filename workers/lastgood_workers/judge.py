@@ -13,7 +13,15 @@ from lastgood.logs.evidence import why_not_run
 from lastgood.logs.findings import IN_TEST
 from lastgood.logs.margins import margin_in
 from lastgood.logs.records import NotRun, Unrun
-from lastgood.logs.symptoms import TIMED_OUT, Sample, is_left_to_runs, kind_of_ending, symptom_in, with_ending
+from lastgood.logs.symptoms import (
+    TIMED_OUT,
+    Sample,
+    is_left_to_runs,
+    kind_of_ending,
+    symptom_in,
+    with_ending,
+    with_last_words,
+)
 from lastgood.logs.unit_tests import same_test
 from lastgood.search.records import Outcome
 from lastgood_workers.result_files import Leftover
@@ -24,6 +32,7 @@ _NEVER_RAN = (126, 127)
 # The dynamic loader exits with 127 too, and a commit can be its cause.
 _LOADER_ERRORS = ("symbol lookup error: ", "error while loading shared libraries: ")
 _LONGEST_CAUSE = 300
+_TAIL_CHARACTERS = 10 * _LONGEST_CAUSE
 _SAYS_PASS = re.compile(r"\b(pass|passed|ok)\b", re.IGNORECASE)
 _NOT_RUN = {
     NotRun.SKIPPED: "The test was skipped, which proves nothing: {}",
@@ -52,14 +61,20 @@ def judge_test(
     if status == SKIP_STATUS:
         return Judgement(Outcome.SKIP, last_line(output))
     reading = read(output.text, rules.for_rerun(reported))
-    findings = [] if rule.by_status and not status else list(reading.findings)
-    has_run = status not in _NEVER_RAN or any(words in output.text for words in _LOADER_ERRORS)
+    findings = list(reading.findings)
+    if rule.by_status and not status:
+        # A log has the last word on what the failure is, and a NaN loss leaves the status at 0.
+        logged = reported if reported and IN_TEST not in reported.details else None
+        findings = [it for it in findings if logged and same_failure(logged, it)]
+    has_run = rule.by_status or status not in _NEVER_RAN or any(words in output.text for words in _LOADER_ERRORS)
     if output.ending.timed_out:
         findings.append(finding_of(FailureKind.TIMEOUT, None, case))
     # A last line may be one that every failure ends with, so it is matched, but never handed on to be searched for.
     told = next((finding for finding in findings if not is_vague(finding)), None)
     if status and not findings and has_run:
         findings.append(finding_of(kind_of_ending(str(status)), last_line(output), Subject()))
+    if status and not told:
+        findings = [with_last_words(it, Sample(output.text[-_TAIL_CHARACTERS:], str(status))) for it in findings]
     unrun = why_not_run(reading, output.text, case, reported)
 
     if reported and is_left_to_runs(reported) and has_run:
@@ -177,7 +192,7 @@ def matching(reported: Finding | None, findings: Sequence[Finding]) -> Finding |
 def last_line(output: Output) -> str:
     if output.ending.timed_out:
         return f"The command timed out after {output.ending.seconds:.0f} s."
-    line = output.text[-10 * _LONGEST_CAUSE :].strip().rpartition("\n")[2].strip()
+    line = output.text[-_TAIL_CHARACTERS:].strip().rpartition("\n")[2].strip()
     return line[:_LONGEST_CAUSE] or f"The command exited with {output.ending.status} and printed nothing."
 
 

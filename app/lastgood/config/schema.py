@@ -229,7 +229,11 @@ class TestRule(Table):
     minutes: Minutes | None = Field(None, description="The cost to plan with; by default as measured.")
     timeout: Seconds = Field(2 * HOUR, description="Its time limit.")
     pass_pattern: Pattern | None = Field(None, description="A multiline regular expression that every pass must print.")
-    by_status: bool = Field(False, description="Exit status 0 is a pass, even if the output reads like a failure.")
+    by_status: bool = Field(
+        False,
+        description="Exit status 0 is a pass unless the output shows the failure of the report's log. 126 and 127 are "
+        "failures like any other.",
+    )
     metric: MetricRule | None = Field(None, description="A number to bisect slowdowns by.")
     ignore: dict[str, Globs] = Field({}, description="By repository; replaces its `ignore` for this test.")
     try_values: dict[CaseField, list[str]] = Field(

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,6 +12,8 @@ from typing import NamedTuple
 from lastgood.logs.records import FailureKind
 from lastgood.logs.signatures import without_folders
 
+# The key of an error's details that has the source of the checks that failed. Their messages are often alike.
+ASSERTIONS = "assertions"
 LONGEST_CAUSE = 600
 # Each runner has its own words for these two, and a rerun may be under another runner.
 WORKER_CRASHED = "worker crashed while running the test"
@@ -120,6 +122,10 @@ def error_of(text: str, line: int, at_most: Weight = Weight.ERROR, frames: tuple
         text = f"AssertionError: {text}"
     text = usual_words(text)
     return Error(text, line, min(at_most, Weight.WRAPPER if WRAPPERS.search(text) else Weight.ERROR), frames=frames)
+
+
+def with_assertions(error: Error, statements: Sequence[str]) -> Error:
+    return replace(error, details={**error.details, ASSERTIONS: list(statements)}) if statements else error
 
 
 def usual_words(message: str) -> str:

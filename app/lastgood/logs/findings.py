@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import cast
 
-from lastgood.logs.errors import LONGEST_CAUSE, WORKER_CRASHED, usual_words
+from lastgood.logs.errors import ASSERTIONS, LONGEST_CAUSE, WORKER_CRASHED, usual_words
 from lastgood.logs.masking import mask
 from lastgood.logs.records import FailureKind, Finding, Subject
 from lastgood.logs.signatures import TOLD_BY_KIND, file_names, gist, is_generic, signal_in, signature_of, without_paths
@@ -21,6 +22,8 @@ ERRORS = frozenset({FailureKind.CRASH, FailureKind.ASSERTION, FailureKind.FAILUR
 DIED = "worker_crashed"
 # And the one that says that the test's command shows it, though it may read like the build's.
 IN_TEST = "in_test"
+# The one that has the exit status of a run that printed no error.
+ENDING = "ending"
 DEVICE_LOST = re.compile(
     r"device.?lost|fault (?:from|by) GPU|GPU hang|illegal memory access|unspecified launch failure", re.IGNORECASE
 )
@@ -65,6 +68,8 @@ def same_failure(reported: Finding, seen: Finding) -> bool:
         return True
     if reported.kind is not seen.kind and not {reported.kind, seen.kind} <= ERRORS:
         return False
+    if _fail_at_other_checks(reported, seen):
+        return False
     if reported.kind is FailureKind.ACCURACY:
         # Two eager runs that differ say nothing about a compiled run that differs from eager.
         statuses = {reported.details.get("status"), seen.details.get("status")} - {None}
@@ -72,6 +77,13 @@ def same_failure(reported: Finding, seen: Finding) -> bool:
     if reported.kind in TOLD_BY_KIND or reported.cause is None or seen.cause is None:
         return True
     return _same_error(reported.cause, seen.cause) or _same_error(seen.cause, reported.cause)
+
+
+def _fail_at_other_checks(one: Finding, other: Finding) -> bool:
+    """As far as both tell. A log may show fewer of a traceback's lines than a run does."""
+    ours, theirs = ({*map(gist, cast(list[str], it.details.get(ASSERTIONS, [])))} for it in (one, other))
+    endings = {one.details.get(ENDING), other.details.get(ENDING)} - {None}
+    return len(endings) > 1 or bool(ours and theirs and ours.isdisjoint(theirs))
 
 
 def _is_bare_test(finding: Finding) -> bool:

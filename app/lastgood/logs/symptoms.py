@@ -8,14 +8,15 @@ from dataclasses import asdict, dataclass, replace
 from difflib import SequenceMatcher
 from functools import cached_property
 
-from lastgood.logs.findings import finding_of, is_vague
+from lastgood.logs.findings import ENDING, finding_of, is_vague
 from lastgood.logs.lines import COLOUR
 from lastgood.logs.records import FailureKind, Finding, Subject
 from lastgood.logs.signatures import SHELL_OFFSET, gist, is_generic, signature_of
 
 SUCCESS, TIMED_OUT = "0", "timeout"
-# The keys of a finding's details: that runs define it, what they have shown, and how one of them ended.
-_BY_RUNS, _SYMPTOM, _ENDING = "by_runs", "symptom", "ending"
+# The keys of a finding's details: that runs define it, what they have shown, and what one of them printed last.
+_BY_RUNS, _SYMPTOM, _LAST_WORDS = "by_runs", "symptom", "last_words"
+_LAST_LINES = 3
 _MOST_LINES, _LONGEST_LINE = 50_000, 300
 _MOST_MARKS = 5
 _LAST_SIGNAL = 64
@@ -194,9 +195,21 @@ def symptom_in(finding: Finding) -> Symptom | None:
 
 def with_ending(finding: Finding, ending: str) -> Finding:
     """What a run leaves while the symptom is not known yet."""
-    return replace(finding, details={**finding.details, _ENDING: ending}, line=None)
+    return replace(finding, details={**finding.details, ENDING: ending}, line=None)
 
 
 def ending_in(finding: Finding) -> str | None:
-    ending = finding.details.get(_ENDING)
+    ending = finding.details.get(ENDING)
     return ending if isinstance(ending, str) else None
+
+
+def with_last_words(finding: Finding, run: Sample) -> Finding:
+    """For a failure that no reader has understood. Its last line may be one that ends other failures too."""
+    telling = [_shape(line) for line in run.lines[-_MOST_MARKS * _LAST_LINES :] if not is_generic(line)]
+    words = "\n".join(telling[-_LAST_LINES:])
+    return replace(finding, details={**finding.details, ENDING: run.ending, _LAST_WORDS: words})
+
+
+def last_words_in(finding: Finding) -> str | None:
+    words = finding.details.get(_LAST_WORDS)
+    return words if isinstance(words, str) else None

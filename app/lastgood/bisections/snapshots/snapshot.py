@@ -22,9 +22,11 @@ from lastgood.config.schema import Config
 from lastgood.fleet.jobs.slots import BUILD_QUEUE
 from lastgood.logs import Finding, finding_from_json, same_failure
 from lastgood.logs.rewording import is_reworded
+from lastgood.logs.symptoms import last_words_in
 from lastgood.search import records
 from lastgood.search.isolate import Review
 from lastgood.search.records import (
+    Goal,
     Metric,
     Outcome,
     Pair,
@@ -123,6 +125,7 @@ def snapshot_of(service: Service, row: Bisection, with_ready: bool = True) -> Sn
         # The search works out by itself what its own mishaps set aside.
         if run.set_aside_by in (None, row.id)
     ]
+    evidence = _heeding_last_words(row, runs, evidence)
     spent = sum(minutes_of(run, costs) for run in runs if run.id > corrections.budget_from)
     at_hand = builds(BuildState.READY, BuildState.MAKING, *[BuildState.FAILED] * row.fails_to_build)
     # Nobody else has built a pair with our edits.
@@ -205,6 +208,22 @@ def _run(candidates: Candidates, row: Bisection, run: Run, minutes: float) -> re
         margin=run.margin,
         is_partly_patched=not all(is_inert(path) for path in run.unreverted or ()),
     )
+
+
+def _heeding_last_words(row: Bisection, runs: list[Run], evidence: list[records.Run]) -> list[records.Run]:
+    """A failure that ends as the bad pair's does, but after other lines, may be another. A revert will tell."""
+    sought = last_words_in(reported) if (reported := finding_in(row)) else None
+    if sought is None or row.goal is Goal.FIX:
+        return evidence
+    said = {run.id: last_words_in(finding_from_json(run.finding)) for run in runs if run.finding}
+    variants = {(run.pair, said.get(run.id)) for run in evidence if run.fails}
+    # Lines that differ between two runs of one pair vary by chance.
+    if len(variants) > len({pair for pair, _ in variants}):
+        return evidence
+    return [
+        replace(run, outcome=Outcome.OTHER, is_reworded=True) if run.fails and said.get(run.id) != sought else run
+        for run in evidence
+    ]
 
 
 def _is_current(config: Config, row: Bisection, build: Build) -> bool:

@@ -36,6 +36,7 @@ def describe_verdict(service: Service, snapshot: Snapshot, verdict: Verdict, **f
     rewrites = [commit for commit in verdict.edges if commit.changes_test or only_changes_tests(change_of(commit))]
     only_tests = bool(changes) and all(map(only_changes_tests, changes))
     reverts = (run for run in snapshot.runs[::-1] if run.unreverted and run.purpose is Purpose.FOLLOW_UP)
+    reworded = (run for run in snapshot.runs if run.outcome is not Outcome.FAIL)
     before, after = verdict.level_before, verdict.level_after
     view = VerdictView(
         kind=verdict.kind,
@@ -76,7 +77,7 @@ def describe_verdict(service: Service, snapshot: Snapshot, verdict: Verdict, **f
         stopped_by=Obstacle.TEST_CHANGED if rewrites else verdict.stopped_by,
         has_skipped=verdict.kind is Kind.RANGE and any(it.sha in snapshot.settings.skipped for it in verdict.commits),
         blocked_by=_blocked_by(snapshot, verdict) if verdict.kind is Kind.RANGE else None,
-        first_error=next((run.cause for run in snapshot.runs if run.id == verdict.first_error), None),
+        first_error=next((run.cause for run in reworded if run.id == verdict.first_error), None),
         reworded_by=verdict.reworded_by and view_of(verdict.reworded_by),
         margins=verdict.margins,
         crossed_by=verdict.crossed_by and view_of(verdict.crossed_by),

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from lastgood.logs import statuses
-from lastgood.logs.errors import LONGEST_CAUSE, Error, Weight
+from lastgood.logs.errors import LONGEST_CAUSE, Error, Weight, with_assertions
 from lastgood.logs.events import Began, Event, Mark, Outcome, Within
 from lastgood.logs.lines import Line
 from lastgood.logs.records import FailureKind, NotRun, Subject, Totals, Unrun
@@ -19,14 +19,22 @@ PASSED = re.compile(r"\[  PASSED  \] (\d{1,9}) tests?\.")
 FAILURE = re.compile(r"(?:\S:\d+|unknown file): Failure$")
 # In its XML and JSON, the place is the first line of a failure.
 GOOGLETEST_FAILURE = re.compile(r"(?:\S+:\d+|unknown file)\n(.+)")
+INEQUALITY = "Expected equality of these values:"
 STATUSES = {"OK": statuses.PASS, "FAILED": statuses.FAIL}
 
 
 class GoogleTest(Reader):
     cues = ("[ run      ]", "[       ok ]", "[  failed  ]", "[  skipped ]", "[  passed  ]", ": failure\n")
+    # An error whose values are still to come.
+    _inequality: Error | None = None
 
     def read(self, line: Line) -> Iterator[Event]:
-        if event := EVENT.search(line.text):
+        # CTest puts the test's number in front of each line, with -V.
+        text = re.sub(r"^\d+: ", "", line.text)
+        if inequality := self._inequality:
+            self._inequality = None
+            yield with_assertions(inequality, [text.strip()[:LONGEST_CAUSE]])
+        elif event := EVENT.search(line.text):
             subject = subject_of_test(event[2])
             if event[1] == "RUN":
                 yield Began(subject, line.number)
@@ -38,10 +46,15 @@ class GoogleTest(Reader):
             # The others were skipped, or failed and are listed below.
             others = max(0, int((RAN.search(line.above) or passed)[1]) - int(passed[1]))
             yield Totals(passed[0], line.number, int(passed[1]), skipped=others)
+        elif self.follows and text.strip() == INEQUALITY:
+            self._inequality = googletest_error(text, line.number)
         elif self.follows:
-            # CTest puts the test's number in front of each line, with -V.
-            yield googletest_error(re.sub(r"^\d+: ", "", line.text), line.number)
-        self.follows = bool(FAILURE.search(line.text))
+            yield googletest_error(text, line.number)
+        self.follows = bool(self._inequality or FAILURE.search(line.text))
+
+    def finish(self) -> Iterator[Event]:
+        if self._inequality:
+            yield self._inequality
 
 
 def googletest_error(message: str, line: int) -> Error:

@@ -7,7 +7,17 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from lastgood.logs.errors import ERROR_NAME, EXCEPTION, LONGEST_CAUSE, MODULES, Error, Frame, Weight, error_of
+from lastgood.logs.errors import (
+    ERROR_NAME,
+    EXCEPTION,
+    LONGEST_CAUSE,
+    MODULES,
+    Error,
+    Frame,
+    Weight,
+    error_of,
+    with_assertions,
+)
 from lastgood.logs.events import Event, Stack, Survived
 from lastgood.logs.lines import CARRYING_ON, Line
 from lastgood.logs.records import FailureKind, Rules
@@ -29,6 +39,7 @@ FRAME = re.compile(r'File "([^"]{1,300})", line (\d{1,9})(?:, in (\S{1,100})|$)'
 PYTEST_FRAME = re.compile(r"([\w./\\<>+-]{1,300}\.py):(\d{1,9}):(?: in (\S{1,100})| \w+)?$")
 PYTEST_MARK = re.compile(r"E {2,}(?=\S)")
 PYTEST_ASSERT = re.compile(r"E {2,}(?:AssertionError|assert )")
+ASSERTION = re.compile(r"(?:> +)?((?:\w{1,100}\.){0,5}assert\w{0,100}[ (].{0,300})")
 CHAIN = re.compile(r"The above exception was the direct cause|During handling of the above exception")
 # Right below frames, any class's name is an exception's.
 ANY_EXCEPTION = re.compile(
@@ -57,6 +68,7 @@ FAULT_FRAME = re.compile(r'\s*File "([^"]{1,300})", line (\d{1,9}) in (\S{1,100}
 class _Trace:
     line: int
     frames: deque[Frame] = field(default_factory=lambda: deque(maxlen=MOST_FRAMES))
+    assertions: list[str] = field(default_factory=list)
     survived: bool = False
     # The line above it speaks of carrying on, which may also be chance.
     excused: bool = False
@@ -99,6 +111,8 @@ class Tracebacks(Reader):
                 events += self._chain(text)
             elif node := NODE.match(line.text):
                 events += self._node(node[1], line.previous)
+            elif trace and (statement := ASSERTION.match(text)) and FRAME.search(line.above):
+                trace.assertions.append(statement[1])
             if not frame or frame.end() < len(text):
                 events += self._exception(line, text)
             if not line.text.startswith(" "):
@@ -179,6 +193,9 @@ class Tracebacks(Reader):
         at_most = Weight.SURVIVED if trace.survived or trace.excused else Weight.ERROR
         message = f"{name} in {function}" if is_bare and function else text
         error = error_of(message, line.number, at_most, tuple(trace.frames))
+        # pytest marks the statement just above its error.
+        marked = line.previous.text.startswith(">") and ASSERTION.match(line.previous.text)
+        error = with_assertions(error, [marked[1]] if marked else trace.assertions[-MOST_FRAMES:])
         if not trace.frames and error.kind is FailureKind.CRASH and PYTEST_ASSERT.match(line.text):
             error = replace(error, stated_kind=FailureKind.ASSERTION)
         # A workflow's actions, scripts and linters throw exceptions too.
