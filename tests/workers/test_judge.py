@@ -89,8 +89,8 @@ def test_full_disk_is_no_evidence(reported):
     assert isinstance(judge(reported, FULL_DISK, 1), Troubled)
 
 
-def pytest_failure(statement):
-    return f"____ test_x ____\n\n>       {statement}\nE       assert 2 == 1\n\ntest_t.py:4: AssertionError\n"
+def pytest_failure(statement, error="assert 2 == 1"):
+    return f"____ test_x ____\n\n>       {statement}\nE       {error}\n\ntest_t.py:4: AssertionError\n"
 
 
 def gtest_failure(expression):
@@ -104,6 +104,11 @@ def gtest_failure(expression):
         (pytest_failure("assert mul(2, 3) == 1"), pytest_failure("assert mul(2, 4) == 1"), Outcome.FAIL),
         (pytest_failure("assert mul(2, 3) == 1"), pytest_failure("assert add(2, 3) == 1"), Outcome.OTHER),
         ("FAILED test_t.py::test_x - assert 2 == 1\n", pytest_failure("assert add(2, 3) == 1"), Outcome.FAIL),
+        (
+            pytest_failure("assert mul()", "KeyError: 'k'"),
+            pytest_failure("assert add()", "KeyError: 'k'"),
+            Outcome.FAIL,
+        ),
         (gtest_failure("mul(2, 3)"), gtest_failure("mul(2, 3)"), Outcome.FAIL),
         (gtest_failure("mul(2, 3)"), gtest_failure("add(2, 3)"), Outcome.OTHER),
         (gtest_failure("mul(2, 3)").partition("  mul")[0], gtest_failure("add(2, 3)"), Outcome.FAIL),

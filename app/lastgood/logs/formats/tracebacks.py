@@ -193,9 +193,10 @@ class Tracebacks(Reader):
         at_most = Weight.SURVIVED if trace.survived or trace.excused else Weight.ERROR
         message = f"{name} in {function}" if is_bare and function else text
         error = error_of(message, line.number, at_most, tuple(trace.frames))
-        # pytest marks the statement just above its error.
-        marked = line.previous.text.startswith(">") and ASSERTION.match(line.previous.text)
-        error = with_assertions(error, [marked[1]] if marked else trace.assertions[-MOST_FRAMES:])
+        if error.message.startswith("AssertionError"):
+            # pytest marks the statement just above its error.
+            marked = line.previous.text.startswith(">") and ASSERTION.match(line.previous.text)
+            error = with_assertions(error, [marked[1]] if marked else trace.assertions[-MOST_FRAMES:])
         if not trace.frames and error.kind is FailureKind.CRASH and PYTEST_ASSERT.match(line.text):
             error = replace(error, stated_kind=FailureKind.ASSERTION)
         # A workflow's actions, scripts and linters throw exceptions too.
