@@ -150,9 +150,10 @@ def test_a_build_may_be_apart_or_part_of_the_command(tmp_path, how):
     assert ([it["sha"] for it in view["verdict"]["commits"]], view["mishaps"]) == ([clone.line[4]], [])
 
 
-def test_a_finished_search_does_not_answer_for_another_environment(tmp_path):
-    clone = Clone(tmp_path, [{}] * 6)
-    how = "--build", 'echo "$LIMIT" > limit', "--", '[ "$(cat note)" -lt "$(cat limit)" ]'
+@pytest.mark.parametrize("edits", [(), ("--use", "data")], ids=["plain", "with an edit"])
+def test_a_finished_search_does_not_answer_for_another_environment(tmp_path, edits):
+    clone = Clone(tmp_path, [{"data": "old"}, *[{}] * 4, {"data": "new"}])
+    how = *edits, "--build", 'echo "$LIMIT" > limit', "--", '[ "$(cat note)" -lt "$(cat limit)" ]'
     assert [clone.blamed(*how, LIMIT=limit) for limit in "24"] == [[2], [4]]
 
 

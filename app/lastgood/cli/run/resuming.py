@@ -5,7 +5,7 @@ from __future__ import annotations
 from sqlalchemy import select
 
 from lastgood.service import Service
-from lastgood.store.builds import drop_builds, recipe_of
+from lastgood.store.builds import drop_builds
 from lastgood.store.tables import Bisection
 
 
@@ -15,9 +15,11 @@ def suite_to_search(service: Service, key: str) -> str:
     Variables, packages and data change unseen between two calls, so no earlier verdict or build stands for a new one.
     """
     with service.database.write() as session:
-        of_command = select(Bisection.suite, Bisection.state).where(Bisection.suite.startswith(f"run {key}"))
-        earlier = session.execute(of_command).all()
-        if unfinished := next((suite for suite, state in earlier if suite and state.is_active), None):
-            return unfinished
-        drop_builds(session, lambda build: build.recipe == recipe_of(service.config, None))
+        of_any_command = Bisection.suite.like(f"run {'_' * len(key)}-%")
+        columns = select(Bisection.suite, Bisection.state, Bisection.recipe)
+        earlier = session.execute(columns.where(of_any_command)).all()
+        if unfinished := next((it.suite for it in earlier if key in it.suite and it.state.is_active), None):
+            return str(unfinished)
+        recipes = {it.recipe for it in earlier}
+        drop_builds(session, lambda build: build.recipe in recipes)
     return f"run {key}-{len(earlier) + 1}"
