@@ -111,6 +111,7 @@ def gtest_failure(expression):
         ),
         (gtest_failure("mul(2, 3)"), gtest_failure("mul(2, 3)"), Outcome.FAIL),
         (gtest_failure("mul(2, 3)"), gtest_failure("add(2, 3)"), Outcome.OTHER),
+        (gtest_failure("mul(2, 3)").replace("\n", "  \n"), gtest_failure("add(2, 3)"), Outcome.OTHER),
         (gtest_failure("mul(2, 3)").partition("  mul")[0], gtest_failure("add(2, 3)"), Outcome.FAIL),
     ],
 )

@@ -24,7 +24,7 @@ STATUSES = {"OK": statuses.PASS, "FAILED": statuses.FAIL}
 
 
 class GoogleTest(Reader):
-    cues = ("[ run      ]", "[       ok ]", "[  failed  ]", "[  skipped ]", "[  passed  ]", ": failure\n")
+    cues = ("[ run      ]", "[       ok ]", "[  failed  ]", "[  skipped ]", "[  passed  ]", ": failure\n", ": failure ")
     # An error whose values are still to come.
     _inequality: Error | None = None
 
