@@ -101,8 +101,8 @@ def further_branch(mirror: Mirror, sha: str) -> str | None:
 
 def find_ends(mirrors: Mirrors, config: Config, good: Commits, bad: Commits, goal: Goal) -> Ends:
     """The range that these versions describe. The mirrors must be fresh."""
-    first, last = ("good", "bad") if goal is Goal.BREAK else ("bad", "good")
-    older, newer = (good, bad) if goal is Goal.BREAK else (bad, good)
+    first, last = goal.good_first("good", "bad")
+    older, newer = goal.good_first(good, bad)
     end, assumed = complete(mirrors, newer, last)
     if older:
         start, notes = complete(mirrors, older, first, older=True)

@@ -80,7 +80,8 @@ class Commit:
 
     def undoes(self, other: Commit) -> bool:
         """By its own word, or by putting a file back as it was before the other."""
-        found = {(path, old) for path, old, _ in other.contents} if self.repo == other.repo else ()
+        shares_a_file = self.repo == other.repo and not self.files.isdisjoint(other.files)
+        found = {(path, old) for path, old, _ in other.contents} if shares_a_file else ()
         return self.reverts == other.sha or any((path, new) in found for path, _, new in self.contents)
 
 

@@ -48,7 +48,7 @@ class AskedRange:
 
     def good_and_bad(self, goal: Goal) -> tuple[Commits, Commits]:
         start = self.ends.given_start or self.ends.start
-        return (start, self.ends.end) if goal is Goal.BREAK else (self.ends.end, start)
+        return goal.good_first(start, self.ends.end)
 
 
 _ASKED = TypeAdapter(list[AskedRange])

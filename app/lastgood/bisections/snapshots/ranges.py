@@ -58,6 +58,6 @@ def overlap(one: Span, other: Span) -> bool:
 
 
 def find_range(service: Service, good: Commits, bad: Commits, goal: Goal, since: float | None = None) -> Range:
-    older, newer = (good, bad) if goal is Goal.BREAK else (bad, good)
+    older, newer = goal.good_first(good, bad)
     service.mirrors.refresh_for(*([older, newer] if older else [newer]), since=since)
     return range_of(service, find_ends(service.mirrors, service.config, good, bad, goal))
