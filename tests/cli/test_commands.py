@@ -32,6 +32,7 @@ def test_bisect_resumes_after_ctrl_c_and_ends_with_a_verdict_to_paste(plain_proj
 
     done = cli.run("bisect", "failure.log", *good(project))
     assert (done.returncode, project.core.line[11] in done.stdout, "Just before it" in done.stdout) == (0, True, True)
+    assert "has answered this already" in cli.run("bisect", "failure.log", *good(project)).stderr
     view = json.loads(cli.run("status", 1, "--json").stdout)
     # Only the control builds a pair a second time.
     assert view["spent"]["builds"] == view["spent"]["pairs"] + 1 == project.calls("build")
